@@ -1,0 +1,1 @@
+"""Fast, leak-free nested cross-validation."""
