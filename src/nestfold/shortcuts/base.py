@@ -56,6 +56,14 @@ class Shortcut(ABC):
     varies: ClassVar[frozenset[str]]
     smallest_group: ClassVar[int] = 2
 
+    def handles(self, estimator: Estimator) -> bool:
+        """Whether this shortcut is about the estimator's class or one of its bases."""
+        return isinstance(estimator, self.classes)
+
+    def is_subclass(self, estimator: Estimator) -> bool:
+        """Whether an estimator that it `handles` is of a derived class, which may fit otherwise."""
+        return type(estimator) not in self.classes
+
     @abstractmethod
     def declines(self, estimator: Estimator) -> str | None:
         """Why this estimator's settings rule the shortcut out, or None."""

@@ -1,0 +1,157 @@
+"""Penalised least squares for many penalties at once, as plain array functions.
+
+Targets are (rows, targets). Each answer is the predictions, (penalties, rows, targets), and for
+each penalty whether its system is too ill-conditioned for two solvers to agree.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from nestfold.arrays import Array, Floats
+from nestfold.shortcuts.base import DeclinedError
+from nestfold.shortcuts.blocks import blocks
+
+MAX_CONDITION = 1e7
+# An eigendecomposition costs about as much as this many Cholesky solves, small systems aside.
+FEW_PENALTIES = 12
+SMALL_SYSTEM = 40
+# Narrower blocks would slow the matrix products.
+MIN_BLOCK = 256
+
+Answer = tuple[Floats, Array]
+
+
+def solve(gram: Floats, right: Floats, alphas: Floats) -> Answer:
+    """Solve `(gram + alpha I) x = right` for each alpha."""
+    if len(alphas) <= FEW_PENALTIES and len(gram) > SMALL_SYSTEM:
+        solutions, unstable = zip(*(_cholesky(gram, right, alpha) for alpha in alphas), strict=True)
+        return np.array(solutions), np.array(unstable)
+    vectors, inverses, ill = _spectrum(gram, alphas)
+    return _each(vectors, inverses[:, :, None] * (vectors.T @ right)), ill
+
+
+@dataclass(frozen=True)
+class KernelProblem:
+    """Kernel ridge without an intercept."""
+
+    kernel: Floats
+    targets: Floats
+    root: Floats  # square roots of the row weights
+
+    def predict(self, cross: Floats, alphas: Floats) -> Answer:
+        root = self.root[:, None]
+        duals, ill = solve(self.kernel * (root * root.T), self.targets * root, alphas)
+        return _each(cross, duals * root), ill
+
+    def leave_one_out(self, alphas: Floats, unpenalised: Floats | None = None) -> Answer:
+        """`unpenalised` is a unit eigenvector that the model fits freely, as an intercept does."""
+        if not self.root.all():
+            raise DeclinedError("zero weights")
+        root = self.root[:, None]
+        vectors, inverses, ill = _spectrum(self.kernel * (root * root.T), alphas)
+        if unpenalised is not None:
+            vectors = vectors - np.outer(unpenalised, unpenalised @ vectors)
+        duals = _each(vectors, inverses[:, :, None] * (vectors.T @ (self.targets * root)))
+        diagonals = inverses @ (vectors**2).T
+        return self.targets - duals / (diagonals[:, :, None] * root), ill
+
+
+class LinearProblem:
+    """Ridge, through the smaller of the two Gram matrices. `X` is centred a block at a time."""
+
+    def __init__(self, X: Floats, targets: Floats, weight: Floats | None, intercept: bool) -> None:
+        self.X, self.weighted, self.intercept = X, weight is not None, intercept
+        weight = np.ones(len(X)) if weight is None else weight
+        self.root, self.share = np.sqrt(weight), weight / weight.sum()
+        self.centre = self.share @ X if intercept else np.zeros(X.shape[1])
+        self.level = self.share @ targets if intercept else np.zeros(targets.shape[1])
+        self.targets = targets - self.level
+        self.wide = X.shape[1] >= len(X)
+
+    def predict(self, X_test: Floats, alphas: Floats) -> Answer:
+        if self.wide:
+            problem, cross = self._dual(X_test)
+            predictions, ill = problem.predict(cross, alphas)
+            return predictions + self.level, ill
+        coefficients, ill = solve(*self._primal(), alphas)
+        predictions = np.empty((len(alphas), len(X_test), len(self.level)))
+        for rows in blocks(*X_test.shape, MIN_BLOCK):
+            predictions[:, rows] = _each(X_test[rows] - self.centre, coefficients)
+        return predictions + self.level, ill
+
+    def leave_one_out(self, alphas: Floats) -> Answer:
+        if len(self.X) < 3:
+            raise DeclinedError("fewer than three rows")
+        if self.wide:
+            constant = np.sqrt(self.share) if self.intercept else None
+            predictions, ill = self._dual(self.X[:0])[0].leave_one_out(alphas, constant)
+            return predictions + self.level, ill
+        gram, moments = self._primal()
+        vectors, inverses, ill = _spectrum(gram, alphas)
+        coefficients = inverses[:, :, None] * (vectors.T @ moments)
+        residuals = np.empty((len(alphas), *self.targets.shape))
+        for rows in blocks(*self.X.shape, MIN_BLOCK):
+            rotated = (self.X[rows] - self.centre) @ vectors
+            leverage = inverses @ (rotated**2).T * self.root[rows] ** 2
+            slack = 1 - leverage - self.intercept * self.share[rows]
+            lost = slack < MAX_CONDITION**-0.5
+            ill |= lost.any(axis=1)
+            slack[lost] = 1
+            fitted = _each(rotated, coefficients)
+            residuals[:, rows] = (self.targets[rows] - fitted) / slack[:, :, None]
+        return self.targets + self.level - residuals, ill
+
+    def _primal(self) -> tuple[Floats, Floats]:
+        width = self.X.shape[1]
+        gram, moments = np.zeros((width, width)), np.zeros((width, len(self.level)))
+        targets = self.targets * self.root[:, None]
+        for rows in blocks(*self.X.shape, MIN_BLOCK):
+            block = self.X[rows] - self.centre
+            if self.weighted:
+                block *= self.root[rows, None]
+            gram += block.T @ block
+            moments += block.T @ targets[rows]
+        return gram, moments
+
+    def _dual(self, X_test: Floats) -> tuple[KernelProblem, Floats]:
+        n_rows, width = self.X.shape
+        kernel, cross = np.zeros((n_rows, n_rows)), np.zeros((len(X_test), n_rows))
+        for columns in blocks(width, n_rows, MIN_BLOCK):
+            block = self.X[:, columns] - self.centre[columns]
+            kernel += block @ block.T
+            cross += (X_test[:, columns] - self.centre[columns]) @ block.T
+        if self.intercept:
+            # Centring leaves a zero eigenvalue in a direction that no prediction uses. Lifting it
+            # to the mean eigenvalue keeps it out of the condition number.
+            kernel += self.share @ kernel.diagonal() / n_rows
+        return KernelProblem(kernel, self.targets, self.root), cross
+
+
+def _each(matrix: Floats, stack: Floats) -> Floats:
+    """`matrix @ item` for each item of the stack, as one product."""
+    count, depth, width = stack.shape
+    product = stack.transpose(0, 2, 1).reshape(-1, depth) @ matrix.T
+    return product.reshape(count, width, len(matrix)).transpose(0, 2, 1)
+
+
+def _spectrum(gram: Floats, alphas: Floats) -> tuple[Floats, Floats, Array]:
+    """Eigenvectors, and for each alpha the inverted eigenvalues and whether to distrust them."""
+    if not np.isfinite(gram.trace()):
+        raise DeclinedError("values overflow")
+    values, vectors = np.linalg.eigh(gram)
+    shifted = values + alphas[:, None]
+    ill = ~(shifted[:, 0] * MAX_CONDITION > shifted[:, -1])
+    shifted[ill] = 1
+    return vectors, 1 / shifted, ill
+
+
+def _cholesky(gram: Floats, right: Floats, alpha: float) -> tuple[Floats, bool]:
+    system = np.array(gram.T, order="F")
+    system.flat[:: len(gram) + 1] += alpha
+    norm = lapack.dlange("1", system)
+    factor, solution, failed = lapack.dposv(system, right, lower=True, overwrite_a=True)
+    if failed or not lapack.dpocon(factor, norm, uplo="L")[0] * MAX_CONDITION > 1:
+        return np.zeros_like(right), True
+    return solution, False
