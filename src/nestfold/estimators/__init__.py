@@ -1,0 +1,1 @@
+"""Estimators that scikit-learn lacks, or fits too slowly on wide data."""

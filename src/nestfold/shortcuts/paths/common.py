@@ -1,0 +1,45 @@
+"""What the path shortcuts share: ordering members into paths, and checking their settings."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from nestfold.arrays import Estimator, Floats
+from nestfold.solvers.problem import Penalty, Solution
+
+LOOSEST_TOL = 1e-4  # any looser, and a member's score would depend on where its warm start lay
+
+
+def follow_paths(
+    solve: Callable[[list[Penalty]], Iterator[Solution]],
+    settings: Sequence[tuple[float, float]],
+    X_test: Floats,
+    outputs: int,
+) -> tuple[Floats, dict[int, str]]:
+    """Test scores (members, rows, outputs) for each (strength, l1_ratio), and those declined."""
+    paths = defaultdict(list)
+    for member in sorted(range(len(settings)), key=lambda member: -settings[member][0]):
+        paths[settings[member][1]].append(member)
+    scores = np.zeros((len(settings), len(X_test), outputs))
+    declined = {}
+    for members in paths.values():
+        solutions = solve([Penalty.mixed(*settings[member]) for member in members])
+        for member, solution in zip(members, solutions, strict=True):
+            if solution.converged:
+                scores[member] = solution.scores(X_test)
+            else:
+                declined[member] = "the path did not converge"
+    return scores, declined
+
+
+def unknown_option(estimator: Estimator, known: frozenset[str]) -> str | None:
+    unknown = estimator.get_params(deep=False).keys() - known
+    return f"unknown option {min(unknown)}" if unknown else None
+
+
+def stops_early(estimator: Estimator, fewest_iterations: int) -> str | None:
+    """A very low max_iter asks for an unconverged fit, which no other solver can reproduce."""
+    if estimator.max_iter is None or estimator.max_iter < fewest_iterations:
+        return f"max_iter={estimator.max_iter} may stop the fit early"
+    return None

@@ -1,0 +1,154 @@
+"""Logistic regression along a path of penalties."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import type_of_target
+
+from nestfold.arrays import Array, Estimator, Floats
+from nestfold.errors import NestfoldError
+from nestfold.estimators.elastic_net_logistic import (
+    ElasticNetLogistic,
+    check_parameters,
+    likeliest,
+    probabilities,
+    row_weights,
+)
+from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
+from nestfold.shortcuts.paths.common import LOOSEST_TOL, follow_paths, stops_early, unknown_option
+from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
+
+MAX_ITER = 100
+FEWEST_ITERATIONS = 50
+OPTIONS = frozenset(
+    {"C", "class_weight", "fit_intercept", "intercept_scaling", "l1_ratio", "multi_class"}
+    | {"dual", "max_iter", "n_jobs", "penalty", "random_state", "solver", "tol", "verbose"}
+    | {"warm_start"}
+)
+# scikit-learn 1.6 balances the classes by their counts, and later versions by their weights.
+BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
+
+
+class _ClassifierPath(ModelShortcut):
+    guarantee = "tolerance"
+
+    @abstractmethod
+    def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
+        """The strength of the penalty against the mean loss, and its L1 share."""
+
+    def penalised_constant(self, member: Estimator) -> float | None:
+        return None if member.fit_intercept else 0.0
+
+    def check(self, members: Sequence[Estimator], fold: Fold, classes: Array) -> None:
+        """Raise DeclinedError where these data rule the members out."""
+        if classes.dtype.kind not in "biuU" and type_of_target(classes) not in LABEL_TYPES:
+            raise DeclinedError("the outcome is not class labels")
+
+    def predict(
+        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
+    ) -> Predictions:
+        X_train, X_test = fold.dense()
+        classes, labels = np.unique(fold.y_train, return_inverse=True)
+        self.check(members, fold, classes)
+        try:
+            weight = row_weights(classes, labels, fold.weight, members[0].class_weight)
+        except ValueError as error:
+            raise DeclinedError("a single class, or unusable weights") from error
+        solve = partial(
+            logistic_path,
+            X_train,
+            labels,
+            weight,
+            penalised_constant=self.penalised_constant(members[0]),
+            tol=min(members[0].tol, LOOSEST_TOL),
+            max_iter=MAX_ITER,
+        )
+        total_weight = float(weight.sum())
+        settings = [self.setting(member, total_weight) for member in members]
+        outputs = 1 if len(classes) == 2 else len(classes)
+        scores, declined = follow_paths(solve, settings, X_test, outputs)
+        answers = {method: _answer(method, scores, classes) for method in methods}
+        return Predictions(answers, declined)
+
+
+LABEL_TYPES = ("binary", "multiclass")
+
+
+class LogisticPath(_ClassifierPath):
+    name = "logistic path"
+    classes = (LogisticRegression,)
+    varies = frozenset({"C", "l1_ratio", "penalty"})
+
+    def declines(self, estimator: Estimator) -> str | None:
+        if reason := unknown_option(estimator, OPTIONS):
+            return reason
+        if getattr(estimator, "multi_class", "auto") not in ("auto", "deprecated"):
+            return f"multi_class={estimator.multi_class!r}"
+        penalty, solver = _penalty(estimator), estimator.solver
+        if penalty is None or np.isinf(estimator.C):
+            return "no penalty"
+        if penalty == "elasticnet" and estimator.l1_ratio is None:
+            return "l1_ratio is not set"
+        able = {"l2": (solver,), "l1": ("liblinear", "saga"), "elasticnet": ("saga",)}[penalty]
+        if solver not in able or (estimator.dual and (solver, penalty) != ("liblinear", "l2")):
+            return f"solver {solver!r} does not support these settings"
+        return stops_early(estimator, FEWEST_ITERATIONS)
+
+    def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
+        l1_ratio = {"l2": 0.0, "l1": 1.0}.get(_penalty(member) or "", member.l1_ratio)
+        return 1 / (float(member.C) * total_weight), l1_ratio
+
+    def penalised_constant(self, member: Estimator) -> float | None:
+        if member.solver == "liblinear" and member.fit_intercept:
+            return float(member.intercept_scaling)
+        return super().penalised_constant(member)
+
+    def check(self, members: Sequence[Estimator], fold: Fold, classes: Array) -> None:
+        super().check(members, fold, classes)
+        first = members[0]
+        if first.solver == "liblinear" and len(classes) > 2:
+            raise DeclinedError("liblinear with more than two classes")
+        if first.solver == "liblinear" and fold.X_train.max() > 1e30:
+            raise DeclinedError("values too large for liblinear")
+        if first.class_weight == "balanced" and fold.weight is not None and not BALANCES_WEIGHTS:
+            raise DeclinedError("balanced classes with sample weights")
+        largest = min(LARGEST_NEWTON, 100 * len(members))
+        if min(fold.X_train.shape) > largest and all(_penalty(one) == "l2" for one in members):
+            raise DeclinedError("plain fits are cheaper at this size")
+
+
+class ElasticNetLogisticPath(_ClassifierPath):
+    name = "elastic-net logistic path"
+    classes = (ElasticNetLogistic,)
+    varies = frozenset({"alpha", "l1_ratio"})
+
+    def declines(self, estimator: Estimator) -> str | None:
+        try:
+            check_parameters(estimator)
+        except NestfoldError:
+            return "an invalid parameter"
+        return stops_early(estimator, FEWEST_ITERATIONS)
+
+    def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
+        return member.alpha, member.l1_ratio
+
+
+def _penalty(estimator: Estimator) -> str | None:
+    """The kind of penalty. From scikit-learn 1.8, l1_ratio gives it unless `penalty` is set."""
+    penalty: str | None = getattr(estimator, "penalty", "deprecated")
+    if penalty != "deprecated":
+        return penalty
+    return {None: "l2", 0: "l2", 1: "l1"}.get(estimator.l1_ratio, "elasticnet")
+
+
+def _answer(method: str, scores: Floats, classes: Array) -> Array:
+    if method == "predict":
+        return classes[likeliest(scores)]
+    if method == "predict_proba":
+        return probabilities(scores)
+    return scores[..., 0] if scores.shape[-1] == 1 else scores

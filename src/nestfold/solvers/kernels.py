@@ -1,0 +1,131 @@
+"""The compiled loops. They use scalar operations only, which keeps compilation short."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+from nestfold.arrays import Array, Floats
+
+Kernel = TypeVar("Kernel", bound=Callable[..., object])
+
+
+def compiled(function: Kernel) -> Kernel:
+    # Reordering sums lets them vectorise. Unlike full fastmath, it leaves NaN meaningful.
+    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True}
+    try:
+        return cast(Kernel, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # nowhere to write the cache, as in a read-only container
+        return cast(Kernel, numba.njit(**options)(function))
+
+
+@compiled
+def sweep(
+    columns: Floats,
+    coef: Floats,
+    slope: Floats,
+    diagonal: Floats,
+    coupling: Floats,
+    shared: Floats,
+    stiffness: Floats,
+    l1: Floats,
+    l2: Floats,
+    allowance: Floats,
+    sweeps: int,
+) -> bool:
+    """Coordinate descent on a penalised quadratic. Says whether a sweep found nothing to mend.
+
+    Updates `coef`, and with it the quadratic's slope in the scores, `slope - coupling * shared`.
+    `stiffness` caches each coordinate's curvature, and is negative until that is needed.
+    """
+    outputs, samples = slope.shape
+    for _ in range(sweeps):
+        settled = True
+        for j in range(len(columns)):
+            for k in range(outputs):
+                old = coef[k, j]
+                gradient = l2[j] * old
+                for i in range(samples):
+                    gradient += columns[j, i] * slope[k, i]
+                if outputs > 1:
+                    for i in range(samples):
+                        gradient -= columns[j, i] * coupling[k, i] * shared[i]
+                if old == 0.0:
+                    violation = abs(gradient) - l1[j]
+                else:
+                    violation = abs(gradient + (l1[j] if old > 0.0 else -l1[j]))
+                if violation > allowance[j]:
+                    settled = False
+                elif violation <= 0.1 * allowance[j]:
+                    continue
+                if stiffness[k, j] < 0.0:
+                    total = 0.0
+                    for i in range(samples):
+                        # The small excess keeps the curvature positive where a class is certain.
+                        own = diagonal[k, i] * (1.0 + 1e-14) - coupling[k, i] * coupling[k, i]
+                        total += columns[j, i] * columns[j, i] * own
+                    stiffness[k, j] = total + l2[j] + 1e-100
+                pull = stiffness[k, j] * old - gradient
+                new = 0.0
+                if abs(pull) > l1[j]:
+                    new = (pull - (l1[j] if pull > 0.0 else -l1[j])) / stiffness[k, j]
+                coef[k, j] = new
+                change = new - old
+                for i in range(samples):
+                    slope[k, i] += change * columns[j, i] * diagonal[k, i]
+                if outputs > 1:
+                    for i in range(samples):
+                        shared[i] += change * columns[j, i] * coupling[k, i]
+        if settled:
+            return True
+    return False
+
+
+@compiled
+def walk(factor: Floats, pull: Floats, coef: Floats, l1: Floats, live: Array, step: Floats) -> None:
+    """Move `coef` to a quadratic's minimum, fixing at zero each entry that would change sign.
+
+    The Hessian is factor.T @ factor, with `factor` upper triangular, and `pull` is minus the
+    gradient. `live` starts as 0, 1, ... All but `l1` are overwritten.
+    """
+    size = len(coef)
+    while size > 0:
+        for a in range(size):
+            step[a] = pull[a]
+        for a in range(size):
+            solved = step[a] / factor[a, a]
+            step[a] = solved
+            row, rest = factor[a, a + 1 : size], step[a + 1 : size]
+            for b in range(len(row)):
+                rest[b] -= solved * row[b]
+        for a in range(size - 1, -1, -1):
+            total = step[a]
+            row, rest = factor[a, a + 1 : size], step[a + 1 : size]
+            for b in range(len(row)):
+                total -= row[b] * rest[b]
+            step[a] = total / factor[a, a]
+
+        length, blocked = 1.0, -1
+        for a in range(size):
+            old = coef[live[a]]
+            if l1[live[a]] > 0.0 and old * (old + length * step[a]) <= 0.0 and step[a] != 0.0:
+                length, blocked = -old / step[a], a
+        for a in range(size):
+            coef[live[a]] += length * step[a]
+            pull[a] *= 1.0 - length
+        if blocked < 0:
+            return
+        coef[live[blocked]] = 0.0
+
+        # Delete that column of the factor, and rotate rows until it is triangular again.
+        size -= 1
+        for a in range(size + 1):
+            for b in range(blocked if a <= blocked else a - 1, size):
+                factor[a, b] = factor[a, b + 1]
+        for a in range(blocked, size):
+            live[a], pull[a] = live[a + 1], pull[a + 1]
+            row, rest = factor[a, a:size], factor[a + 1, a:size]
+            radius = (row[0] * row[0] + rest[0] * rest[0]) ** 0.5
+            cosine, sine = row[0] / radius, rest[0] / radius
+            for b in range(len(row)):
+                row[b], rest[b] = cosine * row[b] + sine * rest[b], cosine * rest[b] - sine * row[b]

@@ -1,0 +1,27 @@
+"""Binary and multinomial logistic regression with any mix of L1 and L2 penalties."""
+
+from collections.abc import Iterator, Sequence
+
+from nestfold.arrays import Floats, Rows
+from nestfold.solvers.elastic_net import elastic_net_path
+from nestfold.solvers.losses import log_loss
+from nestfold.solvers.problem import Penalty, Problem, Solution
+from nestfold.solvers.ridge_logistic import ridge_logistic_path
+
+LARGEST_NEWTON = 2000  # the shorter side of X
+
+
+def logistic_path(
+    X: Floats,
+    labels: Rows,
+    weight: Floats,
+    penalties: Sequence[Penalty],
+    *,
+    penalised_constant: float | None,
+    tol: float,
+    max_iter: int,
+) -> Iterator[Solution]:
+    """Minimise the weighted mean log loss plus each penalty. See `Problem` for the intercept."""
+    problem = Problem(X, log_loss(labels, weight), penalised_constant)
+    smooth = not any(penalty.l1 for penalty in penalties) and min(X.shape) <= LARGEST_NEWTON
+    return (ridge_logistic_path if smooth else elastic_net_path)(problem, penalties, tol, max_iter)

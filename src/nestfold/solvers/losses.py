@@ -1,0 +1,111 @@
+"""Weighted mean losses. Scores have a row for each output and a column for each sample."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from nestfold.arrays import Floats, Rows
+
+
+class Curvature(NamedTuple):
+    """Sample i's Hessian is diag(diagonal[:, i]) - outer(coupling[:, i], coupling[:, i])."""
+
+    diagonal: Floats
+    coupling: Floats | None = None  # only where there are several outputs
+
+    def times(self, change: Floats) -> Floats:
+        product = self.diagonal * change
+        if self.coupling is not None:
+            product -= self.coupling * (self.coupling * change).sum(axis=0)
+        return product
+
+    def per_output(self) -> Floats:
+        """The Hessians' own diagonals."""
+        if self.coupling is None:
+            return self.diagonal
+        return np.maximum(self.diagonal - self.coupling**2, 0.0)
+
+
+class Loss(ABC):
+    weight: Floats
+    outputs = 1
+    quadratic = False
+    unit = 1.0  # the size of a residual, against which rounding error is judged
+
+    @abstractmethod
+    def value(self, scores: Floats) -> float: ...
+
+    @abstractmethod
+    def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
+        """The slope and curvature with respect to the scores."""
+
+    @abstractmethod
+    def best_constant(self) -> Floats: ...
+
+
+class SquaredLoss(Loss):
+    """Half the squared error."""
+
+    quadratic = True
+
+    def __init__(self, target: Floats, weight: Floats) -> None:
+        self.target, self.weight = target, weight
+        self.unit = float(np.sqrt(weight @ target**2))
+
+    def value(self, scores: Floats) -> float:
+        return float(self.weight @ (scores[0] - self.target) ** 2) / 2
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
+        return self.weight * (scores - self.target), Curvature(self.weight[None])
+
+    def best_constant(self) -> Floats:
+        return np.array([self.weight @ self.target])
+
+
+class BinomialLoss(Loss):
+    def __init__(self, labels: Rows, weight: Floats) -> None:
+        self.weight = weight
+        self.sign = 1.0 - 2.0 * labels
+        self.signed_weight = self.sign * weight
+
+    def value(self, scores: Floats) -> float:
+        against = self.sign * scores[0]
+        return float(self.weight @ (np.maximum(against, 0.0) + np.log1p(np.exp(-abs(against)))))
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
+        wrong = expit(self.sign * scores)
+        return self.signed_weight * wrong, Curvature(self.weight * wrong * (1.0 - wrong))
+
+    def best_constant(self) -> Floats:
+        odds = self.weight[self.sign < 0].sum() / self.weight[self.sign > 0].sum()
+        return np.array([np.log(odds)])
+
+
+class MultinomialLoss(Loss):
+    def __init__(self, labels: Rows, weight: Floats) -> None:
+        self.weight = weight
+        self.outputs = int(labels.max()) + 1
+        self.observed = weight * (labels == np.arange(self.outputs)[:, None])
+
+    def value(self, scores: Floats) -> float:
+        shifted = scores - scores.max(axis=0)
+        normaliser = np.log(np.exp(shifted).sum(axis=0))
+        return float(self.weight @ normaliser - np.vdot(self.observed, shifted))
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
+        probability = np.exp(scores - scores.max(axis=0))
+        probability /= probability.sum(axis=0)
+        expected = self.weight * probability
+        return expected - self.observed, Curvature(expected, np.sqrt(self.weight) * probability)
+
+    def best_constant(self) -> Floats:
+        logs: Floats = np.log(self.observed.sum(axis=1))
+        return logs - logs.mean()
+
+
+def log_loss(labels: Rows, weight: Floats) -> Loss:
+    """The loss for labels 0, 1, ..., each of which must carry some weight."""
+    loss = BinomialLoss if labels.max() == 1 else MultinomialLoss
+    return loss(labels, weight / weight.sum())

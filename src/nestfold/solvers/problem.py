@@ -1,0 +1,107 @@
+"""What the solvers minimise: loss(scores) + l1 * sum(|coef|) + l2 / 2 * sum(coef ** 2)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nestfold.arrays import Floats, Rows
+from nestfold.solvers.losses import Loss
+
+ROUNDING = 1e-14
+BLOCK_SIZE = 2**17  # numbers in a temporary array, so that none is as large as X
+
+
+class Penalty(NamedTuple):
+    l1: float
+    l2: float
+
+    @classmethod
+    def mixed(cls, strength: float, l1_ratio: float) -> "Penalty":
+        return cls(float(strength) * float(l1_ratio), float(strength) * (1.0 - float(l1_ratio)))
+
+
+@dataclass(frozen=True)
+class Solution:
+    features: Rows | slice  # all other coefficients are zero
+    coef: Floats  # outputs by features
+    intercept: Floats
+    converged: bool
+    iterations: int
+
+    def scores(self, X: Floats) -> Floats:
+        """Samples by outputs."""
+        return X[:, self.features] @ self.coef.T + self.intercept
+
+
+class Problem:
+    """Data and a loss. X is only read, and is centred as its columns are taken.
+
+    The intercept is the coefficient of a last, constant column. It is free of the penalty, unless
+    `penalised_constant` gives that column's value: zero for no intercept, or liblinear's scaling.
+    """
+
+    def __init__(self, X: Floats, loss: Loss, penalised_constant: float | None = None) -> None:
+        self.X, self.loss = X, loss
+        self.free_intercept = penalised_constant is None
+        self.constant = 1.0 if penalised_constant is None else float(penalised_constant)
+        self.means = loss.weight @ X if self.free_intercept else np.zeros(X.shape[1])
+        self.null_intercept = loss.best_constant() * self.free_intercept
+        self.null_gradient = self.gradient(self.null_intercept[:, None] + np.zeros(len(X)))
+        self.steepest = float(abs(self.null_gradient).max())
+
+    def gradient(self, scores: Floats) -> Floats:
+        """The loss's gradient for every feature: outputs by features."""
+        slope, _ = self.loss.derivatives(scores)
+        # Taking the intercept's share from the slope is the same as centring X.
+        if self.free_intercept:
+            slope = slope - slope.sum(axis=1, keepdims=True) * self.loss.weight
+        return slope @ self.X
+
+    def columns(self, features: Rows) -> Floats:
+        """A copy of these columns and the constant one, each as a contiguous row."""
+        padded = np.append(features, 0)
+        columns = np.ascontiguousarray(self.X.T[padded])
+        columns -= self.means[padded, None]
+        columns[-1] = self.constant
+        return columns
+
+    def penalised(self, n_columns: int) -> Floats:
+        """One for each column that bears the penalty, and zero for a free intercept."""
+        factor = np.ones(n_columns)
+        factor[-1] = not self.free_intercept
+        return factor
+
+    def threshold(self, penalty: Penalty, tol: float) -> float:
+        """The largest violation of the optimality conditions that counts as converged."""
+        if self.loss.quadratic:
+            # This keeps the duality gap below tol * mean(y ** 2), which is scikit-learn's rule.
+            return tol * penalty.l1
+        return tol * min(1.0, penalty.l1 + penalty.l2, self.steepest)
+
+    def rounding(self, columns: Floats) -> Floats:
+        """How much of each column's gradient may be rounding error. Never zero."""
+        size = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, self.loss.weight))
+        floor: Floats = 10 * ROUNDING * self.loss.unit * size + 1e-100
+        return floor
+
+    def solution(
+        self, features: Rows | slice, coef: Floats, converged: bool, iterations: int
+    ) -> Solution:
+        """Turn coefficients of `columns(features)` into coefficients of X."""
+        intercept = coef[:, -1] * self.constant - coef[:, :-1] @ self.means[features]
+        if len(intercept) > 1:
+            intercept -= intercept.mean()
+        return Solution(features, coef[:, :-1], intercept, converged, iterations)
+
+
+def weighted_gram(columns: Floats, weight: Floats) -> Floats:
+    """columns @ diag(weight) @ columns.T, a block of samples at a time."""
+    root = np.sqrt(weight)
+    width = max(BLOCK_SIZE // max(len(columns), 1), 256)
+    block = columns[:, :width] * root[:width]
+    gram = block @ block.T
+    for start in range(width, len(root), width):
+        block = columns[:, start : start + width] * root[start : start + width]
+        gram += block @ block.T
+    return gram
