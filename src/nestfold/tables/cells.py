@@ -1,0 +1,108 @@
+"""Cells before they have a type, and where in a file each came from.
+
+A cell is text, or a number where the file stores one. An empty cell is "".
+"""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nestfold.arrays import Array, Rows
+from nestfold.errors import NestfoldError
+from nestfold.tables.text import Names, as_text
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or a sheet, as messages name it."""
+
+    name: str
+    unit: str = "line"
+    separator: str = ""
+
+    def at(self, line: int) -> str:
+        """One place, to start a sentence with."""
+        return f"{self.unit.capitalize()} {line} of {self.name}"
+
+    def among(self, lines: Iterable[int]) -> str:
+        """The first few of several places."""
+        numbers = [str(line) for line in lines]
+        rest = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
+        return f"{self.unit}{'s' * (len(numbers) > 1)} {', '.join(numbers[:5])}{rest}"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every cell of a file, titles and footnotes included."""
+
+    source: Source
+    cells: Array
+    lines: Rows
+    widths: Rows | None = None  # fields on each line, where lines can differ
+    header_line: int | None = None  # where the format fixes it
+    may_omit_corner: bool = False  # R writes no name above its row names
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells of one variable."""
+
+    name: str
+    cells: Array
+    source: Source
+    lines: Rows
+    samples: Array | None = None  # where the variable is a row of its file
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each cell as clean text."""
+        return [as_text(cell) for cell in self.cells]
+
+    def take(self, rows: Array) -> "Column":
+        """The same column with only some rows."""
+        samples = None if self.samples is None else self.samples[rows]
+        return Column(self.name, self.cells[rows], self.source, self.lines[rows], samples)
+
+    def flag(self, option: str) -> str:
+        """An option applied to this column, as it would be typed."""
+        return f"--{option} {shlex.quote(self.name)}"
+
+    def describe(self, row: int) -> str:
+        """Where a cell is and what it holds, to start a sentence with."""
+        text = self.texts[row]
+        value = repr(text if len(text) <= 60 else text[:57] + "...") if text else "nothing"
+        heading = self.name if self.samples is None else self.samples[row]
+        return f"{self.source.at(self.lines[row])} has {value} in column {heading!r}"
+
+    def fault(self, row: int | np.integer, problem: str, remedy: str) -> NestfoldError:
+        """An error about one cell."""
+        return NestfoldError(f"{self.describe(int(row))}, {problem}.", remedy)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The table proper: named columns of equal length."""
+
+    source: Source
+    columns: dict[str, Column]
+    lines: Rows
+    unnamed: tuple[str, ...] = ()  # the names made up for columns that had none
+    hint: str = ""  # what to try if a column seems to be absent
+    id: str | None = None
+
+    @cached_property
+    def names(self) -> Names:
+        """The column names, for look-up."""
+        return Names(self.columns, self.source.name)
+
+    def resolve(self, typed: str, flag: str = "") -> str:
+        """The name of the column that the user meant."""
+        return self.names.resolve(typed, flag, self.hint)
+
+    def take(self, rows: Array) -> "Sheet":
+        """The same table with only some rows."""
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])

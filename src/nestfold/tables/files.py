@@ -1,0 +1,70 @@
+"""Open a file within the size limit, and tell its format from its first bytes."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+from nestfold.errors import NestfoldError
+from nestfold.tables.cells import Grid
+from nestfold.tables.delimited import read_delimited
+from nestfold.tables.limits import check_limit
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.parquet import read_parquet
+from nestfold.tables.workbook import read_workbook
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_FORMATS = {
+    (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"): "an archive other than gzip",
+    (b"RDX2", b"RDX3", b"X\n\0\0"): "an R data file",
+    (b"$FL2", b"$FL3"): "an SPSS file",
+    (b"<stata_dta>",): "a Stata file",
+    (b"\x89HDF",): "an HDF5 file",
+    (b"%PDF",): "a PDF file",
+    (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "a web page or XML",
+}
+
+
+def read_grid(
+    path: Path, options: ReadOptions, wanted: Collection[str], notices: list[str]
+) -> Grid:
+    """Read every cell. The `wanted` column names help to choose among sheets."""
+    data = _read_bytes(path)
+    if data.startswith(_WORKBOOKS):
+        return read_workbook(data, path.name, options.sheet, wanted, notices)
+    if options.sheet is not None:
+        raise NestfoldError(f"{path.name} is not a workbook.", "Leave out the choice of sheet.")
+    if data.startswith(b"PAR1") and b"\0" in data[:1000]:  # PAR1 is also the name of a gene
+        return read_parquet(data, path.name)
+    for starts, kind in _OTHER_FORMATS.items():
+        if data.startswith(starts):
+            raise NestfoldError(f"{path.name} is {kind}.", "Save it as CSV, Excel or Parquet.")
+    return read_delimited(data, path.name, options, notices)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        check_limit(path.name, path.stat().st_size, "bytes")
+        with path.open("rb") as file:
+            data = _read_within_limit(file, path.name)
+    except OSError as error:
+        raise NestfoldError(
+            f"Cannot open {str(path)!r}: {error.strerror}.", "Check the file's name and folder."
+        ) from error
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        return _read_within_limit(gzip.open(io.BytesIO(data)), f"{path.name}, once unpacked,")
+    except (OSError, EOFError, zlib.error) as error:
+        raise NestfoldError(
+            f"{path.name} is damaged or cut short ({error}).", "Copy or download it again."
+        ) from error
+
+
+def _read_within_limit(file: io.BufferedIOBase, subject: str) -> bytes:
+    data = io.BytesIO()
+    while chunk := file.read(1 << 20):
+        check_limit(subject, data.tell() + len(chunk), "bytes")
+        data.write(chunk)
+    return data.getvalue()

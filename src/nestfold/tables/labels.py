@@ -1,0 +1,95 @@
+"""Columns of text: categories, groups and events."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from nestfold.arrays import Array
+from nestfold.errors import listing
+from nestfold.tables.cells import Column
+from nestfold.tables.missing import MISSING, without_zero_fraction
+from nestfold.tables.numerals import is_number
+
+_TRUTHS = {"true": "True", "false": "False"}
+_EVENTS = {
+    **dict.fromkeys(["1", "true", "t", "yes", "y", "event", "dead", "died", "deceased"], True),
+    **dict.fromkeys(["0", "false", "f", "no", "n", "censored", "alive", "living"], False),
+}
+
+
+def read_labels(
+    column: Column, ignore_case: bool | None, notices: list[str], *, keep_na: bool = False
+) -> Array:
+    """Labels as text, with NaN where one is missing."""
+    seen = Counter(t for t in column.texts if t not in MISSING or (keep_na and t == "NA"))
+    if keep_na and "NA" in seen:
+        notices.append(
+            f"Kept 'NA' in {column.name!r} as a label. If it means missing, give --missing NA."
+        )
+    if all(text.casefold() in _TRUTHS for text in seen):
+        labels = {text: _TRUTHS[text.casefold()] for text in seen}
+    elif ignore_case is False:
+        labels = {text: text for text in seen}
+    else:
+        usual = {text.casefold(): text for text, _ in reversed(seen.most_common())}
+        labels = {text: usual[text.casefold()] for text in seen}
+        if odd := [text for text in seen if labels[text] != text]:
+            if not ignore_case:
+                raise column.fault(
+                    column.texts.index(odd[0]),
+                    f"which also holds {labels[odd[0]]!r}",
+                    "Give --ignore-case if they are the same, or --no-ignore-case if they differ.",
+                )
+            notices.append(f"Merged {listing(odd, 4)} in {column.name!r} with the usual spelling.")
+    return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
+
+
+def match_labels(
+    column: Column, known: Collection[str], ignore_case: bool | None, notices: list[str]
+) -> Array:
+    """Labels of a new table, spelled as they were in training."""
+
+    def key(text: str) -> str:
+        return without_zero_fraction(text if ignore_case is False else text.casefold())
+
+    sharing = Counter(map(key, known))
+    spellings = {key(label): label for label in known if sharing[key(label)] == 1}
+    labels = {
+        text: text if text in known else spellings.get(key(text), text)
+        for text in dict.fromkeys(column.texts)
+        if text in known or text not in MISSING
+    }
+    if unseen := [label for label in labels.values() if label not in known]:
+        notices.append(f"{column.name!r} has labels not seen in training: {listing(unseen, 4)}.")
+    return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
+
+
+def read_groups(column: Column, ignore_case: bool | None, notices: list[str]) -> Array:
+    """Group names exactly as written. NA is a name, except among numbers."""
+    names = set(column.texts) - MISSING
+    groups = read_labels(column, ignore_case, notices, keep_na=not all(map(is_number, names)))
+    for row, group in enumerate(groups):
+        if not isinstance(group, str):
+            raise column.fault(row, "but every row needs a group", "Fill it in or delete the row.")
+    padded: dict[str, list[str]] = {}
+    for name in sorted(filter(is_number, names)):
+        padded.setdefault(without_zero_fraction(name).lstrip("0"), []).append(name)
+    if alike := [name for same in padded.values() if len(same) > 1 for name in same]:
+        notices.append(
+            f"Kept {listing(alike, 4)} in {column.name!r} as different groups. "
+            "If they are the same, write them alike."
+        )
+    return groups
+
+
+def read_events(column: Column) -> Array:
+    """True where the event was seen, and False where follow-up ended without it."""
+    events = [_EVENTS.get(without_zero_fraction(text.casefold())) for text in column.texts]
+    if None in events:
+        raise column.fault(
+            events.index(None),
+            "which does not say whether the event happened",
+            "Write 1 for an event and 0 for a censored row (or yes and no, or dead and alive).",
+        )
+    return np.array(events, dtype=bool)

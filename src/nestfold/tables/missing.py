@@ -1,0 +1,61 @@
+"""Which cells stand for a missing value."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.text import as_text, count
+
+MISSING = frozenset(
+    {"", "?", ".", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"}
+    | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+)
+# Among words these can be labels: no treatment, a negative test, sodium.
+_MISSING_NUMBER = {text.casefold() for text in MISSING} | {"none", "-", "--", "\u2013", "\u2014"}
+_TWO_CAPITALS = re.compile("[A-Z]{2}")
+_ZERO_FRACTION = re.compile(r"(?<=\d)[.,]00?$")
+
+
+def is_missing_number(text: str) -> bool:
+    """Whether clean text means missing in a column of numbers or dates."""
+    return text.casefold() in _MISSING_NUMBER
+
+
+def na_may_be_code(column: Column) -> bool:
+    """Whether NA stands among two-letter codes, as Namibia or North America would."""
+    labels = set(column.texts) - MISSING
+    return bool(labels) and "NA" in column.texts and all(map(_TWO_CAPITALS.fullmatch, labels))
+
+
+def writes_na_for_missing(sheet: Sheet) -> bool:
+    """Whether the table has an NA that cannot be a code."""
+    columns = sheet.columns.values()
+    return any((column.cells == "NA").any() and not na_may_be_code(column) for column in columns)
+
+
+def without_zero_fraction(text: str) -> str:
+    """12.0 as 12, since programs differ in how they write whole numbers."""
+    return _ZERO_FRACTION.sub("", text)
+
+
+def blank_markers(sheet: Sheet, markers: Iterable[str], notices: list[str]) -> Sheet:
+    """Empty the cells that hold one of the user's own markers."""
+    columns = dict(sheet.columns)
+    key = cache(lambda cell: without_zero_fraction(as_text(cell)))
+    for marker in markers:
+        prefix, equals, value = marker.rpartition("=")
+        only = sheet.names.find(prefix) if equals else None
+        sought, found = key(value if only else marker), 0
+        for name in [only] if only else sheet.columns:
+            hits = np.array([key(cell) == sought for cell in columns[name].cells])
+            if hits.any():
+                found += int(hits.sum())
+                columns[name] = replace(
+                    columns[name], cells=np.where(hits, "", columns[name].cells)
+                )
+        notices.append(f"Read {count(found, 'cell')} as missing for the marker {marker!r}.")
+    return replace(sheet, columns=columns)

@@ -1,0 +1,107 @@
+"""Read a table to predict for, with the kinds that training recorded."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nestfold.arrays import Array
+from nestfold.errors import NestfoldError, listing
+from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.dates import as_days, read_dates
+from nestfold.tables.labels import match_labels
+from nestfold.tables.loading import load_sheet
+from nestfold.tables.missing import MISSING
+from nestfold.tables.numbers import NumberReader
+from nestfold.tables.options import ReadOptions, Roles
+from nestfold.tables.roles import numeric_roles, read_roles, whole_if_possible
+from nestfold.tables.table import NewTable, Schema, Table, as_frame
+from nestfold.tables.text import Names, count
+
+
+def read_new_table(
+    path: str | Path, schema: Schema, roles: Roles, options: ReadOptions | None = None
+) -> NewTable:
+    """Read every row, with the predictors under their training names and in that order.
+
+    A role whose column is absent or empty is None. A missing target is NaN, and so is
+    the target of a row whose event is missing.
+    """
+    options, notices = options or ReadOptions(), list[str]()
+    markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
+    predictors = [entry["name"] for entry in schema["predictors"]]
+    sheet = load_sheet(path, replace(options, missing=markers), predictors, notices)
+    found = _find_predictors(sheet, predictors)
+    named = _find_roles(sheet, roles, set(found))
+    entries = dict(zip(found, schema["predictors"], strict=True))
+    if "target" in named:
+        entries[named["target"]] = schema["target"]
+    if "event" in named:
+        sheet = _blank_unknown_outcomes(sheet, named)
+
+    numeric = [sheet.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
+    values: dict[str, Array] = NumberReader(options.decimal, notices).read(
+        numeric + numeric_roles(sheet, named),
+        lenient={sheet.resolve(name, "--numeric") for name in options.numeric},
+    )
+    for name, entry in entries.items():
+        column = sheet.columns[name]
+        if entry["kind"] == "date":
+            values[name] = as_days(read_dates(column, options.date_order, notices))
+        elif entry["kind"] == "text":
+            values[name] = match_labels(column, set(entry["labels"]), options.ignore_case, notices)
+
+    y = values[named["target"]] if "target" in named else None
+    outcome = "without" if y is None else "with"
+    notices.insert(0, f"Read {count(len(sheet.lines), 'row')}, {outcome} {roles.target!r}.")
+    return Table(
+        X=as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)}),
+        y=y if y is None or y.dtype == object else whole_if_possible(y),
+        **read_roles(sheet, named, values, options, notices),
+        roles=Roles(**{"target": roles.target, **named}, drop=()),
+        lines=sheet.lines,
+        schema=schema,
+        notices=tuple(notices),
+        names=Names(predictors, "the model"),
+    )
+
+
+def _find_predictors(sheet: Sheet, predictors: list[str]) -> list[str]:
+    exact = sheet.columns.keys() & predictors
+    spare = Names((name for name in sheet.columns if name not in exact), sheet.source.name)
+    found: dict[str, str] = {}
+    absent = []
+    for predictor in predictors:
+        name = predictor if predictor in exact else spare.find(predictor)
+        if name is None or found.setdefault(name, predictor) != predictor:
+            absent.append(predictor)
+    if absent:
+        raise NestfoldError(
+            f"{sheet.source.name} lacks {count(len(absent), 'predictor')} that the model needs: "
+            f"{listing(absent)}.",
+            f"Add or rename the columns. {sheet.hint}".strip(),
+        )
+    return list(found)
+
+
+def _find_roles(sheet: Sheet, roles: Roles, predictors: set[str]) -> dict[str, str]:
+    """The roles that this table fills. A survival time needs its event, and the reverse."""
+    named = {}
+    for role, typed in roles.named().items():
+        name = sheet.names.find(typed)
+        if name and name not in predictors and set(sheet.columns[name].texts) - MISSING:
+            named[role] = name
+    if roles.event and not {"target", "event"} <= named.keys():
+        return {role: name for role, name in named.items() if role not in ("target", "event")}
+    return named
+
+
+def _blank_unknown_outcomes(sheet: Sheet, named: dict[str, str]) -> Sheet:
+    unknown = [text in MISSING for text in sheet.columns[named["event"]].texts]
+
+    def filled(role: str, cell: str) -> Column:
+        column = sheet.columns[named[role]]
+        return replace(column, cells=np.where(unknown, cell, column.cells))
+
+    outcome = {named["target"]: filled("target", ""), named["event"]: filled("event", "0")}
+    return replace(sheet, columns={**sheet.columns, **outcome})

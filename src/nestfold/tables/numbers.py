@@ -1,0 +1,186 @@
+"""Columns of numbers, under one decimal mark for each file."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+
+from nestfold.arrays import Floats
+from nestfold.errors import NestfoldError, listing
+from nestfold.tables.cells import Column
+from nestfold.tables.missing import MISSING, is_missing_number
+from nestfold.tables.numerals import is_number, parse_number
+from nestfold.tables.options import DECIMALS
+from nestfold.tables.text import count
+
+_DECIMAL_REMEDY = "Give --decimal point or --decimal comma."
+_ZERO_PADDED = re.compile(r"\n0\d")
+# A number with a bound, a bracket, a trailing sign or a unit: <0.5, (3), 12 kg.
+_MEASUREMENT = re.compile(
+    r"(?:[<>≤≥~≈=(] ?){0,2}[-+]?\d[\d.,]*(?:[-+*)]| \D{1,12}|[a-zµ°]\D{0,11})?"
+)
+
+
+class NumberReader:
+    """Tells numbers from text, and converts them.
+
+    Plain columns, which are nearly all the columns of a wide table, are parsed only once.
+    """
+
+    def __init__(self, decimal: str | None, notices: list[str]) -> None:
+        self._given = DECIMALS.get(decimal or "", decimal)
+        self._notices = notices
+        self._plain: dict[str, tuple[Floats, str] | None] = {}
+
+    def looks_numeric(self, column: Column) -> bool:
+        """Whether a column is numeric or nearly so, and thus unsafe to take as categories."""
+        if self._parse_plain(column):
+            return True
+        seen = Counter(text for text in column.texts if not is_missing_number(text))
+        numbers = [text for text in seen if is_number(text)]
+        measured = sum(1 for text in seen if is_number(text) or _MEASUREMENT.fullmatch(text))
+        return bool(seen) and (
+            2 * len(numbers) >= len(seen)
+            or 2 * sum(seen[text] for text in numbers) >= seen.total()
+            or (2 * measured > len(seen) and measured > min(10, seen.total() / 2))
+        )
+
+    def read(
+        self,
+        columns: list[Column],
+        *,
+        lenient: Collection[str] = (),
+        optional: Collection[str] = (),
+    ) -> dict[str, Floats]:
+        """Convert columns. In `lenient` ones, what is no number becomes missing.
+
+        The `optional` ones could be categories instead, which an error then offers.
+        """
+        marks = {
+            source: self._given or self._find_mark([c for c in columns if c.source == source])
+            for source in dict.fromkeys(column.source for column in columns)
+        }
+        return {
+            column.name: self._convert(
+                column, marks[column.source], column.name in lenient, column.name in optional
+            )
+            for column in columns
+        }
+
+    def _parse_plain(self, column: Column) -> tuple[Floats, str] | None:
+        """The values if neither mark groups thousands, and the text that they came from."""
+        if column.name not in self._plain:
+            cells = column.cells.tolist()
+            written = "\n".join(["", *(c for c in cells if type(c) is str and c not in MISSING)])
+            if "," in written:
+                cells = [c.replace(",", ".") if type(c) is str else c for c in cells]
+            try:
+                values = np.array([np.nan if c in MISSING else float(c) for c in cells])
+                plain = "_" not in written and not np.isinf(values).any()
+            except ValueError:
+                plain = False
+            self._plain[column.name] = (values, written) if plain else None
+        return self._plain[column.name]
+
+    def _readings(self, columns: Iterable[Column]) -> Iterator[tuple[str, Column, int]]:
+        """Cells whose value depends on the mark: with the only mark that fits, or else '?'."""
+        proven: set[str] = set()
+        for column in columns:
+            plain = self._parse_plain(column)
+            for row, cell in enumerate(column.cells):
+                if plain and all(mark in proven or mark not in plain[1] for mark in ".,"):
+                    break
+                if isinstance(cell, str):
+                    point, comma = (parse_number(column.texts[row], mark) for mark in ".,")
+                    if point != comma:
+                        reading = "?" if point and comma else "." if point else ","
+                        proven.add(reading)
+                        yield reading, column, row
+
+    def _find_mark(self, columns: list[Column]) -> str:
+        source = columns[0].source
+        found: dict[str, tuple[Column, int]] = {}
+        for reading, column, row in self._readings(columns):
+            # 1.234 is in doubt only where semicolons hint at a decimal comma.
+            if reading != "?" or "," in column.texts[row] or source.separator == ";":
+                found.setdefault(reading, (column, row))
+        if "." in found and "," in found:
+            raise NestfoldError(
+                f"Decimal marks are mixed. {Column.describe(*found['.'])}. "
+                f"{Column.describe(*found[','])}.",
+                "Use one mark throughout. If a column holds codes, name it with --categorical.",
+            )
+        if list(found) == ["?"]:
+            column, row = found["?"]
+            raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
+        if "," in found:
+            self._notices.append(f"Read {source.name} with a decimal comma.")
+        return "," if "," in found else "."
+
+    def _convert(self, column: Column, mark: str, lenient: bool, optional: bool) -> Floats:
+        plain = self._parse_plain(column)
+        if plain and ("," if mark == "." else ".") not in plain[1]:
+            if optional and not lenient and _ZERO_PADDED.search(plain[1]):
+                _check_padding(column, plain[0])
+            return plain[0]
+        values, units = np.full(len(column.cells), np.nan), {}
+        unread = []
+        for row, (cell, text) in enumerate(zip(column.cells, column.texts, strict=True)):
+            number = parse_number(text, mark) if isinstance(cell, str) else (float(cell), "")
+            if number and np.isfinite(number[0]):
+                values[row], units[row] = number
+            elif not is_missing_number(text):
+                unread.append(row)
+        if unread and not lenient:
+            raise _not_a_number(column, unread, mark, optional)
+        if unread:
+            self._notices.append(
+                f"Read {count(len(unread), 'value')} of {column.name!r} as missing: "
+                f"{listing(dict.fromkeys(column.texts[row] for row in unread), 4)}."
+            )
+        self._check_units(column, units)
+        return values
+
+    def _check_units(self, column: Column, units: dict[int, str]) -> None:
+        signs = Counter(units.values())
+        if "%" not in signs:
+            del signs[""]  # a currency sign left off changes nothing
+        if len(signs) > 1:
+            usual = signs.most_common(1)[0][0]
+            raise column.fault(
+                next(row for row, unit in units.items() if unit != usual and unit in signs),
+                f"while others there have {repr(usual) if usual else 'no sign'}",
+                "Write the whole column in one unit.",
+            )
+        if "%" in signs:
+            self._notices.append(f"Read the percentages in {column.name!r} as fractions of 1.")
+
+
+def _check_padding(column: Column, values: Floats) -> None:
+    spellings: dict[float, str] = {}
+    for row, text in enumerate(column.texts):
+        if text.isdecimal() and (other := spellings.setdefault(values[row], text)) != text:
+            raise column.fault(
+                row,
+                f"which also holds {other!r}: the same number, but another code",
+                f"Give {column.flag('categorical')} or {column.flag('numeric')}.",
+            )
+
+
+def _not_a_number(column: Column, rows: list[int], mark: str, optional: bool) -> NestfoldError:
+    text = column.texts[rows[0]]
+    under = f" with {mark!r} as decimal mark" if any(c in text for c in ".,") else ""
+    problem = f"which is not a finite number{under if is_number(text) else ''}"
+    if len(rows) > 1:
+        problem += f" ({count(len(rows), 'such cell')} in all)"
+    remedy = f"Write a plain number there, or give --missing={shlex.quote(text[:60])}."
+    if optional:
+        remedy += (
+            f" {column.flag('numeric')} reads all such cells as missing, and "
+            f"{column.flag('categorical')} reads the column as categories."
+        )
+    if rows == [0] and column.samples is None:
+        remedy += " If that is a row of units, delete it."
+    return column.fault(rows[0], problem, remedy)

@@ -1,0 +1,42 @@
+"""The ways in which one number is written."""
+
+import re
+from decimal import Decimal
+
+from nestfold.tables.text import as_text
+
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u2019", "---.,'")
+_CURRENCY = "[$€£¥₹₩]"
+
+
+def _grammar(mark: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:[{thousands} ']\d{{3}})+|(?:,\d\d)+,\d{{3}}(?=\.|$))"
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?:(?P<before>{_CURRENCY}) ?(?P<inner>-?))?(?=[{mark}]?\d)"
+        rf"(?P<whole>{grouped}|\d{{0,400}})(?:[{mark}](?P<fraction>\d*))?"
+        rf"(?P<exponent>[eE][-+]?\d{{1,4}})?(?: ?(?P<after>%|{_CURRENCY}))?"
+    )
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+
+
+def parse_number(text: str, mark: str) -> tuple[float, str] | None:
+    """The value of clean text under a decimal mark, and its percent or currency sign."""
+    text = text.translate(_TYPOGRAPHY)
+    match = _GRAMMARS[mark].fullmatch(text)
+    if match is None:
+        return (float("inf"), "") if _INFINITY.fullmatch(text) else None
+    part = match.groupdict("")
+    sign = "-" if "-" in (part["sign"], part["inner"]) else ""
+    whole = re.sub(r"\D", "", part["whole"])
+    value = Decimal(f"{sign}{whole}.{part['fraction']}{part['exponent']}")
+    unit = part["before"] + part["after"]
+    return float(value / 100 if unit == "%" else value), unit
+
+
+def is_number(cell: object) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    text = as_text(cell)
+    return any(parse_number(text, mark) for mark in _GRAMMARS)

@@ -1,0 +1,92 @@
+"""Join a matrix with features in rows to its sample sheet."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from nestfold.arrays import Array
+from nestfold.errors import NestfoldError, listing
+from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.text import count
+
+
+def join_samples(matrix: Sheet, samples: Sheet, id: str | None, notices: list[str]) -> Sheet:
+    """A row per sample, in the sheet's order: its own columns, then the features."""
+    features, *rest = matrix.columns.values()
+    headings = dict.fromkeys(column.name for column in rest)
+    ids = samples.columns[samples.resolve(id, "--id")] if id else _find_ids(samples, headings)
+    _check_unique(ids, "sample")
+    _check_unique(features, "feature")
+    found = _match(ids, headings, matrix.source.name, notices)
+    samples = samples if found.all() else samples.take(found)
+    order = np.array(ids.texts, dtype=object)[found]
+    cells = np.column_stack([matrix.columns[sample].cells for sample in order])
+    columns = dict(samples.columns)
+    for row, name in enumerate(features.texts):
+        if name in columns:
+            raise features.fault(row, f"which is also a column of {ids.source.name}", "Rename one.")
+        lines = np.full(len(order), matrix.lines[row])
+        columns[name] = Column(name, cells[row], matrix.source, lines, order)
+    notices.append(
+        f"Joined {count(len(cells), 'feature')} of {matrix.source.name} to "
+        f"{count(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
+    )
+    return Sheet(samples.source, columns, samples.lines, samples.unnamed, id=ids.name)
+
+
+def _find_ids(samples: Sheet, headings: Collection[str]) -> Column:
+    """The column that names the most samples of the matrix."""
+    columns = list(samples.columns.values())
+    shared = [len(set(column.texts).intersection(headings)) for column in columns]
+    best = [column for column, n in zip(columns, shared, strict=True) if n == max(shared)]
+    if max(shared) and any(column.texts != best[0].texts for column in best):
+        raise NestfoldError(
+            f"Any of {listing(column.name for column in best)} could name the samples.",
+            "Choose one with --id.",
+        )
+    return best[0]
+
+
+def _check_unique(column: Column, noun: str) -> None:
+    first: dict[str, int] = {}
+    for row, name in enumerate(column.texts):
+        if not name:
+            raise column.fault(row, f"where a {noun} should be named", "Name it or delete the row.")
+        if first.setdefault(name, row) != row:
+            raise column.fault(
+                row,
+                f"as does {column.source.among([column.lines[first[name]]])}",
+                f"Give each {noun} one row and a name of its own.",
+            )
+
+
+def _match(ids: Column, headings: Collection[str], matrix: str, notices: list[str]) -> Array:
+    """Which samples the matrix has. Names that nearly agree are a fault, not an absence."""
+    absent = [name for name in ids.texts if name not in headings]
+    listed = set(ids.texts)
+    spare = [name for name in headings if name not in listed]
+    alike = {_loosely(name): name for name in spare}
+    for name in absent:
+        if other := alike.get(_loosely(name)):
+            raise ids.fault(
+                ids.texts.index(name), f"but {matrix} has {other!r}", "Write them alike in both."
+            )
+    if len(absent) == len(ids.texts):
+        raise NestfoldError(
+            f"No sample in column {ids.name!r} of {ids.source.name} ({listing(absent, 3)}) "
+            f"heads a column of {matrix} ({listing(spare, 3)}).",
+            "Name the column of sample ids with --id. The matrix needs a column per sample.",
+        )
+    if absent:
+        notices.append(
+            f"Dropped {count(len(absent), 'sample')} not in {matrix}: {listing(absent)}."
+        )
+    if spare:
+        notices.append(f"Set aside columns of {matrix} that are no sample: {listing(spare)}.")
+    return np.array([name in headings for name in ids.texts])
+
+
+def _loosely(name: str) -> str:
+    """R turns 01-A into X01.A, and spreadsheets drop leading zeros."""
+    return re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", name.casefold().removeprefix("x"))

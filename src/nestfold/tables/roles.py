@@ -1,0 +1,79 @@
+"""The columns that are not predictors."""
+
+from typing import Any
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats
+from nestfold.errors import NestfoldError
+from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.dates import looks_like_dates, read_dates
+from nestfold.tables.labels import read_events, read_groups
+from nestfold.tables.options import ReadOptions, Roles
+
+
+def resolve_roles(sheet: Sheet, roles: Roles) -> Roles:
+    """The roles under the file's own names, each column with one role at most."""
+    named = {role: sheet.resolve(name, f"--{role}") for role, name in roles.named().items()}
+    drop = tuple(dict.fromkeys(sheet.resolve(name, "--drop") for name in roles.drop))
+    taken: dict[str, str] = {}
+    for role, name in [*named.items(), *(("drop", name) for name in drop)]:
+        if taken.setdefault(name, role) != role:
+            raise NestfoldError(
+                f"Column {name!r} is given to both --{taken[name]} and --{role}.",
+                "Give it one role. A column with a role is never a predictor.",
+            )
+    return Roles(**named, drop=drop)
+
+
+def numeric_roles(sheet: Sheet, named: dict[str, str]) -> list[Column]:
+    """The weight and a time that is no date, which share the predictors' decimal mark."""
+    columns = {role: sheet.columns[named[role]] for role in ("time", "weight") if role in named}
+    return [c for role, c in columns.items() if role == "weight" or not looks_like_dates(c)]
+
+
+def read_roles(
+    sheet: Sheet,
+    named: dict[str, str],
+    numbers: dict[str, Floats],
+    options: ReadOptions,
+    notices: list[str],
+) -> dict[str, Any]:
+    """Every role but the target, by its name in `Table`."""
+    column = {role: sheet.columns[name] for role, name in named.items()}
+    found: dict[str, Any] = {}
+    if "group" in named:
+        found["groups"] = read_groups(column["group"], options.ignore_case, notices)
+    if "event" in named:
+        found["event"] = read_events(column["event"])
+    if "time" in named:
+        time = numbers.get(named["time"])
+        if time is None:
+            time = read_dates(column["time"], options.date_order, notices)
+        _refuse(column["time"], np.isnan(time), "a time")
+        found["time"] = time
+    if "weight" in named:
+        found["weight"] = numbers[named["weight"]]
+        _refuse(column["weight"], ~(found["weight"] >= 0), "a weight of zero or more")
+    if name := sheet.id or row_names(sheet):
+        found["ids"] = np.array(sheet.columns[name].texts, dtype=object)
+    return found
+
+
+def row_names(sheet: Sheet) -> str | None:
+    """The first column, if it has no name."""
+    first = next(iter(sheet.columns))
+    return first if first in sheet.unnamed else None
+
+
+def whole_if_possible(values: Floats) -> Array:
+    """Whole numbers as integers, so that classes read as 0 and 1."""
+    whole = (values == np.round(values)).all() and (np.abs(values) < 2**53).all()
+    return values.astype(np.int64) if whole else values
+
+
+def _refuse(column: Column, wrong: Array, need: str) -> None:
+    if wrong.any():
+        raise column.fault(
+            wrong.argmax(), f"but every row needs {need}", "Correct it or delete the row."
+        )

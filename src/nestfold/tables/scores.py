@@ -1,0 +1,73 @@
+"""Read inner and outer scores that another tool produced."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats, Rows
+from nestfold.errors import NestfoldError
+from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.loading import load_sheet
+from nestfold.tables.missing import MISSING, without_zero_fraction
+from nestfold.tables.numbers import NumberReader
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.text import count
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A pair of scores for each outer split. `repeat` and `fold` are integers or text."""
+
+    inner: Floats
+    outer: Floats
+    repeat: Array | None
+    fold: Array | None
+    lines: Rows
+    notices: tuple[str, ...]
+
+
+def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
+    """Read the columns inner and outer, and repeat and fold where the file has them."""
+    options, notices = options or ReadOptions(), list[str]()
+    sheet = load_sheet(path, options, ["inner", "outer"], notices)
+    pair = [sheet.columns[sheet.resolve(name)] for name in ("inner", "outer")]
+    inner, outer = NumberReader(options.decimal, notices).read(pair).values()
+    for column, values in zip(pair, (inner, outer), strict=True):
+        if np.isnan(values).any():
+            raise column.fault(
+                np.isnan(values).argmax(),
+                "but every split needs both an inner and an outer score",
+                "Fill it in. Leaving out a split that failed would bias the gap.",
+            )
+    repeat, fold = (_read_key(sheet, name) for name in ("repeat", "fold"))
+    if fold is not None:
+        _check_splits(sheet, repeat, fold)
+    notices.insert(0, f"Read {count(len(inner), 'pair')} of scores from {sheet.source.name}.")
+    return Scores(inner, outer, repeat, fold, sheet.lines, tuple(notices))
+
+
+def _read_key(sheet: Sheet, name: str) -> Array | None:
+    found = sheet.names.find(name)
+    if found is None:
+        return None
+    column: Column = sheet.columns[found]
+    keys = [without_zero_fraction(text) for text in column.texts]
+    for row, key in enumerate(keys):
+        if key in MISSING:
+            raise column.fault(row, f"but every row needs its {name}", "Fill it in.")
+    if all(key.isdecimal() and len(key) < 18 for key in keys):
+        return np.array([int(key) for key in keys])
+    return np.array(keys, dtype=object)
+
+
+def _check_splits(sheet: Sheet, repeat: Array | None, fold: Array) -> None:
+    first: dict[str, int] = {}
+    for row, line in enumerate(sheet.lines):
+        split = f"fold {fold[row]}" + ("" if repeat is None else f" of repeat {repeat[row]}")
+        if first.setdefault(split, line) != line:
+            raise NestfoldError(
+                f"{sheet.source.at(line)} gives {split} again, "
+                f"after {sheet.source.among([first[split]])}.",
+                "Keep one row for each split, and tell repeats apart in a column named repeat.",
+            )

@@ -1,0 +1,105 @@
+"""One sheet of an Excel or OpenDocument workbook, as a grid."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+
+import numpy as np
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from nestfold.errors import NestfoldError, listing
+from nestfold.tables.cells import Grid, Source
+from nestfold.tables.limits import LIMITS, check_limit, check_shape
+from nestfold.tables.text import Names, as_text, holds_any
+
+_WIDEST_SHEET = 16_384
+_ROW = re.compile(rb'<(?:\w+:)?row [^<>]*?\br="(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
+
+
+def read_workbook(
+    data: bytes, name: str, chosen: str | None, wanted: Collection[str], notices: list[str]
+) -> Grid:
+    """Read the chosen sheet, or else the only one that can be meant."""
+    try:
+        if data.startswith(b"PK"):
+            _check_size(data, name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        title = _find_sheet(book, name, wanted) if chosen is None else _named(book, name, chosen)
+        sheet = book.get_sheet_by_name(title)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise NestfoldError(
+            f"Cannot open {name} as a workbook: {error}.",
+            "Save it again as .xlsx or CSV, without a password. Unpack a zip archive first.",
+        ) from error
+    if len(book.sheet_names) > 1:
+        notices.append(f"Read sheet {title!r} of {name}. Choose another with --sheet.")
+        name = f"{name} (sheet {title!r})"
+    rows = [[_cell(value) for value in row] for row in _rows(sheet, name)]
+    cells = np.array(rows or [[""]], dtype=object)
+    # A value merged down several rows belongs to each of them.
+    for (top, left), (bottom, right) in getattr(sheet, "merged_cell_ranges", None) or ():
+        if left == right and top < len(cells) and left < cells.shape[1]:
+            cells[top : bottom + 1, left] = cells[top, left]
+    return Grid(Source(name, "row"), cells, np.arange(1, len(cells) + 1))
+
+
+def _check_size(data: bytes, name: str) -> None:
+    """One far-off cell makes the reader reserve the whole rectangle, so look first."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+        check_limit(f"{name}, once unpacked,", sum(part.file_size for part in parts), "bytes")
+        for part in parts:
+            xml = archive.read(part)
+            if max(map(int, _ROW.findall(xml)), default=0) * _WIDEST_SHEET <= LIMITS["cells"]:
+                continue
+            height, last = 0, b""
+            for cell in _FILLED_CELL.finditer(xml):
+                height, last = max(height, int(cell[2])), max(last, cell[1].rjust(3, b"@"))
+            width = sum((letter - ord("@")) * 26**i for i, letter in enumerate(last[::-1]))
+            check_shape(f"A sheet of {name}", height, width)
+
+
+def _rows(sheet: CalamineSheet, name: str, limit: int | None = None) -> list[list[object]]:
+    bottom, right = sheet.end or (0, 0)
+    check_shape(name, bottom + 1, right + 1)
+    return [list(row) for row in sheet.to_python(skip_empty_area=False, nrows=limit)]
+
+
+def _named(book: CalamineWorkbook, name: str, chosen: str) -> str:
+    titles = {as_text(title): title for title in book.sheet_names}
+    names = Names(titles, name, "sheet")
+    if names.find(chosen) is None and chosen.isdecimal() and 0 < int(chosen) <= len(titles):
+        return book.sheet_names[int(chosen) - 1]
+    return titles[names.resolve(chosen)]
+
+
+def _find_sheet(book: CalamineWorkbook, name: str, wanted: Collection[str]) -> str:
+    tops = {
+        sheet.name: _rows(book.get_sheet_by_name(sheet.name), name, limit=30)
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    }
+    filled = [title for title, rows in tops.items() if rows] or book.sheet_names[:1]
+    if len(filled) == 1:
+        return filled[0]
+    fitting = [title for title in filled if any(holds_any(row, wanted) for row in tops[title])]
+    if len(fitting) == 1:
+        return fitting[0]
+    raise NestfoldError(
+        f"{name} has several sheets that could hold the table: {listing(fitting or filled)}.",
+        "Choose one with --sheet (for a sample sheet, --samples-sheet).",
+    )
+
+
+def _cell(value: object) -> object:
+    """Numbers stay numbers, so no decimal mark applies. Dates become ISO text."""
+    return value if type(value) in (int, float) else str(value).strip()

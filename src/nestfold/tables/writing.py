@@ -1,0 +1,34 @@
+"""CSV that a spreadsheet opens safely."""
+
+import csv
+import re
+from numbers import Number
+from pathlib import Path
+
+import pandas as pd
+
+from nestfold.tables.text import CELL_START, FORMULA_AHEAD
+
+_FORMULA = re.compile(CELL_START + FORMULA_AHEAD)
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write a frame without its index, in UTF-8 with the mark that Excel looks for.
+
+    Text that would start a formula gets an apostrophe, which the readers here take off.
+    """
+    safe = frame.set_axis(range(frame.shape[1]), axis=1)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufM":
+            safe[position] = safe[position].astype(object).map(_guard, na_action="ignore")
+    header = [_guard(str(name)) for name in frame.columns]
+    safe.to_csv(
+        path, header=header, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC
+    )
+
+
+def _guard(value: object) -> object:
+    if isinstance(value, Number) or _NEGATIVE_NUMBER.fullmatch(str(value)):
+        return value
+    return _FORMULA.sub("'", str(value))
