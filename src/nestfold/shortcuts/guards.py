@@ -1,6 +1,7 @@
 """Checks that several shortcuts make before they trust their own arithmetic."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nestfold.arrays import Array, Estimator, Floats, Rows
 from nestfold.shortcuts.base import DeclinedError, Fold
@@ -56,6 +57,11 @@ def row_weights(fold: Fold) -> Floats | None:
     return weight
 
 
-def flagged(flags: Array, reason: str) -> dict[int, str]:
+def flagged(flags: ArrayLike, reason: str) -> dict[int, str]:
     """The same reason for each member whose flag is set."""
     return dict.fromkeys(np.flatnonzero(flags).tolist(), reason)
+
+
+def weight_argument(fold: Fold) -> dict[str, Floats]:
+    """The keyword that hands the fold's weights to a real estimator's `fit`."""
+    return {} if fold.weight is None else {"sample_weight": fold.weight}

@@ -77,7 +77,7 @@ class LinearProblem:
             return predictions + self.level, ill
         coefficients, ill = solve(*self._primal(), alphas)
         predictions = np.empty((len(alphas), len(X_test), len(self.level)))
-        for rows in blocks(*X_test.shape, MIN_BLOCK):
+        for rows in _row_blocks(X_test):
             predictions[:, rows] = _each(X_test[rows] - self.centre, coefficients)
         return predictions + self.level, ill
 
@@ -92,7 +92,7 @@ class LinearProblem:
         vectors, inverses, ill = _spectrum(gram, alphas)
         coefficients = inverses[:, :, None] * (vectors.T @ moments)
         residuals = np.empty((len(alphas), *self.targets.shape))
-        for rows in blocks(*self.X.shape, MIN_BLOCK):
+        for rows in _row_blocks(self.X):
             rotated = (self.X[rows] - self.centre) @ vectors
             leverage = inverses @ (rotated**2).T * self.root[rows] ** 2
             slack = 1 - leverage - self.intercept * self.share[rows]
@@ -107,7 +107,7 @@ class LinearProblem:
         width = self.X.shape[1]
         gram, moments = np.zeros((width, width)), np.zeros((width, len(self.level)))
         targets = self.targets * self.root[:, None]
-        for rows in blocks(*self.X.shape, MIN_BLOCK):
+        for rows in _row_blocks(self.X):
             block = self.X[rows] - self.centre
             if self.weighted:
                 block *= self.root[rows, None]
@@ -127,6 +127,10 @@ class LinearProblem:
             # to the mean eigenvalue keeps it out of the condition number.
             kernel += self.share @ kernel.diagonal() / n_rows
         return KernelProblem(kernel, self.targets, self.root), cross
+
+
+def _row_blocks(X: Floats) -> list[slice]:
+    return blocks(len(X), X.shape[1], MIN_BLOCK)
 
 
 def _each(matrix: Floats, stack: Floats) -> Floats:

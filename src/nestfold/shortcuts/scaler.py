@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from nestfold.arrays import Estimator, Floats, Matrix
-from nestfold.shortcuts.base import DeclinedError, Fold, StepShortcut, as_dense
+from nestfold.shortcuts.base import DeclinedError, Fold, StepShortcut
 from nestfold.shortcuts.guards import unknown_option
 
 EPSILON = np.finfo(np.float64).eps

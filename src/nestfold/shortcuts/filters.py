@@ -1,0 +1,114 @@
+"""Univariate filters: the features are scored once for every k or percentile."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+import numpy as np
+from sklearn.feature_selection import (
+    SelectKBest,
+    SelectPercentile,
+    f_classif,
+    f_regression,
+    r_regression,
+)
+
+from nestfold.arrays import Array, Estimator, Floats, Matrix
+from nestfold.shortcuts.base import DeclinedError, Fold, StepShortcut
+from nestfold.shortcuts.blocks import blocks
+from nestfold.shortcuts.guards import class_codes, numeric_target, unknown_option
+
+EMPTY = "keeps no features"
+
+
+class FilterShortcut(StepShortcut):
+    name = "univariate filter"
+    classes = (SelectKBest, SelectPercentile)
+    varies = frozenset({"k", "percentile"})
+    smallest_group = 1
+
+    def declines(self, estimator: Estimator) -> str | None:
+        return unknown_option(estimator, "k percentile score_func")
+
+    def transform(
+        self, members: Sequence[Estimator], fold: Fold
+    ) -> Iterator[tuple[Matrix, Matrix] | str]:
+        try:
+            scores = _lean_scores(members[0].score_func, fold)
+        except DeclinedError:
+            yield from _with_real_selector(members, fold)
+            return
+        scores[np.isnan(scores)] = np.finfo(np.float64).min
+        ascending = np.sort(scores)
+        for member in members:
+            if reason := _out_of_range(member, len(scores)):
+                yield reason
+            else:
+                columns = np.flatnonzero(_support(member, scores, ascending))
+                yield (fold.X_train[:, columns], fold.X_test[:, columns]) if len(columns) else EMPTY
+
+
+def _out_of_range(member: Estimator, n_features: int) -> str | None:
+    if not _has_count(member) or 0 < member.k <= n_features:
+        return None
+    return "k exceeds the number of features" if member.k else EMPTY
+
+
+def _has_count(member: Estimator) -> bool:
+    return isinstance(member, SelectKBest) and member.k != "all"
+
+
+def _support(member: Estimator, scores: Floats, ascending: Floats) -> Array:
+    if not _has_count(member):
+        selector = copy(member)
+        selector.scores_ = scores
+        return np.asarray(selector.get_support())
+    k = int(member.k)
+    support: Array = scores >= ascending[-k]
+    if surplus := np.count_nonzero(support) - k:
+        # SelectKBest sorts stably, so the later columns win a tie.
+        support[np.flatnonzero(scores == ascending[-k])[:surplus]] = False
+    return support
+
+
+def _with_real_selector(
+    members: Sequence[Estimator], fold: Fold
+) -> Iterator[tuple[Matrix, Matrix] | str]:
+    selector = copy(members[0])
+    size = "k" if isinstance(selector, SelectKBest) else "percentile"
+    selector.fit(fold.X_train, fold.y_train)
+    for member in members:
+        setattr(selector, size, getattr(member, size))
+        yield _out_of_range(member, selector.n_features_in_) or (
+            selector.transform(fold.X_train),
+            selector.transform(fold.X_test),
+        )
+
+
+def _lean_scores(score_func: object, fold: Fold) -> Floats:
+    """The two F statistics to the last bit, without the p-values that take most of their time."""
+    if score_func not in (f_classif, f_regression):
+        raise DeclinedError("another score function")
+    X, _ = fold.dense()
+    if X is not fold.X_train:
+        raise DeclinedError("integer input, which may be scored in single precision")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if score_func is f_regression:
+            explained = r_regression(X, numeric_target(fold)) ** 2
+            scores: Floats = explained / (1 - explained) * (len(X) - 2)
+            largest = np.finfo(np.float64).max
+            return np.nan_to_num(scores, posinf=largest, neginf=largest)
+        classes, codes = class_codes(fold)
+        rows = [codes == code for code in range(len(classes))]
+        pieces = blocks(X.shape[1], len(X), at_least=256)
+        return np.concatenate([_anova([X[:, piece][r] for r in rows]) for piece in pieces])
+
+
+def _anova(groups: list[Floats]) -> Floats:
+    """Overwrites `groups`. The order of the operations is that of `f_classif`."""
+    n_rows = sum(map(len, groups))
+    sums = [group.sum(axis=0) for group in groups]
+    squares = sum(np.square(group, out=group).sum(axis=0) for group in groups)
+    grand = sum(sums) ** 2 / n_rows
+    between = sum(total**2 / len(group) for total, group in zip(sums, groups, strict=True)) - grand
+    within = squares - grand - between
+    return np.asarray((between / (len(groups) - 1)) / (within / (n_rows - len(groups))))

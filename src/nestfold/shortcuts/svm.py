@@ -1,0 +1,133 @@
+"""Support vector machines: one matrix of inner products serves every C, gamma and epsilon.
+
+libsvm stops at a loose tolerance, so a kernel that differs in its last bit can send it down another
+path. The kernels here are built with libsvm's own operations, one pair of rows at a time.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+from scipy.linalg.blas import ddot
+from scipy.special import inv_boxcox
+from sklearn import config_context
+from sklearn.svm import SVC, SVR
+
+from nestfold.arrays import Array, Estimator, Floats
+from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
+from nestfold.shortcuts.blocks import blocks
+from nestfold.shortcuts.guards import (
+    class_codes,
+    numeric_target,
+    row_weights,
+    unknown_option,
+    unsupported,
+    weight_argument,
+)
+
+OPTIONS = """C break_ties cache_size class_weight coef0 decision_function_shape degree epsilon gamma
+    kernel max_iter probability random_state shrinking tol verbose"""
+# Kernels up to this many values are always held; larger ones only if small beside X.
+KERNEL_VALUES = 2000**2
+
+
+class SVMShortcut(ModelShortcut):
+    name = "support vector machine"
+    classes = (SVC, SVR)
+    varies = frozenset({"C", "coef0", "degree", "epsilon", "gamma"})
+
+    def declines(self, estimator: Estimator) -> str | None:
+        by_class = getattr(estimator, "class_weight", None)
+        if isinstance(by_class, dict) and not all(weight > 0 for weight in by_class.values()):
+            return "a class weight is not positive"
+        return unknown_option(estimator, OPTIONS) or unsupported(
+            estimator, kernel=("rbf", "linear", "poly")
+        )
+
+    def predict(
+        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
+    ) -> Predictions:
+        train, test = map(np.ascontiguousarray, fold.dense())
+        _check(members[0], fold, train)
+        pairs = _pairs(train, test, radial=members[0].kernel == "rbf")
+        answers: dict[int, dict[str, Array]] = {}
+        for settings, positions in _by_kernel(members, train).items():
+            kernel = _kernel(pairs, members[0].kernel, *settings)
+            for position in positions:
+                answers[position] = _fit(members[position], kernel, fold, methods)
+        order = range(len(members))
+        return Predictions({name: np.stack([answers[i][name] for i in order]) for name in methods})
+
+
+def _check(model: Estimator, fold: Fold, train: Floats) -> None:
+    (class_codes if isinstance(model, SVC) else numeric_target)(fold)
+    weight = row_weights(fold)
+    if weight is not None and not weight.all():
+        # libsvm drops these rows, and then misreads a precomputed kernel.
+        raise DeclinedError("zero weights")
+    if len(train) * (len(train) + len(fold.X_test)) > max(KERNEL_VALUES, train.size // 8):
+        raise DeclinedError("too many rows to hold the kernel")
+    if np.vecdot(train[:8], train[-1]).tolist() != [ddot(row, train[-1]) for row in train[:8]]:
+        raise DeclinedError("NumPy and SciPy round inner products differently")
+
+
+def _pairs(train: Floats, test: Floats, radial: bool) -> Floats:
+    """Inner products or squared distances to the training rows: theirs, then the test rows'."""
+    n_rows = len(train)
+    pairs = np.empty((n_rows + len(test), n_rows))
+    own, cross = pairs[:n_rows], pairs[n_rows:]
+    for rows in blocks(*train.shape):
+        own[rows.start :, rows] = np.vecdot(train[rows.start :, None], train[rows], order="C")
+        own[rows, rows.stop :] = own[rows.stop :, rows].T
+        if not radial:
+            cross[:, rows] = np.vecdot(test[:, None], train[rows], order="C")
+            continue
+        difference = np.empty_like(train[rows])
+        for row, distances in zip(test, cross, strict=True):
+            np.subtract(train[rows], row, out=difference)
+            np.vecdot(difference, difference, out=distances[rows])
+    if radial:
+        own[:] = own.diagonal()[:, None] + own.diagonal() - 2 * own
+    return pairs
+
+
+def _by_kernel(
+    members: Sequence[Estimator], train: Floats
+) -> dict[tuple[float, float, int], list[int]]:
+    """The members' positions under each (gamma, coef0, degree)."""
+    named = {"auto": 1 / train.shape[1]}
+    if any(member.gamma == "scale" for member in members):
+        variance = float(train.var())
+        named["scale"] = 1 / (train.shape[1] * variance) if variance else 1.0
+    groups: dict[tuple[float, float, int], list[int]] = {}
+    for position, member in enumerate(members):
+        gamma = float(named.get(member.gamma, member.gamma))
+        groups.setdefault((gamma, float(member.coef0), member.degree), []).append(position)
+    return groups
+
+
+def _kernel(pairs: Floats, name: str, gamma: float, coef0: float, degree: int) -> Floats:
+    kernel = pairs
+    if name == "rbf":
+        # This is the C library's exp. NumPy's vectorised one differs from it in the last bit.
+        kernel = inv_boxcox(-gamma * pairs, 0.0)
+    elif name == "poly":
+        kernel, square = np.ones_like(pairs), gamma * pairs + coef0
+        for bit in range(int(degree).bit_length()):
+            square = square * square if bit else square
+            if degree >> bit & 1:
+                kernel *= square
+    if not np.isfinite(kernel.sum()):
+        raise DeclinedError("values overflow")
+    return kernel
+
+
+def _fit(
+    member: Estimator, kernel: Floats, fold: Fold, methods: frozenset[str]
+) -> dict[str, Array]:
+    n_rows = kernel.shape[1]
+    model = copy(member)
+    model.kernel = "precomputed"
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        model.fit(kernel[:n_rows], fold.y_train, **weight_argument(fold))
+        return {name: getattr(model, name)(kernel[n_rows:]) for name in methods}
