@@ -7,12 +7,15 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from nestfold.arrays import Estimator, Floats
-from nestfold.shortcuts.base import Fold, LeaveOneOutShortcut, Predictions, as_dense
+from nestfold.shortcuts.base import DeclinedError, Fold, LeaveOneOutShortcut, Predictions, as_dense
 from nestfold.shortcuts.guards import numeric_target, row_weights, unknown_option, unsupported
-from nestfold.shortcuts.penalised import MAX_CONDITION, KernelProblem, LinearProblem
+from nestfold.shortcuts.penalised import KernelProblem, LinearProblem
 from nestfold.shortcuts.ridge import penalties, regression, unsupported_penalty
+from nestfold.shortcuts.shifted import MAX_CONDITION
 
 KERNELS = ("linear", "rbf", "laplacian", "poly", "polynomial", "cosine", "chi2")
+# scikit-learn takes distances from inner products, so the RBF kernel errs by gamma |x|^2 roundings.
+LARGEST_EXPONENT = 1e4
 
 
 class KernelRidgeShortcut(LeaveOneOutShortcut):
@@ -35,6 +38,10 @@ class KernelRidgeShortcut(LeaveOneOutShortcut):
     def leave_one_out(
         self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
     ) -> Predictions:
+        X, model = as_dense(fold.X_train), members[0]
+        gamma = 1 / X.shape[1] if model.gamma is None else model.gamma
+        if model.kernel == "rbf" and gamma * np.vecdot(X, X).max() > LARGEST_EXPONENT:
+            raise DeclinedError("rows too far from the origin")
         return _answer(members, fold, None)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from nestfold.arrays import Array, Estimator, Floats, Rows
 from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
 from nestfold.shortcuts.blocks import blocks
+from nestfold.shortcuts.distances import nearest_rows
 from nestfold.shortcuts.guards import (
     class_codes,
     flagged,
@@ -21,6 +22,7 @@ METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "cheb
 # A squared distance below this share of the row's squared norm has lost too many digits to invert.
 NEAREST = 1e-6
 VOTE_MARGIN = 1e-8
+RANK_MARGIN = 1e-12
 
 
 class NeighboursShortcut(ModelShortcut):
@@ -43,7 +45,7 @@ class NeighboursShortcut(ModelShortcut):
         last = np.minimum(wanted, len(train)) - 1
         weighted = np.array([member.weights == "distance" for member in members])
         # One neighbour more than any member uses shows whether the last place is tied.
-        squares, nearest = _query(members[0], train, test, min(last.max() + 2, len(train)))
+        squares, nearest = nearest_rows(members[0], train, test, min(last.max() + 2, len(train)))
         size = np.vecdot(test, test) + squares
         if not np.isfinite(size.sum()):
             raise DeclinedError("values overflow")
@@ -67,15 +69,6 @@ class NeighboursShortcut(ModelShortcut):
         )
 
 
-def _query(model: Estimator, train: Floats, test: Floats, count: int) -> tuple[Floats, Rows]:
-    """Squared distances and row numbers, (neighbours, test rows), the nearest first."""
-    search = NearestNeighbors(n_neighbors=count)
-    for name in ("algorithm", "leaf_size", "metric", "n_jobs", "p"):
-        setattr(search, name, getattr(model, name))
-    distances, nearest = search.fit(train).kneighbors(test)
-    return distances.T**2, nearest.T
-
-
 def _classify(
     fold: Fold, nearest: Rows, weights: Floats, places: tuple[Rows, Rows], methods: frozenset[str]
 ) -> Predictions:
@@ -86,7 +79,8 @@ def _classify(
         outputs["predict"] = np.empty(shape, dtype=classes.dtype)
     if "predict_proba" in methods:
         outputs["predict_proba"] = np.empty((*shape, len(classes)))
-    close = np.zeros(shape[0], dtype=bool)
+    # Equal weights give whole numbers of votes, whose ties go to the first class on every route.
+    weighted, close = places[0] == 1, np.zeros(shape[0], dtype=bool)
     for rows, votes in _votes(codes[nearest], len(classes), weights, places):
         if "predict_proba" in methods:
             outputs["predict_proba"][:, rows] = votes / votes.sum(axis=2, keepdims=True)
@@ -94,9 +88,18 @@ def _classify(
             winner = votes.argmax(axis=2)
             outputs["predict"][:, rows] = classes[winner]
             most = np.take_along_axis(votes, winner[:, :, None], axis=2)
-            close |= (votes > most * (1 - VOTE_MARGIN)).sum(axis=(1, 2)) > winner.shape[1]
-    # Equal votes are whole numbers, and the first class takes their ties on every route.
-    return Predictions(outputs, flagged(close & (places[0] == 1), "tied votes"))
+            rivals = votes[weighted] > most[weighted] * (1 - VOTE_MARGIN)
+            close[weighted] |= rivals.sum(axis=(1, 2)) > winner.shape[1]
+    if "predict_proba" in methods:
+        close[weighted] |= _tied_across_rows(outputs["predict_proba"][weighted])
+    return Predictions(outputs, flagged(close, "tied votes"))
+
+
+def _tied_across_rows(probabilities: Floats) -> Array:
+    """AUC turns on the order of the rows. Only ties at 0 and 1 are safe from rounding."""
+    ranked = np.sort(probabilities, axis=1)
+    tied = (np.diff(ranked, axis=1) < RANK_MARGIN) & (ranked[:, 1:] > 0) & (ranked[:, :-1] < 1)
+    return np.asarray(tied.any(axis=(1, 2)))
 
 
 def _votes(
@@ -105,5 +108,11 @@ def _votes(
     """Blocks of test rows with their votes, (members, rows, classes)."""
     count, n_rows = labels.shape
     for rows in blocks(n_rows, 2 * count * n_classes):
-        ballots = labels[:, rows, None] == np.arange(n_classes)
-        yield rows, (ballots * weights[:, :, rows, None]).cumsum(axis=1)[places]
+        block = labels[:, rows]
+        votes = np.zeros((count, 2, block.shape[1], n_classes))
+        place, row = np.indices(block.shape, sparse=True)
+        for weighting in range(2):
+            votes[place, weighting, row, block] = weights[weighting, :, rows]
+        for k in range(1, count):  # several times faster than cumsum along this axis
+            votes[k] += votes[k - 1]
+        yield rows, votes[places[::-1]]

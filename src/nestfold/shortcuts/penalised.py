@@ -7,29 +7,18 @@ each penalty whether its system is too ill-conditioned for two solvers to agree.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from nestfold.arrays import Array, Floats
 from nestfold.shortcuts.base import DeclinedError
 from nestfold.shortcuts.blocks import blocks
+from nestfold.shortcuts.shifted import MAX_CONDITION, solve, spectrum
 
-MAX_CONDITION = 1e7
-# An eigendecomposition costs about as much as this many Cholesky solves, small systems aside.
-FEW_PENALTIES = 12
-SMALL_SYSTEM = 40
+# A mean this small beside a row is the rounding error left by an earlier centring.
+CENTRED = 1e-13
 # Narrower blocks would slow the matrix products.
 MIN_BLOCK = 256
 
 Answer = tuple[Floats, Array]
-
-
-def solve(gram: Floats, right: Floats, alphas: Floats) -> Answer:
-    """Solve `(gram + alpha I) x = right` for each alpha."""
-    if len(alphas) <= FEW_PENALTIES and len(gram) > SMALL_SYSTEM:
-        solutions, unstable = zip(*(_cholesky(gram, right, alpha) for alpha in alphas), strict=True)
-        return np.array(solutions), np.array(unstable)
-    vectors, inverses, ill = _spectrum(gram, alphas)
-    return _each(vectors, inverses[:, :, None] * (vectors.T @ right)), ill
 
 
 @dataclass(frozen=True)
@@ -42,7 +31,7 @@ class KernelProblem:
 
     def predict(self, cross: Floats, alphas: Floats) -> Answer:
         root = self.root[:, None]
-        duals, ill = solve(self.kernel * (root * root.T), self.targets * root, alphas)
+        duals, ill = solve(self._weighted(), self.targets * root, alphas)
         return _each(cross, duals * root), ill
 
     def leave_one_out(self, alphas: Floats, unpenalised: Floats | None = None) -> Answer:
@@ -50,12 +39,17 @@ class KernelProblem:
         if not self.root.all():
             raise DeclinedError("zero weights")
         root = self.root[:, None]
-        vectors, inverses, ill = _spectrum(self.kernel * (root * root.T), alphas)
+        vectors, inverses, ill = spectrum(self._weighted(), alphas)
         if unpenalised is not None:
             vectors = vectors - np.outer(unpenalised, unpenalised @ vectors)
         duals = _each(vectors, inverses[:, :, None] * (vectors.T @ (self.targets * root)))
         diagonals = inverses @ (vectors**2).T
         return self.targets - duals / (diagonals[:, :, None] * root), ill
+
+    def _weighted(self) -> Floats:
+        if (self.root == 1).all():
+            return self.kernel
+        return self.kernel * np.outer(self.root, self.root)
 
 
 class LinearProblem:
@@ -65,7 +59,7 @@ class LinearProblem:
         self.X, self.weighted, self.intercept = X, weight is not None, intercept
         weight = np.ones(len(X)) if weight is None else weight
         self.root, self.share = np.sqrt(weight), weight / weight.sum()
-        self.centre = self.share @ X if intercept else np.zeros(X.shape[1])
+        self.centre = _centre(X, self.share) if intercept else None
         self.level = self.share @ targets if intercept else np.zeros(targets.shape[1])
         self.targets = targets - self.level
         self.wide = X.shape[1] >= len(X)
@@ -78,7 +72,7 @@ class LinearProblem:
         coefficients, ill = solve(*self._primal(), alphas)
         predictions = np.empty((len(alphas), len(X_test), len(self.level)))
         for rows in _row_blocks(X_test):
-            predictions[:, rows] = _each(X_test[rows] - self.centre, coefficients)
+            predictions[:, rows] = _each(self._centred(X_test[rows]), coefficients)
         return predictions + self.level, ill
 
     def leave_one_out(self, alphas: Floats) -> Answer:
@@ -89,11 +83,11 @@ class LinearProblem:
             predictions, ill = self._dual(self.X[:0])[0].leave_one_out(alphas, constant)
             return predictions + self.level, ill
         gram, moments = self._primal()
-        vectors, inverses, ill = _spectrum(gram, alphas)
+        vectors, inverses, ill = spectrum(gram, alphas)
         coefficients = inverses[:, :, None] * (vectors.T @ moments)
         residuals = np.empty((len(alphas), *self.targets.shape))
         for rows in _row_blocks(self.X):
-            rotated = (self.X[rows] - self.centre) @ vectors
+            rotated = self._centred(self.X[rows]) @ vectors
             leverage = inverses @ (rotated**2).T * self.root[rows] ** 2
             slack = 1 - leverage - self.intercept * self.share[rows]
             lost = slack < MAX_CONDITION**-0.5
@@ -103,14 +97,17 @@ class LinearProblem:
             residuals[:, rows] = (self.targets[rows] - fitted) / slack[:, :, None]
         return self.targets + self.level - residuals, ill
 
+    def _centred(self, X: Floats, columns: slice = slice(None)) -> Floats:
+        return X[:, columns] if self.centre is None else X[:, columns] - self.centre[columns]
+
     def _primal(self) -> tuple[Floats, Floats]:
         width = self.X.shape[1]
         gram, moments = np.zeros((width, width)), np.zeros((width, len(self.level)))
         targets = self.targets * self.root[:, None]
         for rows in _row_blocks(self.X):
-            block = self.X[rows] - self.centre
+            block = self._centred(self.X[rows])
             if self.weighted:
-                block *= self.root[rows, None]
+                block = block * self.root[rows, None]
             gram += block.T @ block
             moments += block.T @ targets[rows]
         return gram, moments
@@ -119,14 +116,19 @@ class LinearProblem:
         n_rows, width = self.X.shape
         kernel, cross = np.zeros((n_rows, n_rows)), np.zeros((len(X_test), n_rows))
         for columns in blocks(width, n_rows, MIN_BLOCK):
-            block = self.X[:, columns] - self.centre[columns]
+            block = self._centred(self.X, columns)
             kernel += block @ block.T
-            cross += (X_test[:, columns] - self.centre[columns]) @ block.T
+            cross += self._centred(X_test, columns) @ block.T
         if self.intercept:
             # Centring leaves a zero eigenvalue in a direction that no prediction uses. Lifting it
             # to the mean eigenvalue keeps it out of the condition number.
             kernel += self.share @ kernel.diagonal() / n_rows
         return KernelProblem(kernel, self.targets, self.root), cross
+
+
+def _centre(X: Floats, share: Floats) -> Floats | None:
+    centre, row = share @ X, X[share.argmax()]
+    return None if centre @ centre < CENTRED**2 * (row @ row) else centre
 
 
 def _row_blocks(X: Floats) -> list[slice]:
@@ -138,24 +140,3 @@ def _each(matrix: Floats, stack: Floats) -> Floats:
     count, depth, width = stack.shape
     product = stack.transpose(0, 2, 1).reshape(-1, depth) @ matrix.T
     return product.reshape(count, width, len(matrix)).transpose(0, 2, 1)
-
-
-def _spectrum(gram: Floats, alphas: Floats) -> tuple[Floats, Floats, Array]:
-    """Eigenvectors, and for each alpha the inverted eigenvalues and whether to distrust them."""
-    if not np.isfinite(gram.trace()):
-        raise DeclinedError("values overflow")
-    values, vectors = np.linalg.eigh(gram)
-    shifted = values + alphas[:, None]
-    ill = ~(shifted[:, 0] * MAX_CONDITION > shifted[:, -1])
-    shifted[ill] = 1
-    return vectors, 1 / shifted, ill
-
-
-def _cholesky(gram: Floats, right: Floats, alpha: float) -> tuple[Floats, bool]:
-    system = np.array(gram.T, order="F")
-    system.flat[:: len(gram) + 1] += alpha
-    norm = lapack.dlange("1", system)
-    factor, solution, failed = lapack.dposv(system, right, lower=True, overwrite_a=True)
-    if failed or not lapack.dpocon(factor, norm, uplo="L")[0] * MAX_CONDITION > 1:
-        return np.zeros_like(right), True
-    return solution, False

@@ -29,6 +29,9 @@ OPTIONS = """C break_ties cache_size class_weight coef0 decision_function_shape 
     kernel max_iter probability random_state shrinking tol verbose"""
 # Kernels up to this many values are always held; larger ones only if small beside X.
 KERNEL_VALUES = 2000**2
+# libsvm computes only the entries it needs. With many rows and few features, that beats a whole
+# kernel unless several members share it.
+MANY_ROWS, FEW_FEATURES, SEVERAL = 256, 100, 4
 
 
 class SVMShortcut(ModelShortcut):
@@ -49,9 +52,13 @@ class SVMShortcut(ModelShortcut):
     ) -> Predictions:
         train, test = map(np.ascontiguousarray, fold.dense())
         _check(members[0], fold, train)
+        groups = _by_kernel(members, train)
+        narrow = len(train) > MANY_ROWS and train.shape[1] < FEW_FEATURES
+        if narrow and len(members) < SEVERAL * len(groups):
+            raise DeclinedError("plain fits are cheaper at this size")
         pairs = _pairs(train, test, radial=members[0].kernel == "rbf")
         answers: dict[int, dict[str, Array]] = {}
-        for settings, positions in _by_kernel(members, train).items():
+        for settings, positions in groups.items():
             kernel = _kernel(pairs, members[0].kernel, *settings)
             for position in positions:
                 answers[position] = _fit(members[position], kernel, fold, methods)
@@ -76,7 +83,7 @@ def _pairs(train: Floats, test: Floats, radial: bool) -> Floats:
     n_rows = len(train)
     pairs = np.empty((n_rows + len(test), n_rows))
     own, cross = pairs[:n_rows], pairs[n_rows:]
-    for rows in blocks(*train.shape):
+    for rows in blocks(n_rows, 2 * train.shape[1]):
         own[rows.start :, rows] = np.vecdot(train[rows.start :, None], train[rows], order="C")
         own[rows, rows.stop :] = own[rows.stop :, rows].T
         if not radial:
@@ -127,7 +134,16 @@ def _fit(
 ) -> dict[str, Array]:
     n_rows = kernel.shape[1]
     model = copy(member)
-    model.kernel = "precomputed"
+    # Unlike "precomputed", a function spares scikit-learn's input checks, which outlast the solver.
+    model.kernel = lambda rows, _: rows
     with config_context(assume_finite=True, skip_parameter_validation=True):
         model.fit(kernel[:n_rows], fold.y_train, **weight_argument(fold))
-        return {name: getattr(model, name)(kernel[n_rows:]) for name in methods}
+        return {name: _answer(model, name, kernel[n_rows:]) for name in methods}
+
+
+def _answer(model: Estimator, method: str, cross: Floats) -> Array:
+    """A two-class decision is one short sum, in libsvm's order; the rest is left to the model."""
+    if method != "decision_function" or len(model.classes_) > 2 or not len(model.support_):
+        return np.asarray(getattr(model, method)(cross))
+    terms = cross[:, model.support_] * model.dual_coef_
+    return np.asarray(terms.cumsum(axis=1)[:, -1] + model.intercept_)

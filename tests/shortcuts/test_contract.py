@@ -1,0 +1,249 @@
+"""Every shortcut either declines a member or gives what the member's own fit would give."""
+
+import inspect
+import runpy
+import sys
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.stats import rankdata
+from sklearn import ensemble
+from sklearn.base import clone, is_classifier
+from sklearn.decomposition import PCA
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import ParameterGrid
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from nestfold.shortcuts import SHORTCUTS
+from nestfold.shortcuts.base import DeclinedError, Fold, LeaveOneOutShortcut, StepShortcut
+from tests.shortcuts.cases import CASES, DATA, EXACT_DATA, ORDINARY, draw, optional
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+BY_NAME = {shortcut.name: shortcut for shortcut in SHORTCUTS}
+METHODS = ("predict", "predict_proba", "decision_function")
+# Shares of the largest plain output. The transforms of steps must be identical.
+ERRORS = {"exact": 1e-8, "tolerance": 1e-2}
+
+
+def members_of(case):
+    if case.estimator is None:
+        pytest.skip(f"the library for {case.shortcut} is not installed")
+    return [clone(case.estimator).set_params(**params) for params in ParameterGrid(case.grid)]
+
+
+def methods_of(estimator):
+    return frozenset(name for name in METHODS if hasattr(estimator, name))
+
+
+def fold_of(case, data):
+    fold = (DATA | EXACT_DATA)[data](case.labels or is_classifier(case.estimator))
+    takes = inspect.signature(case.estimator.fit).parameters.keys()
+    return fold if takes & {"sample_weight", "fit_params"} else replace(fold, weight=None)
+
+
+def pairs(wanted=lambda case, data: True):
+    for name, case in CASES.items():
+        labels = case.labels or (case.estimator is not None and is_classifier(case.estimator))
+        for data, make in (DATA if case.tight else DATA | EXACT_DATA).items():
+            if data not in case.skips and wanted(case, data) and make(labels) is not None:
+                yield pytest.param(case, data, id=f"{name}-{data}")
+
+
+def plainly(member, fold):
+    """The oracle: the outputs of the estimator's own fit, by name."""
+    fold, model = deepcopy(fold), clone(member)
+    weights = {} if fold.weight is None else {"sample_weight": fold.weight}
+    if isinstance(shortcut_for(member), StepShortcut):
+        train = model.fit_transform(fold.X_train, fold.y_train, **weights)
+        return {"train": train, "test": model.transform(fold.X_test)}
+    model.fit(fold.X_train, fold.y_train, **weights)
+    return {name: getattr(model, name)(fold.X_test) for name in methods_of(member)}
+
+
+def shortcut_for(estimator):
+    return next(shortcut for shortcut in SHORTCUTS if shortcut.handles(estimator))
+
+
+def served(members, fold, entry="predict"):
+    """Each member's outputs by name, or the reason that it goes back to a plain fit."""
+    shortcut, before = shortcut_for(members[0]), deepcopy(fold)
+    try:
+        if isinstance(shortcut, StepShortcut):
+            answers = [
+                item if isinstance(item, str) else {"train": item[0], "test": item[1]}
+                for item in shortcut.transform(members, fold)
+            ]
+        else:
+            result = getattr(shortcut, entry)(members, fold, methods_of(members[0]))
+            answers = [
+                result.declined.get(i) or {name: out[i] for name, out in result.outputs.items()}
+                for i in range(len(members))
+            ]
+    except DeclinedError as reason:
+        answers = [str(reason)] * len(members)
+    except (TypeError, ValueError) as error:
+        # Only a real estimator's own error may pass through.
+        assert any(fails(member, fold) for member in members), error  # noqa: PT017
+        answers = [str(error)] * len(members)
+    for name in ("X_train", "y_train", "weight", "X_test"):
+        np.testing.assert_array_equal(dense(getattr(fold, name)), dense(getattr(before, name)))
+    return answers
+
+
+def fails(member, fold):
+    try:
+        plainly(member, fold)
+    except (TypeError, ValueError):
+        return True
+    return False
+
+
+def dense(X):
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def assert_same(answer, plain, member, guarantee):
+    assert answer.keys() == plain.keys()
+    for name, expected in plain.items():
+        actual = answer[name]
+        assert (type(actual), actual.shape) == (type(expected), expected.shape)
+        if name in ("train", "test"):
+            np.testing.assert_array_equal(dense(actual), dense(expected), strict=True)
+            # The layout decides the order of the sums in the next step.
+            assert sparse.issparse(actual) or np.isfortran(actual) == np.isfortran(expected)
+        elif name == "predict" and is_classifier(member):
+            clear = slice(None) if guarantee == "exact" else clear_rows(plain["predict_proba"])
+            np.testing.assert_array_equal(actual[clear], expected[clear])
+        else:
+            scale = max(np.abs(expected).max(), guarantee == "tolerance")
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=ERRORS[guarantee] * scale)
+            if name != "predict" and guarantee == "exact":
+                np.testing.assert_array_equal(rankdata(actual, axis=0), rankdata(expected, axis=0))
+
+
+def clear_rows(probabilities):
+    ranked = np.sort(probabilities, axis=1)
+    return ranked[:, -1] - ranked[:, -2] > 2 * ERRORS["tolerance"]
+
+
+def test_every_shortcut_has_a_case():
+    assert len(BY_NAME) == len(SHORTCUTS)
+    assert {case.shortcut for case in CASES.values()} == BY_NAME.keys()
+
+
+@pytest.mark.parametrize(("case", "data"), list(pairs()))
+def test_a_shortcut_declines_or_equals_plain_fits(case, data):
+    members, shortcut = members_of(case), BY_NAME[case.shortcut]
+    assert shortcut_for(members[0]) is shortcut
+    assert {name for name, values in case.grid.items() if len(values) > 1} <= shortcut.varies
+    assert not any(shortcut.is_subclass(one) or shortcut.declines(one) for one in members)
+    fold = fold_of(case, data)
+    for member, answer in zip(members_of(case), served(members, fold), strict=True):
+        if isinstance(answer, str):
+            assert data not in (ORDINARY - case.may_decline) | case.also_serves, answer
+        else:
+            plain = plainly(member.set_params(**case.tight), fold)
+            assert_same(answer, plain, member, shortcut.guarantee)
+
+
+def leaves_one_out(case, data):
+    return isinstance(BY_NAME[case.shortcut], LeaveOneOutShortcut) and "held" not in data
+
+
+@pytest.mark.parametrize(("case", "data"), list(pairs(leaves_one_out)))
+def test_leave_one_out_declines_or_equals_plain_fits(case, data):
+    members, fold = members_of(case)[:3], fold_of(case, data)
+    balanced = getattr(case.estimator, "class_weight", None) == "balanced"
+    for member, answer in zip(members, served(members, fold, "leave_one_out"), strict=True):
+        if isinstance(answer, str):
+            assert balanced or data not in ORDINARY - case.may_decline, answer
+            continue
+        others = np.arange(len(fold.y_train)) != 2
+        weight = None if fold.weight is None else fold.weight[others]
+        split = Fold(fold.X_train[others], fold.y_train[others], weight, fold.X_train[2:3])
+        for name, expected in plainly(member, split).items():
+            if name == "predict" and is_classifier(member):
+                assert answer[name][2] == expected[0]
+            else:
+                error = ERRORS["exact"] * max(np.abs(answer[name]).max(), 1)
+                np.testing.assert_allclose(answer[name][2], expected[0], rtol=0, atol=error)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name != "elastic-net logistic"])
+def test_an_option_from_a_later_release_is_declined(name, monkeypatch):
+    member = members_of(CASES[name])[0]
+    params = member.get_params(deep=False) | {"novelty": 1}
+    monkeypatch.setattr(member, "get_params", lambda deep=True: params)
+    assert shortcut_for(member).declines(member) == "unknown option novelty"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_subclass_is_recognised(name):
+    member = members_of(CASES[name])[0]
+    member.__class__ = type("Derived", (type(member),), {})
+    assert BY_NAME[CASES[name].shortcut].handles(member)
+    assert BY_NAME[CASES[name].shortcut].is_subclass(member)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Ridge(positive=True),
+        Ridge(solver="lsqr"),
+        Ridge(alpha=0),
+        Ridge(alpha=np.array([1.0])),
+        KernelRidge(kernel="precomputed"),
+        PCA(svd_solver="randomized"),
+        PCA("mle"),
+        KNeighborsClassifier(weights=np.exp),
+        KNeighborsClassifier(metric_params={"w": [1, 2]}),
+        SVC(kernel="sigmoid"),
+        SVC(class_weight={0: 0}),
+        ensemble.GradientBoostingRegressor(n_iter_no_change=2),
+        ensemble.HistGradientBoostingRegressor(early_stopping=True),
+        optional("lightgbm", "LGBMRegressor", boosting_type="dart"),
+        optional("lightgbm", "LGBMRegressor", num_iterations=5),
+        optional("lightgbm", "LGBMRegressor", n_estimators=0),
+        optional("xgboost", "XGBRegressor", n_estimators=5, booster="dart"),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_settings_that_cannot_be_reproduced_are_declined(estimator):
+    if estimator is None:
+        pytest.skip("the library is not installed")
+    assert shortcut_for(estimator).declines(estimator)
+
+
+def midway():
+    """The held-out row is as far from one class as from the other."""
+    X = np.array([[-0.7], [-0.3], [0.3], [0.7]]) + 0.1
+    return Fold(X, np.array([0, 0, 1, 1]), None, np.array([[0.1]]))
+
+
+@pytest.mark.parametrize(
+    ("member", "fold", "reason"),
+    [
+        (RidgeClassifier(), midway(), "a row lies on the decision boundary"),
+        (KNeighborsClassifier(1), midway(), "tied distances"),
+        (KNeighborsClassifier(2, weights="distance"), midway(), "tied votes"),
+        (ensemble.HistGradientBoostingRegressor(), draw(False, rows=10_001), "early stopping"),
+        (SVC(), draw(True, rows=2001), "too many rows to hold the kernel"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_data_that_rule_a_shortcut_out_are_named(member, fold, reason):
+    assert served([member], fold) == [reason]
+
+
+def test_boosting_libraries_are_not_imported(monkeypatch):
+    for library in ("lightgbm", "xgboost"):
+        monkeypatch.delitem(sys.modules, library, raising=False)
+    runpy.run_module("nestfold.shortcuts.rounds")
+    assert sum(shortcut.handles(Ridge()) for shortcut in SHORTCUTS) == 1
+    assert not {"lightgbm", "xgboost"} & sys.modules.keys()
