@@ -11,7 +11,7 @@ from nestfold.solvers.problem import Penalty, Problem, Solution
 LONGEST_STRIDE = 3.0  # the L1 term falls by at most this factor between warm starts
 WAYPOINT_TOL = 0.05
 FEWEST_NEWCOMERS = 30
-FORCING = 0.01  # how far each Newton step's quadratic is solved, relative to the violation
+FORCING = 0.03  # how far each Newton step's quadratic is solved, relative to the violation
 
 
 def elastic_net_path(
@@ -34,45 +34,67 @@ class _Path:
 
     def __init__(self, problem: Problem, max_iter: int) -> None:
         self.problem, self.max_iter = problem, max_iter
-        self.l1 = problem.steepest
+        self.l1, self.stride = problem.steepest, 0.0
         self.support: Rows = np.empty(0, dtype=np.intp)
         self.coef = problem.null_intercept[:, None]  # for the support, then the constant
-        self.pull = abs(problem.null_gradient).max(axis=0)
+        self.trend = np.zeros_like(self.coef)  # how the latest stride changed them
+        self.pull = _largest(problem.null_gradient)
 
     def solve(self, penalty: Penalty, tol: float) -> Solution:
         threshold = self.problem.threshold(penalty, tol)
+        stride = max(self.l1 - penalty.l1, 0.0)
+        features, coef = self.support, self._extrapolate(stride)
         # The strong rule: a feature's gradient seldom moves faster than the penalty.
-        cutoff = min(2 * penalty.l1 - self.l1, penalty.l1)
-        self.l1 = min(penalty.l1, self.problem.steepest)
-        iterations, converged = 0, False
-        while not converged and iterations < self.max_iter:
-            features, coef = self._working_set(cutoff)
+        newcomers = self._newcomers(features, penalty.l1 - stride)
+        iterations = 0
+        while True:
+            features = np.concatenate([features, newcomers])
+            coef = _widen(coef, len(features))
             point, used, solved = _newton(
                 self.problem, features, coef, penalty, threshold, self.max_iter - iterations
             )
-            iterations += used
-            kept = point.coef.any(axis=0)
-            kept[-1] = True
-            self.support, self.coef = features[kept[:-1]], point.coef[:, kept]
-            self.pull = abs(self.problem.gradient(point.scores)).max(axis=0)
-            if not solved:
+            coef, iterations = point.coef, iterations + used
+            self.pull = _largest(self.problem.gradient(point.scores))
+            newcomers = self._newcomers(features, penalty.l1 + threshold)
+            if not solved or not len(newcomers) or iterations >= self.max_iter:
                 break
-            outside = self.pull > penalty.l1 + threshold
-            outside[features] = False
-            converged = not outside.any()
+        kept = np.asarray(coef.any(axis=0))
+        kept[-1] = True
+        self.trend = (coef - _widen(self.coef, len(features)))[:, kept]
+        self.support, self.coef = features[kept[:-1]], coef[:, kept]
+        self.l1, self.stride = min(penalty.l1, self.problem.steepest), stride
+        converged = solved and not len(newcomers)
         return self.problem.solution(self.support, self.coef, converged, iterations)
 
-    def _working_set(self, cutoff: float) -> tuple[Rows, Floats]:
-        """The support and the most promising other features, with their coefficients."""
+    def _extrapolate(self, stride: float) -> Floats:
+        """Carry the coefficients on in a straight line, stopping each at zero."""
+        if not 0 < stride <= 1.5 * self.stride:
+            return self.coef
+        guess = self.coef + self.trend * (stride / self.stride)
+        return np.where(guess * self.coef > 0, guess, 0.0)
+
+    def _newcomers(self, features: Rows, cutoff: float) -> Rows:
+        """Other features whose gradients exceed the cutoff: the largest, if there are many."""
         promising = self.pull > cutoff
-        promising[self.support] = False
-        newcomers = np.flatnonzero(promising)
-        room = max(FEWEST_NEWCOMERS, len(self.support))
+        promising[features] = False
+        (newcomers,) = promising.nonzero()
+        room = max(FEWEST_NEWCOMERS, len(features))
         if len(newcomers) > room:
-            newcomers = newcomers[np.argpartition(self.pull[newcomers], -room)[-room:]]
-        zeros = np.zeros((len(self.coef), len(newcomers)))
-        coef = np.concatenate([self.coef[:, :-1], zeros, self.coef[:, -1:]], axis=1)
-        return np.concatenate([self.support, newcomers]), np.ascontiguousarray(coef)
+            return newcomers[np.argpartition(self.pull[newcomers], -room)[-room:]]
+        return newcomers
+
+
+def _widen(coef: Floats, n_features: int) -> Floats:
+    """Add zeros for new features, ahead of the constant's coefficient."""
+    wider = np.zeros((len(coef), n_features + 1))
+    wider[:, : coef.shape[1] - 1] = coef[:, :-1]
+    wider[:, -1] = coef[:, -1]
+    return wider
+
+
+def _largest(gradient: Floats) -> Floats:
+    """Each feature's largest absolute gradient over the outputs."""
+    return np.asarray(abs(gradient[0]) if len(gradient) == 1 else abs(gradient).max(axis=0))
 
 
 def _newton(

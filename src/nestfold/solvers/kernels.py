@@ -54,10 +54,9 @@ def sweep(
                     violation = abs(gradient) - l1[j]
                 else:
                     violation = abs(gradient + (l1[j] if old > 0.0 else -l1[j]))
-                if violation > allowance[j]:
-                    settled = False
-                elif violation <= 0.1 * allowance[j]:
+                if violation <= allowance[j]:
                     continue
+                settled = False
                 if stiffness[k, j] < 0.0:
                     total = 0.0
                     for i in range(samples):

@@ -33,6 +33,9 @@ class Loss(ABC):
     outputs = 1
     quadratic = False
     unit = 1.0  # the size of a residual, against which rounding error is judged
+    # A Newton step that moves no score further than this lowers the loss, without looking:
+    # the curvature of a log loss grows by a factor of e at most.
+    trusted_change = 0.5
 
     @abstractmethod
     def value(self, scores: Floats) -> float: ...
@@ -49,6 +52,7 @@ class SquaredLoss(Loss):
     """Half the squared error."""
 
     quadratic = True
+    trusted_change = np.inf
 
     def __init__(self, target: Floats, weight: Floats) -> None:
         self.target, self.weight = target, weight
@@ -65,21 +69,24 @@ class SquaredLoss(Loss):
 
 
 class BinomialLoss(Loss):
+    trusted_change = 1.0
+
     def __init__(self, labels: Rows, weight: Floats) -> None:
         self.weight = weight
-        self.sign = 1.0 - 2.0 * labels
+        self.sign = 1.0 - 2.0 * labels[None]
         self.signed_weight = self.sign * weight
 
     def value(self, scores: Floats) -> float:
-        against = self.sign * scores[0]
+        against = (self.sign * scores)[0]
         return float(self.weight @ (np.maximum(against, 0.0) + np.log1p(np.exp(-abs(against)))))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
         wrong = expit(self.sign * scores)
-        return self.signed_weight * wrong, Curvature(self.weight * wrong * (1.0 - wrong))
+        slope = self.signed_weight * wrong
+        return slope, Curvature(abs(slope - slope * wrong))
 
     def best_constant(self) -> Floats:
-        odds = self.weight[self.sign < 0].sum() / self.weight[self.sign > 0].sum()
+        odds = self.weight[self.sign[0] < 0].sum() / self.weight[self.sign[0] > 0].sum()
         return np.array([np.log(odds)])
 
 
@@ -102,7 +109,7 @@ class MultinomialLoss(Loss):
 
     def best_constant(self) -> Floats:
         logs: Floats = np.log(self.observed.sum(axis=1))
-        return logs - logs.mean()
+        return logs - float(logs.mean())
 
 
 def log_loss(labels: Rows, weight: Floats) -> Loss:

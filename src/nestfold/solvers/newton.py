@@ -1,4 +1,4 @@
-"""What the Newton solvers share: a point with its objective, and the line search."""
+"""What the Newton solvers share: the objective on some columns, and the line search."""
 
 from typing import NamedTuple
 
@@ -15,11 +15,10 @@ SUFFICIENT_DECREASE = 1e-4
 class Point(NamedTuple):
     coef: Floats
     scores: Floats
-    value: float
 
 
 class Objective(NamedTuple):
-    """The objective on some columns, with penalties column by column."""
+    """The penalties are given column by column."""
 
     loss: Loss
     columns: Floats
@@ -27,21 +26,25 @@ class Objective(NamedTuple):
     l1: Floats | None = None
 
     def at(self, coef: Floats) -> Point:
-        scores = coef @ self.columns
-        value = self.loss.value(scores) + np.vdot(coef, self.l2 * coef) / 2
-        if self.l1 is not None:
-            value += (abs(coef) @ self.l1).sum()
-        return Point(coef, scores, float(value))
+        return Point(coef, coef @ self.columns)
+
+    def value(self, point: Point) -> float:
+        smooth = self.loss.value(point.scores) + np.vdot(point.coef, self.l2 * point.coef) / 2
+        return float(smooth) + self._l1_term(point.coef)
 
     def search(self, start: Point, step: Floats, gradient: Floats) -> Point | None:
-        """Halve the step until the objective falls enough. None if it never does."""
-        promised = float(np.vdot(gradient, step))
-        if self.l1 is not None:
-            promised += ((abs(start.coef + step) - abs(start.coef)) @ self.l1).sum()
-        ceiling = start.value + ROUNDING * self.loss.unit**2
+        """Halve a Newton step until the objective falls enough. None if it never does."""
+        point = self.at(start.coef + step)
+        if abs(point.scores - start.scores).max() <= self.loss.trusted_change:
+            return point
+        promised = np.vdot(gradient, step) + self._l1_term(point.coef) - self._l1_term(start.coef)
+        ceiling = self.value(start) + ROUNDING
         for _ in range(HALVINGS):
-            point = self.at(start.coef + step)
-            if point.value <= ceiling + SUFFICIENT_DECREASE * promised:
+            if self.value(point) <= ceiling + SUFFICIENT_DECREASE * promised:
                 return point
             step, promised = step / 2, promised / 2
+            point = self.at(start.coef + step)
         return None
+
+    def _l1_term(self, coef: Floats) -> float:
+        return 0.0 if self.l1 is None else float((abs(coef) @ self.l1).sum())

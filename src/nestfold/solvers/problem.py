@@ -8,7 +8,7 @@ import numpy as np
 from nestfold.arrays import Floats, Rows
 from nestfold.solvers.losses import Loss
 
-ROUNDING = 1e-14
+ROUNDING = 1e-13
 BLOCK_SIZE = 2**17  # numbers in a temporary array, so that none is as large as X
 
 
@@ -60,7 +60,7 @@ class Problem:
 
     def columns(self, features: Rows) -> Floats:
         """A copy of these columns and the constant one, each as a contiguous row."""
-        padded = np.append(features, 0)
+        padded = np.concatenate([features, [0]])
         columns = np.ascontiguousarray(self.X.T[padded])
         columns -= self.means[padded, None]
         columns[-1] = self.constant
@@ -82,7 +82,7 @@ class Problem:
     def rounding(self, columns: Floats) -> Floats:
         """How much of each column's gradient may be rounding error. Never zero."""
         size = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, self.loss.weight))
-        floor: Floats = 10 * ROUNDING * self.loss.unit * size + 1e-100
+        floor: Floats = ROUNDING * self.loss.unit * size + 1e-100
         return floor
 
     def solution(
@@ -95,13 +95,7 @@ class Problem:
         return Solution(features, coef[:, :-1], intercept, converged, iterations)
 
 
-def weighted_gram(columns: Floats, weight: Floats) -> Floats:
-    """columns @ diag(weight) @ columns.T, a block of samples at a time."""
-    root = np.sqrt(weight)
-    width = max(BLOCK_SIZE // max(len(columns), 1), 256)
-    block = columns[:, :width] * root[:width]
-    gram = block @ block.T
-    for start in range(width, len(root), width):
-        block = columns[:, start : start + width] * root[start : start + width]
-        gram += block @ block.T
-    return gram
+def sample_blocks(n_columns: int, n_samples: int) -> list[slice]:
+    """Runs of samples short enough that a copy of these columns is small, or square."""
+    width = max(BLOCK_SIZE // n_columns, n_columns)
+    return [slice(first, first + width) for first in range(0, n_samples, width)]

@@ -10,10 +10,11 @@ from scipy.linalg.lapack import dpotrf
 from nestfold.arrays import Floats, Rows
 from nestfold.solvers import kernels
 from nestfold.solvers.losses import Curvature
-from nestfold.solvers.problem import BLOCK_SIZE, weighted_gram
+from nestfold.solvers.problem import sample_blocks
 
 ROUNDS = 30
 LARGEST_DIRECT = 2500
+SWEEP_COST = 20  # of one multiplication, against one in a direct solve
 DAMPING = 1e-12  # makes duplicate columns, and more columns than samples, solvable
 
 
@@ -45,44 +46,42 @@ def minimise_quadratic(
 def _sweeps_worth_trying(coef: Floats, samples: int) -> int:
     """Sweeps that cost a fair share of one direct solve, so that neither method wastes much."""
     size = min(int(np.count_nonzero(coef)), LARGEST_DIRECT)
-    direct = 5e5 + size**2 * (samples + size)
-    return 3 + int(direct / (SHARE * coef.size * (samples + 30)))
-
-
-SHARE = 30
+    direct = 1e6 + size**2 * (samples + size)
+    return 3 + int(direct / (SWEEP_COST * coef.size * (samples + 30)))
 
 
 def _solve_support(
     columns: Floats, coef: Floats, gradient: Floats, curvature: Curvature, l1: Floats, l2: Floats
 ) -> None:
     """Minimise over the non-zero coefficients, in place, with their signs held."""
-    outputs, features = support = np.nonzero(coef)
-    size = len(features)
-    hessian = _hessian(columns, outputs, features, curvature)
-    hessian.flat[:: size + 1] += l2[features]
+    outputs, features = support = coef.nonzero()
+    blocks = sample_blocks(len(features), columns.shape[1])
+    hessian = _hessian(columns, outputs, features, curvature, blocks[0])
+    for samples in blocks[1:]:
+        hessian += _hessian(columns, outputs, features, curvature, samples)
+    diagonal = hessian.ravel()[:: len(hessian) + 1]
+    diagonal += DAMPING * diagonal + l2[features]
     lower, failed = dpotrf(hessian.T, lower=True, overwrite_a=True, clean=False)
     if not failed:
         values = coef[support]
-        workspace = np.arange(size), np.empty(size)
+        workspace = np.arange(len(values)), np.empty(len(values))
         kernels.walk(lower.T, -gradient[support], values, l1[features], *workspace)
         coef[support] = values
 
 
-def _hessian(columns: Floats, outputs: Rows, features: Rows, curvature: Curvature) -> Floats:
-    """The damped Hessian of the loss for these coordinates, which are sorted by output."""
-    size = len(features)
-    hessian = np.zeros((size, size))
-    edges = np.searchsorted(outputs, np.arange(len(curvature.diagonal) + 1))
-    width = max(BLOCK_SIZE // size, 256)
-    for first in range(0, columns.shape[1], width):
-        samples = slice(first, first + width)
-        block = columns[features, samples]
-        for output, weight in enumerate(curvature.diagonal):
-            own = slice(edges[output], edges[output + 1])
-            gram = weighted_gram(block[own], weight[samples])
-            gram.flat[:: len(gram) + 1] *= 1 + DAMPING
-            hessian[own, own] += gram
-        if curvature.coupling is not None:
-            block *= curvature.coupling[outputs, samples]
-            hessian -= block @ block.T
+def _hessian(
+    columns: Floats, outputs: Rows, features: Rows, curvature: Curvature, samples: slice
+) -> Floats:
+    """These samples' share of the loss's Hessian, for coordinates that are sorted by output."""
+    block, root = columns[features, samples], np.sqrt(curvature.diagonal[:, samples])
+    if curvature.coupling is None:
+        block *= root
+        return block @ block.T
+    coupled = block * curvature.coupling[outputs, samples]
+    hessian = -(coupled @ coupled.T)
+    hessian.ravel()[:: len(hessian) + 1] *= 1 - DAMPING  # outweighs what cancels below
+    edges = np.searchsorted(outputs, np.arange(len(root) + 1))
+    for output, own in enumerate(map(slice, edges, edges[1:])):
+        scaled = block[own] * root[output]
+        hessian[own, own] += scaled @ scaled.T
     return hessian

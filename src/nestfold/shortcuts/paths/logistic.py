@@ -1,6 +1,7 @@
 """Logistic regression along a path of penalties."""
 
 import inspect
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
@@ -25,6 +26,7 @@ from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
 
 MAX_ITER = 100
 FEWEST_ITERATIONS = 50
+LABEL_TYPES = ("binary", "multiclass")
 OPTIONS = frozenset(
     {"C", "class_weight", "fit_intercept", "intercept_scaling", "l1_ratio", "multi_class"}
     | {"dual", "max_iter", "n_jobs", "penalty", "random_state", "solver", "tol", "verbose"}
@@ -76,9 +78,6 @@ class _ClassifierPath(ModelShortcut):
         return Predictions(answers, declined)
 
 
-LABEL_TYPES = ("binary", "multiclass")
-
-
 class LogisticPath(_ClassifierPath):
     name = "logistic path"
     classes = (LogisticRegression,)
@@ -117,8 +116,8 @@ class LogisticPath(_ClassifierPath):
             raise DeclinedError("values too large for liblinear")
         if first.class_weight == "balanced" and fold.weight is not None and not BALANCES_WEIGHTS:
             raise DeclinedError("balanced classes with sample weights")
-        largest = min(LARGEST_NEWTON, 100 * len(members))
-        if min(fold.X_train.shape) > largest and all(_penalty(one) == "l2" for one in members):
+        all_l2 = all(_penalty(member) == "l2" for member in members)
+        if all_l2 and not _newton_pays(fold.X_train.shape, len(members)):
             raise DeclinedError("plain fits are cheaper at this size")
 
 
@@ -144,6 +143,13 @@ def _penalty(estimator: Estimator) -> str | None:
     if penalty != "deprecated":
         return penalty
     return {None: "l2", 0: "l2", 1: "l1"}.get(estimator.l1_ratio, "elasticnet")
+
+
+def _newton_pays(shape: tuple[int, int], members: int) -> bool:
+    """Newton's cost is cubic in the shorter side, which only a long side and path repay."""
+    rows, columns = shape
+    per_member = 25 if rows > columns else 100
+    return min(shape) <= min(LARGEST_NEWTON, per_member * members, math.sqrt(160 * max(shape)))
 
 
 def _answer(method: str, scores: Floats, classes: Array) -> Array:
