@@ -91,6 +91,9 @@ ORDINARY = frozenset(list(DATA)[: list(DATA).index("zero weights")])
 EXACT_DATA = {
     "mixed units": lambda labels: draw(labels, change=lambda X: X * 10.0 ** np.arange(-3, 5)),
     "far from zero": lambda labels: draw(labels, change=lambda X: X + 1e4),
+    "a column for one row": lambda labels: draw(
+        labels, change=lambda X: np.column_stack([X, np.arange(len(X)) == 2])
+    ),
     "many blocks": lambda labels: draw(labels, rows=30, columns=4500),
 }
 WEIGHTED = frozenset({"weights", "wide weights"})
@@ -129,9 +132,11 @@ NEIGHBOURS = {"n_neighbors": [7, 1, 2, 24], "weights": ["uniform", "distance"]}
 SIZES = {"n_estimators": [2, 4, 1]}
 ANY_MATRIX = frozenset({"float32", "sparse", "ties", "degenerate columns"})
 LARGE = frozenset({"many blocks"})
-TREES = {"also_serves": ANY_MATRIX, "skips": LARGE}
+# These probe arithmetic, which the shortcuts for ensembles and elimination leave to the estimator.
+ARITHMETIC = frozenset(EXACT_DATA) | {"very tall", "wide weights", "column-major", "integers"}
+ARITHMETIC |= {"twin rows", "low rank", "four rows", "multiclass", "zero weights"}
+TREES = {"also_serves": ANY_MATRIX, "skips": ARITHMETIC}
 HISTOGRAM = {"min_samples_leaf": 3, "max_features": 0.5, "max_bins": 16, "random_state": 0}
-SLOW_HISTOGRAM = LARGE | WIDE
 LIGHTGBM = {"min_child_samples": 2, "verbose": -1, "colsample_bytree": 0.7}
 TIGHT = {"tol": 1e-11, "max_iter": 100_000}
 
@@ -188,7 +193,7 @@ CASES = {
         RFE(DecisionTreeClassifier(max_depth=1, random_state=0), step=3),
         {"n_features_to_select": [4, 2, 8]},
         labels=True,
-        skips=LARGE | WIDE,
+        skips=ARITHMETIC | WIDE,
     ),
     "pca": Case(
         "principal components",
@@ -264,33 +269,39 @@ CASES = {
         "histogram boosting stages",
         ensemble.HistGradientBoostingClassifier(**HISTOGRAM),
         {"max_iter": [3, 1]},
-        skips=SLOW_HISTOGRAM,
+        skips=ARITHMETIC | WIDE,
     ),
     "histogram boosting, regression": Case(
         "histogram boosting stages",
         ensemble.HistGradientBoostingRegressor(**HISTOGRAM),
         {"max_iter": [3, 1]},
-        skips=SLOW_HISTOGRAM,
+        skips=ARITHMETIC | WIDE,
     ),
     "lightgbm": Case(
-        "LightGBM rounds", optional("lightgbm", "LGBMClassifier", **LIGHTGBM), SIZES, skips=LARGE
+        "LightGBM rounds",
+        optional("lightgbm", "LGBMClassifier", **LIGHTGBM),
+        SIZES,
+        skips=ARITHMETIC,
     ),
     "lightgbm, idle rounds": Case(
         "LightGBM rounds",
         optional("lightgbm", "LGBMRegressor", **LIGHTGBM | {"colsample_bytree": 0.1}),
         {"n_estimators": [3, 12], "min_split_gain": [20]},
         may_decline=ORDINARY,
-        skips=LARGE,
+        skips=ARITHMETIC,
     ),
     "xgboost": Case(
         "XGBoost rounds",
         optional("xgboost", "XGBClassifier", subsample=0.7, colsample_bytree=0.5),
         {"n_estimators": [3, 1]},
         may_decline=frozenset({"text labels"}),
-        skips=LARGE,
+        skips=ARITHMETIC,
     ),
     "xgboost, regression": Case(
-        "XGBoost rounds", optional("xgboost", "XGBRegressor"), {"n_estimators": [3, 1]}, skips=LARGE
+        "XGBoost rounds",
+        optional("xgboost", "XGBRegressor"),
+        {"n_estimators": [3, 1]},
+        skips=ARITHMETIC,
     ),
     "lasso": Case("lasso path", Lasso(), {"alpha": [0.05, 5, 0.3]}, tight=TIGHT),
     "elastic net": Case(
@@ -317,8 +328,8 @@ CASES = {
         "logistic path",
         logistic(0.5, solver="saga"),
         {"C": [0.5, 0.2]},
-        # saga does not converge on large values, and stops at once if every coefficient is zero.
-        skips=frozenset({"integers", "degenerate columns", "four rows"}),
+        # saga is too slow on wide or large values, and stops at once if all coefficients are zero.
+        skips=frozenset({"integers", "degenerate columns", "four rows"}) | WIDE,
         tight={"tol": 1e-8, "max_iter": 20_000},
     ),
     "elastic-net logistic": Case(

@@ -220,6 +220,11 @@ def test_settings_that_cannot_be_reproduced_are_declined(estimator):
     assert shortcut_for(estimator).declines(estimator)
 
 
+def twins_held_out():
+    fold = draw(True)
+    return replace(fold, X_test=np.tile(fold.X_test, (2, 1)))
+
+
 def midway():
     """The held-out row is as far from one class as from the other."""
     X = np.array([[-0.7], [-0.3], [0.3], [0.7]]) + 0.1
@@ -232,8 +237,10 @@ def midway():
         (RidgeClassifier(), midway(), "a row lies on the decision boundary"),
         (KNeighborsClassifier(1), midway(), "tied distances"),
         (KNeighborsClassifier(2, weights="distance"), midway(), "tied votes"),
+        (KNeighborsClassifier(9, weights="distance"), twins_held_out(), "tied votes"),
         (ensemble.HistGradientBoostingRegressor(), draw(False, rows=10_001), "early stopping"),
         (SVC(), draw(True, rows=2001), "too many rows to hold the kernel"),
+        (SVC(), draw(True, rows=300), "plain fits are cheaper at this size"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -25,7 +25,8 @@ def _euclidean(train: Floats, test: Floats, count: int) -> tuple[Floats, Rows]:
     """A partition is faster than scikit-learn's heap when many neighbours are wanted."""
     halves = np.vecdot(train, train) / 2
     keys, nearest = np.empty((len(test), count)), np.empty((len(test), count), dtype=np.intp)
-    for rows in blocks(len(test), len(train), at_least=64):
+    # Enough rows for a fast product, and few enough that the block stays well under X in size.
+    for rows in blocks(len(test), len(train), at_least=min(64, 1 + train.shape[1] // 8)):
         block = test[rows] @ train.T
         np.subtract(halves, block, out=block)
         nearest[rows] = block.argpartition(count - 1, axis=1)[:, :count]

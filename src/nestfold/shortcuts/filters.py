@@ -99,7 +99,8 @@ def _lean_scores(score_func: object, fold: Fold) -> Floats:
             return np.nan_to_num(scores, posinf=largest, neginf=largest)
         classes, codes = class_codes(fold)
         rows = [codes == code for code in range(len(classes))]
-        pieces = blocks(X.shape[1], len(X), at_least=256)
+        # Never a lone column, which NumPy would sum in another order.
+        pieces = blocks(X.shape[1], len(X), at_least=16)
         return np.concatenate([_anova([X[:, piece][r] for r in rows]) for piece in pieces])
 
 

@@ -110,7 +110,7 @@ def _votes(
     for rows in blocks(n_rows, 2 * count * n_classes):
         block = labels[:, rows]
         votes = np.zeros((count, 2, block.shape[1], n_classes))
-        place, row = np.indices(block.shape, sparse=True)
+        place, row = np.arange(count)[:, None], np.arange(block.shape[1])
         for weighting in range(2):
             votes[place, weighting, row, block] = weights[weighting, :, rows]
         for k in range(1, count):  # several times faster than cumsum along this axis
