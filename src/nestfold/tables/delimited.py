@@ -1,24 +1,20 @@
 """CSV and its relatives, as a grid of text."""
 
 import csv
-import io
 import re
 from collections import Counter
 
 import charset_normalizer
 import numpy as np
-import pandas as pd
 
-from nestfold.arrays import Rows
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells import Grid, Source
 from nestfold.tables.limits import check_limit, check_shape
 from nestfold.tables.options import SEPARATORS, ReadOptions
 
-# Each further code page is one more way to misread a Western file with few accents.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Each further encoding is one more way to misread a file that has few accents.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*', re.IGNORECASE)
-_QUOTE_REMEDY = 'Remove the stray ", or restore the rest of the file if it was cut short.'
 
 
 def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[str]) -> Grid:
@@ -35,22 +31,15 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[s
     )
     check_limit(name, text.count(separator), "cells")
     source = Source(name, separator=separator)
-    starts, widths = _measure_rows(lines, source)
-    check_shape(name, len(widths), int(widths.max()))
-    # Cells stay text here: only a column's role can tell whether 007 is a number.
-    frame = pd.read_csv(
-        io.BytesIO("\n".join([separator * int(widths.max()), *lines, ""]).encode()),
-        sep=separator,
-        header=None,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=separator != " ",
-        low_memory=False,
-    )
+    starts, rows = _split_rows(lines, source)
+    widths = np.array([len(row) for row in rows])
+    check_shape(name, len(rows), int(widths.max()))
+    cells = np.full((len(rows), widths.max()), "", dtype=object)
+    for position, row in enumerate(rows):
+        cells[position, : len(row)] = row
     # Unquoted decimal commas also make rows longer than the header, and must not pass as R's.
     from_r = separator != "," or text.startswith('"')
-    return Grid(source, frame.to_numpy()[1:], starts, widths, may_omit_corner=from_r)
+    return Grid(source, cells, np.array(starts), widths, may_omit_corner=from_r)
 
 
 def _decode(data: bytes, name: str, encoding: str | None, notices: list[str]) -> str:
@@ -60,8 +49,10 @@ def _decode(data: bytes, name: str, encoding: str | None, notices: list[str]) ->
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise NestfoldError(f"Cannot read {name} as {encoding}: {error}.", remedy) from error
+    # Tables are not prose: scoring how natural the text looks turns UTF-8 "€7" into
+    # Windows-1252. With next to nothing to score, what decodes in full decides.
     match = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=10
     ).best()
     if match is None:
         raise NestfoldError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", remedy)
@@ -74,6 +65,8 @@ def _choose_separator(lines: list[str]) -> str:
     """The one that splits the most lines evenly. A comma loses ties: it may be a decimal mark."""
 
     def even_lines(separator: str) -> int:
+        if not any(separator in line for line in lines):
+            return 0
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
         try:
             widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -88,26 +81,27 @@ def _choose_separator(lines: list[str]) -> str:
     return " " if even_lines(" ") > max(1, len(lines) / 2) else best if scores[best] else ","
 
 
-def _measure_rows(lines: list[str], source: Source) -> tuple[Rows, Rows]:
-    """The first line and the field count of each row, neither of which pandas reports."""
+def _split_rows(lines: list[str], source: Source) -> tuple[list[int], list[list[str]]]:
+    """Each row, and its first line. pandas would hide short rows and line numbers."""
     separator = source.separator
     # The extra line is swallowed by a quotation mark that is still open at the end.
-    reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=separator != " ")
-    starts, widths = [1], []
+    ended = (f"{line}\n" for line in [*lines, ""])
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=separator != " ")
+    starts, rows = [1], []
     try:
         for row in reader:
             spanned = lines[starts[-1] - 1 : reader.line_num]
-            whole_rows = len(spanned) > 1 and all(
+            joins_whole_rows = len(spanned) > 1 and all(
                 line.count(separator) >= max(len(row) - 1, 2) for line in spanned
             )
-            if whole_rows or (row and reader.line_num > len(lines)):
+            if joins_whole_rows or (row and reader.line_num > len(lines)):
                 raise csv.Error
             starts.append(reader.line_num + 1)
-            widths.append(len(row))
+            rows.append(row)
     except csv.Error as error:
         raise NestfoldError(
             f"{source.at(starts[-1])} opens a quotation mark that its row does not close, "
             "or has a cell that is far too long.",
-            _QUOTE_REMEDY,
+            'Remove the stray ", or restore the rest of the file if it was cut short.',
         ) from error
-    return np.array(starts[:-2]), np.array(widths[:-1])
+    return starts[:-2], rows[:-1]

@@ -14,6 +14,7 @@ from nestfold.tables.options import ReadOptions
 from nestfold.tables.parquet import read_parquet
 from nestfold.tables.workbook import read_workbook
 
+_BEST_COMPRESSION = 1032
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMATS = {
     (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"): "an archive other than gzip",
@@ -54,8 +55,13 @@ def _read_bytes(path: Path) -> bytes:
         ) from error
     if not data.startswith(b"\x1f\x8b"):
         return data
+    # gzip ends with its unpacked size, which saves unpacking. It may understate, so count too.
+    subject, stated = f"{path.name}, once unpacked,", int.from_bytes(data[-4:], "little")
+    if stated <= _BEST_COMPRESSION * len(data):
+        remedy = "Save a smaller table. If it should not be that large, the file is cut short."
+        check_limit(subject, stated, "bytes", remedy)
     try:
-        return _read_within_limit(gzip.open(io.BytesIO(data)), f"{path.name}, once unpacked,")
+        return _read_within_limit(gzip.open(io.BytesIO(data)), subject)
     except (OSError, EOFError, zlib.error) as error:
         raise NestfoldError(
             f"{path.name} is damaged or cut short ({error}).", "Copy or download it again."

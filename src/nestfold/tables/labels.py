@@ -69,9 +69,6 @@ def read_groups(column: Column, ignore_case: bool | None, notices: list[str]) ->
     """Group names exactly as written. NA is a name, except among numbers."""
     names = set(column.texts) - MISSING
     groups = read_labels(column, ignore_case, notices, keep_na=not all(map(is_number, names)))
-    for row, group in enumerate(groups):
-        if not isinstance(group, str):
-            raise column.fault(row, "but every row needs a group", "Fill it in or delete the row.")
     padded: dict[str, list[str]] = {}
     for name in sorted(filter(is_number, names)):
         padded.setdefault(without_zero_fraction(name).lstrip("0"), []).append(name)

@@ -9,15 +9,17 @@ import numpy as np
 from nestfold.arrays import Array, Rows
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells import Column, Grid, Sheet
+from nestfold.tables.missing import MISSING
 from nestfold.tables.numerals import is_number
 from nestfold.tables.text import as_text, folded, holds_any
 
 _SEARCHED_ROWS = 200
 _SUMMARY = re.compile(
-    r"((grand )?totals?|sum|mean|average|median|sd|std|stdev|min|max|count|overall"
-    r"|summe|gesamt|mittelwert|moyenne|somme|totale|totaal|suma|promedio)( ?\(.*\))?:?"
+    r"((grand |sub[- ]?)?totals?|sum|mean|average|median|overall"
+    r"|(zwischen)?summe|gesamt|mittelwert|moyenne|somme|totale|totaal|suma|promedio)( ?\(.*\))?:?"
 )
-_SUBTOTAL = re.compile(r"(sub[- ]?total|zwischensumme|sous-total):?")
+# MAX is a gene and SD a response, so these count only near a summary.
+_STATISTIC = re.compile(r"(sd|sem?|std|stdev|min|max|count|n):?")
 _NOTE = re.compile(r"[*#†‡]|```|(notes?|source|abbreviations?)\b")
 _MADE_UP_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+")  # from pandas and from readr
 
@@ -85,25 +87,44 @@ def _repeated_headers(grid: Grid, header: int, rows: Rows) -> Rows:
     return rows
 
 
+def _label(grid: Grid, filled: Array, row: int) -> str:
+    return folded(grid.cells[row, filled[row].argmax()])
+
+
+def _is_summary(grid: Grid, filled: Array, row: int, label: re.Pattern[str] = _SUMMARY) -> bool:
+    """Whether a row has such a label and then numbers. Beside words, 'total' is a category."""
+    return bool(label.fullmatch(_label(grid, filled, row))) and all(
+        is_number(cell) or not any(map(str.isalpha, cell)) or as_text(cell) in MISSING
+        for cell in grid.cells[row, filled[row]][1:]
+    )
+
+
+def _is_note(grid: Grid, filled: Array, row: int, width: int, above: Collection[str]) -> bool:
+    label, size = _label(grid, filled, row), filled[row].sum()
+    short = grid.widths is not None and grid.widths[row] < width
+    if width == 1 or is_number(label):
+        return False
+    if _NOTE.match(label) or not filled[row - 1].any():
+        return bool(size == 1 or (size < width / 2 and (size == 2 or short)))
+    # What looks like the values above it may be an empty row, or one that was cut off.
+    word = width > 2 and not short and not any(map(str.isdigit, label))
+    return bool(size == 1 and (word or len(label) > max(map(len, above)) + 3))
+
+
 def _without_footer(grid: Grid, filled: Array, header: int, body: Rows) -> Rows:
-    width = filled[header].sum()
-    for end in range(len(body), max(1, len(body) - _SEARCHED_ROWS), -1):
-        row, above = body[end - 1], body[: end - 1]
-        first, size = filled[row].argmax(), filled[row].sum()
-        label = folded(grid.cells[row, first])
-        apart = not filled[row - 1].any()
-        is_note = (
-            (size == 1 or size < width / 2)
-            and not is_number(label)
-            and (_NOTE.match(label) or apart or (size == 1 and " " in label))
-            and width > 1
-        )
-        # A label that also occurs higher up, such as a 'total' resection, is a category.
-        if not (is_note or _SUMMARY.fullmatch(label)) or label in map(
-            folded, grid.cells[above, first]
+    summarised = any(_is_summary(grid, filled, row) for row in body[-10:])
+    end = len(body)
+    while end > max(1, len(body) - _SEARCHED_ROWS):
+        row = body[end - 1]
+        above = set(map(folded, set(grid.cells[body[: end - 1], filled[row].argmax()])))
+        if _label(grid, filled, row) in above or not (
+            _is_summary(grid, filled, row)
+            or (summarised and _is_summary(grid, filled, row, _STATISTIC))
+            or _is_note(grid, filled, row, filled[header].sum(), above)
         ):
-            return body[:end]
-    return body[: max(1, len(body) - _SEARCHED_ROWS)]
+            break
+        end -= 1
+    return body[:end]
 
 
 def _omits_corner(grid: Grid, filled: Array, header: int, body: Rows) -> bool:
@@ -142,13 +163,18 @@ def _check_widths(grid: Grid, filled: Array, header: int, body: Rows) -> None:
 
 
 def _check_subtotals(grid: Grid, filled: Array, body: Rows) -> None:
-    for row, label in zip(body, grid.cells[body, filled[body].argmax(axis=1)], strict=True):
-        # Beside other words, it is a category: a subtotal gastrectomy, say.
-        if _SUBTOTAL.fullmatch(folded(label)) and all(
-            map(is_number, grid.cells[row, filled[row]][1:])
-        ):
+    """Refuse a summary among the rows, known by a gap where every true row has a value."""
+    labels = map(folded, grid.cells[body, filled[body].argmax(axis=1)])
+    suspect = np.array([bool(_SUMMARY.fullmatch(label)) for label in labels])
+    suspect[suspect] = [_is_summary(grid, filled, row) for row in body[suspect]]
+    if suspect.all():
+        return
+    always = filled[body[~suspect]].all(axis=0)
+    for row in body[suspect]:
+        label = _label(grid, filled, row)
+        if (always & ~filled[row]).any() or "subtotal" in label:
             raise NestfoldError(
-                f"{grid.source.at(grid.lines[row])} looks like a row of subtotals ({label!r}).",
+                f"{grid.source.at(grid.lines[row])} looks like a summary ({label!r}), not data.",
                 "Delete such rows. If it is a category, move its column to the right.",
             )
 

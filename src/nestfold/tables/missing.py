@@ -14,8 +14,8 @@ MISSING = frozenset(
     {"", "?", ".", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"}
     | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 )
-# Among words these can be labels: no treatment, a negative test, sodium.
-_MISSING_NUMBER = {text.casefold() for text in MISSING} | {"none", "-", "--", "\u2013", "\u2014"}
+# Among words, Na and Nan can be labels. None and a dash are left out: they may mean zero.
+_MISSING_NUMBER = {text.casefold() for text in MISSING}
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 _ZERO_FRACTION = re.compile(r"(?<=\d)[.,]00?$")
 

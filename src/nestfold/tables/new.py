@@ -24,8 +24,8 @@ def read_new_table(
 ) -> NewTable:
     """Read every row, with the predictors under their training names and in that order.
 
-    A role whose column is absent or empty is None. A missing target is NaN, and so is
-    the target of a row whose event is missing.
+    A role whose column is absent or empty is None. A missing value of a role is NaN (NaT
+    among dates), and so is the target of a row whose event is missing.
     """
     options, notices = options or ReadOptions(), list[str]()
     markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
@@ -42,7 +42,7 @@ def read_new_table(
     numeric = [sheet.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
     values: dict[str, Array] = NumberReader(options.decimal, notices).read(
         numeric + numeric_roles(sheet, named),
-        lenient={sheet.resolve(name, "--numeric") for name in options.numeric},
+        lenient={match for name in options.numeric if (match := sheet.names.find(name))},
     )
     for name, entry in entries.items():
         column = sheet.columns[name]

@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +12,16 @@ from nestfold.arrays import Floats
 from nestfold.errors import NestfoldError, listing
 from nestfold.tables.cells import Column
 from nestfold.tables.missing import MISSING, is_missing_number
-from nestfold.tables.numerals import is_number, parse_number
+from nestfold.tables.numerals import implied_mark, is_number, parse_number
 from nestfold.tables.options import DECIMALS
 from nestfold.tables.text import count
 
 _DECIMAL_REMEDY = "Give --decimal point or --decimal comma."
+_SHAPE = str.maketrans("23456789", "1" * 8)  # few shapes, so that the cache answers
 _ZERO_PADDED = re.compile(r"\n0\d")
-# A number with a bound, a bracket, a trailing sign or a unit: <0.5, (3), 12 kg.
+# A number with a bound, a bracket, a trailing sign or a unit: <0.5, (3), 12 kg, 120/80.
 _MEASUREMENT = re.compile(
-    r"(?:[<>≤≥~≈=(] ?){0,2}[-+]?\d[\d.,]*(?:[-+*)]| \D{1,12}|[a-zµ°]\D{0,11})?"
+    r"(?:[<>≤≥~≈=(] ?){0,2}[-+]?\d[\d.,]*(?:[-+*)]|[:/]\d{1,3}| \D{1,12}|[a-zµ°]\D{0,11})?"
 )
 
 
@@ -72,40 +74,29 @@ class NumberReader:
     def _parse_plain(self, column: Column) -> tuple[Floats, str] | None:
         """The values if neither mark groups thousands, and the text that they came from."""
         if column.name not in self._plain:
-            cells = column.cells.tolist()
-            written = "\n".join(["", *(c for c in cells if type(c) is str and c not in MISSING)])
-            if "," in written:
-                cells = [c.replace(",", ".") if type(c) is str else c for c in cells]
-            try:
-                values = np.array([np.nan if c in MISSING else float(c) for c in cells])
-                plain = "_" not in written and not np.isinf(values).any()
-            except ValueError:
-                plain = False
-            self._plain[column.name] = (values, written) if plain else None
+            self._plain[column.name] = _parse_plain(column.cells.tolist())
         return self._plain[column.name]
 
-    def _readings(self, columns: Iterable[Column]) -> Iterator[tuple[str, Column, int]]:
-        """Cells whose value depends on the mark: with the only mark that fits, or else '?'."""
+    def _evidence(self, columns: list[Column]) -> Iterator[tuple[str, Column, int]]:
+        """For each column, the first cell to imply each mark, and the first to fit both."""
         proven: set[str] = set()
         for column in columns:
             plain = self._parse_plain(column)
-            for row, cell in enumerate(column.cells):
-                if plain and all(mark in proven or mark not in plain[1] for mark in ".,"):
-                    break
-                if isinstance(cell, str):
-                    point, comma = (parse_number(column.texts[row], mark) for mark in ".,")
-                    if point != comma:
-                        reading = "?" if point and comma else "." if point else ","
-                        proven.add(reading)
-                        yield reading, column, row
+            if plain and all(mark in proven or mark not in plain[1] for mark in ".,"):
+                continue
+            marks = [
+                implied_mark(cell.translate(_SHAPE)) if isinstance(cell, str) else ""
+                for cell in column.cells
+            ]
+            proven.update(marks)
+            yield from ((mark, column, marks.index(mark)) for mark in ".,?" if mark in marks)
 
     def _find_mark(self, columns: list[Column]) -> str:
         source = columns[0].source
         found: dict[str, tuple[Column, int]] = {}
-        for reading, column, row in self._readings(columns):
-            # 1.234 is in doubt only where semicolons hint at a decimal comma.
-            if reading != "?" or "," in column.texts[row] or source.separator == ";":
-                found.setdefault(reading, (column, row))
+        for mark, column, row in self._evidence(columns):
+            if mark not in found and (mark != "?" or _in_doubt(column, row)):
+                found[mark] = column, row
         if "." in found and "," in found:
             raise NestfoldError(
                 f"Decimal marks are mixed. {Column.describe(*found['.'])}. "
@@ -156,6 +147,28 @@ class NumberReader:
             )
         if "%" in signs:
             self._notices.append(f"Read the percentages in {column.name!r} as fractions of 1.")
+
+
+def _parse_plain(cells: list[Any]) -> tuple[Floats, str] | None:
+    try:  # the usual case: all text, with no gaps and no commas
+        written = "\n".join(["", *cells])
+        values = np.array(cells, dtype=float)
+    except (TypeError, ValueError):
+        cells = [np.nan if cell in MISSING else cell for cell in cells]
+        written = "\n".join(["", *(cell for cell in cells if type(cell) is str)])
+        try:
+            values = np.array([c.replace(",", ".") if type(c) is str else c for c in cells], float)
+        except ValueError:
+            return None
+    return None if "_" in written or np.isinf(values).any() else (values, written)
+
+
+def _in_doubt(column: Column, row: int) -> bool:
+    """1,234 always is. 1.234 is between semicolons, or beside 999 unless commas separate."""
+    separator = column.source.separator
+    if "," in column.cells[row] or separator == ";":
+        return True
+    return separator != "," and any(str(cell).isdecimal() for cell in column.cells)
 
 
 def _check_padding(column: Column, values: Floats) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from nestfold.tables.text import as_text
 
@@ -34,6 +35,13 @@ def parse_number(text: str, mark: str) -> tuple[float, str] | None:
     value = Decimal(f"{sign}{whole}.{part['fraction']}{part['exponent']}")
     unit = part["before"] + part["after"]
     return float(value / 100 if unit == "%" else value), unit
+
+
+@lru_cache(maxsize=4096)
+def implied_mark(text: str) -> str:
+    """The only decimal mark that fits; '?' if both do, with different values; else ''."""
+    point, comma = (parse_number(as_text(text), mark) for mark in ".,")
+    return "" if point == comma else "?" if point and comma else "." if point else ","
 
 
 def is_number(cell: object) -> bool:

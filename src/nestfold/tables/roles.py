@@ -1,8 +1,10 @@
 """The columns that are not predictors."""
 
+import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError
@@ -10,6 +12,8 @@ from nestfold.tables.cells import Column, Sheet
 from nestfold.tables.dates import looks_like_dates, read_dates
 from nestfold.tables.labels import read_events, read_groups
 from nestfold.tables.options import ReadOptions, Roles
+
+_YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 
 
 def resolve_roles(sheet: Sheet, roles: Roles) -> Roles:
@@ -47,17 +51,33 @@ def read_roles(
     if "event" in named:
         found["event"] = read_events(column["event"])
     if "time" in named:
-        time = numbers.get(named["time"])
-        if time is None:
-            time = read_dates(column["time"], options.date_order, notices)
-        _refuse(column["time"], np.isnan(time), "a time")
-        found["time"] = time
+        found["time"] = _read_time(column["time"], numbers, options, notices)
     if "weight" in named:
         found["weight"] = numbers[named["weight"]]
-        _refuse(column["weight"], ~(found["weight"] >= 0), "a weight of zero or more")
+        _refuse(column["weight"], found["weight"] < 0, "a weight of zero or more")
     if name := sheet.id or row_names(sheet):
         found["ids"] = np.array(sheet.columns[name].texts, dtype=object)
     return found
+
+
+def check_complete(sheet: Sheet, named: dict[str, str], found: dict[str, Any]) -> None:
+    """Refuse a row that could not be placed in a fold or weighed."""
+    for role, key in {"group": "groups", "time": "time", "weight": "weight"}.items():
+        if role in named:
+            _refuse(sheet.columns[named[role]], pd.isna(found[key]), f"a {role}")
+
+
+def _read_time(
+    column: Column, numbers: dict[str, Floats], options: ReadOptions, notices: list[str]
+) -> Array:
+    if column.name not in numbers:
+        return read_dates(column, options.date_order, notices)
+    if all(map(_YEAR_LAST.fullmatch, column.texts)):
+        raise column.fault(
+            0, "which as a number would not sort by date", "Write dates as 2024-01-31."
+        )
+    notices.append(f"Read the times in {column.name!r} as plain numbers.")
+    return numbers[column.name]
 
 
 def row_names(sheet: Sheet) -> str | None:

@@ -23,6 +23,7 @@ from nestfold.tables.numbers import NumberReader
 from nestfold.tables.numerals import is_number
 from nestfold.tables.options import ReadOptions, Roles
 from nestfold.tables.roles import (
+    check_complete,
     numeric_roles,
     read_roles,
     resolve_roles,
@@ -30,7 +31,7 @@ from nestfold.tables.roles import (
     whole_if_possible,
 )
 from nestfold.tables.table import StudyTable, Table, as_frame
-from nestfold.tables.text import as_text, count
+from nestfold.tables.text import count
 
 
 def read_study_table(
@@ -62,11 +63,14 @@ class _Study:
         kinds = self._choose_predictors()
         values = self._convert({target: target_kind, **kinds})
         self._check_totals([v for v in values.values() if v.dtype != object])
-        self._summarise(kinds)
+        found = read_roles(self.sheet, named, values, self.options, self.notices)
+        check_complete(self.sheet, named, found)
+        X = as_frame({name: values[name] for name in kinds})
+        self._summarise(kinds, empty=int(X.isna().to_numpy().sum()))
         return Table(
-            X=as_frame({name: values[name] for name in kinds}),
+            X=X,
             y=values[target] if target_kind == "text" else whole_if_possible(values[target]),
-            **read_roles(self.sheet, named, values, self.options, self.notices),
+            **found,
             roles=self.roles,
             lines=self.sheet.lines,
             schema={
@@ -142,7 +146,7 @@ class _Study:
             asked = name in self.numeric or name in self.categorical
             if name in sheet.unnamed and not asked:
                 reason = "as row names" if name == row_names(sheet) else "for having no name"
-            elif all(as_text(cell) in MISSING for cell in column.cells):
+            elif MISSING.issuperset(column.cells[:1]) and MISSING.issuperset(column.texts):
                 reason = "as empty"
             elif (kind := self._kind(column, self.numbers)) == "date" and not asked:
                 reason = "as dates, which --numeric would read as days"
@@ -200,7 +204,7 @@ class _Study:
         check_limit(self.sheet.source.name, total, "categories in all", "Drop columns of text.")
         return described
 
-    def _summarise(self, kinds: dict[str, str]) -> None:
+    def _summarise(self, kinds: dict[str, str], empty: int) -> None:
         sheet = self.sheet
         roles = {**self.roles.named(), **({"id": sheet.id} if sheet.id else {})}
         lead = [
@@ -210,6 +214,8 @@ class _Study:
         ]
         if text := [name for name, kind in kinds.items() if kind == "text"]:
             lead.append(f"Read {count(len(text), 'predictor')} as categories: {listing(text)}.")
+        if empty:
+            lead.append(f"The predictors have {count(empty, 'missing value')}.")
         if self.options.samples and (
             own := [name for name in kinds if sheet.columns[name].samples is None]
         ):

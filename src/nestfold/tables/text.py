@@ -20,6 +20,8 @@ def as_text(cell: object) -> str:
     """A cell as it reads on screen, without stray spaces or invisible characters."""
     if not isinstance(cell, str):
         return str(cell).removesuffix(".0")
+    if cell.isascii() and cell.isprintable() and " " not in cell and "'" not in cell:
+        return cell
     visible = _INVISIBLE.sub("", _FORMULA_GUARD.sub("", cell))
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 

@@ -46,7 +46,7 @@ def read_workbook(
     rows = [[_cell(value) for value in row] for row in _rows(sheet, name)]
     cells = np.array(rows or [[""]], dtype=object)
     # A value merged down several rows belongs to each of them.
-    for (top, left), (bottom, right) in getattr(sheet, "merged_cell_ranges", None) or ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right and top < len(cells) and left < cells.shape[1]:
             cells[top : bottom + 1, left] = cells[top, left]
     return Grid(Source(name, "row"), cells, np.arange(1, len(cells) + 1))

@@ -1,0 +1,55 @@
+import json
+
+import numpy as np
+import pytest
+
+from nestfold.errors import NestfoldError
+from nestfold.tables import Roles, read_new_table
+
+TRAINING = "Age,stage,sex,site,y\n50,1,F,a,yes\n-99,3a,M,b,no\n70,02,M,b,no\n"
+
+
+@pytest.fixture
+def new(read, save):
+    table = read(TRAINING, Roles("y", group="site"), categorical=("stage",), missing=("-99",))
+    schema = json.loads(json.dumps(table.schema))
+    return lambda text: read_new_table(save(text, "new.csv"), schema, table.roles)
+
+
+def test_columns_match_by_name_and_keep_their_kinds(new):
+    table = new("SEX;extra;stage;age\nf;<1;02;-99\nX;2;1.0;61,5\n")
+    assert table.X.columns.tolist() == ["Age", "stage", "sex"]
+    np.testing.assert_equal(table.X.to_numpy().tolist(), [[np.nan, "02", "F"], [61.5, "1", "X"]])
+    assert table.y is None
+    assert table.groups is None
+    assert "'SEX' has labels not seen in training: 'X'." in table.notices
+
+
+def test_rows_with_gaps_are_kept(new):
+    table = new("Age,stage,sex,site,y\n1,,F,007,YES\n2,,M,,\n")
+    np.testing.assert_equal(table.y.tolist(), ["yes", np.nan])
+    np.testing.assert_equal(table.groups.tolist(), ["007", np.nan])
+    assert table.X.dtypes.tolist() == [float, object, object]
+
+
+def test_faults_are_named(new):
+    with pytest.raises(NestfoldError, match=r"lacks 2 predictors .*'Age', 'sex'"):
+        new("stage,y\n1,no\n")
+    with pytest.raises(NestfoldError, match=r"Line 2 of new\.csv has 'old' in column 'Age'"):
+        new("Age,stage,sex\nold,1,F\n")
+
+
+def test_one_column_cannot_serve_two_predictors(read, save):
+    table = read("cd4,CD4,y\n1,2,3\n")
+    with pytest.raises(NestfoldError, match="lacks 1 predictor"):
+        read_new_table(save("CD4,y\n1,2\n"), table.schema, table.roles)
+
+
+def test_a_survival_time_counts_only_with_its_event(read, save):
+    table = read("seen,y,dead\n1970-01-02,5,1\n", Roles("y", event="dead"), numeric=("seen",))
+    text = "seen,y,dead\n3 Jan 1970,6,1\n4 Jan 1970,7,\n"
+    new = read_new_table(save(text), table.schema, table.roles)
+    assert new.X["seen"].tolist() == [2, 3]
+    np.testing.assert_array_equal(new.y, [6, np.nan])
+    assert new.event.tolist() == [True, False]
+    assert read_new_table(save("seen,y\n1970-01-03,6\n"), table.schema, table.roles).y is None
