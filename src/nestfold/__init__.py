@@ -1,1 +1,56 @@
-"""Fast, leak-free nested cross-validation."""
+"""Fast, leak-free nested cross-validation.
+
+Only the names in `__all__` are public. They load on first use, so that the command starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from nestfold.analysis.gap import gap as gap
+    from nestfold.analysis.outside_gap import gap_from_scores as gap_from_scores
+    from nestfold.api.evaluation import evaluate as evaluate
+    from nestfold.api.final_model import load_model as load_model
+    from nestfold.api.planning import plan as plan
+    from nestfold.api.procedure import Procedure as Procedure
+    from nestfold.api.result import Result as Result
+    from nestfold.api.result import load as load
+    from nestfold.design.families import grid as grid
+    from nestfold.design.families import optuna_search as optuna_search
+    from nestfold.design.families import random_search as random_search
+    from nestfold.design.folds import ForwardFolds as ForwardFolds
+    from nestfold.design.metrics import metric as metric
+    from nestfold.errors import NestfoldError as NestfoldError
+    from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic as ElasticNetLogistic
+
+_HOMES = {
+    "ElasticNetLogistic": "estimators.elastic_net_logistic",
+    "ForwardFolds": "design.folds",
+    "NestfoldError": "errors",
+    "Procedure": "api.procedure",
+    "Result": "api.result",
+    "evaluate": "api.evaluation",
+    "gap": "analysis.gap",
+    "gap_from_scores": "analysis.outside_gap",
+    "grid": "design.families",
+    "load": "api.result",
+    "load_model": "api.final_model",
+    "metric": "design.metrics",
+    "optuna_search": "design.families",
+    "plan": "api.planning",
+    "random_search": "design.families",
+}
+
+__all__ = sorted(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -76,7 +76,7 @@ class ModelShortcut(Shortcut):
     def predict(
         self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
     ) -> Predictions:
-        """Answer `methods`: any of predict, predict_proba and decision_function that members have."""
+        """Answer `methods`: those of predict, predict_proba and decision_function asked for."""
 
 
 class LeaveOneOutShortcut(ModelShortcut):
@@ -109,7 +109,7 @@ def as_dense(X: Matrix) -> Floats:
         raise DeclinedError("input is not a matrix with columns")
     if X.dtype != np.float64 and X.dtype.kind not in "iu":
         raise DeclinedError(f"{X.dtype} input")
-    X = X.astype(np.float64, copy=False)
-    if not np.isfinite(X.sum()):
+    dense: Floats = X.astype(np.float64, copy=False)
+    if not np.isfinite(dense.sum()):
         raise DeclinedError("missing or infinite values")
-    return X
+    return dense

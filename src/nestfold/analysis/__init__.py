@@ -1,0 +1,1 @@
+"""Reads a finished evaluation. Nothing here fits a candidate."""

@@ -1,0 +1,195 @@
+"""Nested cross-validation from end to end."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nestfold.api.extras import Extra, resolve_extras
+from nestfold.api.final_model import FinalTask
+from nestfold.api.provenance import make_manifest
+from nestfold.api.recording import make_record
+from nestfold.api.result import Result, as_result
+from nestfold.api.study import Study, make_study
+from nestfold.api.tabulate import inner_table
+from nestfold.arrays import Matrix
+from nestfold.design.identity import short_digest
+from nestfold.design.layout import Run, check_fit_count, count_fits, final_run
+from nestfold.design.notes import Note
+from nestfold.engine.executors import make_executor
+from nestfold.engine.job import make_job
+from nestfold.engine.nested import run_all, select
+from nestfold.engine.progress import Progress
+from nestfold.engine.selection import NoEligibleCandidateError
+from nestfold.engine.session import Session
+from nestfold.errors import NestfoldError
+from nestfold.record import Record
+from nestfold.store.directory import RunDirectory, open_directory
+
+
+def evaluate(
+    procedure: Any,
+    X: Matrix,
+    y: Any,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    outer: Any = None,
+    repeats: int = 1,
+    also: Any = (),
+    extras: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
+    metric: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    time_limit: float | None = None,
+    run_dir: str | PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Estimate how well a whole model-selection procedure predicts new data.
+
+    Parameters
+    ----------
+    procedure : Procedure, GridSearchCV, RandomizedSearchCV or estimator
+        An estimator that tunes itself in another way is evaluated as a black box.
+    X : array, sparse matrix, pandas or polars frame
+    y : array
+        Labels, numbers, or scikit-survival's structured array. Rows pair up by position.
+    groups, time, sample_weight : array, optional
+        Folds keep groups whole and run forward in time, at both levels.
+    outer : int, "loo", splitter or list of splits, optional
+        5 folds by default, or as many as there are groups if fewer.
+    repeats : int
+        How often to draw shuffled outer folds afresh.
+    also : list of metrics
+        Scored from the same predictions. They select nothing.
+    extras : list of str, or dict of options by name
+        Analyses that need the data or more fits.
+    metric : optional
+        For a bare estimator only. A procedure or a search owns its metric.
+    seed : int
+        Drives the outer folds.
+    n_jobs : int, optional
+        Worker processes; -1 for all cores. The procedure's own by default.
+    scheduler : str or distributed.Client, optional
+        Run on this Dask cluster.
+    time_limit : float, optional
+        Seconds after which one fit counts as its candidate's failure. This is the one setting
+        that can make results depend on the machine.
+    run_dir : path, optional
+        Keep finished work, the result and the final model here. The same call resumes it.
+    progress : bool, optional
+        Show a bar on standard error. By default, in a terminal or a notebook.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from nestfold import Procedure, grid
+    >>> procedure = Procedure(grid(SVC(), {"C": [0.1, 1, 10]}), metric="accuracy")
+    >>> evaluate(procedure, *load_iris(return_X_y=True)).estimate > 0.9
+    True
+    """
+    structure = {"groups": groups, "time": time, "sample_weight": sample_weight}
+    study = make_study(
+        procedure,
+        X,
+        y,
+        structure,
+        outer=outer,
+        repeats=repeats,
+        also=also,
+        seed=seed,
+        metric=metric,
+    )
+    wanted = resolve_extras(extras)
+    check_fit_count(sum(extra.fits(study) for extra in wanted))
+    check_time_limit(time_limit)
+    final = None if run_dir is None else final_run(study.data, study.method)
+    job = make_job(study.data, study.method, len(study.runs), time_limit)
+    workers = study.settings["n_jobs"] if n_jobs is None else n_jobs
+    with ExitStack() as stack:
+        directory = earlier = None
+        if run_dir is not None:
+            directory = _enter_directory(stack, Path(run_dir), study, time_limit)
+            earlier = directory.finished()
+            if earlier and all(earlier.info.extras.get(e.name) == vars(e) for e in wanted):
+                return as_result(earlier)
+        executor = make_executor(job, workers, scheduler)
+        session = stack.enter_context(
+            closing(Session(job, executor, Progress(progress), directory))
+        )
+        return as_result(_run(study, session, wanted, final, earlier))
+
+
+def check_time_limit(seconds: Any) -> None:
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < 1e7):
+        raise NestfoldError(f"time_limit={seconds!r} is not a duration.", "Give seconds above 0.")
+
+
+def _enter_directory(
+    stack: ExitStack, folder: Path, study: Study, time_limit: float | None
+) -> RunDirectory:
+    manifest = make_manifest(study, time_limit)
+    directory = stack.enter_context(open_directory(folder.expanduser(), manifest))
+    if manifest["unidentified"]:
+        warnings.warn(
+            f"{', '.join(manifest['unidentified'])} cannot be fingerprinted, so this run will be "
+            "saved but cannot be resumed.",
+            stacklevel=3,
+        )
+    return directory
+
+
+def _run(
+    study: Study,
+    session: Session,
+    extras: Sequence[Extra],
+    final: Run | None,
+    earlier: Record | None,
+) -> Record:
+    fits = sum(count_fits(study.method, run) for run in study.runs)
+    session.progress.begin("Nested cross-validation", fits)
+    finished = run_all(session, study.runs)
+    tables: dict[str, pd.DataFrame] = {}
+    notes: list[Note] = []
+    model = _final_model(study, session, final, tables, notes) if final else None
+    for extra in extras:
+        session.progress.begin(extra.title, extra.fits(study))
+        tables |= extra.run(study, session, finished)
+    record = make_record(study, finished, notes, {e.name: vars(e) for e in extras}, tables)
+    if earlier:  # extras asked for in earlier calls stay
+        kept = {name: earlier.table(name) for name in earlier.table_names}
+        kept |= {name: record.table(name) for name in record.table_names}
+        info = replace(
+            record.info, extras=earlier.info.extras | record.info.extras, ledger=earlier.info.ledger
+        )
+        record = Record(info, record.outer, record.inner, kept)
+    return session.directory.finish(record, model) if session.directory else record
+
+
+def _final_model(
+    study: Study, session: Session, run: Run, tables: dict[str, pd.DataFrame], notes: list[Note]
+) -> bytes | None:
+    """Run the procedure on all rows. If that fails the estimate still stands, so it is a note."""
+    session.progress.begin("Final model", count_fits(study.method, run))
+    try:
+        [choice] = select(session, [run])
+    except NoEligibleCandidateError as error:
+        notes.append(Note("no-final-model", f"There is no final model. {error}", "warning"))
+        return None
+    task = FinalTask(f"final-model-{short_digest(choice.candidate.label)}", choice.candidate)
+    result = dict(session.perform([task]))[task]
+    if result.failures:
+        notes.append(
+            Note("no-final-model", f"There is no final model. {result.failures[0][1]}", "warning")
+        )
+        return None
+    tables["final_selection"] = inner_table([choice])
+    return result.arrays["pickle"].tobytes()

@@ -1,0 +1,75 @@
+"""Splits the gap into a part common to all candidates, and the winner's excess."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analysis.gap import signed_gap
+from nestfold.api.extras.base import Extra
+from nestfold.api.outer_scores import OuterScores
+from nestfold.api.study import Study
+from nestfold.api.tabulate import split_columns
+from nestfold.arrays import Floats
+from nestfold.engine.fitting import REFIT
+from nestfold.engine.inner_task import InnerTask
+from nestfold.engine.job import Job, Task
+from nestfold.engine.nested import Finished
+from nestfold.engine.schedule import make_branches
+from nestfold.engine.session import Session
+from nestfold.errors import NestfoldError
+from nestfold.store.results import TaskResult
+
+
+@dataclass(eq=False)
+class CommonGapTask(Task):
+    """Gives the mean gap of one split's eligible candidates.
+
+    Their outer scores stay in the worker, so that nobody can choose by them.
+    """
+
+    key: str
+    cost: int
+    scoring: InnerTask
+    inner_scores: Floats
+
+    def compute(self, job: Job) -> TaskResult:
+        outer = self.scoring.compute(job).arrays["scores"][0]
+        gaps = signed_gap(self.inner_scores, outer, job.method.scoring.metric.direction)
+        return TaskResult({"common": np.asarray(gaps.mean())})
+
+
+@dataclass(frozen=True)
+class GapSplit(Extra):
+    name = "gap_split"
+    title = "Splitting the gap"
+
+    def fits(self, study: Study) -> int:
+        if study.method.black_box:
+            raise NestfoldError(
+                "An estimator that tunes itself hides its candidates, so its gap cannot be split.",
+                "Put its settings in nestfold.grid, or leave out this extra.",
+            )
+        return len(study.runs) * study.method.n_candidates
+
+    def run(
+        self, study: Study, session: Session, finished: Sequence[Finished]
+    ) -> dict[str, pd.DataFrame]:
+        tasks = [_task(study, one) for one in finished]
+        results = dict(session.perform(tasks))
+        common = np.array([results[task].arrays["common"] for task in tasks])
+        scores = OuterScores.of(study.data, study.method.scoring, finished)
+        inner = np.array([one.choice.standings.scores[one.choice.winner] for one in finished])
+        gaps = signed_gap(inner, scores.by_split, scores.scoring.metric.direction)
+        parts = {"gap": gaps, "common": common, "winners_excess": gaps - common}
+        return {"gap_split": pd.DataFrame(split_columns(scores.splits, 1) | parts)}
+
+
+def _task(study: Study, finished: Finished) -> CommonGapTask:
+    standings, run = finished.choice.standings, finished.run
+    eligible = np.flatnonzero(np.isfinite(standings.scores))
+    [branch] = make_branches(study.method, {i: standings.candidates[i] for i in eligible.tolist()})
+    key, cost = f"{run.name}-gap-split-{branch.digest}", len(standings.scores)
+    scoring = InnerTask(key, cost, ((REFIT, run.split),), branch)
+    return CommonGapTask(key, cost, scoring, standings.scores[eligible])

@@ -1,0 +1,204 @@
+"""The procedure: everything that turns training rows into a predictor."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from nestfold.api.final_model import fit_final
+from nestfold.api.run_notes import run_notes
+from nestfold.api.tabulate import inner_table
+from nestfold.arrays import Array, Estimator, Matrix
+from nestfold.data import matrix
+from nestfold.data.outcome import is_survival, make_outcome
+from nestfold.design.candidates import Candidate, named_families
+from nestfold.design.families import Family
+from nestfold.design.layout import check_fit_count, count_fits, final_run
+from nestfold.design.method import Shortcuts, expand, kind_of, prepare
+from nestfold.design.method_notes import method_notes
+from nestfold.design.metrics import Truth
+from nestfold.design.metrics.survival import harrell
+from nestfold.design.scoring import Aggregate
+from nestfold.engine.executors import make_executor
+from nestfold.engine.job import contained, make_job
+from nestfold.engine.nested import select
+from nestfold.engine.progress import Progress
+from nestfold.engine.session import Session
+from nestfold.errors import NestfoldError
+
+
+def _offers(method: str) -> Callable[["Procedure"], bool]:
+    def check(procedure: "Procedure") -> bool:
+        if hasattr(procedure, "estimator_"):
+            return hasattr(procedure.estimator_, method)
+        return all(hasattr(c.steps[-1].estimator, method) for c in procedure._examples())
+
+    return check
+
+
+class Procedure(BaseEstimator):  # type: ignore[misc]
+    """Select a candidate by inner cross-validation, and refit it on all the rows given.
+
+    Pass it to `evaluate` to learn how well that predicts new data. `fit` gives the final model.
+
+    Parameters
+    ----------
+    candidates : estimator, family or dict of these
+        Families come from `grid`, `random_search` and `optuna_search`. Ties, and the order of
+        simplicity between families, follow the order given.
+    metric : str, scorer or Metric
+        Used at both levels. Values are never negated.
+    inner : int, "loo" or splitter, optional
+        A count (5 by default) follows the data: stratified, whole groups, forward in time.
+    rule : "best", "one_se" or callable
+        A callable gets a table of the eligible candidates, and returns one's label.
+    aggregate : {"pooled", "mean", "weighted"}, optional
+        How folds are combined at both levels. By default a per-row loss is pooled, and any other
+        metric is the mean of folds.
+    positive : label, optional
+        The positive class. By default 1, True or "yes".
+    per_group : bool
+        Score one vote per group, its mean prediction or majority label, instead of each row.
+    shortcuts : {"off", "exact", "all"}
+        "exact" gives scikit-learn's numbers to rounding. "all" adds warm-started paths, which
+        solve the same objective to the estimator's tolerance.
+    seed : int
+        Drives the inner folds, the searches, and every `random_state` left at None.
+    n_jobs : int, optional
+        Worker processes; -1 for all cores. Results do not depend on it.
+
+    Attributes
+    ----------
+    selected_ : str
+        The winner's label.
+    estimator_ : estimator
+        The winner, refitted. It takes its own predictor set only.
+    params_ : dict
+        The winner's settings, with its threshold if it has one.
+    inner_scores_ : DataFrame
+        A row per candidate. These scores chose the winner, and overstate its performance.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from nestfold import grid
+    >>> procedure = Procedure(grid(Ridge(), {"alpha": [0.01, 100]}), metric="mean_squared_error")
+    >>> procedure.fit(*load_diabetes(return_X_y=True)).selected_
+    'Ridge: alpha=0.01'
+    """
+
+    def __init__(
+        self,
+        candidates: Estimator | Family | Mapping[str, Estimator | Family],
+        *,
+        metric: Any,
+        inner: Any = None,
+        rule: str | Callable[[pd.DataFrame], str] = "best",
+        aggregate: Aggregate | None = None,
+        positive: Any = None,
+        per_group: bool = False,
+        shortcuts: Shortcuts = "exact",
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.candidates = candidates
+        self.metric = metric
+        self.inner = inner
+        self.rule = rule
+        self.aggregate = aggregate
+        self.positive = positive
+        self.per_group = per_group
+        self.shortcuts = shortcuts
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Matrix, y: Any, *, groups: Any = None, time: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Select on these rows, and refit the winner on all of them."""
+        structure = {"groups": groups, "time": time, "sample_weight": sample_weight}
+        data, method = prepare(self.get_params(deep=False), X, y, structure)
+        run, job = final_run(data, method), make_job(data, method, 1)
+        check_fit_count(count_fits(method, run))
+        executor = make_executor(job, self.n_jobs, None)
+        with closing(Session(job, executor, Progress(False))) as session:
+            [choice] = select(session, [run])
+        with contained(job) as caught:
+            self._model = fit_final(job, choice.candidate)
+        choice.log.warnings.update(caught)
+        for note in [*method_notes(data, method), *run_notes([choice], [])]:
+            if note.level == "warning" or note.code == "fit-warning":
+                warnings.warn(note.message, stacklevel=2)
+        validate_data(self, data.X, skip_check_array=True)
+        self.selected_, self.params_ = choice.candidate.label, choice.candidate.settings
+        self.estimator_, self.inner_scores_ = self._model.estimator, inner_table([choice])
+        if data.outcome.classifies:
+            self.classes_ = data.outcome.classes
+        return self
+
+    def predict(self, X: Matrix) -> Array:
+        """Labels, values or risks from the final model, by its threshold if it has one."""
+        X = self._checked(X)
+        return self._model.predict(X)
+
+    @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Matrix) -> Array:
+        X = self._checked(X)
+        return self._model.predict_proba(X)
+
+    @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Matrix) -> Any:
+        X = self._checked(X)
+        return self.estimator_.decision_function(self._model.predictors(X))
+
+    @available_if(_offers("predict_survival_function"))  # type: ignore[untyped-decorator]
+    def predict_survival_function(self, X: Matrix) -> Any:
+        X = self._checked(X)
+        return self.estimator_.predict_survival_function(self._model.predictors(X))
+
+    def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, R2 or Harrell's C, as scikit-learn expects, whatever the metric."""
+        predicted = self.predict(X)
+        if is_survival(y):
+            outcome = make_outcome(y, "survival")
+            truth = Truth(outcome.values, np.ones(len(y)), outcome.classes)
+            return float(harrell(truth, predicted[None])[0])
+        function = accuracy_score if hasattr(self, "classes_") else r2_score
+        return float(function(y, predicted, sample_weight=sample_weight))
+
+    def _checked(self, X: Matrix) -> Matrix:
+        check_is_fitted(self)
+        X = matrix.as_matrix(X)
+        if len(X.shape) > 1:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        if hasattr(self, "feature_names_in_") and not matrix.is_frame(X) and self._model.columns:
+            return pd.DataFrame(X, columns=self.feature_names_in_)
+        return X
+
+    def _examples(self) -> tuple[Candidate, ...]:
+        with suppress(NestfoldError):  # `fit` reports it
+            return expand(named_families(self.candidates), 0)[1]
+        return ()
+
+    def __sklearn_tags__(self) -> Any:
+        tags, examples = super().__sklearn_tags__(), self._examples()
+        tags.target_tags.required = True
+        kind = kind_of(examples[0].steps[-1].estimator) if examples else None
+        if kind == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif kind == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        firsts = {c.steps[0].estimator for c in examples if c.steps[0].native}
+        for name in ("sparse", "allow_nan", "pairwise"):
+            answers = [getattr(get_tags(first).input_tags, name) for first in firsts]
+            setattr(tags.input_tags, name, bool(answers) and all(answers))
+        return tags

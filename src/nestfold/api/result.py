@@ -1,0 +1,37 @@
+"""The result of an evaluation, as users hold and read it."""
+
+from os import PathLike
+from pathlib import Path
+
+from nestfold.record import Record
+from nestfold.report.summary import summary_html, summary_text
+from nestfold.store.directory import load_record
+
+
+class Result(Record):
+    """What `evaluate` found. Print it to read it. Its tables are copies, so it never changes.
+
+    Attributes
+    ----------
+    estimate, baseline : float
+    folds, inner_scores, candidates, predictions, metrics, notes : DataFrame
+    info : Info
+        What was run: metric, task, sizes, seeds, versions and data fingerprints.
+    outer : Folds
+        The outer folds, whose `splits` each have `train` and `test` row positions.
+    """
+
+    def __repr__(self) -> str:
+        return summary_text(self)
+
+    def _repr_html_(self) -> str:
+        return summary_html(self)
+
+
+def as_result(record: Record) -> Result:
+    return Result(**vars(record))
+
+
+def load(run_dir: str | PathLike[str]) -> Result:
+    """Read the result of a finished run. This needs neither the data nor pickle."""
+    return as_result(load_record(Path(run_dir)))

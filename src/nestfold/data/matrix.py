@@ -1,0 +1,93 @@
+"""Row and column access that works alike on arrays, sparse matrices and data frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nestfold.arrays import Array, Matrix, Rows
+from nestfold.errors import NestfoldError, listing, suggest
+
+
+def is_polars(X: Matrix) -> bool:
+    return type(X).__module__.startswith("polars.")
+
+
+def is_frame(X: Matrix) -> bool:
+    return isinstance(X, pd.DataFrame) or (is_polars(X) and hasattr(X, "columns"))
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Put X in a form whose rows can be taken quickly, without densifying or copying a frame."""
+    if sparse.issparse(X):
+        return X if X.format in ("csr", "csc") else X.tocsr()
+    if is_frame(X):
+        if len(set(X.columns)) < len(X.columns):
+            names = pd.Index(X.columns)
+            raise NestfoldError(
+                f"X has more than one column named {listing(names[names.duplicated()].unique())}.",
+                "Give every column its own name.",
+            )
+        return X
+    array = np.asarray(X)
+    if array.dtype.kind == "U" and isinstance(X, list | tuple):
+        array = np.array(X, dtype=object)  # NumPy would turn the numbers among text into text
+    if array.ndim == 0:
+        raise NestfoldError(
+            f"X is a {type(X).__name__}, not a table.",
+            "Pass an array, a data frame or a sparse matrix with a row per observation.",
+        )
+    return array
+
+
+def take_rows(X: Matrix, rows: Rows) -> Matrix:
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.take(rows)
+    return np.asarray(X[rows]) if isinstance(X, np.ndarray) else X[rows]
+
+
+def take_columns(X: Matrix, positions: Sequence[int] | None) -> Matrix:
+    if positions is None:
+        return X
+    return X.iloc[:, list(positions)] if isinstance(X, pd.DataFrame) else X[:, list(positions)]
+
+
+def copy_of(X: Matrix) -> Matrix:
+    if isinstance(X, np.ndarray):
+        return X.copy(order="K")
+    return X.copy() if hasattr(X, "copy") else X
+
+
+def numeric_array(X: Matrix) -> Array | None:
+    """A frame's values as scikit-learn would read them, if all are plain numbers."""
+    if isinstance(X, pd.DataFrame):
+        plain = all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in set(X.dtypes))
+    else:
+        plain = is_frame(X) and all(str(kind) in ("Float64", "Int64") for kind in X.dtypes)
+    return np.ascontiguousarray(X.to_numpy()) if plain else None
+
+
+def as_pandas(X: Matrix) -> pd.DataFrame:
+    """A pandas view of a frame of either kind, built without pyarrow."""
+    return pd.DataFrame({name: X[name].to_numpy() for name in X.columns}) if is_polars(X) else X
+
+
+def column_positions(X: Matrix, columns: Sequence[Any]) -> tuple[int, ...]:
+    """Find columns by name, or by position where X has no such names."""
+    width = X.shape[1] if len(X.shape) > 1 else 0
+    names = {name: place for place, name in enumerate(X.columns)} if is_frame(X) else {}
+    by_position = all(isinstance(name, str) for name in names)
+
+    def find(column: Any) -> int:
+        if column in names:
+            return names[column]
+        if by_position and isinstance(column, int | np.integer) and 0 <= column < width:
+            return int(column)
+        remedy = f"Give positions from 0 to {width - 1}, or pass X as a data frame."
+        raise NestfoldError(
+            f"X has no column {column!r}.", suggest(column, names) if names else remedy
+        )
+
+    return tuple(find(column) for column in columns)

@@ -1,0 +1,140 @@
+"""The target, checked against the kind of model that will predict it."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from nestfold.arrays import Array, Rows
+from nestfold.errors import NestfoldError, listing
+
+Kind = Literal["regression", "classification", "survival"]
+Task = Literal["regression", "binary", "multiclass", "survival"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: Task
+    values: Array  # what estimators are given
+    classes: Array  # sorted labels; empty unless classifying
+    strata: Rows | None  # each row's place in `classes`, or its event flag
+
+    @property
+    def classifies(self) -> bool:
+        return self.task in ("binary", "multiclass")
+
+    @property
+    def coded(self) -> Array:
+        """What metrics are given: class numbers where there are classes."""
+        return self.strata if self.classifies and self.strata is not None else self.values
+
+    def stratum_name(self, stratum: int) -> str:
+        if self.classifies:
+            return f"class {self.classes.tolist()[stratum]!r}"
+        return "an event" if stratum else "a censored time"
+
+    def reordered(self, order: Rows) -> "Outcome":
+        strata = None if self.strata is None else self.strata[order]
+        return replace(self, values=self.values[order], strata=strata)
+
+
+def is_survival(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
+
+
+def make_outcome(y: Any, kind: Kind) -> Outcome:
+    if y is None:
+        raise NestfoldError(
+            "Nested cross-validation requires y to be passed, but the target y is None.",
+            "Pass the outcome of each row as y.",
+        )
+    if kind == "survival":
+        return _survival(y)
+    values = _one_column(y)
+    refuse_missing(values, "The target y", "Drop those rows from X and y; do not impute outcomes.")
+    outcome = _classes(values) if kind == "classification" else _numbers(values)
+    if (outcome.coded == outcome.coded[0]).all():
+        raise NestfoldError(
+            f"The target y is constant: every row is {listing(values[:1])}"
+            f"{', one class only' if outcome.classifies else ''}.",
+            "There is nothing to predict. Check that y is the right column.",
+        )
+    return outcome
+
+
+def refuse_missing(values: Array, subject: str, remedy: str) -> None:
+    missing = np.isinf(values) | np.isnan(values) if values.dtype.kind == "f" else pd.isna(values)
+    if missing.any():
+        rows = np.flatnonzero(missing)
+        raise NestfoldError(
+            f"{subject} is missing (NaN) or infinite in {len(rows):,} of {len(values):,} rows, "
+            f"at positions {listing(rows, 5)}.",
+            remedy,
+        )
+
+
+def _one_column(y: Any) -> Array:
+    values = np.asarray(y)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        values = np.array(y, dtype=object)  # keeps a NaN among text from becoming "nan"
+    if values.ndim == 2 and values.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise NestfoldError(
+            f"The target y has shape {values.shape}, but one outcome a row is needed.",
+            "Pass a single column, and evaluate several outcomes one at a time.",
+        )
+    if values.dtype.kind == "c":
+        raise NestfoldError("Complex data not supported in y.", "Pass real numbers or labels.")
+    return values
+
+
+def _classes(values: Array) -> Outcome:
+    if values.dtype.kind == "O":
+        if len({isinstance(value, str) for value in values}) > 1:
+            raise NestfoldError(
+                "The target y mixes text and numbers.", "Spell every class label the same way."
+            )
+        values = np.array(values.tolist())  # native dtypes sort many times faster
+    if values.dtype.kind == "f" and (values != np.round(values)).any():
+        raise NestfoldError(
+            "Unknown label type: the target y is continuous, but the candidates are classifiers.",
+            "Use regressors, or pass class labels.",
+        )
+    classes, codes = np.unique(values, return_inverse=True)
+    return Outcome("binary" if len(classes) == 2 else "multiclass", values, classes, codes)
+
+
+def _numbers(values: Array) -> Outcome:
+    if values.dtype.kind not in "fiu":
+        try:
+            values = values.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise NestfoldError(
+                f"The candidates are regressors, but the target y is not numeric ({error}).",
+                "Use classifiers, or pass numbers.",
+            ) from None
+        refuse_missing(values, "The target y", "Drop those rows from X and y.")
+    return Outcome("regression", values, np.empty(0), None)
+
+
+def _survival(y: Array) -> Outcome:
+    names = y.dtype.names or ()
+    if y.ndim != 1 or len(names) != 2 or y[names[0]].dtype != bool:
+        raise NestfoldError(
+            "A survival target needs two fields: whether the event occurred (bool), then the time.",
+            "Build it with sksurv.util.Surv.from_arrays(event, time).",
+        )
+    values = np.empty(len(y), dtype=[("event", bool), ("time", np.float64)])
+    values["event"], values["time"] = y[names[0]], y[names[1]]
+    refuse_missing(values["time"], "The survival time", "Drop those rows from X and y.")
+    if (values["time"] < 0).any():
+        raise NestfoldError("Some survival times are negative.", "Count them from study entry.")
+    if not values["event"].any():
+        raise NestfoldError("Every row is censored.", "Mark the rows with an event as True.")
+    return Outcome("survival", values, np.empty(0), values["event"].astype(np.intp))

@@ -1,0 +1,137 @@
+"""Whether the drawn folds can give the scores that were asked for. Nothing is fitted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from nestfold.arrays import Rows
+from nestfold.data import Dataset
+from nestfold.design.folds import Folds, FoldSpec
+from nestfold.design.method import Method
+from nestfold.design.notes import Note
+from nestfold.design.rules import one_se
+from nestfold.design.scoring import Scoring
+from nestfold.errors import NestfoldError, listing
+
+
+def check_class_sizes(data: Dataset, outer: FoldSpec, folds: Folds) -> None:
+    """Refuse a count of stratified folds that some class is too small to fill."""
+    outcome = data.outcome
+    if not (outcome.classifies and outer.is_count and folds.stratified):
+        return
+    sizes, n_folds = np.bincount(outcome.coded), len(folds.splits) // folds.n_repeats
+    if sizes.min() < n_folds:
+        fewer = f"Use outer={sizes.min()}, " if sizes.min() > 2 else "Merge or drop that class, "
+        raise NestfoldError(
+            f"Only {sizes.min()} of the {data.n_rows:,} rows have "
+            f"{outcome.stratum_name(int(sizes.argmin()))}, too few for {n_folds} outer folds.",
+            f'{fewer}or ask for aggregate="pooled".',
+        )
+
+
+def check_folds(
+    data: Dataset, scoring: Scoring, folds: Folds, level: str, within: str = ""
+) -> None:
+    """Refuse folds on which the metric is undefined, or no classifier can learn."""
+    label = scoring.metric.label
+    if scoring.aggregate == "pooled":
+        for repeat in range(folds.n_repeats):
+            rows = np.concatenate([s.test for s in folds.splits if s.repeat == repeat])
+            if reason := scoring.undefined(data, rows):
+                raise NestfoldError(
+                    f"The pool of {level} test rows{within} {reason}, so {label} is undefined.",
+                    f"{_scarcity(data)}Use folds that test more rows, or another metric.",
+                )
+    else:
+        for split in folds.splits:
+            if reason := scoring.undefined(data, split.test, split):
+                raise NestfoldError(
+                    f"{level.capitalize()} {folds.name(split)}{within} {reason}, "
+                    f"so its {label} is undefined.",
+                    _remedy(data, scoring, folds, level),
+                )
+    if data.outcome.classifies:
+        for split in folds.splits:
+            labels = data.outcome.coded[split.train]
+            if labels.min() == labels.max():
+                raise NestfoldError(
+                    f"{level.capitalize()} {folds.name(split)}{within} would train on one class "
+                    f"only, {data.outcome.stratum_name(int(labels[0]))}.",
+                    f"{_scarcity(data)}Use other folds, or more data.",
+                )
+
+
+def check_inner(data: Dataset, method: Method, folds: Folds, within: str = "") -> None:
+    scoring = method.scoring
+    check_folds(data, scoring, folds, "inner", within)
+    if method.rule is one_se:
+        undefined = scoring.pools_responses and any(
+            scoring.undefined(data, split.test, split) for split in folds.splits
+        )
+        if undefined or len(folds.splits) < 2:
+            raise NestfoldError(
+                f'rule="one_se" needs {scoring.metric.label} on each of two or more inner folds, '
+                f"which {folds.description} cannot give.",
+                'Use larger inner folds, or rule="best".',
+            )
+
+
+def _rarest(data: Dataset) -> tuple[int, int, int]:
+    """The scarcest stratum, how many rows or groups have it, and how many there are."""
+    strata = data.outcome.strata
+    assert strata is not None
+    units = np.arange(data.n_rows) if data.group_codes is None else data.group_codes
+    counts = [len(np.unique(units[strata == stratum])) for stratum in range(strata.max() + 1)]
+    rarest = int(np.argmin(counts)) if data.outcome.classifies else 1
+    return rarest, counts[rarest], int(units.max()) + 1
+
+
+def _scarcity(data: Dataset) -> str:
+    if data.outcome.strata is None:
+        return ""
+    rarest, count, total = _rarest(data)
+    noun = "rows" if data.groups is None else "groups"
+    return f"{count:,} of the {total:,} {noun} have {data.outcome.stratum_name(rarest)}. "
+
+
+def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> str:
+    advice = f"Use fewer {level} folds"
+    if folds.stratified and data.outcome.strata is not None:
+        strata, units = data.outcome.strata, data.group_codes
+        rows = np.union1d(folds.splits[0].train, folds.splits[0].test)
+        cases = rows[strata[rows] == _rarest(data)[0]]
+        count = len(cases if units is None else np.unique(units[cases]))
+        if 2 <= count < len(folds.splits) // folds.n_repeats:
+            advice = f"Use {level}={count}"
+    other = 'aggregate="pooled"' if scoring.metric.poolable else "another metric"
+    return f"{_scarcity(data)}{advice}, or {other}."
+
+
+def missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> Iterator[Note]:
+    if data.outcome.task != "multiclass":
+        return
+    classes, labels = data.outcome.classes, data.outcome.coded
+
+    def lacking(rows: Rows) -> str:
+        return listing(classes[np.bincount(labels[rows], minlength=len(classes)) == 0])
+
+    places = [(f"outer {outer.name(split)}", split) for split in outer.splits]
+    for around, folds in zip(outer.splits, inner, strict=False):
+        places += [
+            (f"inner {folds.name(s)} in outer {outer.name(around)}", s) for s in folds.splits
+        ]
+    untrained = [f"{name} lacks {gone}" for name, s in places if (gone := lacking(s.train))]
+    if untrained:
+        yield Note(
+            "class-missing-in-training",
+            f"Some training rows lack a class, which then gets probability 0: "
+            f"{'; '.join(untrained[:3])}{'; and others' if len(untrained) > 3 else ''}.",
+            "warning",
+            len(untrained),
+        )
+    untested = [
+        f"outer {outer.name(s)} lacks {gone}" for s in outer.splits if (gone := lacking(s.test))
+    ]
+    if untested and outer.scheme != "leave-one-out":
+        message = f"Some test folds lack a class, so their scores cover the others: {untested[0]}."
+        yield Note("class-missing-in-test", message, count=len(untested))

@@ -1,0 +1,104 @@
+"""Splits from the user's own splitter or list, which are trusted in nothing."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseShuffleSplit
+
+from nestfold.arrays import Rows
+from nestfold.data import Dataset
+from nestfold.design.folds.forward import ForwardFolds
+from nestfold.errors import NestfoldError, listing
+
+Pair = tuple[Rows, Rows]
+
+
+def given_pairs(given: Any, data: Dataset, rows: Rows, seed: int, level: str) -> list[Pair]:
+    """Training and test rows of each split, as positions in the whole data set."""
+    try:
+        raw = list(_split(given, data, rows, seed) if hasattr(given, "split") else given)
+        pairs = [(_positions(train, len(rows)), _positions(test, len(rows))) for train, test in raw]
+    except NestfoldError as error:
+        raise NestfoldError(f"The {level} folds cannot be drawn. {error}") from None
+    except (TypeError, ValueError) as error:
+        raise NestfoldError(
+            f"The {level} folds cannot be drawn from {len(rows):,} rows: {error}",
+            "Use fewer folds, pass groups if the splitter needs them, or give a fold count.",
+        ) from error
+    if not pairs:
+        raise NestfoldError(
+            f"There are no {level} splits.", "A generator can be used only once: pass a list."
+        )
+    return [(rows[train], rows[test]) for train, test in pairs]
+
+
+def _split(splitter: Any, data: Dataset, rows: Rows, seed: int) -> Any:
+    groups = None if data.groups is None else data.groups[rows]
+    if isinstance(splitter, ForwardFolds):
+        return splitter.split(
+            rows, None, groups, time=None if data.time is None else data.time[rows]
+        )
+    splitter = copy.deepcopy(splitter)  # a RandomState inside it must not advance
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter.random_state = seed
+    outcome = data.outcome
+    if type(splitter).__module__.startswith("sklearn."):  # these read only the length of X
+        y = outcome.values["event"] if outcome.task == "survival" else outcome.values
+        return splitter.split(np.empty((len(rows), 1)), y[rows], groups)
+    return splitter.split(data.predictors(rows, None, named=True), outcome.values[rows], groups)
+
+
+def _positions(indices: Any, n_rows: int) -> Rows:
+    positions = np.asarray(indices)
+    if positions.dtype == bool and positions.shape == (n_rows,):
+        positions = np.flatnonzero(positions)
+    if positions.size == 0:
+        raise NestfoldError("A split has no training rows or no test rows.", "Use fewer folds.")
+    whole = positions.dtype.kind in "iu" and positions.ndim == 1
+    if not whole or positions.min() < 0 or positions.max() >= n_rows:
+        raise NestfoldError(
+            f"A split holds indices that are not row positions from 0 to {n_rows - 1}.",
+            "Give positions, not index labels.",
+        )
+    return positions
+
+
+def repeat_numbers(given: Any, pairs: Sequence[Pair]) -> list[int]:
+    """Consecutive splits form a repeat when they test the same rows once each."""
+    each_alone = list(range(len(pairs)))
+    resampled = any(len(np.unique(train)) < len(train) for train, _ in pairs)
+    if resampled or isinstance(given, BaseShuffleSplit):
+        return each_alone
+    tested: list[set[int]] = [set()]
+    numbers = []
+    for _, test in pairs:
+        if not tested[-1].isdisjoint(test.tolist()):
+            tested.append(set())
+        tested[-1].update(test.tolist())
+        numbers.append(len(tested) - 1)
+    return numbers if all(rows == tested[0] for rows in tested) else each_alone
+
+
+def refuse_leaks(pair: Pair, data: Dataset, where: str) -> None:
+    train, test = pair
+    if np.isin(test, train).any() or len(np.unique(test)) < len(test):
+        raise NestfoldError(
+            f"{where} tests rows that it also trains on, or tests a row twice.",
+            "Keep training and test rows apart.",
+        )
+    if data.groups is not None and data.group_codes is not None:
+        shared = test[np.isin(data.group_codes[test], data.group_codes[train])]
+        if len(shared):
+            raise NestfoldError(
+                f"{where} has rows of the same group on both sides: "
+                f"{listing(np.unique(data.groups[shared]), 3)}.",
+                "Give a fold count, or a splitter that keeps groups whole, such as GroupKFold.",
+            )
+    if data.time is not None and data.time[train].max() >= data.time[test].min():
+        raise NestfoldError(
+            f"{where} trains on the future: its training rows reach time "
+            f"{data.time[train].max()}, and its test rows start at {data.time[test].min()}.",
+            "Give a fold count or nestfold.ForwardFolds, which follow `time` in any row order.",
+        )

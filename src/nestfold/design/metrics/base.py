@@ -1,0 +1,98 @@
+"""What a metric declares about itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats
+from nestfold.data import Task
+
+Direction = Literal["higher", "lower"]
+
+# prediction: values, class numbers or risks. proba: a column per class. score: the decision
+# function, or else the probability; one number a row when binary. survival: curves at fixed times.
+# model: the metric is a scorer that must be handed the fitted model.
+Response = Literal["prediction", "proba", "score", "survival", "model"]
+
+CLASSIFICATION: frozenset[Task] = frozenset({"binary", "multiclass"})
+EVERY_TASK: frozenset[Task] = CLASSIFICATION | {"regression", "survival"}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The outcomes of the rows being scored."""
+
+    y: Array  # class numbers where there are classes
+    weight: Floats  # ones where the user gave none
+    classes: Array
+    positive: int = 1
+    weighted: bool = False
+    training: Array | None = None  # survival metrics estimate censoring from the training rows
+
+    def mean(self, values: Array) -> Floats:
+        """The weighted mean along the last axis, summed so that stacking cannot change a bit."""
+        mean: Floats = np.multiply(values, self.weight, order="C").sum(-1) / self.weight.sum()
+        return mean
+
+    def class_weights(self) -> Array:
+        return np.bincount(self.y, self.weight, minlength=len(self.classes))
+
+
+def always_defined(truth: Truth) -> str | None:
+    return None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score with its direction and units. Values are never negated."""
+
+    name: str
+    label: str
+    direction: Direction
+    compute: Callable[..., Any]  # (truth, responses stacked over candidates) -> one score each
+    response: Response = "prediction"
+    tasks: frozenset[Task] = EVERY_TASK
+    units: str = ""  # "proportion" is shown in percentage points
+    low: float = -np.inf
+    high: float = np.inf
+    per_row: Callable[[Truth, Array], Array] | None = None  # set where the score is a row mean
+    undefined: Callable[[Truth], str | None] = always_defined  # completes "The fold ..."
+    needs_positive: bool = False
+    stated_positive: Any = None  # a scorer's own pos_label
+    takes_weights: bool = True
+    caveat: str = ""
+
+    @property
+    def poolable(self) -> bool:
+        return self.response != "model" and self.tasks != {"survival"}
+
+    def __repr__(self) -> str:
+        return f"Metric({self.name!r}, direction={self.direction!r})"
+
+
+@dataclass(frozen=True)
+class RowMean:
+    """The `compute` of a metric that averages a per-row value."""
+
+    per_row: Callable[[Truth, Array], Array]
+
+    def __call__(self, truth: Truth, responses: Array) -> Floats:
+        return truth.mean(self.per_row(truth, responses))
+
+
+def row_metric(
+    name: str,
+    label: str,
+    direction: Direction,
+    per_row: Callable[[Truth, Array], Array],
+    **facts: Any,
+) -> Metric:
+    return Metric(name, label, direction, RowMean(per_row), per_row=per_row, low=0.0, **facts)
+
+
+def ratio(top: Array, bottom: Array) -> Floats:
+    """A quotient that is zero where the denominator is, as in scikit-learn."""
+    quotient: Floats = np.where(bottom == 0, 0.0, top / np.where(bottom == 0, 1.0, bottom))
+    return quotient

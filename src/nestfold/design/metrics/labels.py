@@ -1,0 +1,124 @@
+"""Metrics of predicted classes."""
+
+from functools import partial
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats
+from nestfold.design.metrics.base import CLASSIFICATION, Metric, Truth, ratio, row_metric
+
+
+def _counts(truth: Truth, predicted: Array) -> tuple[Array, Array, Array]:
+    """Weight of the hits, of the predictions and of the true rows, by candidate and class."""
+    shape = (len(predicted), len(truth.classes))
+    cells = (predicted + shape[1] * np.arange(shape[0])[:, None]).ravel()
+
+    def total(weight: Array) -> Array:
+        flat = np.broadcast_to(weight, predicted.shape).ravel()
+        return np.bincount(cells, flat, shape[0] * shape[1]).reshape(shape)
+
+    return total((predicted == truth.y) * truth.weight), total(truth.weight), truth.class_weights()
+
+
+def correct(truth: Truth, predicted: Array) -> Array:
+    return np.asarray(predicted == truth.y, dtype=np.float64)
+
+
+def recalls(truth: Truth, predicted: Array) -> Floats:
+    hits, _, actual = _counts(truth, predicted)
+    return ratio(hits, actual)
+
+
+def precisions(truth: Truth, predicted: Array) -> Floats:
+    hits, called, _ = _counts(truth, predicted)
+    return ratio(hits, called)
+
+
+def f1_scores(truth: Truth, predicted: Array) -> Floats:
+    hits, called, actual = _counts(truth, predicted)
+    return ratio(2 * hits, called + actual)
+
+
+def recall(truth: Truth, predicted: Array) -> Floats:
+    return recalls(truth, predicted)[:, truth.positive]
+
+
+def specificity(truth: Truth, predicted: Array) -> Floats:
+    return recalls(truth, predicted)[:, 1 - truth.positive]
+
+
+def precision(truth: Truth, predicted: Array) -> Floats:
+    return precisions(truth, predicted)[:, truth.positive]
+
+
+def f1(truth: Truth, predicted: Array) -> Floats:
+    return f1_scores(truth, predicted)[:, truth.positive]
+
+
+def f1_macro(truth: Truth, predicted: Array) -> Floats:
+    hits, called, actual = _counts(truth, predicted)
+    seen = called + actual
+    return ratio(ratio(2 * hits, seen).sum(axis=1), (seen > 0).sum(axis=1))
+
+
+def balanced_accuracy(truth: Truth, predicted: Array) -> Floats:
+    return ratio(recalls(truth, predicted).sum(axis=1), (truth.class_weights() > 0).sum())
+
+
+def matthews(truth: Truth, predicted: Array) -> Floats:
+    hits, called, actual = _counts(truth, predicted)
+    total = actual.sum()
+    covariance = hits.sum(axis=1) * total - (called * actual).sum(axis=1)
+    spread = called.sum(axis=1) ** 2 - (called**2).sum(axis=1)
+    return ratio(covariance, np.sqrt(spread * (total**2 - (actual**2).sum())))
+
+
+def _lacks(truth: Truth, wanted: list[int]) -> str | None:
+    present = truth.class_weights() > 0
+    absent = [label for label in wanted if not present[label]]
+    return f"holds no row of class {truth.classes.tolist()[absent[0]]!r}" if absent else None
+
+
+def needs_positive_rows(truth: Truth) -> str | None:
+    return _lacks(truth, [truth.positive])
+
+
+def needs_negative_rows(truth: Truth) -> str | None:
+    return _lacks(truth, [1 - truth.positive])
+
+
+def needs_every_class(truth: Truth) -> str | None:
+    return _lacks(truth, list(range(len(truth.classes))))
+
+
+def needs_two_classes(truth: Truth) -> str | None:
+    return needs_every_class(truth) if (truth.class_weights() > 0).sum() < 2 else None
+
+
+_any = partial(
+    Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_two_classes
+)  # fmt: skip
+_binary = partial(
+    _any, tasks=frozenset({"binary"}), needs_positive=True, undefined=needs_positive_rows
+)
+_SHARE = "proportion"
+
+METRICS = (
+    row_metric(
+        "accuracy", "accuracy", "higher", correct, tasks=CLASSIFICATION, units=_SHARE, high=1.0
+    ),
+    _any("balanced_accuracy", "balanced accuracy", "higher", balanced_accuracy, units=_SHARE),
+    _any("matthews_corrcoef", "MCC", "higher", matthews, low=-1.0),
+    _any("f1_macro", "macro F1", "higher", f1_macro),
+    _binary("f1", "F1", "higher", f1),
+    _binary("precision", "precision", "higher", precision, units=_SHARE),
+    _binary("recall", "recall", "higher", recall, units=_SHARE),
+    _binary(
+        "specificity",
+        "specificity",
+        "higher",
+        specificity,
+        units=_SHARE,
+        undefined=needs_negative_rows,
+    ),
+)

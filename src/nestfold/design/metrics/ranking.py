@@ -1,0 +1,85 @@
+"""Metrics of class probabilities and decision scores."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats
+from nestfold.design.metrics.base import CLASSIFICATION, Metric, Truth, ratio, row_metric
+from nestfold.design.metrics.labels import needs_every_class
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+def log_loss(truth: Truth, proba: Array) -> Array:
+    of_true_class = proba[:, np.arange(len(truth.y)), truth.y]
+    return np.asarray(-np.log(np.clip(of_true_class, _EPSILON, 1 - _EPSILON)))
+
+
+def brier(truth: Truth, proba: Array) -> Array:
+    total = np.square(proba - np.eye(len(truth.classes))[truth.y]).sum(axis=2)
+    return np.asarray(total / 2 if len(truth.classes) == 2 else total)
+
+
+def _ranked(scores: Array, is_case: Array, weight: Floats) -> tuple[Array, Array, Array]:
+    """From the highest score down: each row's case weight, and the running weights of cases and
+    of controls up to the last row that ties with it."""
+    order = np.argsort(-scores, axis=1, kind="stable")
+    candidate = np.arange(len(scores))[:, None]
+    ranked = scores[candidate, order]
+    n_rows = scores.shape[1]
+    ends_a_tie = np.ones(scores.shape, dtype=bool)
+    ends_a_tie[:, :-1] = ranked[:, 1:] != ranked[:, :-1]
+    ends = np.where(ends_a_tie, np.arange(n_rows), n_rows)
+    tie_end = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
+    cases, controls = (weight * is_case)[order], (weight * ~is_case)[order]
+    return cases, cases.cumsum(1)[candidate, tie_end], controls.cumsum(1)[candidate, tie_end]
+
+
+def _auc(scores: Array, is_case: Array, weight: Floats) -> Floats:
+    _, cases, controls = _ranked(scores, is_case, weight)
+    area: Floats = np.trapezoid(cases, controls, axis=1) + cases[:, 0] * controls[:, 0] / 2
+    return ratio(area, cases[:, -1] * controls[:, -1])
+
+
+def _average_precision(scores: Array, is_case: Array, weight: Floats) -> Floats:
+    own, cases, controls = _ranked(scores, is_case, weight)
+    return ratio((own * ratio(cases, cases + controls)).sum(axis=1), cases[:, -1])
+
+
+def _one_against_rest(
+    area: Callable[[Array, Array, Floats], Floats], truth: Truth, scores: Array
+) -> Floats:
+    if scores.ndim == 2:
+        return area(scores, truth.y == truth.positive, truth.weight)
+    labels = range(len(truth.classes))
+    areas = [area(scores[:, :, label], truth.y == label, truth.weight) for label in labels]
+    return np.asarray(sum(areas) / len(areas))
+
+
+def roc_auc(truth: Truth, scores: Array) -> Floats:
+    return _one_against_rest(_auc, truth, scores)
+
+
+def average_precision(truth: Truth, scores: Array) -> Floats:
+    return _one_against_rest(_average_precision, truth, scores)
+
+
+_area = partial(Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_every_class)
+_loss = partial(row_metric, tasks=CLASSIFICATION, response="proba")
+
+METRICS = (
+    _loss("log_loss", "log loss", "lower", log_loss, units="nats"),
+    _loss("brier_score", "Brier score", "lower", brier, high=1.0),
+    _area("roc_auc", "ROC AUC", "higher", roc_auc, response="score"),
+    _area("roc_auc_ovr", "ROC AUC (one against the rest)", "higher", roc_auc, response="proba"),
+    _area(
+        "average_precision",
+        "average precision",
+        "higher",
+        average_precision,
+        response="score",
+        needs_positive=True,
+    ),
+)

@@ -1,0 +1,62 @@
+"""Metrics for a numeric target."""
+
+from functools import partial
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats
+from nestfold.design.metrics.base import Metric, Truth, ratio, row_metric
+
+
+def squared_error(truth: Truth, predicted: Array) -> Array:
+    return np.asarray(np.square(predicted - truth.y))
+
+
+def absolute_error(truth: Truth, predicted: Array) -> Array:
+    return np.asarray(np.abs(predicted - truth.y))
+
+
+def rmse(truth: Truth, predicted: Array) -> Floats:
+    return np.sqrt(truth.mean(squared_error(truth, predicted)))
+
+
+def r2(truth: Truth, predicted: Array) -> Floats:
+    variance = truth.mean(np.square(truth.y - truth.mean(truth.y)))
+    return 1 - truth.mean(squared_error(truth, predicted)) / variance
+
+
+def correlation(truth: Truth, predicted: Array) -> Floats:
+    """Pearson's r. A constant prediction scores zero: it carries no information."""
+    observed = truth.y - truth.mean(truth.y)
+    shifted = predicted - predicted[:, :1]  # makes a constant exactly zero
+    centred = shifted - truth.mean(shifted)[:, None]
+    scale = np.sqrt(truth.mean(centred**2) * truth.mean(observed**2))
+    return np.clip(ratio(truth.mean(centred * observed), scale), -1, 1)
+
+
+def needs_spread(truth: Truth) -> str | None:
+    counted = truth.y[truth.weight > 0]
+    if len(counted) < 2:
+        return "holds a single row"
+    return "holds only equal outcomes" if (counted == counted[0]).all() else None
+
+
+_TASKS = frozenset({"regression"})
+_error = partial(row_metric, tasks=_TASKS, units="outcome units")
+_fit = partial(Metric, tasks=frozenset({"regression"}), high=1.0, undefined=needs_spread)
+
+METRICS = (
+    _error("mean_squared_error", "MSE", "lower", squared_error, units="squared outcome units"),
+    _error("mean_absolute_error", "MAE", "lower", absolute_error),
+    Metric(
+        "root_mean_squared_error",
+        "RMSE",
+        "lower",
+        rmse,
+        tasks=frozenset({"regression"}),
+        units="outcome units",
+        low=0.0,
+    ),
+    _fit("r2", "R2", "higher", r2),
+    _fit("correlation", "correlation", "higher", correlation, low=-1.0),
+)

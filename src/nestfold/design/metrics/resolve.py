@@ -1,0 +1,222 @@
+"""From a name, a scikit-learn scorer or a user's function to a Metric."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any, Literal
+
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from nestfold.data import Task
+from nestfold.design.metrics import labels, ranking, regression, survival
+from nestfold.design.metrics.base import CLASSIFICATION, EVERY_TASK, Direction, Metric, Response
+from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, accepts
+from nestfold.design.private_api import ScorerParts, scorer_parts
+from nestfold.errors import NestfoldError, suggest
+
+BUILT_IN: dict[str, Metric] = {
+    known.name: known
+    for module in (regression, labels, ranking, survival)
+    for known in module.METRICS
+}
+_ALIASES = {
+    "mse": "mean_squared_error",
+    "rmse": "root_mean_squared_error",
+    "mae": "mean_absolute_error",
+    "mcc": "matthews_corrcoef",
+    "sensitivity": "recall",
+    "brier": "brier_score",
+    "auc": "roc_auc",
+}
+_RESPONSES: dict[tuple[str, ...], Response] = {
+    ("predict",): "prediction",
+    ("predict_proba",): "proba",
+    ("decision_function", "predict_proba"): "score",
+}
+_USER_RESPONSES: dict[str, Response] = {"predict": "prediction", "proba": "proba", "score": "score"}
+
+
+def metric(
+    function: Callable[..., float],
+    *,
+    direction: Direction,
+    response: Literal["predict", "proba", "score"] = "predict",
+    name: str | None = None,
+    units: str = "",
+) -> Metric:
+    """Make a metric from your own function.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(y_true, response)``. Weighted data also pass it ``sample_weight``.
+    direction : {"higher", "lower"}
+        Which way is better.
+    response : {"predict", "proba", "score"}
+        What the function is given: predictions, probabilities, or decision scores where a model has
+        them and probabilities otherwise. With two classes the last two are the positive class's.
+    name, units : str, optional
+        Shown in the output.
+
+    Examples
+    --------
+    >>> metric(lambda y, predicted: abs(y - predicted).max(), direction="lower", name="worst error")
+    Metric('worst error', direction='lower')
+    """
+    check_direction(direction)
+    if response not in _USER_RESPONSES:
+        raise NestfoldError(f"Unknown response {response!r}.", suggest(response, _USER_RESPONSES))
+    made = _calling(function, direction, _USER_RESPONSES[response], {})
+    return replace(made, name=name or made.name, label=name or made.label, units=units)
+
+
+def check_direction(direction: object) -> None:
+    if direction not in ("higher", "lower"):
+        raise NestfoldError(
+            f"Unknown direction {direction!r}.", 'Say which is better: "higher" or "lower".'
+        )
+
+
+def resolve_metric(given: Any, task: Task | None = None) -> Metric:
+    """Find the metric, and fit it to the task where one is known."""
+    if isinstance(given, Metric):
+        found = given
+    elif isinstance(given, str):
+        found = _by_name(given)
+    elif parts := scorer_parts(given):
+        found = _from_scorer(parts, given)
+    elif callable(given) and _required_arguments(given) >= 3:
+        found = model_scorer(given)
+    else:
+        raise NestfoldError(
+            f"The metric {_name_of(given)} does not say whether higher or lower is better.",
+            'Pass a name such as "roc_auc", or nestfold.metric(function, direction="lower").',
+        )
+    return found if task is None else _for_task(found, task)
+
+
+def model_scorer(scorer: Callable[..., Any]) -> Metric:
+    """A metric from ``scorer(model, X, y)``, for which higher is better by convention."""
+    name = _name_of(scorer)
+    weighs = accepts(scorer, "sample_weight")
+    return Metric(name, name, "higher", scorer, response="model", takes_weights=weighs)
+
+
+def _for_task(found: Metric, task: Task) -> Metric:
+    if task not in found.tasks:
+        suitable = ", ".join(name for name, known in BUILT_IN.items() if task in known.tasks)
+        raise NestfoldError(
+            f"The metric {found.name!r} does not apply to a {task} target.",
+            f"Choose one that does: {suitable}.",
+        )
+    if task == "multiclass" and found == BUILT_IN["roc_auc"]:
+        return BUILT_IN["roc_auc_ovr"]
+    if task == "multiclass" and found.per_row is ranking.brier:
+        return replace(found, high=2.0)
+    return found
+
+
+def _by_name(given: str) -> Metric:
+    name = given.removeprefix("neg_")
+    name = _ALIASES.get(name, name)
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if name not in _scorers():
+        known = dict.fromkeys([*BUILT_IN, *_scorers()])
+        raise NestfoldError(f"Unknown metric {given!r}.", suggest(given, known))
+    found = _from_scorer(_scorers()[name], None)
+    return replace(found, name=name, label=name.replace("_", " "))
+
+
+@cache
+def _scorers() -> dict[str, ScorerParts]:
+    parts = {name: scorer_parts(get_scorer(name)) for name in get_scorer_names()}
+    return {name.removeprefix("neg_"): part for name, part in parts.items() if part}
+
+
+def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
+    direction: Direction = "higher" if parts.higher_is_better else "lower"
+    stated = parts.options.get("pos_label")
+    response = _RESPONSES.get(parts.methods)
+    for name, standard in _scorers().items():
+        if name in BUILT_IN and standard.function is parts.function:
+            _check_known_direction(parts.function, direction)
+            same = _effective(standard) == _effective(parts)
+            if same and response == BUILT_IN[name].response:
+                return replace(BUILT_IN[name], stated_positive=stated)
+    made = _calling(parts.function, direction, response or "score", parts.options)
+    if response is None:
+        unsigned = UnsignedScorer(scorer, 1 if parts.higher_is_better else -1)
+        made = replace(made, compute=unsigned, response="model", needs_positive=False)
+    return replace(made, stated_positive=stated)
+
+
+def _effective(parts: ScorerParts) -> dict[str, Any]:
+    """The options that differ from the function's defaults, the positive label aside."""
+    defaults = inspect.signature(parts.function).parameters
+    return {
+        name: repr(value)
+        for name, value in parts.options.items()
+        if name != "pos_label"
+        and (name not in defaults or repr(defaults[name].default) != repr(value))
+    }
+
+
+def _check_known_direction(function: Callable[..., Any], direction: Direction) -> None:
+    for name, standard in _scorers().items():
+        if standard.function is function and standard.higher_is_better != (direction == "higher"):
+            raise NestfoldError(
+                f"This metric treats a {direction} {_name_of(function)} as better, "
+                "so it would select the worst candidate.",
+                f"Use metric={name!r}, or state the other direction "
+                f"(greater_is_better={standard.higher_is_better} in make_scorer).",
+            )
+
+
+def _calling(
+    function: Callable[..., Any], direction: Direction, response: Response, options: dict[str, Any]
+) -> Metric:
+    """A metric that calls `function`, with what is known of it if it is scikit-learn's."""
+    _check_known_direction(function, direction)
+    name = _name_of(function)
+    of_one_class = options.get("average", "binary") == "binary" or response != "prediction"
+    made = Metric(
+        name,
+        name,
+        direction,
+        FunctionCall(function, response, options),
+        response,
+        EVERY_TASK if response == "prediction" else CLASSIFICATION,
+        needs_positive=accepts(function, "pos_label") and of_one_class,
+        takes_weights=accepts(function, "sample_weight"),
+    )
+    relatives = [known for known, parts in _scorers().items() if parts.function is function]
+    if relatives and response == "prediction" and _scorers()[relatives[0]].methods != ("predict",):
+        made = replace(
+            made,
+            caveat=f"This scorer gives {name} predicted labels, not scores or probabilities. "
+            f"Use metric={relatives[0]!r} unless you mean that.",
+        )
+    if relatives and relatives[0] in BUILT_IN:
+        like = BUILT_IN[relatives[0]]
+        whole = like.needs_positive and not made.needs_positive
+        return replace(
+            made,
+            undefined=labels.needs_two_classes if whole else like.undefined,
+            tasks=CLASSIFICATION if whole else like.tasks,
+            needs_positive=made.needs_positive and like.needs_positive,
+        )
+    if made.needs_positive and response == "prediction":
+        return replace(made, undefined=labels.needs_positive_rows, tasks=frozenset({"binary"}))
+    return made
+
+
+def _name_of(function: Any) -> str:
+    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+    return "score" if name == "<lambda>" else str(name)
+
+
+def _required_arguments(function: Callable[..., Any]) -> int:
+    parameters = inspect.signature(function).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)

@@ -1,0 +1,54 @@
+"""The only place that reads scikit-learn's private attributes. Each use has a test."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nestfold.arrays import Estimator
+
+
+@dataclass(frozen=True)
+class ScorerParts:
+    function: Callable[..., Any]
+    higher_is_better: bool
+    options: dict[str, Any]
+    methods: tuple[str, ...]
+
+
+def scorer_parts(scorer: object) -> ScorerParts | None:
+    """What `make_scorer` was given, or None for any other object."""
+    state = getattr(scorer, "__dict__", {})
+    if not {"_score_func", "_sign", "_kwargs", "_response_method"} <= state.keys():
+        return None
+    methods = state["_response_method"]
+    return ScorerParts(
+        state["_score_func"],
+        state["_sign"] > 0,
+        dict(state["_kwargs"]),
+        (methods,) if isinstance(methods, str) else tuple(methods),
+    )
+
+
+def parameter_fault(estimator: Estimator) -> str | None:
+    """What `fit` would say against these parameter values, found without fitting."""
+    if not hasattr(estimator, "_parameter_constraints"):
+        return None
+    try:
+        estimator._validate_params()
+    except (TypeError, ValueError) as error:
+        return str(error)
+    return None
+
+
+def output_container(estimator: Estimator) -> str:
+    """What `set_output` asked of a transformer."""
+    return str(getattr(estimator, "_sklearn_output_config", {}).get("transform") or "default")
+
+
+def weight_request(estimator: Estimator) -> bool | str | None:
+    """What `set_fit_request(sample_weight=...)` asked, or None."""
+    request = vars(estimator).get("_metadata_request")
+    wanted: bool | str | None = getattr(getattr(request, "fit", None), "requests", {}).get(
+        "sample_weight"
+    )
+    return wanted

@@ -1,0 +1,199 @@
+"""How responses become one number. Both levels use the same Scoring, so they cannot disagree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy import sparse
+
+from nestfold.arrays import Array, Floats, Rows
+from nestfold.data import Dataset, Outcome
+from nestfold.design.folds import Split
+from nestfold.design.metrics import Metric, Truth
+from nestfold.errors import NestfoldError, listing, suggest
+
+Aggregate = Literal["pooled", "mean", "weighted"]
+
+AGGREGATE_WORDS = {
+    "pooled": "pooled over held-out rows",
+    "mean": "mean of folds",
+    "weighted": "size-weighted mean of folds",
+}
+_NATURAL_PAIRS = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
+
+
+@dataclass(frozen=True)
+class Scoring:
+    metric: Metric
+    aggregate: Aggregate
+    positive: int = 1  # the positive class's place among the sorted labels
+    per_group: bool = False
+
+    @property
+    def pools_responses(self) -> bool:
+        """Whether pooling needs the responses themselves, because fold scores do not add up."""
+        return self.aggregate == "pooled" and self.metric.per_row is None
+
+    def truth(self, data: Dataset, rows: Rows, split: Split | None = None) -> Truth:
+        outcome = data.outcome
+        y = outcome.coded[rows]
+        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        if self.per_group:
+            first, shares = _group_shares(data, rows)
+            y, weight = y[first], shares @ weight
+        training = outcome.values[split.train] if split and outcome.task == "survival" else None
+        return Truth(y, weight, outcome.classes, self.positive, data.weight is not None, training)
+
+    def undefined(self, data: Dataset, rows: Rows, split: Split | None = None) -> str | None:
+        """Why no candidate can be scored on these rows, or None."""
+        return self._undefined(self.truth(data, rows, split))
+
+    def _undefined(self, truth: Truth) -> str | None:
+        return self.metric.undefined(truth) if truth.weight.any() else "has no weight"
+
+    def score(
+        self, data: Dataset, rows: Rows, responses: Array, split: Split | None = None
+    ) -> Floats:
+        """One score per candidate; NaN where it is undefined or a response is not finite."""
+        scores = np.full(len(responses), np.nan)
+        truth = self.truth(data, rows, split)
+        usable = np.isfinite(responses).reshape(len(responses), -1).all(axis=1)
+        if usable.any() and not self._undefined(truth):
+            if self.metric.response == "model":  # the scorer has already run
+                scores[usable] = responses[usable]
+            else:
+                scores[usable] = self.metric.compute(
+                    truth, self.voted(data, rows, responses[usable])
+                )
+        return np.where(np.isfinite(scores), scores, np.nan)
+
+    def voted(self, data: Dataset, rows: Rows, responses: Array) -> Array:
+        """The responses that are scored: each row's, or each group's mean or majority."""
+        labels = data.outcome.classifies and self.metric.response == "prediction"
+        if labels:
+            responses = responses.astype(np.intp)
+        if not self.per_group:
+            return responses
+        if labels:
+            responses = np.eye(len(data.outcome.classes))[responses]
+        shares = _group_shares(data, rows)[1]
+        means = np.stack([shares @ one for one in responses])
+        return np.asarray(means.round(12).argmax(axis=2)) if labels else means
+
+    def fold_weights(self, data: Dataset, splits: Sequence[Split]) -> Floats:
+        if self.aggregate == "mean":
+            return np.ones(len(splits))
+        return np.array([self.truth(data, split.test).weight.sum() for split in splits])
+
+    def by_repeat(
+        self,
+        data: Dataset,
+        splits: Sequence[Split],
+        fold_scores: Floats,
+        responses: Sequence[Array] = (),
+    ) -> Floats:
+        """Combine the folds of each repeat. `fold_scores` has a row per split."""
+        repeats = np.array([split.repeat for split in splits])
+        weights = self.fold_weights(data, splits)
+        combined = []
+        for repeat in np.unique(repeats):
+            chosen = np.flatnonzero((repeats == repeat) & (weights > 0)).tolist()
+            if self.pools_responses:
+                rows = np.concatenate([splits[index].test for index in chosen])
+                pooled = np.concatenate([responses[index] for index in chosen], axis=1)
+                combined.append(self.score(data, rows, pooled))
+            else:
+                combined.append(np.average(fold_scores[chosen], axis=0, weights=weights[chosen]))
+        return np.array(combined)
+
+
+def _group_shares(data: Dataset, rows: Rows) -> tuple[Rows, Any]:
+    """Each group's first row, and the matrix that averages rows within groups."""
+    assert data.group_codes is not None
+    _, first, member, sizes = np.unique(
+        data.group_codes[rows], return_index=True, return_inverse=True, return_counts=True
+    )
+    return first, sparse.csr_array((1 / sizes[member], (member, np.arange(len(rows)))))
+
+
+def make_scoring(
+    metric: Metric, data: Dataset, aggregate: Any, positive: int, per_group: bool
+) -> Scoring:
+    if aggregate is None:
+        aggregate = "pooled" if metric.per_row else "mean"
+    if aggregate not in get_args(Aggregate):
+        raise NestfoldError(
+            f"Unknown aggregate {aggregate!r}.", suggest(aggregate, get_args(Aggregate))
+        )
+    if aggregate == "pooled" and not metric.poolable:
+        raise NestfoldError(
+            f"{metric.label} cannot be pooled: it depends on each fold's own model.",
+            'Use aggregate="mean" or "weighted".',
+        )
+    if data.weight is not None and not metric.takes_weights:
+        raise NestfoldError(
+            f"The metric {metric.name!r} takes no sample_weight, so rows would be weighted "
+            "in fitting but not in scoring.",
+            "Use a metric that takes sample_weight, or pass no weights.",
+        )
+    if per_group:
+        _check_votes(metric, data)
+    return Scoring(metric, aggregate, positive, per_group)
+
+
+def _check_votes(metric: Metric, data: Dataset) -> None:
+    if data.groups is None or data.group_codes is None:
+        raise NestfoldError("per_group=True needs groups.", "Pass groups, or score rows.")
+    if metric.response == "model":
+        raise NestfoldError(
+            f"The scorer {metric.name!r} calls the model itself, so it cannot score group votes.",
+            "Use a named metric, or nestfold.metric(...).",
+        )
+    first = np.unique(data.group_codes, return_index=True)[1]
+    differs = data.outcome.coded != data.outcome.coded[first][data.group_codes]
+    if differs.any():
+        raise NestfoldError(
+            "One vote per group needs one outcome per group, but it varies within "
+            f"{listing(np.unique(data.groups[differs]), 3)}.",
+            "Score rows instead. To let groups count equally, weight each row by 1 / group size.",
+        )
+
+
+def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> int:
+    """The one positive class that every metric and figure uses."""
+    if outcome.task != "binary":
+        if given is not None:
+            raise NestfoldError(
+                f"positive={given!r} was given, but the target is {outcome.task}.",
+                "A positive label applies to two classes only. Leave it out.",
+            )
+        return 1
+    labels = outcome.classes.tolist()
+    stated = {m.stated_positive for m in metrics if m.stated_positive is not None}
+    stated |= set() if given is None else {given}
+    if len(stated) > 1:
+        raise NestfoldError(
+            f"The metrics disagree on the positive label: {listing(sorted(stated, key=str))}.",
+            "Use one positive label for all of them.",
+        )
+    if stated:
+        label = stated.pop()
+        if label not in labels:
+            raise NestfoldError(
+                f"The positive label {label!r} is not a class of y.",
+                f"Choose from {listing(labels)}.",
+            )
+        return int(labels.index(label))
+    words = [str(label).lower().removesuffix(".0") for label in labels]
+    if set(words) in _NATURAL_PAIRS:
+        return int(words[1] in ("1", "true", "yes"))
+    for metric in metrics:
+        if metric.needs_positive:
+            raise NestfoldError(
+                f"{metric.label} depends on which class is positive, and the labels "
+                f"{listing(labels)} do not say.",
+                f"Name it, for example positive={labels[1]!r}.",
+            )
+    counts = np.bincount(outcome.coded)
+    return int(counts[1] <= counts[0])

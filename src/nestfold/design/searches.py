@@ -1,0 +1,124 @@
+"""scikit-learn's searches and other bare estimators, read as the settings of a Procedure."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.linear_model import ElasticNetCV, LassoCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+
+from nestfold.arrays import Estimator
+from nestfold.data.outcome import is_survival
+from nestfold.design.candidates import named_families
+from nestfold.design.families import Family
+from nestfold.design.method import expand
+from nestfold.design.metrics import Metric, resolve_metric
+from nestfold.design.metrics.resolve import model_scorer
+from nestfold.design.private_api import scorer_parts
+from nestfold.design.rules import RefitRule
+from nestfold.design.steps import flatten
+from nestfold.errors import NestfoldError
+
+
+def is_search(estimator: Any) -> bool:
+    """Whether this is a search that nestfold can run itself. A subclass may do anything."""
+    return type(estimator) in (GridSearchCV, RandomizedSearchCV)
+
+
+def cross_validates(estimator: Estimator) -> bool:
+    """Whether an estimator draws folds of its own, by scikit-learn's naming convention."""
+    return hasattr(estimator, "cv") and any(
+        base.__name__.endswith("CV") for base in type(estimator).__mro__
+    )
+
+
+def tunes_itself(estimator: Estimator) -> bool:
+    return cross_validates(estimator) and not type(estimator).__name__.startswith("Calibrated")
+
+
+def search_settings(search: Any, y: Any) -> tuple[dict[str, Any], list[Any]]:
+    """The Procedure arguments that repeat a search, and its further metrics."""
+    if isinstance(search, GridSearchCV):
+        family = Family(search.estimator, search.param_grid)
+    else:
+        family = Family(
+            search.estimator,
+            search.param_distributions,
+            search="random",
+            trials=search.n_iter,
+            seed=copy.deepcopy(search.random_state),
+        )
+    scoring, also = search.scoring, []
+    if isinstance(scoring, Mapping | list | tuple | set):
+        named = dict(scoring) if isinstance(scoring, Mapping) else {s: s for s in sorted(scoring)}
+        if search.refit not in named:
+            raise NestfoldError(
+                "This search has several metrics, and does not say which one selects.",
+                "Set its refit to the name of one.",
+            )
+        scoring = named.pop(search.refit)
+        also = [_scorer_metric(one, family, y) for one in named.values()]
+    return {
+        "candidates": family,
+        "metric": _scorer_metric(scoring, family, y),
+        "inner": search.cv,
+        "aggregate": "mean",
+        "rule": RefitRule(search.refit) if callable(search.refit) else "best",
+    }, also
+
+
+def estimator_settings(estimator: Any, metric: Any, y: Any) -> dict[str, Any]:
+    """The Procedure arguments for an estimator taken as it is."""
+    family = next(iter(named_families(estimator).values()))
+    if type(estimator) in (LassoCV, ElasticNetCV):  # what they select by, so the gap can match
+        return {"candidates": family, "metric": metric or "mean_squared_error", "aggregate": "mean"}
+    if metric is None:
+        metric = _scorer_metric(getattr(estimator, "scoring", None), family, y)
+    return {"candidates": estimator, "metric": metric}
+
+
+def own_inner_score(fitted: Estimator, metric: Metric, aggregate: str) -> float:
+    """The score by which a black box chose, if it is this metric combined in this way."""
+    matched = (metric.name, aggregate) == ("mean_squared_error", "mean")
+    if matched and type(fitted) in (LassoCV, ElasticNetCV):
+        return float(fitted.mse_path_.mean(axis=-1).min())
+    return np.nan
+
+
+def _scorer_metric(scoring: Any, family: Family, y: Any) -> Metric:
+    if scoring is None:
+        return _default_metric(family, y)
+    if callable(scoring) and not scorer_parts(scoring):
+        return model_scorer(scoring)
+    found = resolve_metric(scoring)
+    # A scorer's positive label is 1 unless it says otherwise.
+    if found.needs_positive and found.stated_positive is None and (np.asarray(y) == 1).any():
+        return replace(found, stated_positive=1)
+    return found
+
+
+def _default_metric(family: Family, y: Any) -> Metric:
+    """What the estimators' own `score` methods compute."""
+    if is_survival(y):
+        return resolve_metric("c_index")
+    models = [candidate.steps[-1].estimator for candidate in expand({"": family}, 0)[1]]
+    while all(tunes_itself(model) and hasattr(model, "estimator") for model in models):
+        models = [[*flatten(model.estimator)][-1][1] for model in models]
+    for mixin, name in ((ClassifierMixin, "accuracy"), (RegressorMixin, "r2")):
+        if all(isinstance(model, mixin) and _keeps_score(model) for model in models):
+            return resolve_metric(name)
+    return model_scorer(score)
+
+
+def _keeps_score(model: Estimator) -> bool:
+    """Whether a classifier's `score` is accuracy, or a regressor's R2."""
+    owner = type(model).score.__module__
+    return bool(owner.startswith("sklearn.") and "._glm" not in owner)  # a GLM scores by deviance
+
+
+def score(model: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:
+    weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+    return float(model.score(X, y, **weights))

@@ -1,0 +1,169 @@
+"""Pipeline steps, each examined once so that fitting it many times costs nothing extra."""
+
+import inspect
+import sys
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from nestfold.arrays import Estimator
+from nestfold.design.identity import describe
+from nestfold.design.private_api import output_container, parameter_fault, weight_request
+
+_SCALARS = (type(None), bool, int, float, str)
+_BOOSTERS = ("lightgbm", "xgboost")
+_EARLY_STOPPING = ("early_stopping_rounds", "early_stopping_round", "n_iter_no_change")
+
+
+def library_of(thing: Any) -> str:
+    named = thing if inspect.isroutine(thing) else type(thing)
+    return str(getattr(named, "__module__", "")).partition(".")[0]
+
+
+def is_chain(estimator: Any) -> bool:
+    """Whether this is a pipeline whose behaviour is known. A subclass may do anything."""
+    resampling = getattr(sys.modules.get("imblearn.pipeline"), "Pipeline", Pipeline)
+    return type(estimator) in (Pipeline, resampling)
+
+
+def is_skipped(step: Any) -> bool:
+    return step is None or (isinstance(step, str) and step == "passthrough")
+
+
+def flatten(estimator: Estimator, name: str = "") -> Iterator[tuple[str, Estimator]]:
+    """The working steps of nested pipelines, in order, under their parameter prefixes."""
+    if is_chain(estimator):
+        for part, step in estimator.steps:
+            yield from flatten(step, f"{name}__{part}" if name else part)
+    elif not is_skipped(estimator):
+        yield name, estimator
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    estimator: Estimator  # a private, unfitted template
+    key: str  # equal for steps that would learn the same thing
+    params: dict[str, Any]
+    fault: str | None  # why its parameters are invalid
+    unseeded: tuple[str, ...]
+    parallel: tuple[str, ...]
+    native: bool  # made of scikit-learn's and nestfold's own parts alone
+    flat: bool  # native, with plain parameters, so a shallow copy is a clone
+    may_write: bool
+    reads_names: bool
+    gives_frames: bool
+    takes_weight: bool
+    stops_early: bool
+    hides_randomness: bool  # it calls a function, which may draw from NumPy's global generator
+    needs_class_numbers: bool  # XGBoost refuses any labels but 0, 1, 2, ...
+
+    @property
+    def library(self) -> str:
+        return library_of(self.estimator)
+
+    @property
+    def resamples(self) -> bool:
+        return hasattr(self.estimator, "fit_resample")
+
+    def seed(self, base: tuple[int, int], parameter: str = "") -> int:
+        """A seed from the procedure's seed, the split and this step's name, and nothing else."""
+        return zlib.crc32(f"{base}|{self.name}|{parameter}".encode()) >> 1
+
+    def fresh(self, base: tuple[int, int]) -> Estimator:
+        if self.flat:
+            made: Estimator = object.__new__(type(self.estimator))
+            vars(made).update(vars(self.estimator))
+        else:
+            made = clone(self.estimator, safe=False)
+        return self.prepared(made, base)
+
+    def prepared(self, estimator: Estimator, base: tuple[int, int]) -> Estimator:
+        """Fill unset seeds, and leave parallel work to the one pool."""
+        values = {name: self.seed(base, name) for name in self.unseeded}
+        values |= dict.fromkeys(self.parallel, 1)
+        if self.flat:
+            vars(estimator).update(values)
+        elif values:
+            estimator.set_params(**values)
+        return estimator
+
+
+def make_step(name: str, estimator: Estimator) -> Step:
+    params = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    owners = {"": estimator} | {f"{k}__": v for k, v in params.items() if hasattr(v, "fit")}
+    code = [*owners.values(), *(value for value in params.values() if inspect.isroutine(value))]
+    others = [value for value in params.values() if not isinstance(value, _SCALARS)]
+    native = all(library_of(part) in ("sklearn", "nestfold") for part in code) and not any(
+        callable(value) and library_of(value) != "sklearn" for value in others
+    )
+    frozen = type(estimator).__name__ == "FrozenEstimator"
+
+    def named(stem: str) -> Iterator[tuple[str, Any, Any]]:
+        for key, value in params.items():
+            if not frozen and key.rpartition("__")[2].startswith(stem):
+                yield key, value, owners.get(key[: key.rfind("__") + 2] if "__" in key else "")
+
+    gives_frames = any(output_container(owner) != "default" for owner in owners.values())
+    by_name = any(isinstance(o, ColumnTransformer | FunctionTransformer) for o in owners.values())
+    booster = library_of(estimator) in _BOOSTERS
+    return Step(
+        name,
+        estimator,
+        key=repr((name, describe(estimator))),
+        params={key: value for key, value in params.items() if "__" not in key},
+        fault=None if frozen else parameter_fault(estimator),
+        unseeded=tuple(key for key, value, _ in named("random_state") if value is None),
+        parallel=tuple(
+            key
+            for key, value, owner in named("n_jobs")
+            if value is not None or library_of(owner) in _BOOSTERS
+        ),
+        native=native and not frozen,
+        flat=native
+        and not frozen
+        and all(inspect.isroutine(value) for value in others)
+        and vars(estimator).keys() == params.keys(),
+        may_write=not native or any(not value for _, value, _ in named("copy")),
+        reads_names=not native or frozen or by_name or gives_frames or _names_columns(params),
+        gives_frames=gives_frames,
+        takes_weight=not frozen and takes_weight(estimator),
+        stops_early=booster and any(params.get(key) for key in _EARLY_STOPPING),
+        hides_randomness=len(code) > len(owners),
+        needs_class_numbers=any(library_of(owner) == "xgboost" for owner in owners.values()),
+    )
+
+
+def _names_columns(params: dict[str, Any]) -> bool:
+    endings = ("categorical_features", "monotonic_cst", "importance_getter")
+    return any(key.endswith(endings) and not isinstance(v, _SCALARS) for key, v in params.items())
+
+
+def fit_arguments(estimator: Estimator) -> frozenset[str]:
+    """The names that `fit` takes, with "**" if it takes any."""
+    return _arguments(type(estimator).fit) if hasattr(estimator, "fit") else frozenset()
+
+
+@cache
+def _arguments(function: Any) -> frozenset[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
+
+
+def takes_weight(estimator: Estimator) -> bool:
+    if weight_request(estimator) is False:
+        return False
+    arguments = fit_arguments(estimator)
+    wrapped = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    if wrapped is not None and "**" in arguments and "sample_weight" not in arguments:
+        return takes_weight(wrapped) and not type(estimator).__name__.startswith(
+            ("OneVs", "OutputCode", "RFECV", "Sequential")  # these take it only through routing
+        )
+    return "sample_weight" in arguments

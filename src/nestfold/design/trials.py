@@ -1,0 +1,60 @@
+"""An Optuna study that proposes candidates for one training set, and sees no other."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from nestfold.design.candidates import Candidate, CandidateMaker
+from nestfold.design.families import Family
+from nestfold.design.metrics import Direction
+from nestfold.errors import NestfoldError, require
+
+
+class Trials:
+    def __init__(self, name: str, family: Family, seed: int, direction: Direction) -> None:
+        self._optuna = optuna = require("optuna", "optuna", "optuna_search")
+        self._family, self._maker = family, CandidateMaker(name, family)
+        self._sign = -1 if direction == "higher" else 1
+        self._trial: Any = None
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        try:
+            self._study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+        finally:
+            optuna.logging.set_verbosity(verbosity)
+
+    def propose(self) -> list[Candidate]:
+        """The next trial's candidates: one, or one for each threshold."""
+        self._trial = trial = self._study.ask()
+        space = self._family.space
+        if callable(space):
+            params = space(trial)
+        else:
+            params = {name: _suggest(trial, name, values) for name, values in space.items()}
+        if not isinstance(params, Mapping):
+            raise NestfoldError(
+                f"The search space function returned {params!r}.",
+                "Return a dict of the estimator's parameters.",
+            )
+        return self._maker.make(dict(params))
+
+    def record(self, scores: Any) -> None:
+        if np.isfinite(scores).any():
+            self._study.tell(self._trial, float(np.nanmin(self._sign * scores)))
+        else:
+            self._study.tell(self._trial, state=self._optuna.trial.TrialState.FAIL)
+
+
+def _suggest(trial: Any, name: str, values: Any) -> Any:
+    if not hasattr(values, "dist"):
+        return values[trial.suggest_categorical(name, range(len(values)))]
+    kind, (low, high) = values.dist.name, values.support()
+    if kind == "randint":
+        return trial.suggest_int(name, int(low), int(high))
+    if kind in ("uniform", "loguniform", "reciprocal"):
+        return trial.suggest_float(name, float(low), float(high), log=kind != "uniform")
+    raise NestfoldError(
+        f"Optuna cannot search the {kind} distribution of {name!r}.",
+        "Use uniform, loguniform, randint or a list, or write the space as a function of a trial.",
+    )

@@ -1,0 +1,152 @@
+"""The candidates as a tree of pipeline prefixes, so that a shared step is fitted once a split."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from sklearn import get_config
+
+from nestfold.design.candidates import Candidate
+from nestfold.design.identity import describe, short_digest
+from nestfold.design.method import Method
+from nestfold.design.steps import Step
+from nestfold.engine.model import needs_names
+from nestfold.shortcuts import SHORTCUTS
+from nestfold.shortcuts.base import LeaveOneOutShortcut, ModelShortcut, Shortcut
+
+
+@dataclass(eq=False)
+class Node:
+    step: Step
+    candidates: list[int]  # all that pass through this step
+    children: list["Group"] = field(default_factory=list)  # none at a model
+
+
+@dataclass(eq=False)
+class Group:
+    """Sibling steps that one shortcut serves, or a single step that is fitted plainly."""
+
+    nodes: list[Node]
+    shortcut: Shortcut | None = None
+    declined: tuple[str, str] | None = None  # a shortcut's name, and why it was not taken
+
+    @property
+    def candidates(self) -> list[int]:
+        return [index for node in self.nodes for index in node.candidates]
+
+    def descendants(self) -> Iterator["Group"]:
+        yield self
+        for node in self.nodes:
+            for child in node.children:
+                yield from child.descendants()
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The candidates that one task fits, by their position in the selection."""
+
+    candidates: Mapping[int, Candidate]
+    roots: tuple[Group, ...]
+    whole: tuple[int, ...]  # candidates that share no step
+
+    @property
+    def has_closed_form(self) -> bool:
+        return any(isinstance(root.shortcut, LeaveOneOutShortcut) for root in self.roots)
+
+    @cached_property
+    def digest(self) -> str:
+        return short_digest([(index, c.label) for index, c in self.candidates.items()])
+
+
+def make_branches(
+    method: Method, candidates: Mapping[int, Candidate], most: int = 1
+) -> list[Branch]:
+    """Share out the candidates among at most `most` branches, without parting a shared prefix."""
+    sources: dict[object, list[int]] = {}
+    units: list[Group | int] = []
+    for index, candidate in candidates.items():
+        if method.scoring.metric.response == "model" or candidate.steps[-1].stops_early:
+            units.append(index)
+        else:
+            source = method.columns[candidate.family_name], needs_names(candidate)
+            sources.setdefault(source, []).append(index)
+    for indices in sources.values():
+        units += _groups(method, candidates, indices, 0)
+    branches = []
+    for chunk in np.array_split(np.arange(len(units)), max(1, min(most, len(units)))):
+        own = [units[position] for position in chunk]
+        roots = tuple(unit for unit in own if isinstance(unit, Group))
+        whole = tuple(unit for unit in own if isinstance(unit, int))
+        members = sorted([*whole, *(index for root in roots for index in root.candidates)])
+        if members:
+            branches.append(Branch({index: candidates[index] for index in members}, roots, whole))
+    return branches
+
+
+def _groups(
+    method: Method, candidates: Mapping[int, Candidate], indices: list[int], depth: int
+) -> list[Group]:
+    nodes: dict[tuple[str, bool], Node] = {}
+    for index in indices:
+        steps = candidates[index].steps
+        key = steps[depth].key, depth == len(steps) - 1
+        nodes.setdefault(key, Node(steps[depth], [])).candidates.append(index)
+    groups: dict[object, Group] = {}
+    for (_, is_model), node in nodes.items():
+        step = node.step
+        if not is_model:
+            node.children = _groups(method, candidates, node.candidates, depth + 1)
+        shortcut, declined = _choose(method, step, is_model)
+        shared: object = node
+        if shortcut:
+            fixed = {k: v for k, v in step.params.items() if k not in shortcut.varies}
+            shared = (
+                shortcut,
+                step.name,
+                type(step.estimator),
+                step.takes_weight,
+                repr(describe(fixed)),
+            )
+        groups.setdefault(shared, Group([], shortcut, declined)).nodes.append(node)
+    return [kept for group in groups.values() for kept in _if_worthwhile(group)]
+
+
+def _if_worthwhile(group: Group) -> list[Group]:
+    shortcut = group.shortcut
+    if shortcut is None or len(group.nodes) >= shortcut.smallest_group:
+        return [group]
+    reason = f"too few candidates differ only in {' or '.join(sorted(shortcut.varies))}"
+    return [Group([node], None, (shortcut.name, reason)) for node in group.nodes]
+
+
+def _choose(
+    method: Method, step: Step, is_model: bool
+) -> tuple[Shortcut | None, tuple[str, str] | None]:
+    declined = None
+    for shortcut in SHORTCUTS:
+        if isinstance(shortcut, ModelShortcut) == is_model and shortcut.handles(step.estimator):
+            reason = _objection(method, step, shortcut)
+            if reason is None:
+                return shortcut, None
+            declined = declined or (shortcut.name, reason)
+    return None, declined
+
+
+def _objection(method: Method, step: Step, shortcut: Shortcut) -> str | None:
+    if method.shortcuts == "off":
+        return 'shortcuts="off"'
+    if shortcut.is_subclass(step.estimator):
+        return "a subclass may behave differently"
+    if step.fault:
+        return "invalid settings"
+    framed = step.gives_frames or get_config()["transform_output"] != "default"
+    if framed and not isinstance(shortcut, ModelShortcut):
+        return "its output is a data frame"
+    try:
+        reason = shortcut.declines(step.estimator)
+    except (TypeError, ValueError):  # an estimator without declared constraints, badly set
+        return "invalid settings"
+    if reason is None and shortcut.guarantee != "exact" and method.shortcuts != "all":
+        return 'it needs shortcuts="all"'
+    return reason

@@ -1,0 +1,215 @@
+"""Walks a branch of the schedule depth first on one split, yielding responses as they appear."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sklearn
+
+from nestfold.arrays import Array, Matrix
+from nestfold.data.matrix import copy_of, is_frame
+from nestfold.design.folds import Split
+from nestfold.design.steps import Step
+from nestfold.engine.fitting import Fitter, Training, as_taught, transform
+from nestfold.engine.job import Job, failure_of
+from nestfold.engine.model import call, fit_model, held_out, needs_names, survival_times
+from nestfold.engine.responses import Alignment, method_for
+from nestfold.engine.schedule import Branch, Group, Node
+from nestfold.shortcuts.base import (
+    DeclinedError,
+    Fold,
+    LeaveOneOutShortcut,
+    ModelShortcut,
+    Predictions,
+    Shortcut,
+    StepShortcut,
+)
+from nestfold.store.results import TaskResult
+
+Responses = tuple[list[int], Array]  # candidates, and their responses stacked
+
+
+@dataclass(frozen=True)
+class Walk:
+    job: Job
+    branch: Branch
+    split: Split
+    fitter: Fitter
+    log: TaskResult  # takes the failures, and the use of shortcuts
+
+    def responses(self, roots: Sequence[Group]) -> Iterator[Responses]:
+        train, source = self.split.train, None
+        for root in roots:
+            first = self.branch.candidates[root.nodes[0].candidates[0]]
+            family, named = first.family_name, needs_names(first)
+            if source != (self.job.method.columns[family], named):
+                source = self.job.method.columns[family], named
+                part = self.fitter.training(train, family, named)
+                X_test = self.fitter.predictors(self.split.test, train, family, named)
+            yield from self._group(root, part, X_test)
+        for index in self.branch.whole:
+            yield from self._whole(index)
+
+    def leave_one_out(self, root: Group) -> Responses | None:
+        """Every row's response from a fit on the rest of the pool, if a shortcut gives them all."""
+        first = self.branch.candidates[root.candidates[0]]
+        if not isinstance(root.shortcut, LeaveOneOutShortcut) or self.job.method.pairwise:
+            return None
+        part = self.fitter.training(self.split.pool, first.family_name, needs_names(first))
+        alignment, methods = self.fitter.alignment(first.steps[-1], part), self._methods(root.nodes)
+        answer = self._attempt(root.shortcut.leave_one_out, root, part, part.X, methods)
+        if isinstance(answer, str) or answer.declined:
+            return None
+        return next(self._read(root.nodes, answer.outputs, alignment))
+
+    def _whole(self, index: int) -> Iterator[Responses]:
+        candidate, metric = self.branch.candidates[index], self.job.method.scoring.metric
+        try:
+            with self.job.timed():
+                model = fit_model(self.fitter, candidate, self.split.train)
+                response = held_out(self.fitter, candidate, model, self.split.test, metric)
+        except Exception as error:
+            self._fail([index], error)
+        else:
+            yield [index], response[None]
+
+    def _group(self, group: Group, part: Training, X_test: Matrix) -> Iterator[Responses]:
+        if isinstance(group.shortcut, ModelShortcut):
+            yield from self._models_at_once(group, group.shortcut, part, X_test)
+            return
+        ready = self._transforms_at_once(group, part, X_test)
+        for node in group.nodes:
+            if not node.children:
+                yield from self._model(node, part, X_test)
+            elif outputs := next(ready) or self._transform(node, part, X_test):
+                for child in node.children:
+                    yield from self._group(child, *outputs)
+            outputs = None  # freed before the next sibling's are made
+
+    def _transform(
+        self, node: Node, part: Training, X_test: Matrix
+    ) -> tuple[Training, Matrix] | None:
+        step = node.step
+        try:
+            with self.job.timed(), _validated_already(step):
+                estimator = step.fresh(self.fitter.seed)
+                trained = self.fitter.fit_transform(step, estimator, part)
+                return trained, transform(step, estimator, X_test)
+        except Exception as error:
+            self._fail(node.candidates, error)
+            return None
+
+    def _model(self, node: Node, part: Training, X_test: Matrix) -> list[Responses]:
+        step, times = node.step, survival_times(self.fitter, self.split.train)
+        try:
+            with self.job.timed(), _validated_already(step):
+                estimator = step.fresh(self.fitter.seed)
+                alignment = self.fitter.fit_last(step, estimator, part)
+                outputs = {
+                    method: call(
+                        estimator, method, copy_of(X_test) if step.may_write else X_test, times
+                    )[None]
+                    for method in self._methods([node])
+                }
+            return list(self._read([node], outputs, alignment))
+        except Exception as error:
+            self._fail(node.candidates, error)
+            return []
+
+    def _models_at_once(
+        self, group: Group, shortcut: ModelShortcut, part: Training, X_test: Matrix
+    ) -> Iterator[Responses]:
+        alignment = self.fitter.alignment(group.nodes[0].step, part)
+        taught = replace(part, y=as_taught(part.y, alignment))
+        answer = self._attempt(shortcut.predict, group, taught, X_test, self._methods(group.nodes))
+        if isinstance(answer, str):
+            answer = Predictions({}, dict.fromkeys(range(len(group.nodes)), answer))
+        served = [place for place in range(len(group.nodes)) if place not in answer.declined]
+        if served:
+            nodes = [group.nodes[place] for place in served]
+            outputs = {
+                name: stack[served] if answer.declined else stack
+                for name, stack in answer.outputs.items()
+            }
+            self.count(shortcut, len(nodes))
+            try:
+                yield from list(self._read(nodes, outputs, alignment))
+            except ValueError as error:
+                self._fail([index for node in nodes for index in node.candidates], error)
+        for place, reason in answer.declined.items():
+            self.count(shortcut, 1, reason)
+            yield from self._model(group.nodes[place], part, X_test)
+
+    def _transforms_at_once(
+        self, group: Group, part: Training, X_test: Matrix
+    ) -> Iterator[tuple[Training, Matrix] | None]:
+        """For each node in turn, its outputs from the shortcut, or None to fit it plainly."""
+        shortcut = group.shortcut
+        if not isinstance(shortcut, StepShortcut):
+            yield None
+            return
+        stream: Any = "input is a data frame"
+        if not is_frame(part.X):
+            stream = self._attempt(shortcut.transform, group, part, X_test)
+        for _ in group.nodes:
+            try:
+                with self.job.timed(len(group.nodes)):
+                    output = stream if isinstance(stream, str) else next(stream)
+            except Exception as error:
+                output = stream = _reason(error)
+            self.count(shortcut, 1, output if isinstance(output, str) else "")
+            yield None if isinstance(output, str) else (replace(part, X=output[0]), output[1])
+
+    def _attempt(
+        self, compute: Any, group: Group, part: Training, X_test: Matrix, *more: Any
+    ) -> Any:
+        """A shortcut's answer, or the reason why it has none."""
+        step = group.nodes[0].step
+        fold = Fold(part.X, part.y, part.weight if step.takes_weight else None, X_test)
+        self.fitter.seed_globally(step)
+        try:
+            with self.job.timed(len(group.nodes)):
+                return compute([n.step.fresh(self.fitter.seed) for n in group.nodes], fold, *more)
+        except Exception as error:
+            return _reason(error)
+
+    def _methods(self, nodes: Sequence[Node]) -> frozenset[str]:
+        response, estimator = self.job.method.scoring.metric.response, nodes[0].step.estimator
+        thresholds = {
+            self.branch.candidates[i].threshold for node in nodes for i in node.candidates
+        }
+        return frozenset(method_for(response, estimator, threshold) for threshold in thresholds)
+
+    def _read(
+        self, nodes: Sequence[Node], outputs: Any, alignment: Alignment
+    ) -> Iterator[Responses]:
+        """Turn the nodes' outputs into their candidates' responses, one threshold at a time."""
+        response, estimator = self.job.method.scoring.metric.response, nodes[0].step.estimator
+        sharing: dict[float | None, list[tuple[int, int]]] = {}
+        for place, node in enumerate(nodes):
+            for index in node.candidates:
+                sharing.setdefault(self.branch.candidates[index].threshold, []).append(
+                    (place, index)
+                )
+        for threshold, members in sharing.items():
+            places, indices = map(list, zip(*members, strict=True))
+            method = method_for(response, estimator, threshold)
+            yield indices, alignment.response(response, method, outputs[method][places], threshold)
+
+    def count(self, shortcut: Shortcut, fits: int, declined: str = "") -> None:
+        self.log.shortcuts[f"{shortcut.name}|{shortcut.guarantee}|{declined}"] += fits
+
+    def _fail(self, indices: Sequence[int], error: Exception) -> None:
+        cause = failure_of(error)
+        self.log.failures += [(index, cause) for index in indices]
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, DeclinedError) else f"it raised {type(error).__name__}"
+
+
+def _validated_already(step: Step) -> AbstractContextManager[None]:
+    if step.flat and step.fault is None:
+        return sklearn.config_context(skip_parameter_validation=True)  # type: ignore[no-any-return]
+    return nullcontext()

@@ -1,0 +1,1 @@
+"""A result in words, figures and one offline page."""

@@ -1,0 +1,174 @@
+"""One screen that a newcomer reads correctly, as text or as HTML."""
+
+import html
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analysis.gap import gap
+from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.record import Record
+from nestfold.wording import counted, number, printable
+
+Line = tuple[str, str]  # a heading, and its text
+
+_WIDTH = 96
+_WINNERS_SHOWN = 3
+_NOTES_SHOWN = 4
+
+
+def summary_text(result: Record) -> str:
+    return as_text(_title(result), summary_lines(result))
+
+
+def summary_html(result: Record) -> str:
+    return as_html(_title(result), summary_lines(result))
+
+
+def _title(result: Record) -> str:
+    info = result.info
+    target = f" of {info.names['target']}" if "target" in info.names else ""
+    about = [counted(info.n_rows, "row"), counted(info.n_features, "column"), info.task]
+    if info.n_groups is not None:
+        about.insert(1, counted(info.n_groups, "group"))
+    if info.positive is not None:
+        about.append(f"positive class {info.positive!r}")
+    return f"Nested cross-validation{target}: {', '.join(about)}"
+
+
+def summary_lines(result: Record) -> list[Line]:
+    found = gap(result)
+    inner = result.inner.description if result.inner else "the estimator's own"
+    return [
+        ("Estimate", estimate_words(result)),
+        ("Of", scope_words(result)),
+        ("Baseline", baseline_words(result)),
+        *_further_metrics(result),
+        ("Folds", f"Outer: {result.outer.description}. Inner: {inner}."),
+        ("Gap", f"{found.headline} {found.reading}".strip()),
+        ("Winners", _winners(result)),
+        *ledger_lines(result),
+        *note_lines(result.notes, _NOTES_SHOWN),
+    ]
+
+
+def estimate_words(result: Record) -> str:
+    info, main = result.info, result.metrics.iloc[0]
+    units = "" if info.metric.units in ("", "proportion") else f" {info.metric.units}"
+    how = AGGREGATE_WORDS[info.aggregate] + (", one vote per group" if info.per_group else "")
+    if info.aggregate != "pooled" and np.isfinite(main["pooled"]):
+        how += f"; pooled: {number(main['pooled'])}"
+    value = f"{info.metric.label} {number(result.estimate)}{units}"
+    return f"{value} ({info.metric.direction} is better; {how})"
+
+
+def scope_words(result: Record) -> str:
+    """What the estimate is an estimate of."""
+    info = result.info
+    doing = (
+        ""
+        if info.n_candidates == 1
+        else f" (choose among {info.n_candidates:,} candidates, then refit)"
+    )
+    new = "new rows" if info.n_groups is None else "new groups"
+    if "groups" in info.names:
+        new += f" ({info.names['groups']})"
+    if result.outer.scheme == "forward":
+        new = "later times" if info.n_groups is None else f"{new} at later times"
+    sizes = result.folds["n_train"]
+    rows = (
+        f"{sizes.min():,} to {sizes.max():,}"
+        if sizes.max() > 1.2 * sizes.min()
+        else f"about {sizes.mean():,.0f}"
+    )
+    return (
+        f"This whole procedure{doing}, trained on {rows} rows and predicting {new}. It is not "
+        "the score of the most frequent winner, nor a guarantee for the final model."
+    )
+
+
+def baseline_words(result: Record) -> str:
+    if np.isnan(result.baseline):
+        return "None: this metric is undefined for predictions that ignore the predictors."
+    return f"{number(result.baseline)} from {result.info.baseline}, on the same folds."
+
+
+def _further_metrics(result: Record) -> Iterator[Line]:
+    words = [
+        f"{row.label} {number(row.estimate)} "
+        f"({AGGREGATE_WORDS[row.aggregate]}; baseline {number(row.baseline)})"
+        for row in result.metrics.iloc[1:].itertuples()
+    ]
+    if words:
+        yield "Also", "\n".join(words)
+
+
+def _winners(result: Record) -> str:
+    wins = (
+        result.folds["selected"]
+        .value_counts(sort=False)
+        .sort_values(ascending=False, kind="stable")
+    )
+    lines = [
+        f"{count} of {wins.sum()}  {label}" for label, count in wins.head(_WINNERS_SHOWN).items()
+    ]
+    if len(wins) > 1:
+        rest = len(wins) - _WINNERS_SHOWN
+        others = f"And {counted(rest, 'other')}. " if rest > 0 else ""
+        lines.append(f"{others}It is normal for different folds to select different candidates.")
+    return "\n".join(lines)
+
+
+def ledger_lines(result: Record) -> Iterator[Line]:
+    place, count = result.info.ledger
+    if count > 1:
+        yield (
+            "Ledger",
+            f"This is procedure {place} of {count} evaluated on these data. Choosing among them by "
+            "outer score is selection again, and flatters the one chosen: it needs a fresh "
+            "evaluation, on new data or with all of them as candidates of one procedure.",
+        )
+
+
+def note_lines(notes: pd.DataFrame, most: int) -> Iterator[Line]:
+    """Every warning, and as many other notes as make up `most`."""
+    shown = notes.head(max(most, int((notes["level"] == "warning").sum())))
+    for note in shown.to_dict("records"):
+        times = (
+            f" ({note['count']:,} times)"
+            if note["code"] == "fit-warning" and note["count"] > 1
+            else ""
+        )
+        yield note["level"].capitalize(), note["message"] + times
+    if len(notes) > len(shown):
+        yield "", f"The notes table has {len(notes) - len(shown)} more."
+
+
+def as_text(title: str, lines: Sequence[Line]) -> str:
+    indent = max(len(heading) for heading, _ in lines) + 2
+    rows = [textwrap.fill(printable(title), _WIDTH), ""]
+    for heading, text in lines:
+        wrapped = [
+            part
+            for line in printable(text).split("\n")
+            for part in textwrap.wrap(line, _WIDTH - indent, break_on_hyphens=False)
+        ]
+        rows += [
+            f"{heading if not index else '':{indent}}{part}" for index, part in enumerate(wrapped)
+        ]
+    return "\n".join(rows)
+
+
+def as_html(title: str, lines: Sequence[Line]) -> str:
+    cell = 'style="text-align:left;vertical-align:top;white-space:pre-line"'
+    rows = "".join(
+        f"<tr><th {cell}>{html.escape(heading)}</th><td {cell}>{html.escape(text)}</td></tr>"
+        for heading, text in lines
+    )
+    # These two classes keep Jupyter from reading dollar signs in labels as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(title)}</b></p>'
+        f"<table>{rows}</table></div>"
+    )

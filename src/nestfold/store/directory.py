@@ -1,0 +1,129 @@
+"""Opens, locks and fills a run directory."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nestfold.errors import NestfoldError, listing
+from nestfold.record import Record
+from nestfold.store.archive import DAMAGE, PARTIAL, pack, unpack, write_atomically
+from nestfold.store.ledger import RESULT, place_in_ledger
+from nestfold.store.manifest import (
+    MANIFEST,
+    Manifest,
+    manifest_bytes,
+    read_manifest,
+    refuse_changes,
+)
+from nestfold.store.record_file import pack_record, read_record
+from nestfold.store.results import TaskResult
+
+MODEL = "model.pkl"
+_LOCK = ".nestfold.lock"
+_TASKS = "tasks"
+_NOBODYS = {_LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class RunDirectory:
+    """A directory that this process holds the lock of. See `open_directory`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def read_task(self, key: str) -> TaskResult | None:
+        """A finished task's result. A missing or damaged file only means that it is run again."""
+        try:
+            facts, arrays = unpack(self._task_path(key))
+        except DAMAGE:
+            return None
+        failures = [(index, cause) for index, cause in facts["failures"]]
+        return TaskResult(arrays, failures, Counter(facts["warnings"]), Counter(facts["shortcuts"]))
+
+    def write_task(self, key: str, result: TaskResult) -> None:
+        facts = {name: value for name, value in vars(result).items() if name != "arrays"}
+        # No fsync: a file torn by a power cut fails its checksum, and costs only that task.
+        write_atomically(self._task_path(key), pack(facts, result.arrays), durable=False)
+
+    def _task_path(self, key: str) -> Path:
+        return self.folder / _TASKS / f"{key}.npz"
+
+    def finished(self) -> Record | None:
+        try:
+            return with_ledger(self.folder, read_record(self.folder / RESULT))
+        except DAMAGE:
+            return None
+
+    def finish(self, record: Record, model: bytes | None) -> Record:
+        """Write the model, then the result, whose presence marks the run as complete."""
+        if model is not None:
+            write_atomically(self.folder / MODEL, model)
+        record = with_ledger(self.folder, record)
+        write_atomically(self.folder / RESULT, pack_record(record))
+        return record
+
+
+@contextmanager
+def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
+    """Begin a run in a new or empty folder, or continue the same run."""
+    try:
+        _refuse_foreign(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK, blocking=False)  # the system frees it when its holder dies
+        lock.acquire()
+    except Timeout:
+        raise NestfoldError(
+            f"Another process is running in {folder}.",
+            "Wait for it to end, or choose another folder.",
+        ) from None
+    except OSError as error:
+        raise NestfoldError(
+            f"{folder} cannot be used as a run directory: {error.strerror}.",
+            "Choose a folder that you can write to.",
+        ) from error
+    try:
+        if (folder / MANIFEST).exists():
+            finished = (folder / RESULT).exists()
+            refuse_changes(folder, read_manifest(folder), manifest, finished=finished)
+        else:
+            write_atomically(folder / MANIFEST, manifest_bytes(manifest))
+        (folder / _TASKS).mkdir(exist_ok=True)
+        yield RunDirectory(folder)
+    finally:
+        lock.release()
+
+
+def _refuse_foreign(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        read_manifest(folder)
+    elif folder.exists() and (others := sorted({p.name for p in folder.iterdir()} - _NOBODYS)):
+        raise NestfoldError(
+            f"{folder} is no run directory, and holds other files: {listing(others, 3)}.",
+            "Nothing was written. Choose a new or empty folder.",
+        )
+
+
+def load_record(folder: Path) -> Record:
+    read_manifest(folder)
+    if not (folder / RESULT).exists():
+        raise NestfoldError(
+            f"The run in {folder} has not finished.", "Repeat the call that began it to resume."
+        )
+    try:
+        record = read_record(folder / RESULT)
+    except DAMAGE as error:
+        raise NestfoldError(
+            f"{folder / RESULT} is damaged ({error}).",
+            "Repeat the call that made it: the result is rebuilt from the finished tasks.",
+        ) from None
+    return with_ledger(folder, record)
+
+
+def with_ledger(folder: Path, record: Record) -> Record:
+    """Bring the count of procedures up to date. Moving a directory away does not lower it."""
+    now = place_in_ledger(folder, read_manifest(folder))
+    ledger = max(now[0], record.info.ledger[0]), max(now[1], record.info.ledger[1])
+    return replace(record, info=replace(record.info, ledger=ledger))

@@ -1,0 +1,93 @@
+"""A Record as one archive."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array
+from nestfold.design.folds import Folds, Split
+from nestfold.record import Info, MetricInfo, Record
+from nestfold.store.archive import pack, unpack
+
+
+def pack_record(record: Record) -> bytes:
+    arrays: dict[str, Array] = {}
+    facts = {
+        "info": asdict(record.info),
+        "outer": _pack_folds(record.outer, "outer", arrays),
+        "inner": record.inner and _pack_folds(record.inner, "inner", arrays),
+        "tables": {
+            name: _pack_table(record.table(name), name, arrays) for name in record.table_names
+        },
+    }
+    return pack(facts, arrays)
+
+
+def read_record(path: Path) -> Record:
+    facts, arrays = unpack(path)
+    info = facts["info"]
+    info |= {"metric": MetricInfo(**info["metric"]), "ledger": tuple(info["ledger"])}
+    return Record(
+        Info(**info),
+        _read_folds(facts["outer"], "outer", arrays),
+        facts["inner"] and _read_folds(facts["inner"], "inner", arrays),
+        {name: _read_table(columns, name, arrays) for name, columns in facts["tables"].items()},
+    )
+
+
+def _pack_table(table: pd.DataFrame, name: str, arrays: dict[str, Array]) -> list[dict[str, Any]]:
+    """Numbers and dates are arrays. Anything else is a list of values, and positions in it."""
+    columns = []
+    for title, column in table.items():
+        entry: dict[str, Any] = {"name": title}
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
+            stored = column.to_numpy()
+        elif pd.api.types.infer_dtype(column) == "string" and column.notna().all():
+            stored, distinct = pd.factorize(column)
+            stored, entry["values"] = stored.astype(np.int32), distinct.tolist()
+        else:  # factorize would merge 1, 1.0 and True
+            stored, entry["values"] = np.arange(len(column)), column.tolist()
+        entry["object"] = bool(column.dtype == object)
+        arrays[f"{name}/{title}"] = stored
+        columns.append(entry)
+    return columns
+
+
+def _read_table(columns: list[dict[str, Any]], name: str, arrays: dict[str, Array]) -> pd.DataFrame:
+    read = {}
+    for entry in columns:
+        stored = arrays[f"{name}/{entry['name']}"]
+        if "values" in entry:
+            values = pd.Series(
+                entry["values"], dtype=object if entry["object"] or not entry["values"] else None
+            )
+            stored = values.take(stored).reset_index(drop=True)
+        read[entry["name"]] = stored
+    return pd.DataFrame(read)
+
+
+def _pack_folds(folds: Folds, name: str, arrays: dict[str, Array]) -> dict[str, Any]:
+    splits = folds.splits
+    shared = splits[0].pool_holds_test
+    pools = [splits[0].pool] if shared else [split.pool for split in splits]
+    arrays[f"{name}:test"] = np.concatenate([split.test for split in splits])
+    arrays[f"{name}:train"] = np.concatenate(pools).astype(np.int32)
+    return {
+        "scheme": folds.scheme,
+        "description": folds.description,
+        "stratified": folds.stratified,
+        "one_pool": shared,
+        "splits": [[s.repeat, s.fold, len(s.test), len(s.pool)] for s in splits],
+    }
+
+
+def _read_folds(facts: dict[str, Any], name: str, arrays: dict[str, Array]) -> Folds:
+    repeats, numbers, test_sizes, pool_sizes = zip(*facts["splits"], strict=True)
+    tests = np.split(arrays[f"{name}:test"], np.cumsum(test_sizes)[:-1])
+    train, shared = arrays[f"{name}:train"].astype(np.intp), facts["one_pool"]
+    pools = [train] * len(tests) if shared else np.split(train, np.cumsum(pool_sizes)[:-1])
+    splits = tuple(map(Split, repeats, numbers, tests, pools, [shared] * len(tests)))
+    return Folds(splits, facts["scheme"], facts["description"], facts["stratified"])
