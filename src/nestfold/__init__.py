@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from nestfold.analysis.calibration import calibration as calibration
+    from nestfold.analysis.comparison import compare as compare
     from nestfold.analysis.gap import gap as gap
+    from nestfold.analysis.intervals import interval as interval
     from nestfold.analysis.outside_gap import gap_from_scores as gap_from_scores
+    from nestfold.analysis.stability import stability as stability
     from nestfold.api.evaluation import evaluate as evaluate
     from nestfold.api.final_model import load_model as load_model
+    from nestfold.api.permutation import permutation_test as permutation_test
     from nestfold.api.planning import plan as plan
     from nestfold.api.procedure import Procedure as Procedure
     from nestfold.api.result import Result as Result
@@ -24,8 +29,17 @@ if TYPE_CHECKING:
     from nestfold.design.metrics import metric as metric
     from nestfold.errors import NestfoldError as NestfoldError
     from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic as ElasticNetLogistic
+    from nestfold.report.export import figures as figures
+    from nestfold.report.page import write_report as write_report
 
 _HOMES = {
+    "calibration": "analysis.calibration",
+    "compare": "analysis.comparison",
+    "figures": "report.export",
+    "interval": "analysis.intervals",
+    "permutation_test": "api.permutation",
+    "stability": "analysis.stability",
+    "write_report": "report.page",
     "ElasticNetLogistic": "estimators.elastic_net_logistic",
     "ForwardFolds": "design.folds",
     "NestfoldError": "errors",

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from nestfold.api.design_checks import with_checks
 from nestfold.api.extras import Extra, resolve_extras
 from nestfold.api.final_model import FinalTask
 from nestfold.api.provenance import make_manifest
@@ -164,6 +165,7 @@ def _run(
         session.progress.begin(extra.title, extra.fits(study))
         tables |= extra.run(study, session, finished)
     record = make_record(study, finished, notes, {e.name: vars(e) for e in extras}, tables)
+    record = with_checks(study, record)
     if earlier:  # extras asked for in earlier calls stay
         kept = {name: earlier.table(name) for name in earlier.table_names}
         kept |= {name: record.table(name) for name in record.table_names}

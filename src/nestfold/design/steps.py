@@ -80,7 +80,7 @@ class Step:
     def fresh(self, base: tuple[int, int]) -> Estimator:
         if self.flat:
             made: Estimator = object.__new__(type(self.estimator))
-            vars(made).update(vars(self.estimator))
+            made.__dict__.update(vars(self.estimator))
         else:
             made = clone(self.estimator, safe=False)
         return self.prepared(made, base)
@@ -90,7 +90,7 @@ class Step:
         values = {name: self.seed(base, name) for name in self.unseeded}
         values |= dict.fromkeys(self.parallel, 1)
         if self.flat:
-            vars(estimator).update(values)
+            estimator.__dict__.update(values)
         elif values:
             estimator.set_params(**values)
         return estimator
