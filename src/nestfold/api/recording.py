@@ -9,6 +9,7 @@ import pandas as pd
 
 from nestfold.api import tabulate
 from nestfold.api.baseline import baseline_responses
+from nestfold.api.feature_tables import features_table, refits_table
 from nestfold.api.outer_scores import OuterScores
 from nestfold.api.provenance import make_info
 from nestfold.api.run_notes import run_notes
@@ -41,6 +42,8 @@ def make_record(
         "inner_fold_scores": tabulate.inner_folds_table(finished),
         "candidates": tabulate.candidates_table(choices),
         "predictions": tabulate.predictions_table(finished, scores[0]),
+        "refits": refits_table(finished),
+        "features": features_table(data, finished),
         "rows": tabulate.rows_table(data),
         "shortcuts": tabulate.shortcuts_table(choices),
     }

@@ -55,13 +55,14 @@ def select(runner: Runner, runs: Sequence[Run]) -> list[Choice]:
 
 
 def refit(runner: Runner, runs: Sequence[Run], choices: Sequence[Choice]) -> list[Finished]:
-    """Refit each run's winner and predict its held-out rows."""
+    """Refit each run's winner and predict its held-out rows. In place, only scores are wanted."""
     tasks = [
         RefitTask(
             f"{run.name}-refit-{short_digest([run.split.test.tolist(), choice.candidate.label])}",
             run.split,
             choice.candidate,
             run.place,
+            for_tables=not isinstance(runner, InPlace),
         )
         for run, choice in zip(runs, choices, strict=True)
     ]

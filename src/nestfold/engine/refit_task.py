@@ -11,6 +11,7 @@ from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.base import Response
 from nestfold.design.searches import own_inner_score
+from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job, Task, failure_of
 from nestfold.engine.model import Model, fit_model, held_out
@@ -25,12 +26,16 @@ def response_key(metric: Metric) -> str:
 
 @dataclass(eq=False)
 class RefitTask(Task):
-    """Gives each response by name, for the split's test rows."""
+    """Gives each response by name, for the split's test rows.
+
+    Without `for_tables` it gives only the responses that the metrics are scored from.
+    """
 
     key: str
     split: Split
     candidate: Candidate
     place: str
+    for_tables: bool = True
     cost: int = 1
 
     def compute(self, job: Job) -> TaskResult:
@@ -41,6 +46,9 @@ class RefitTask(Task):
                 arrays = self._responses(fitter, model)
         except Exception as error:
             raise refit_failure(self.candidate, self.place, failure_of(error)) from error
+        if not self.for_tables:
+            return TaskResult(arrays)
+        arrays |= trace(job, self.candidate.family_name, model)
         if job.method.black_box and job.data.weight is None:
             scoring = job.method.scoring
             own = own_inner_score(model.estimator, scoring.metric, scoring.aggregate)
@@ -51,7 +59,7 @@ class RefitTask(Task):
         def respond(wanted: Metric | Response) -> Array:
             return held_out(fitter, self.candidate, model, self.split.test, wanted)
 
-        arrays = {"prediction": respond("prediction")}
+        arrays = {"prediction": respond("prediction")} if self.for_tables else {}
         for scoring in (fitter.method.scoring, *fitter.method.also):
             if response_key(scoring.metric) not in arrays:
                 arrays[response_key(scoring.metric)] = respond(scoring.metric)
@@ -62,7 +70,7 @@ class RefitTask(Task):
             "binary": ("proba", "score"),
             "multiclass": ("proba",),
         }
-        for response in for_figures.get(task, ()):
+        for response in for_figures.get(task, ()) if self.for_tables else ():
             if response not in arrays:
                 with suppress(AttributeError):  # not every classifier has them
                     arrays[response] = respond(response)

@@ -1,0 +1,168 @@
+"""Held-out permutation importance: how much worse the estimate is with a column shuffled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analysis.gap import signed_gap
+from nestfold.api.extras.base import Extra
+from nestfold.api.outer_scores import OuterScores
+from nestfold.api.study import Study
+from nestfold.arrays import Array, Floats, Rows
+from nestfold.data import Dataset
+from nestfold.data.matrix import column_positions
+from nestfold.design.folds import Split
+from nestfold.design.identity import short_digest
+from nestfold.engine.importance_task import ImportanceTask
+from nestfold.engine.nested import Finished
+from nestfold.engine.session import Session
+from nestfold.errors import NestfoldError
+
+_LIMITS = {"shuffles": 100, "max_columns": 100_000}
+_SCORED_AT_ONCE = 200  # columns, which bounds the memory of pooled responses
+
+
+@dataclass(frozen=True)
+class Importance(Extra):
+    name = "importance"
+    title = "Shuffling columns"
+
+    shuffles: int = 5
+    columns: Any = None  # a list, or lists by name whose columns are shuffled together
+    max_columns: int = 100  # in each refit, unless `columns` is given
+
+    def __post_init__(self) -> None:
+        for option, most in _LIMITS.items():
+            value = getattr(self, option)
+            if not np.issubdtype(type(value), np.integer) or not 1 <= value <= most:
+                raise NestfoldError(
+                    f"{option}={value!r} of the extra 'importance' is no usable count.",
+                    f"Give a whole number from 1 to {most:,}.",
+                )
+        if isinstance(self.columns, Mapping) and self.columns:
+            sets = {str(name): _as_list(own) for name, own in self.columns.items()}
+            object.__setattr__(self, "columns", sets)
+        elif self.columns is not None:
+            object.__setattr__(self, "columns", _as_list(self.columns))
+
+    def fits(self, study: Study) -> int:
+        if study.method.pairwise or len(study.data.X.shape) != 2:
+            raise NestfoldError(
+                "Importance shuffles columns of features, and this X has none.",
+                "Pass a table of features, not a kernel or a list, or leave out this extra.",
+            )
+        if study.outer.scheme == "forward" and any(
+            len(np.unique(_units(study.data)[split.test])) < 2 for split in study.outer.splits
+        ):
+            raise NestfoldError(
+                "Importance shuffles within each forward fold, but one holds a single row or group.",
+                "Use fewer outer folds, or leave out this extra.",
+            )
+        self._blocks(study.data)
+        return len(study.runs)
+
+    def run(
+        self, study: Study, session: Session, finished: Sequence[Finished]
+    ) -> dict[str, pd.DataFrame]:
+        blocks = self._blocks(study.data)
+        tasks = [self._task(study, one, blocks) for one in finished]
+        results = dict(session.perform(tasks))
+        found = [results[task].arrays for task in tasks]
+        scores = OuterScores.of(study.data, study.method.scoring, finished)
+        names = study.data.feature_names if blocks is None else list(blocks)
+        shuffled, skipped = (
+            np.bincount(np.concatenate([one[kind] for one in found]), minlength=len(names))
+            for kind in ("shuffled", "skipped")
+        )
+        listed = np.flatnonzero(shuffled) if blocks is None else np.arange(len(names))
+        losses = np.zeros((len(listed), self.shuffles))
+        for start in range(0, len(listed), _SCORED_AT_ONCE):
+            part = slice(start, start + _SCORED_AT_ONCE)
+            losses[part] = self._losses(scores, found, listed[part])
+        table = pd.DataFrame(
+            {
+                "feature": [names[number] for number in listed],
+                "importance": losses.mean(axis=1),
+                "lowest": losses.min(axis=1),
+                "highest": losses.max(axis=1),
+                "shuffled": shuffled[listed],
+                "skipped": skipped[listed],
+            }
+        )
+        order = {"ascending": False, "kind": "stable", "ignore_index": True}
+        return {"importance": table.sort_values("importance", **order)}
+
+    def _blocks(self, data: Dataset) -> dict[str, tuple[int, ...]] | None:
+        if self.columns is None:
+            return None
+        if isinstance(self.columns, dict):
+            return {name: column_positions(data.X, own) for name, own in self.columns.items()}
+        return {data.feature_names[one]: (one,) for one in column_positions(data.X, self.columns)}
+
+    def _task(
+        self, study: Study, one: Finished, blocks: dict[str, tuple[int, ...]] | None
+    ) -> ImportanceTask:
+        split, candidate = one.run.split, one.choice.candidate
+        donors = np.array([draw_donors(study, split, number) for number in range(self.shuffles)])
+        sets = None if blocks is None else list(blocks.values())
+        digest = short_digest([donors.tolist(), sets, self.max_columns, candidate.label])
+        key = f"{one.run.name}-importance-{digest}"
+        return ImportanceTask(key, split, candidate, donors, sets, self.max_columns)
+
+    def _losses(
+        self, scores: OuterScores, found: Sequence[dict[str, Array]], blocks: Rows
+    ) -> Floats:
+        """For each block and shuffle, how much worse the estimate is, combined just as it was."""
+        stacks = []
+        for intact, one in zip(scores.responses, found, strict=True):
+            stack = np.tile(intact, (1 + len(blocks) * self.shuffles, *[1] * intact.ndim))
+            _, places, own = np.intersect1d(blocks, one["shuffled"], return_indices=True)
+            if len(own):
+                stack[1:].reshape(len(blocks), -1, *intact.shape)[places] = one["responses"][own]
+            stacks.append(stack)
+        data, scoring, splits = scores.data, scores.scoring, scores.splits
+        by_split = np.empty((len(splits), 0))
+        if not scoring.pools_responses:
+            pairs = zip(splits, stacks, strict=True)
+            by_split = np.array([scoring.score(data, s.test, stack, s) for s, stack in pairs])
+        estimates = scoring.by_repeat(data, splits, by_split, stacks).mean(axis=0)
+        losses = signed_gap(estimates[0], estimates[1:], scoring.metric.direction)
+        return np.asarray(losses).reshape(len(blocks), -1)
+
+
+def _as_list(columns: Any) -> list[Any]:
+    if np.ndim(np.asarray(columns, dtype=object)) != 1 or not len(columns):
+        raise NestfoldError(
+            f"columns of the extra 'importance' holds {columns!r}, which is no list of columns.",
+            'List one or more, or name sets to shuffle together: {"size": ["height", "weight"]}.',
+        )
+    return list(np.asarray(columns, dtype=object).tolist())
+
+
+def _units(data: Dataset) -> Rows:
+    return np.arange(data.n_rows) if data.group_codes is None else data.group_codes
+
+
+def draw_donors(study: Study, split: Split, shuffle: int) -> Rows:
+    """For each held-out row, the row whose value it takes. A group takes one other group's values.
+
+    The shuffle runs over all rows, since a small fold has too few values of its own. Forward folds
+    keep to their own period, or drift would pass for importance.
+    """
+    forward = study.outer.scheme == "forward"
+    pool = split.test if forward else np.arange(study.data.n_rows)
+    units = _units(study.data)
+    known, members, sizes = np.unique(units[pool], return_inverse=True, return_counts=True)
+    rng = np.random.default_rng([study.spec.seed, split.repeat, shuffle])
+    ring, giver = rng.permutation(len(known)), np.empty(len(known), np.intp)
+    giver[ring] = np.roll(ring, 1)  # so that none keeps its own values
+    givers = giver[np.searchsorted(known, units[split.test])]
+    own = pd.Series(givers)
+    turn = own.groupby(own).cumcount().to_numpy()
+    starts = np.cumsum(sizes) - sizes
+    return np.asarray(
+        pool[np.argsort(members, kind="stable")][starts[givers] + turn % sizes[givers]]
+    )

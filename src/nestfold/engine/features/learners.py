@@ -1,0 +1,132 @@
+"""The roles that a fitted predictor gives its inputs. RAISES is towards its second class."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import reduce
+
+import numpy as np
+from scipy import sparse
+
+from nestfold.arrays import Array, Estimator
+from nestfold.design.steps import flatten, is_chain, library_of
+from nestfold.engine.features.roles import (
+    ALL_UNSIGNED,
+    LOWERS,
+    RAISES,
+    UNSIGNED,
+    UNUSED,
+    Roles,
+    UntraceableError,
+    as_only,
+    flipped,
+    gathered,
+)
+from nestfold.engine.features.transformers import known_name, through, through_all
+
+_LIBRARIES = ("sklearn", "nestfold", "imblearn", "lightgbm", "xgboost", "sksurv")
+_SURVIVAL_COEFFICIENTS: dict[str, Callable[[Array], Array]] = {
+    "ComponentwiseGradientBoostingSurvivalAnalysis": lambda coef: coef[1:],  # after the intercept
+    "CoxnetSurvivalAnalysis": lambda coef: coef[:, -1],  # it predicts at the end of its path
+    **dict.fromkeys(("CoxPHSurvivalAnalysis", "FastSurvivalSVM", "IPCRidge"), np.asarray),
+}
+
+
+def roles_in(model: Estimator) -> Roles:
+    if is_chain(model):
+        *before, last = (step for _, step in flatten(model))
+        return through_all(before, roles_in(last))
+    if rule := _RULES.get(known_name(model)):
+        return rule(model)
+    if hasattr(model, "best_estimator_"):
+        return roles_in(model.best_estimator_)
+    if (coefficients := _coefficients(model)) is not None:
+        if len(coefficients) > 1:  # a row for each class, or each pair of them
+            return as_only(UNSIGNED, coefficients.any(axis=0))
+        return np.asarray((coefficients[0] > 0) * RAISES | (coefficients[0] < 0) * LOWERS)
+    if _holds_estimators(model):
+        raise UntraceableError(model)
+    return ALL_UNSIGNED
+
+
+def _coefficients(model: Estimator) -> Array | None:
+    coef = getattr(model, "coef_", None)
+    if coef is not None and library_of(model) == "sksurv":
+        read = _SURVIVAL_COEFFICIENTS.get(type(model).__name__)
+        coef = read(coef) if read else None
+    if coef is None:
+        return None
+    if library_of(model) not in _LIBRARIES and _holds_estimators(model):
+        raise UntraceableError(model)  # they may be coefficients of something else
+    return np.atleast_2d(coef.toarray() if sparse.issparse(coef) else coef)
+
+
+def _holds_estimators(model: Estimator) -> bool:
+    """Whether it may select columns out of sight."""
+    held = model.get_params(deep=True) if library_of(model) in _LIBRARIES else vars(model)
+    return any(
+        hasattr(part, "fit")
+        for value in held.values()
+        for part in (value if isinstance(value, list | tuple) else [value])
+    )
+
+
+def _together(members: Iterable[Roles]) -> Roles:
+    return np.asarray(reduce(np.bitwise_or, members))
+
+
+def _calibrated(model: Estimator) -> Roles:
+    def member(one: Estimator) -> Roles:
+        roles = roles_in(one.estimator)
+        # A sigmoid fitted to scores that are worse than chance turns them round.
+        return flipped(roles) if getattr(one.calibrators[0], "a_", 0) > 0 else roles
+
+    return _together(map(member, model.calibrated_classifiers_))
+
+
+def _transformed_target(model: Estimator) -> Roles:
+    roles = roles_in(model.regressor_)
+    with suppress(UntraceableError):
+        if (through(model.transformer_, np.asarray(RAISES)) == RAISES).all():
+            return roles
+    return as_only(UNSIGNED, roles)
+
+
+def _committee(model: Estimator) -> Roles:
+    if getattr(model, "passthrough", False):
+        raise UntraceableError(model)
+    return as_only(UNSIGNED, _together(map(roles_in, model.estimators_)))
+
+
+def _one_against_rest(model: Estimator) -> Roles:
+    return roles_in(model.estimators_[0]) if len(model.estimators_) == 1 else _committee(model)
+
+
+def _bagged(model: Estimator) -> Roles:
+    members = zip(model.estimators_, model.estimators_features_, strict=True)
+    width = model.n_features_in_
+    return _together(gathered(roles_in(one), columns, width) for one, columns in members)
+
+
+def _wrapped(model: Estimator) -> Roles:
+    return roles_in(model.estimator_)
+
+
+def _both(stem: str) -> tuple[str, str]:
+    return f"{stem}Classifier", f"{stem}Regressor"
+
+
+_RULES: dict[str, Callable[[Estimator], Roles]] = {
+    "CalibratedClassifierCV": _calibrated,
+    "FrozenEstimator": lambda model: roles_in(model.estimator),
+    "OneVsRestClassifier": _one_against_rest,
+    "TransformedTargetRegressor": _transformed_target,
+    **dict.fromkeys(("RFE", "RFECV"), lambda model: through(model, _wrapped(model))),
+    **dict.fromkeys(
+        ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "RANSACRegressor"), _wrapped
+    ),
+    **dict.fromkeys(
+        (*_both("Voting"), *_both("Stacking"), *_both("AdaBoost"), "OneVsOneClassifier"), _committee
+    ),
+    **dict.fromkeys(_both("Bagging"), _bagged),
+    **dict.fromkeys(_both("Dummy"), lambda _: np.asarray(UNUSED)),
+}

@@ -1,0 +1,193 @@
+"""From the roles of a fitted transformer's outputs to those of its inputs."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from sklearn.base import OneToOneFeatureMixin
+
+from nestfold.arrays import Array, Estimator
+from nestfold.design.steps import flatten, is_chain, is_skipped, library_of
+from nestfold.engine.features.roles import (
+    MISSINGNESS,
+    UNSIGNED,
+    UNUSED,
+    Roles,
+    UntraceableError,
+    as_only,
+    gathered,
+    spread,
+)
+
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer")
+_INCREASING = (*_SCALERS, "PowerTransformer", "QuantileTransformer", "Binarizer")
+_INCREASING_FUNCTIONS = (None, np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.arcsinh)
+_MIXING_MODULES = (
+    "sklearn.cluster",
+    "sklearn.cross_decomposition",
+    "sklearn.decomposition",
+    "sklearn.discriminant_analysis",
+    "sklearn.kernel_approximation",
+    "sklearn.manifold",
+    "sklearn.neighbors",
+    "sklearn.random_projection",
+)
+
+
+def known_name(step: Estimator) -> str:
+    """The name of one of scikit-learn's own classes. A subclass may do anything, so it has none."""
+    return type(step).__name__ if library_of(step) == "sklearn" else ""
+
+
+def through_all(steps: Iterable[Estimator], roles: Roles) -> Roles:
+    for step in reversed(list(steps)):
+        roles = through(step, roles)
+    return roles
+
+
+def through(step: Estimator, roles: Roles) -> Roles:
+    name = known_name(step)
+    if not roles.any():
+        return np.asarray(UNUSED)
+    if name in _INCREASING or is_skipped(step) or hasattr(step, "fit_resample"):
+        return roles
+    if name in _RULES:
+        return _RULES[name](step, roles)
+    if is_chain(step):
+        return through_all((part for _, part in flatten(step)), roles)
+    if hasattr(step, "get_support"):
+        support = step.get_support()
+        return gathered(roles, np.flatnonzero(support), len(support))
+    if type(step).__module__.startswith(_MIXING_MODULES):
+        return np.asarray(UNSIGNED)
+    if isinstance(step, OneToOneFeatureMixin):
+        return as_only(UNSIGNED, roles)
+    raise UntraceableError(step)
+
+
+def _function(step: Estimator, roles: Roles) -> Roles:
+    if step.func in _INCREASING_FUNCTIONS:
+        return roles
+    if isinstance(step.func, np.ufunc) or step.feature_names_out == "one-to-one":
+        return as_only(UNSIGNED, roles)
+    raise UntraceableError(step)
+
+
+def _k_best(step: Estimator, roles: Roles) -> Roles:
+    """get_support sorts every score, which takes longer than all the rest of the tracing."""
+    scores = step.scores_
+    if step.k != "all" and 0 < step.k < len(scores):
+        best = np.flatnonzero(scores >= -np.partition(-scores, step.k - 1)[step.k - 1])
+        if len(best) == step.k:  # no tie or NaN to settle
+            return gathered(roles, best, len(scores))
+    return gathered(roles, step.get_support(indices=True), len(scores))
+
+
+def _imputer(step: Estimator, roles: Roles) -> Roles:
+    """The outputs are the columns that were not wholly missing, then any indicators."""
+    width, indicated = step.n_features_in_, step.indicator_.features_ if step.add_indicator else ()
+    if hasattr(step, "statistics_"):
+        kept = np.flatnonzero(~pd.isna(step.statistics_))
+    else:
+        names = pd.Index(getattr(step, "feature_names_in_", [f"x{i}" for i in range(width)]))
+        outputs = step.get_feature_names_out()
+        kept = np.array([names.get_loc(name) for name in outputs[: len(outputs) - len(indicated)]])
+    values, indicators = np.split(spread(roles, len(kept) + len(indicated)), [len(kept)])
+    inputs = gathered(values, kept, width)
+    return inputs | _indicator(step.indicator_, indicators) if step.add_indicator else inputs
+
+
+def _indicator(step: Estimator, roles: Roles) -> Roles:
+    return gathered(as_only(MISSINGNESS, roles), step.features_, step.n_features_in_)
+
+
+def _expanded(step: Estimator, roles: Roles, counts: Array | int) -> Roles:
+    """Each input became a run of outputs, so no single sign belongs to it."""
+    width = step.n_features_in_
+    return gathered(as_only(UNSIGNED, roles), np.repeat(np.arange(width), counts), width)
+
+
+def _one_hot(step: Estimator, roles: Roles) -> Roles:
+    counts = np.array([len(categories) for categories in step.categories_])
+    for column, rare in enumerate(getattr(step, "infrequent_categories_", ())):
+        counts[column] -= 0 if rare is None else len(rare) - 1
+    if step.drop_idx_ is not None:
+        counts -= [dropped is not None for dropped in step.drop_idx_]
+    return _expanded(step, roles, counts)
+
+
+def _polynomial(step: Estimator, roles: Roles) -> Roles:
+    if not roles.ndim or roles.all():  # spares building the powers, which can be many
+        return np.asarray(UNSIGNED)
+    return as_only(UNSIGNED, step.powers_[roles != UNUSED].sum(axis=0))
+
+
+def _branch(parent: Estimator, name: str, step: Estimator, roles: Roles) -> Roles:
+    weight = (parent.transformer_weights or {}).get(name, 1)
+    return through(step, roles if weight > 0 else as_only(UNSIGNED if weight else UNUSED, roles))
+
+
+def _by_column(step: Estimator, roles: Roles) -> Roles:
+    places, width = step.output_indices_, step.n_features_in_
+    roles = spread(roles, max(place.stop for place in places.values()))
+    inputs = np.zeros(width, np.uint8)
+    for name, part, _ in step.transformers_:
+        own = roles[places[name]]
+        if own.any():
+            # No public attribute gives positions for names, masks, slices and callables alike.
+            columns = np.asarray(step._transformer_to_input_indices[name])
+            try:
+                inputs |= gathered(_branch(step, name, part, own), columns, width)
+            except UntraceableError:
+                if len(columns) > 1:
+                    raise
+                inputs[columns] |= UNSIGNED  # whatever it made, it made from this column
+    return inputs
+
+
+def _union(step: Estimator, roles: Roles) -> Roles:
+    parts = {name: part for name, part in step.transformer_list if part != "drop"}
+    shares = [roles] * len(parts)
+    if roles.ndim:
+        ends = np.cumsum([_output_width(part) for part in parts.values()])
+        shares = np.split(spread(roles, ends[-1]), ends[:-1])
+    branches = (_branch(step, *part, own) for part, own in zip(parts.items(), shares, strict=True))
+    return np.asarray(reduce(np.bitwise_or, branches))
+
+
+def _output_width(step: Estimator) -> int:
+    *_, (_, last) = flatten(step)
+    if known_name(last) == "FunctionTransformer":
+        _function(last, np.asarray(UNSIGNED))
+        return int(last.n_features_in_)
+    if not hasattr(last, "get_feature_names_out"):
+        raise UntraceableError(last)
+    return len(last.get_feature_names_out())
+
+
+_RULES: dict[str, Callable[[Estimator, Roles], Roles]] = {
+    "ColumnTransformer": _by_column,
+    "FeatureAgglomeration": lambda step, roles: as_only(
+        UNSIGNED, spread(roles, step.n_clusters_)[step.labels_]
+    ),
+    "FeatureUnion": _union,
+    "FrozenEstimator": lambda step, roles: through(step.estimator, roles),
+    "FunctionTransformer": _function,
+    "IterativeImputer": _imputer,
+    "KBinsDiscretizer": lambda step, roles: (
+        roles if step.encode == "ordinal" else _expanded(step, roles, step.n_bins_)
+    ),
+    "KNNImputer": _imputer,
+    "MissingIndicator": _indicator,
+    "OneHotEncoder": _one_hot,
+    "PolynomialFeatures": _polynomial,
+    "SelectKBest": _k_best,
+    "SimpleImputer": _imputer,
+    "SplineTransformer": lambda step, roles: _expanded(
+        step, roles, step.n_features_out_ // step.n_features_in_
+    ),
+    "TargetEncoder": lambda step, roles: _expanded(
+        step, roles, len(step.classes_) if step.target_type_ == "multiclass" else 1
+    ),
+}

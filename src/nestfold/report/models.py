@@ -1,0 +1,139 @@
+"""The report's sections on what was chosen, what mattered, and how good the probabilities are."""
+
+import pandas as pd
+
+from nestfold.analysis.calibration import calibration, calibration_words, why_no_calibration
+from nestfold.analysis.stability import Stability, choice_words, feature_words, selects, stability
+from nestfold.record import Record
+from nestfold.report import model_charts
+from nestfold.report.section import Section
+from nestfold.wording import counted, number
+
+_ROWS_SHOWN = 20
+
+
+def summary_lines(result: Record) -> list[tuple[str, str]]:
+    """A line only for what the user asked for: the summary is one screen."""
+    if "importance" not in result.table_names:
+        return []
+    top = result.table("importance").query("importance > 0").head(3)
+    listed = ", ".join(f"{row.feature} {number(row.importance)}" for row in top.itertuples())
+    words = f"Loss of {result.info.metric.label} when shuffled: {listed}."
+    return [("Importance", words if listed else "Shuffling no column made the estimate worse.")]
+
+
+def sections(result: Record) -> list[Section]:
+    found = stability(result)
+    return [
+        *([_choices(found)] if result.info.n_candidates > 1 else []),
+        _features(result, found),
+        *([] if found.importance is None else [_importance(result, found.importance)]),
+        *(_probabilities(result) if result.info.classes else []),
+    ]
+
+
+def _choices(found: Stability) -> Section:
+    tables = {
+        "Families, with the median lead of their wins over the best other family": found.families,
+        "Winners, with their median lead over the runner-up": found.winners,
+        "Settings that won": found.settings[found.settings["wins"] > 0],
+    }
+    if len(found.families) == 1:
+        del tables[next(iter(tables))]
+    return Section(
+        "Stability of the choice",
+        choice_words(found),
+        [model_charts.margins(found)] if found.margins["margin"].notna().any() else [],
+        dict(_shown(*entry) for entry in tables.items() if len(entry[1])),
+    )
+
+
+def _features(result: Record, found: Stability) -> Section:
+    words = feature_words(found)
+    signed = bool(found.features[["positive", "negative"]].to_numpy().any())
+    if signed:
+        raised = "the prediction"
+        if result.info.positive is not None:
+            raised = f"the probability of class {result.info.positive}"
+        words.append(
+            f"A positive sign means that a higher value raises {raised}, with the model's other "
+            "features held fixed. It is no evidence of a cause."
+        )
+    # Among many features that are all always used, the first few are no more telling than any.
+    if not selects(found) and not (signed and found.n_features <= _ROWS_SHOWN):
+        return Section("Features", words)
+    tables = {"Features, by the refits that selected them": found.features}
+    if found.features_by_family["family"].nunique() > 1:
+        for family, own in found.features_by_family.groupby("family", sort=False):
+            if len(own) < found.n_features or own["share"].min() < 1:
+                tables[f"Features within the wins of {family}"] = own.drop(columns="family")
+    return Section(
+        "Features",
+        words,
+        [model_charts.features(found)],
+        dict(_shown(*entry) for entry in tables.items()),
+        "The stability of feature selection across outer training sets was described by "
+        "selection frequencies and Nogueira's index."
+        if selects(found)
+        else "",
+    )
+
+
+def _importance(result: Record, table: pd.DataFrame) -> Section:
+    info = result.info
+    options, label = info.extras["importance"], info.metric.label
+    between = "rows" if info.n_groups is None else "whole groups"
+    how = f"shuffled between {between}, {counted(options['shuffles'], 'time')}"
+    words = [
+        f"Each column was {how}, and the held-out rows were predicted again. Importance is how "
+        f"much worse the estimate of {label} became. Correlated columns stand in for each other, "
+        "so a low figure does not show that a column is unrelated to the outcome."
+    ]
+    if table["skipped"].any() or (options["columns"] is None and len(table) < info.n_features):
+        words.append(
+            f"Each refit shuffled at most {counted(options['max_columns'], 'column')} of those it "
+            "uses, chosen on its training rows. A refit that skipped a column adds nothing to that "
+            "column's figure, and a column that none shuffled is not listed."
+        )
+    return Section(
+        "Permutation importance",
+        words,
+        [model_charts.importance(table, label)] if len(table) else [],
+        dict([_shown("Importance, with its range over the shuffles", table)]),
+        f"Permutation importance was the loss of held-out {label} when a predictor was {how}.",
+    )
+
+
+def _probabilities(result: Record) -> list[Section]:
+    if obstacle := why_no_calibration(result):
+        return [Section("Calibration", [" ".join(obstacle)])]
+    found = calibration(result)
+    table = found.table if found.table["undefined"].any() else found.table.drop(columns="undefined")
+    return [
+        Section(
+            "Calibration and net benefit",
+            [
+                *calibration_words(found),
+                "Net benefit counts true positives per case, less false positives weighted by the "
+                "odds of the threshold. The model helps at thresholds where it lies above both "
+                "treating all and treating none. Both figures assume that the classes are as "
+                "common in these data as where the model will be used.",
+            ],
+            [model_charts.calibration_curve(found), *model_charts.decision_curves(found)],
+            dict([_shown("Calibration in each repeat", table.rename(columns={"label": "class"}))]),
+            "Calibration slope and intercept were estimated from the outer predictions of each "
+            "repeat by unpenalised logistic regression on their logits, and net benefit by "
+            "decision curves.",
+        )
+    ]
+
+
+def _shown(caption: str, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """A caption, and the table's first rows as text."""
+    if len(table) > _ROWS_SHOWN:
+        caption += f" (the first {_ROWS_SHOWN} of {len(table):,})"
+    shown = table.head(_ROWS_SHOWN).copy()
+    for name in shown.select_dtypes("float").columns.drop("class", errors="ignore"):
+        write = "{:.0%}".format if name.startswith("share") else number
+        shown[name] = ["" if pd.isna(value) else write(value) for value in shown[name]]
+    return caption, shown.rename(columns=lambda name: name.replace("_", " ").capitalize())
