@@ -48,4 +48,4 @@ def _failures(choices: Sequence[Choice]) -> Iterator[Note]:
 
 
 def _without_numbers(message: str) -> str:
-    return re.sub(r"\[[\d\s,.]*(\]|$)|\d[\d.e+-]*", "#", message)
+    return re.sub(r"\[[\d\s,.]*(\]|$)|-?\d[\d.e+-]*", "#", message)

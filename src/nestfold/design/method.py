@@ -181,6 +181,11 @@ def _check_abilities(
     if all(any(step.fault for step in c.steps) for c in candidates):
         fault = next(step.fault for step in candidates[0].steps if step.fault)
         raise NestfoldError(f"No candidate has valid settings. {fault}", "Correct that value.")
+    if data.weight is not None and any(step.resamples for c in candidates for step in c.steps):
+        raise NestfoldError(
+            "Sample weights cannot follow rows through a sampler, which makes and drops rows.",
+            "Use the weights or the sampler, not both.",
+        )
     for candidate in {(c.steps[-1], c.family_name): c for c in candidates}.values():
         needs = {metric.label: metric.response for metric in metrics}
         if candidate.threshold is not None:

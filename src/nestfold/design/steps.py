@@ -63,7 +63,8 @@ class Step:
     takes_weight: bool
     stops_early: bool
     hides_randomness: bool  # it calls a function, which may draw from NumPy's global generator
-    needs_class_numbers: bool  # XGBoost refuses any labels but 0, 1, 2, ...
+    # XGBoost refuses labels other than 0, 1, 2, ..., and LightGBM misreads them in watched rows.
+    needs_class_numbers: bool
 
     @property
     def library(self) -> str:
@@ -113,7 +114,7 @@ def make_step(name: str, estimator: Estimator) -> Step:
 
     gives_frames = any(output_container(owner) != "default" for owner in owners.values())
     by_name = any(isinstance(o, ColumnTransformer | FunctionTransformer) for o in owners.values())
-    booster = library_of(estimator) in _BOOSTERS
+    stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _EARLY_STOPPING))
     return Step(
         name,
         estimator,
@@ -135,9 +136,10 @@ def make_step(name: str, estimator: Estimator) -> Step:
         reads_names=not native or frozen or by_name or gives_frames or _names_columns(params),
         gives_frames=gives_frames,
         takes_weight=not frozen and takes_weight(estimator),
-        stops_early=booster and any(params.get(key) for key in _EARLY_STOPPING),
+        stops_early=stops_early,
         hides_randomness=len(code) > len(owners),
-        needs_class_numbers=any(library_of(owner) == "xgboost" for owner in owners.values()),
+        needs_class_numbers=stops_early
+        or any(library_of(owner) == "xgboost" for owner in owners.values()),
     )
 
 

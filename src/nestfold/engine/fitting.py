@@ -52,8 +52,6 @@ class Fitter:
     def fit_transform(self, step: Step, estimator: Estimator, part: Training) -> Training:
         X, y, options = self._inputs(step, estimator, part)
         if step.resamples:
-            if part.weight is not None:
-                raise ValueError("sample weights cannot follow rows through a sampler")
             X, y = estimator.fit_resample(X, y)
             return Training(X, np.asarray(y), None, None)
         if hasattr(estimator, "fit_transform"):  # TargetEncoder's differs from fit().transform()
@@ -64,6 +62,8 @@ class Fitter:
     def fit_last(self, step: Step, estimator: Estimator, part: Training, **more: Any) -> Alignment:
         alignment = self.alignment(step, part)
         part = replace(part, y=as_taught(part.y, alignment))
+        if alignment.coded and isinstance(by_label := step.params.get("class_weight"), dict):
+            estimator.class_weight = dict(enumerate(by_label.get(k, 1) for k in alignment.known))
         X, y, options = self._inputs(step, estimator, part)
         estimator.fit(X, y, **options, **more)
         if alignment.coded or not len(alignment.classes):

@@ -18,8 +18,8 @@ from nestfold.errors import NestfoldError
 from nestfold.store.results import TaskResult
 
 
-class NoEligibleCandidateError(NestfoldError):
-    """Every candidate failed in some inner fold."""
+class NoEligibleCandidateError(NestfoldError, TypeError):
+    """Every candidate failed. scikit-learn expects a TypeError where X is of the wrong type."""
 
 
 @dataclass(frozen=True)
