@@ -10,6 +10,7 @@ import pandas as pd
 from nestfold.analysis.gap import gap
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.record import Record
+from nestfold.report import models
 from nestfold.wording import counted, number, printable
 
 Line = tuple[str, str]  # a heading, and its text
@@ -28,40 +29,74 @@ def summary_html(result: Record) -> str:
 
 
 def _title(result: Record) -> str:
+    return f"{subject_words(result)}: {data_words(result)}"
+
+
+def subject_words(result: Record) -> str:
+    names = result.info.names
+    return "Nested cross-validation" + (f" of {names['target']}" if "target" in names else "")
+
+
+def data_words(result: Record) -> str:
     info = result.info
-    target = f" of {info.names['target']}" if "target" in info.names else ""
     about = [counted(info.n_rows, "row"), counted(info.n_features, "column"), info.task]
     if info.n_groups is not None:
         about.insert(1, counted(info.n_groups, "group"))
     if info.positive is not None:
         about.append(f"positive class {info.positive!r}")
-    return f"Nested cross-validation{target}: {', '.join(about)}"
+    elif info.classes:
+        about[-1] = counted(len(info.classes), "class", "classes")
+    return ", ".join(about)
 
 
 def summary_lines(result: Record) -> list[Line]:
-    found = gap(result)
-    inner = result.inner.description if result.inner else "the estimator's own"
+    intervals, analyses = analysis_lines(result)
     return [
         ("Estimate", estimate_words(result)),
+        *intervals,
         ("Of", scope_words(result)),
         ("Baseline", baseline_words(result)),
-        *_further_metrics(result),
-        ("Folds", f"Outer: {result.outer.description}. Inner: {inner}."),
-        ("Gap", f"{found.headline} {found.reading}".strip()),
-        ("Winners", _winners(result)),
+        *detail_lines(result),
+        *analyses,
         *ledger_lines(result),
         *note_lines(result.notes, _NOTES_SHOWN),
     ]
 
 
+def analysis_lines(result: Record) -> tuple[list[Line], list[Line]]:
+    """The intervals, which belong under the estimate, and what other analyses have to say."""
+    lines = [*models.summary_lines(result)]
+    return [x for x in lines if x[0] == "Interval"], [x for x in lines if x[0] != "Interval"]
+
+
+def detail_lines(result: Record) -> list[Line]:
+    found = gap(result)
+    inner = result.inner.description if result.inner else "the estimator's own"
+    return [
+        *_further_metrics(result),
+        ("Folds", f"Outer: {result.outer.description}. Inner: {inner}."),
+        ("Gap", f"{found.headline} {found.reading}".strip()),
+        ("Winners", _winners(result)),
+    ]
+
+
 def estimate_words(result: Record) -> str:
-    info, main = result.info, result.metrics.iloc[0]
-    units = "" if info.metric.units in ("", "proportion") else f" {info.metric.units}"
+    value = f"{result.info.metric.label} {number(result.estimate)}{unit_words(result)}"
+    return f"{value} ({aggregate_words(result)})"
+
+
+def unit_words(result: Record) -> str:
+    units = result.info.metric.units
+    return "" if units in ("", "proportion") else f" {units}"
+
+
+def aggregate_words(result: Record) -> str:
+    """The metric's direction, and how folds were combined."""
+    info, pooled = result.info, result.metrics["pooled"].iloc[0]
     how = AGGREGATE_WORDS[info.aggregate] + (", one vote per group" if info.per_group else "")
-    if info.aggregate != "pooled" and np.isfinite(main["pooled"]):
-        how += f"; pooled: {number(main['pooled'])}"
-    value = f"{info.metric.label} {number(result.estimate)}{units}"
-    return f"{value} ({info.metric.direction} is better; {how})"
+    if info.aggregate != "pooled" and np.isfinite(pooled):
+        how += f"; pooled: {number(pooled)}"
+    return f"{info.metric.direction} is better; {how}"
 
 
 def scope_words(result: Record) -> str:

@@ -1,0 +1,105 @@
+"""One offline page for a result."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from nestfold.errors import NestfoldError
+from nestfold.record import Record
+from nestfold.report import summary
+from nestfold.report.contents import charts_of, report_sections
+from nestfold.report.drawing import as_svg
+from nestfold.report.methods import methods_paragraph
+from nestfold.report.section import Section
+from nestfold.wording import number, printable
+
+_ROWS_SHOWN = 30
+
+
+def write_report(result: Record, path: str | PathLike[str]) -> Path:
+    """Write a result as one HTML page that needs no network, and give its path.
+
+    Parameters
+    ----------
+    result : Result
+        From `evaluate` or `load`.
+    path : path
+        The file to write, or to replace. Missing folders are made.
+    """
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise NestfoldError(
+            f"{path} is a folder.", f"Name the file to write, such as {path / 'report.html'}."
+        )
+    sections = report_sections(result)
+    page = render_page(result, sections, {c.name: as_svg(c) for c in charts_of(sections)})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+    return path
+
+
+def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("nestfold.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"number": number, "cells": _cells}
+    checks = result.table("checks") if "checks" in result.table_names else pd.DataFrame()
+    return environment.get_template("page.html").render(
+        **_first_screen(result),
+        sections=[one for one in sections if one.paragraphs or one.charts or one.tables],
+        svgs={name: svg[svg.index("<svg") :] for name, svg in svgs.items()},
+        figure_numbers={name: place for place, name in enumerate(svgs, 1)},
+        checks=checks.to_dict("records"),
+        notes=result.notes.to_dict("records"),
+        methods=methods_paragraph(result, [section.methods for section in sections]),
+    )
+
+
+def _first_screen(result: Record) -> dict[str, Any]:
+    notes = result.notes
+    warnings = notes["message"][notes["level"] == "warning"].tolist()
+    intervals, analyses = summary.analysis_lines(result)
+    return {
+        "result": result,
+        "info": result.info,
+        "title": summary.subject_words(result),
+        "about": summary.data_words(result),
+        "units": summary.unit_words(result),
+        "how": summary.aggregate_words(result),
+        "intervals": intervals,
+        "scope": summary.scope_words(result),
+        "baseline": summary.baseline_words(result),
+        "worries": [*(text for _, text in summary.ledger_lines(result)), *warnings],
+        "details": [*summary.detail_lines(result), *analyses],
+    }
+
+
+def _cells(table: pd.DataFrame) -> dict[str, Any]:
+    """The top of a table as text, with each column's numbers at one precision."""
+    top = table.head(_ROWS_SHOWN)
+    columns = [_as_text(column) for _, column in top.items()]
+    return {
+        "headings": [str(name) for name in top.columns],
+        "numeric": [dtype.kind in "iuf" for dtype in top.dtypes],
+        "rows": list(zip(*columns, strict=True)),
+        "more": len(table) - len(top),
+    }
+
+
+def _as_text(column: pd.Series) -> list[str]:
+    def shown(value: Any) -> str:
+        if column.dtype.kind == "f":
+            return number(value, like=size)
+        return f"{value:,}" if column.dtype.kind in "iu" else str(value)
+
+    size = float(column.abs().max()) if column.dtype.kind == "f" else 0.0
+    return ["\N{EN DASH}" if pd.isna(value) else shown(value) for value in column]
