@@ -1,9 +1,9 @@
 """Nested cross-validation from end to end."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,8 @@ from nestfold.engine.selection import NoEligibleCandidateError
 from nestfold.engine.session import Session
 from nestfold.errors import NestfoldError
 from nestfold.record import Record
-from nestfold.store.directory import RunDirectory, open_directory
+from nestfold.store.archive import to_json
+from nestfold.store.directory import ended_abruptly, finished_record, open_directory
 
 
 def evaluate(
@@ -112,49 +113,41 @@ def evaluate(
     wanted = resolve_extras(extras)
     check_fit_count(sum(extra.fits(study) for extra in wanted))
     check_time_limit(time_limit)
-    final = None if run_dir is None else final_run(study.data, study.method)
+    folder = None if run_dir is None else _as_folder(run_dir)
+    if folder:
+        manifest = make_manifest(study, time_limit)
+        if (complete := finished_record(folder, manifest)) and _holds(complete, wanted):
+            return as_result(complete)
+    final = final_run(study.data, study.method) if folder else None
     job = make_job(study.data, study.method, len(study.runs), time_limit)
     workers = study.settings["n_jobs"] if n_jobs is None else n_jobs
-    with ExitStack() as stack:
-        directory = earlier = None
-        if run_dir is not None:
-            directory = _enter_directory(stack, Path(run_dir), study, time_limit)
-            earlier = directory.finished()
-            if earlier and all(earlier.info.extras.get(e.name) == vars(e) for e in wanted):
-                return as_result(earlier)
-        executor = make_executor(job, workers, scheduler)
-        session = stack.enter_context(
-            closing(Session(job, executor, Progress(progress), directory))
-        )
-        return as_result(_run(study, session, wanted, final, earlier))
+    died = folder is not None and ended_abruptly(folder)
+    # The executor comes first, so that a wrong address leaves no folder behind.
+    executor = make_executor(job, workers, scheduler, resumable=bool(folder), after_a_death=died)
+    session = Session(job, executor, Progress(progress))
+    with ExitStack() as lock, closing(session):  # the work stops before the lock is released
+        if folder:
+            session.directory = lock.enter_context(open_directory(folder, manifest))
+        return as_result(_run(study, session, wanted, final))
 
 
 def check_time_limit(seconds: Any) -> None:
-    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < 1e7):
+    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
+    if seconds is not None and not (is_number and 0 < seconds < 1e7):
         raise NestfoldError(f"time_limit={seconds!r} is not a duration.", "Give seconds above 0.")
 
 
-def _enter_directory(
-    stack: ExitStack, folder: Path, study: Study, time_limit: float | None
-) -> RunDirectory:
-    manifest = make_manifest(study, time_limit)
-    directory = stack.enter_context(open_directory(folder.expanduser(), manifest))
-    if manifest["unidentified"]:
-        warnings.warn(
-            f"{', '.join(manifest['unidentified'])} cannot be fingerprinted, so this run will be "
-            "saved but cannot be resumed.",
-            stacklevel=3,
-        )
-    return directory
+def _as_folder(run_dir: Any) -> Path:
+    if not isinstance(run_dir, str | PathLike) or run_dir == "":
+        raise NestfoldError(f"run_dir={run_dir!r} is not a path.", "Name a new or empty folder.")
+    return Path(run_dir).expanduser()
 
 
-def _run(
-    study: Study,
-    session: Session,
-    extras: Sequence[Extra],
-    final: Run | None,
-    earlier: Record | None,
-) -> Record:
+def _holds(record: Record, extras: Sequence[Extra]) -> bool:
+    return all(to_json(record.info.extras.get(e.name)) == to_json(vars(e)) for e in extras)
+
+
+def _run(study: Study, session: Session, extras: Sequence[Extra], final: Run | None) -> Record:
     fits = sum(count_fits(study.method, run) for run in study.runs)
     session.progress.begin("Nested cross-validation", fits)
     finished = run_all(session, study.runs)
@@ -166,7 +159,7 @@ def _run(
         tables |= extra.run(study, session, finished)
     record = make_record(study, finished, notes, {e.name: vars(e) for e in extras}, tables)
     record = with_checks(study, record)
-    if earlier:  # extras asked for in earlier calls stay
+    if session.directory and (earlier := session.directory.finished()):  # its extras stay
         kept = {name: earlier.table(name) for name in earlier.table_names}
         kept |= {name: record.table(name) for name in record.table_names}
         info = replace(

@@ -116,7 +116,7 @@ def load_model(run_dir: str | PathLike[str]) -> FinalModel:
 
     This unpickles a file, which can run any code: load only directories that you trust.
     """
-    folder = Path(run_dir)
+    folder = Path(run_dir).expanduser()
     read_manifest(folder)
     if not (folder / MODEL).exists():
         raise NestfoldError(
@@ -125,7 +125,7 @@ def load_model(run_dir: str | PathLike[str]) -> FinalModel:
         )
     try:
         return FinalModel(**pickle.loads((folder / MODEL).read_bytes()))
-    except (AttributeError, EOFError, ImportError, pickle.UnpicklingError) as error:
+    except Exception as error:  # a damaged pickle can raise anything
         raise NestfoldError(
             f"The model in {folder} cannot be loaded ({error}).",
             "Use the packages and versions that its manifest.json lists.",

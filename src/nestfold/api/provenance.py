@@ -1,20 +1,27 @@
 """What was run, in plain facts: for the result, and for the run directory's manifest."""
 
 import platform
-import sys
 import time
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any
+
+import sklearn
 
 import nestfold
 from nestfold.api.baseline import describe_baseline
 from nestfold.api.study import Study
+from nestfold.arrays import Matrix
+from nestfold.data import matrix
 from nestfold.design.families import Family
-from nestfold.design.identity import describe, opaque_parts, short_digest
+from nestfold.design.fingerprint import Fingerprinter
+from nestfold.design.identity import package_versions, short_digest
 from nestfold.design.method import Method
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer
 from nestfold.design.metrics.resolve import BUILT_IN
 from nestfold.design.steps import flatten
+from nestfold.engine.job import libraries_of
 from nestfold.record import Info, MetricInfo
 from nestfold.store.ledger import column_marks
 from nestfold.store.manifest import Manifest
@@ -24,21 +31,14 @@ _DISTRIBUTIONS = {
     "imblearn": "imbalanced-learn",
     "sksurv": "scikit-survival",
 }
+# Settings of scikit-learn's that can change a result, with their defaults.
+_CONFIG = {"transform_output": "default", "assume_finite": False, "array_api_dispatch": False}
 
 
-def versions(method: Method) -> dict[str, str]:
-    modules = {
-        "sklearn",
-        "numpy",
-        "scipy",
-        *(step.library for c in method.examples for step in c.steps),
-    }
-    modules |= {"optuna"} if method.adaptive else set()
-    found = {
-        _DISTRIBUTIONS.get(name, name): str(version)
-        for name in sorted(modules - {"__main__"})
-        if (version := getattr(sys.modules.get(name), "__version__", None))
-    }
+def versions(method: Method, packages: Iterable[str] = ()) -> dict[str, str]:
+    names = {"sklearn", "numpy", "scipy", *libraries_of(method), *packages}
+    names |= {"optuna"} if method.adaptive else set()
+    found = {_DISTRIBUTIONS.get(name, name): v for name, v in package_versions(names).items()}
     python = ".".join(platform.python_version_tuple()[:2])
     return {"nestfold": nestfold.__version__, "python": python, **found}
 
@@ -89,59 +89,70 @@ def _family_facts(method: Method, name: str, family: Family) -> dict[str, Any]:
 
 
 def make_manifest(study: Study, time_limit: float | None) -> Manifest:
-    """Its shape is part of the run format, so it lists fields by name."""
-    method, scoring = study.method, study.method.scoring
+    """Its shape is part of the run format. An entry added later must be None by default."""
+    method, scoring, prints = study.method, study.method.scoring, Fingerprinter()
+    rule, config = study.settings["rule"], sklearn.get_config()
     procedure = {
-        "candidates": {name: _describe_family(family) for name, family in method.families.items()},
-        "metric": _describe_metric(scoring.metric),
+        "families": list(method.families),  # ties follow their order
+        "candidates": {name: _family(prints, family) for name, family in method.families.items()},
+        "metric": _metric(prints, scoring.metric),
         "aggregate": scoring.aggregate,
-        "positive": scoring.positive,
+        "positive": int(scoring.positive),
         "per_group": bool(scoring.per_group),
-        "inner": "its own" if method.black_box else describe(method.inner.given),
-        "rule": describe(getattr(study.settings["rule"], "function", study.settings["rule"])),
+        "inner": "its own" if method.black_box else prints.describe(method.inner.given),
+        "rule": prints.describe(getattr(rule, "function", rule)),
         "shortcuts": method.shortcuts,
         "seed": method.seed,
+        "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
     }
     evaluation = {
-        "outer": study.outer.description,
         "seed": study.spec.seed,
-        "also": [_describe_metric(other.metric) for other in method.also],
-        "time_limit": time_limit,
+        "also": [_metric(prints, other.metric) for other in method.also],
+        "time_limit": time_limit and float(time_limit),
     }
     return {
         "started": time.time(),
-        "versions": versions(method),
-        "data": study.fingerprints,
-        "splits": [
-            study.outer.digest,
-            short_digest([run.inner and run.inner.digest for run in study.runs]),
-        ],
+        "versions": versions(method, prints.packages),
+        "data": study.fingerprints | {"column types": _column_types(study.data.X)},
+        "splits": {
+            "description": study.outer.description,
+            "outer": study.outer.digest,
+            "inner": short_digest([run.inner and run.inner.digest for run in study.runs]),
+        },
         "evaluation": evaluation,
         "procedure": procedure,
-        "unidentified": sorted(set(opaque_parts([procedure, evaluation]))),
+        "unidentified": sorted(prints.unidentified),
         "columns": " ".join(column_marks(study.data.X)),
     }
 
 
-def _describe_family(family: Family) -> dict[str, Any]:
-    fields = (
-        "estimator",
-        "space",
-        "columns",
-        "simpler",
-        "thresholds",
-        "calibrate",
-        "search",
-        "trials",
-        "seed",
-    )
-    return {name: describe(getattr(family, name)) for name in fields}
+def _family(prints: Fingerprinter, family: Family) -> dict[str, Any]:
+    state = {field.name: getattr(family, field.name) for field in fields(family)}
+    if family.search != "optuna" and isinstance(family.space, Mapping):
+        state["space"] = dict(sorted(family.space.items()))  # as scikit-learn reads it
+    return prints.state(Family, state, cloned=True)
 
 
-def _describe_metric(metric: Metric) -> Any:
+def _metric(prints: Fingerprinter, metric: Metric) -> Any:
     if metric.name in BUILT_IN and metric.compute == BUILT_IN[metric.name].compute:
         return metric.name
     compute: Any = metric.compute
     if isinstance(compute, FunctionCall | UnsignedScorer):
-        compute = vars(compute)
-    return {"name": metric.name, "direction": metric.direction, "computed by": describe(compute)}
+        compute = prints.state(type(compute), vars(compute), cloned=False)
+    else:
+        compute = prints.describe(compute, cloned=False)
+    return {"name": metric.name, "direction": metric.direction, "computed by": compute}
+
+
+def _column_types(X: Matrix) -> str | None:
+    """Steps pick columns by type and code categories by order, which the values do not show."""
+    if not matrix.is_frame(X):
+        return None
+    if matrix.is_polars(X):
+        return short_digest([str(kind) for kind in X.dtypes])
+    return short_digest(
+        [
+            (kind.categories.tolist(), kind.ordered) if hasattr(kind, "categories") else kind.kind
+            for kind in X.dtypes
+        ]
+    )

@@ -4,19 +4,25 @@ Equal descriptions mean interchangeable objects. They decide which pipeline step
 whether a run directory holds this procedure. `repr` truncates and pickles vary, so neither will do.
 """
 
+import abc
+import argparse
 import dataclasses
 import enum
 import functools
 import hashlib
+import inspect
+import logging
+import re
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
@@ -24,162 +30,165 @@ from nestfold.data import matrix
 from nestfold.data.dataset import digest
 from nestfold.design.private_api import output_container, scorer_parts, weight_request
 
-OPAQUE = "cannot be fingerprinted"
-_DEEPEST = 30
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-
-
-def describe(value: Any, depth: int = 0) -> Any:
-    """A JSON-able description. What cannot be described is marked, and equals only itself."""
-    if value is None or type(value) in (bool, int, str):
-        return value
-    if isinstance(value, float):
-        return float(value) if np.isfinite(value) else {"float": repr(float(value))}
-    if isinstance(value, np.bool_ | np.integer | np.str_):
-        return value.item()
-    description = _describe_object(value, depth + 1) if depth < _DEEPEST else None
-    return description or {OPAQUE: type(value).__qualname__, "id": id(value)}
-
-
-def opaque_parts(description: Any) -> Iterator[str]:
-    """The type of each object in a description that could not be described."""
-    if isinstance(description, dict):
-        if OPAQUE in description:
-            yield description[OPAQUE]
-        description = list(description.values())
-    if isinstance(description, list):
-        for part in description:
-            yield from opaque_parts(part)
-
-
-def _describe_object(value: Any, depth: int) -> dict[str, Any] | None:
-    def each(items: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: describe(items[name], depth) for name in sorted(items)}
-
-    kind = type(value).__name__
-    if isinstance(value, type):
-        return {"class": _class_name(value)}
-    if hasattr(value, "get_params"):
-        # A custom clone, such as FrozenEstimator's, carries state that parameters do not show.
-        cloner = getattr(type(value), "__sklearn_clone__", BaseEstimator.__sklearn_clone__)
-        if cloner is not BaseEstimator.__sklearn_clone__:
-            return None
-        settings = {"set_output": output_container(value), "weights": weight_request(value)}
-        asked = {name: item for name, item in settings.items() if item not in (None, "default")}
-        return {_class_name(type(value)): each(value.get_params(deep=False)), **asked}
-    if isinstance(value, list | tuple):
-        return {kind: [describe(item, depth) for item in value]}
-    if isinstance(value, set | frozenset):
-        return {kind: sorted((describe(item, depth) for item in value), key=repr)}
-    if isinstance(value, Mapping):
-        return {"dict": [[describe(k, depth), describe(v, depth)] for k, v in value.items()]}
-    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
-        return {"array": describe(value.tolist(), depth)}
-    if isinstance(value, np.ndarray) or sparse.issparse(value) or matrix.is_frame(value):
-        return {kind: digest(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)}
-    if isinstance(value, _PRINTED_IN_FULL):
-        return {kind: repr(value)}
-    if isinstance(value, types.FunctionType):
-        return _function(value, depth)
-    state = _known_state(value)
-    if state is not None:
-        return {_class_name(type(value)): each(state)}
-    if isinstance(value, types.ModuleType):
-        return {"module": value.__name__}
-    module = sys.modules.get(getattr(value, "__module__", None) or "scipy.special")
-    name = getattr(value, "__name__", "")
-    if module and getattr(module, name, None) is value:  # a compiled function
-        return {"function": f"{module.__name__}.{name}"}
-    return None
-
-
+_DEEPEST = 40
 _PRINTED_IN_FULL = (
     bytes, complex, range, slice, date, timedelta, enum.Enum, PurePath, np.generic, np.dtype,
+    types.EllipsisType, type(pd.NA),
 )  # fmt: skip
 
 
-def _known_state(value: Any) -> Mapping[str, Any] | None:
-    """The state of those objects that are known to have no other."""
-    if isinstance(value, np.random.RandomState):
-        return value.get_state(legacy=False)
-    if isinstance(value, np.random.Generator):
-        return value.bit_generator.state
-    if isinstance(value, functools.partial):
-        return {"function": value.func, "args": value.args, "keywords": value.keywords}
-    if isinstance(value, types.MethodType):
-        return {"function": value.__func__, "self": value.__self__}
-    if hasattr(value, "dist") and hasattr(value, "rvs"):
-        return {"name": value.dist.name, "args": value.args, "keywords": value.kwds}
-    if parts := scorer_parts(value):
-        return vars(parts)
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if hasattr(value, "get_n_splits") or type(value).__module__.startswith("sklearn."):
-        return getattr(value, "__dict__", None)
-    return None
-
-
-@functools.cache
-def _is_installed(module: str) -> bool:
-    """Whether a module is library code, which its name and version identify."""
-    if module.partition(".")[0] in ("builtins", "nestfold"):
-        return True
-    return module != "__main__" and str(
-        getattr(sys.modules.get(module), "__file__", "")
-    ).startswith(_INSTALLED)
-
-
-def _function(function: types.FunctionType, depth: int) -> dict[str, Any]:
-    name = f"{function.__module__}.{function.__qualname__}"
-    if _is_installed(function.__module__) and "<" not in name:
-        return {"function": name}
-    code = function.__code__
-    read = {key: function.__globals__[key] for key in _names(code) if key in function.__globals__}
-    cells = (cell.cell_contents for cell in function.__closure__ or ())
-    read |= dict(zip(code.co_freevars, cells, strict=True))
-    return {
-        "function": function.__qualname__,
-        "code": _code_digest(code),
-        "defaults": describe([function.__defaults__, function.__kwdefaults__], depth),
-        "reads": {
-            key: describe(item, depth + 4) for key, item in read.items() if item is not function
-        },
-    }
-
-
-def _class_name(cls: type) -> str:
-    """A library class by name; the user's own by name and the code that its methods run."""
-    if _is_installed(cls.__module__):
-        return f"{cls.__module__.partition('.')[0]}.{cls.__qualname__}"
-    own = [base for base in cls.__mro__ if not _is_installed(base.__module__)]
-    pending = [getattr(item, "__func__", item) for base in own for item in vars(base).values()]
-    seen: set[types.FunctionType] = set()
-    while pending:
-        item = pending.pop()
-        if isinstance(item, types.FunctionType):
-            item = getattr(item, "__wrapped__", item)
-            if item not in seen and not _is_installed(item.__module__):
-                seen.add(item)
-                pending += [item.__globals__.get(name) for name in _names(item.__code__)]
-    parts = sorted(_code_digest(function.__code__) for function in seen)
-    parts += [base.__qualname__ for base in cls.__mro__]
-    return f"{cls.__qualname__}#{short_digest(parts)}"
-
-
-def _names(code: types.CodeType) -> list[str]:
-    nested = [item for item in code.co_consts if isinstance(item, types.CodeType)]
-    return sorted({*code.co_names, *(name for item in nested for name in _names(item))})
-
-
-@functools.lru_cache(maxsize=1024)
-def _code_digest(code: types.CodeType) -> str:
-    constants = [
-        _code_digest(item) if isinstance(item, types.CodeType) else describe(item)
-        for item in code.co_consts
-    ]
-    return short_digest([code.co_code.hex(), code.co_names, constants])
+def describe(value: Any) -> Any:
+    """A description that holds within this process. An unknown object equals only itself."""
+    return Describer().describe(value)
 
 
 def short_digest(plain: object) -> str:
     """A digest of plain Python values, such as a description."""
     return hashlib.sha256(repr(plain).encode()).hexdigest()[:12]
+
+
+class Describer:
+    def __init__(self) -> None:
+        self._within: list[int] = []  # the objects being described, outermost first
+
+    def describe(self, value: Any, *, cloned: bool = True) -> Any:
+        """A JSON-able description. The fitted state of a `cloned` estimator does not count."""
+        if value is None or type(value) in (bool, int, str):
+            return value
+        if isinstance(value, float):
+            return float(value) if np.isfinite(value) else {"float": repr(float(value))}
+        if isinstance(value, np.bool_ | np.integer | np.str_):
+            return value.item()
+        if isinstance(value, type | types.FunctionType) and len(self._within) < _DEEPEST:
+            return self.code(value)
+        if id(value) in self._within or len(self._within) >= _DEEPEST:
+            return self.unknown(value)
+        self._within.append(id(value))
+        description = self._object(value, cloned)
+        self._within.pop()
+        return description or self.unknown(value)
+
+    def unknown(self, value: Any) -> Any:
+        return {"unknown": type(value).__qualname__, "id": id(value)}
+
+    def code(self, value: type | types.FunctionType) -> Any:
+        return {"code": value.__qualname__, "id": id(value)}
+
+    def state(self, kind: type, state: Mapping[str, Any], *, cloned: bool) -> dict[str, Any]:
+        return {name: self.describe(state[name], cloned=cloned) for name in sorted(state)}
+
+    def _object(self, value: Any, cloned: bool) -> Any:
+        kind = type(value)
+        if cloned and hasattr(value, "get_params") and _clones_plainly(kind):
+            state = self.state(kind, value.get_params(deep=False), cloned=True)
+            asked = {"set_output": output_container(value), "weights": weight_request(value)}
+            asked = {name: item for name, item in asked.items() if item not in (None, "default")}
+            return {"type": self.code(kind), "with": state, **asked}
+        if plain := self._plain(value, cloned):
+            if is_library(kind.__module__):
+                return plain
+            own = {} if isinstance(value, enum.Enum) else getattr(value, "__dict__", {})
+            return {"type": self.code(kind), **plain, "with": self.state(kind, own, cloned=False)}
+        if (known := _known_state(value)) is not None:
+            return {"type": self.code(kind), "with": self.state(kind, known, cloned=False)}
+        home = getattr(value, "__module__", None) or "scipy.special"  # whose ufuncs name none
+        name = getattr(value, "__name__", "")
+        if is_library(home) and getattr(sys.modules.get(home), name, None) is value:
+            return {"compiled": f"{home}.{name}"}
+        owner = getattr(value, "__objclass__", None) or getattr(value, "__self__", None)
+        if inspect.isroutine(value) and isinstance(owner, type) and is_library(owner.__module__):
+            return {"compiled": f"{owner.__name__}.{name}"}
+        if wrapped := getattr(value, "__wrapped__", None):  # by lru_cache or numba
+            return {"type": self.code(kind), "wraps": self.describe(wrapped)}
+        return None
+
+    def _plain(self, value: Any, cloned: bool) -> dict[str, Any] | None:
+        each, kind = functools.partial(self.describe, cloned=cloned), type(value).__name__
+        if isinstance(value, list | tuple):
+            return {kind: list(map(each, value))}
+        if isinstance(value, set | frozenset):
+            return {kind: sorted(map(each, value), key=repr)}
+        if isinstance(value, dict | types.MappingProxyType):
+            pairs = {"dict": [[each(key), each(item)] for key, item in value.items()]}
+            missing = getattr(value, "default_factory", None)
+            return pairs | {"missing": each(missing)} if missing else pairs
+        if isinstance(value, np.ma.MaskedArray | pd.Index) or (
+            isinstance(value, np.ndarray) and value.dtype.kind == "O"
+        ):
+            return {"array": each(value.tolist())}
+        if isinstance(value, pd.DataFrame | pd.Series):
+            return {kind: [digest(pd.DataFrame(value)), short_digest(value.index.tolist())]}
+        if isinstance(value, np.ndarray) or sparse.issparse(value) or matrix.is_frame(value):
+            return {kind: digest(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)}
+        if isinstance(value, types.ModuleType):
+            return {"module": value.__name__} if is_library(value.__name__) else None
+        return {kind: repr(value)} if isinstance(value, _PRINTED_IN_FULL) else None
+
+
+def _clones_plainly(kind: type) -> bool:
+    """A custom clone, such as FrozenEstimator's, carries state that parameters do not show."""
+    plain = BaseEstimator.__sklearn_clone__
+    return getattr(kind, "__sklearn_clone__", plain) is plain
+
+
+# The attributes that hold all that matters of these types.
+_PARTS: dict[type, tuple[str, ...]] = {
+    functools.partial: ("func", "args", "keywords"),
+    functools.cached_property: ("func",),
+    types.MethodType: ("__func__", "__self__"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset"),
+    re.Pattern: ("pattern", "flags"),
+    logging.Logger: (),
+    logging.RootLogger: (),
+}
+
+
+def _known_state(value: Any) -> Mapping[str, Any] | None:
+    """The state of those objects that are known to have no other."""
+    kind = type(value)
+    if kind in _PARTS:
+        return {name: getattr(value, name) for name in _PARTS[kind]}
+    if isinstance(value, np.random.RandomState):
+        return value.get_state(legacy=False)
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if hasattr(value, "dist") and hasattr(value, "rvs"):
+        stock = getattr(sys.modules.get("scipy.stats"), value.dist.name, None)
+        state = {"name": value.dist.name, "args": value.args, "keywords": value.kwds}
+        return state if type(stock) is type(value.dist) else None
+    if parts := scorer_parts(value):
+        return vars(parts)
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return fields if is_library(kind.__module__) else fields | getattr(value, "__dict__", {})
+    bases = [base for base in kind.__mro__ if base not in (object, abc.ABC)]
+    own = not any(is_library(base.__module__) or "__slots__" in vars(base) for base in bases)
+    familiar = hasattr(value, "get_n_splits") or hasattr(value, "get_params")
+    bare = kind in (types.SimpleNamespace, argparse.Namespace)
+    if own or bare or familiar or kind.__module__.startswith("sklearn."):
+        return getattr(value, "__dict__", None)
+    return None
+
+
+@functools.cache
+def is_library(module: str | None) -> bool:
+    """Whether a module's name and its package's version identify its code."""
+    name = (module or "").partition(".")[0]
+    package = sys.modules.get(name)
+    file = getattr(package, "__file__", None)
+    if {"site-packages", "dist-packages"} & set(PurePath(file or "").parts):
+        return hasattr(package, "__version__")
+    if name in sys.stdlib_module_names:
+        return file is None or file.startswith(sysconfig.get_path("stdlib"))
+    return name == "nestfold"
+
+
+def package_versions(names: Iterable[str]) -> dict[str, str]:
+    """The versions of those of these packages that are loaded and state one."""
+    return {
+        name: str(version)
+        for name in sorted({*names} - {"__main__", *sys.stdlib_module_names})
+        if (version := getattr(sys.modules.get(name), "__version__", None))
+    }

@@ -42,7 +42,7 @@ class Job:
 
     @cached_property
     def libraries(self) -> frozenset[str]:
-        return frozenset(step.library for c in self.method.examples for step in c.steps)
+        return libraries_of(self.method)
 
     @contextmanager
     def timed(self, fits: int = 1) -> Iterator[None]:
@@ -56,6 +56,10 @@ class Job:
                 yield
             finally:
                 faulthandler.cancel_dump_traceback_later()
+
+
+def libraries_of(method: Method) -> frozenset[str]:
+    return frozenset(step.library for candidate in method.examples for step in candidate.steps)
 
 
 def make_job(data: Dataset, method: Method, n_runs: int, time_limit: float | None = None) -> Job:
@@ -84,7 +88,7 @@ class Task(ABC):
     def crashed(self, job: Job, reason: str) -> TaskResult:
         """The result of a task that cannot be divided, and that no worker survives."""
         raise NestfoldError(
-            f"The task {self.key} {reason}.",
+            f"The task {self.key} {reason}, and its fits cannot be tried one by one.",
             "Give workers more memory or time, or remove the candidate that causes it.",
         )
 
@@ -98,11 +102,13 @@ def run_task(task: Task, job: Job) -> TaskResult:
 
 @contextmanager
 def contained(job: Job) -> Iterator[Counter[str]]:
-    """Run on one thread with the caller's settings, and count warnings instead of showing them."""
+    """Run on one thread with the job's settings, and count warnings instead of showing them."""
     counts: Counter[str] = Counter()
+    thread = threading.get_ident()
 
     def count(message: Any, category: type, *_: Any) -> None:
-        if not issubclass(category, ResourceWarning):  # these come when garbage is collected
+        # Other threads and the garbage collector warn at times that no seed decides.
+        if threading.get_ident() == thread and not issubclass(category, ResourceWarning):
             counts[one_line(f"{category.__name__}: {message}")] += 1
 
     with (
@@ -111,6 +117,7 @@ def contained(job: Job) -> Iterator[Counter[str]]:
         joblib.parallel_config(backend="sequential"),
         sklearn.config_context(**job.config | {"enable_metadata_routing": False}),
         warnings.catch_warnings(),
+        np.errstate(all="warn", under="ignore"),  # as in a new process
     ):
         warnings.simplefilter("always")
         warnings.showwarning = count  # type: ignore[assignment]

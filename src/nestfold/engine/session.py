@@ -1,6 +1,5 @@
 """The coordinator: reuses stored work, commits new work, and retries what was lost."""
 
-import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,8 +8,11 @@ from nestfold.engine.executors import Executor, Lost
 from nestfold.engine.executors.base import T
 from nestfold.engine.job import Job, Task
 from nestfold.engine.progress import Progress
+from nestfold.errors import NestfoldError
 from nestfold.store.directory import RunDirectory
 from nestfold.store.results import TaskResult
+
+_MOST_RETRIES = 5
 
 
 @dataclass
@@ -28,39 +30,41 @@ class Session:
                 yield task, stored
             else:
                 pending.append(task)
-        with closing(self.executor.run(pending)) as outcomes:
+        with closing(self.executor.run(pending, self._commit)) as outcomes:
             for task, outcome in outcomes:
                 if isinstance(outcome, Lost):
                     lost.append(task)
                 else:
-                    yield task, self._commit(task, outcome)
+                    yield task, outcome
         for task in lost:
-            yield task, self._commit(task, self._recover(task))
+            result = self._recover(task)
+            self._commit(task, result)
+            yield task, result
 
-    def _commit(self, task: Task, result: TaskResult) -> TaskResult:
+    def _commit(self, task: Task, result: TaskResult) -> None:
         if self.directory:
             self.directory.write_task(task.key, result)
         self.progress.advance(task.cost)
-        return result
 
     def _recover(self, task: Task) -> TaskResult:
         """Retry a task alone, then piece by piece, down to the fit that kills a fresh worker."""
-        while True:
-            start = time.monotonic()
+        for _ in range(_MOST_RETRIES):
             outcome = self.executor.run_alone(task)
             if not isinstance(outcome, Lost):
                 return outcome
             if pieces := task.pieces(self.job):
                 return task.joined(self.job, [self._recover(piece) for piece in pieces])
             if outcome.fresh:
-                return task.crashed(self.job, self._reason(time.monotonic() - start))
-
-    def _reason(self, seconds: float) -> str:
-        limit = self.job.time_limit
-        if limit is not None and seconds >= limit:
-            return f"crashed or passed the time limit of {limit:g} s, alone on a fresh worker"
-        return "crashed a fresh worker or ran out of memory, alone"
+                limit = self.job.time_limit
+                cause = f"passed the time limit of {limit:g} s" if limit else "ran out of memory"
+                return task.crashed(self.job, f"{cause} or crashed, alone on a fresh worker")
+        raise NestfoldError(
+            "Something keeps ending the worker processes.",
+            "Check the machine's memory and limits. A run directory keeps the finished work.",
+        )
 
     def close(self) -> None:
-        self.progress.close()
-        self.executor.close()
+        try:
+            self.executor.close()
+        finally:
+            self.progress.close()

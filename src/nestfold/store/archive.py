@@ -4,7 +4,9 @@ import io
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from nestfold.arrays import Array
 from nestfold.errors import NestfoldError
 
 PARTIAL = ".partial"
-DAMAGE = (EOFError, KeyError, ValueError, NotImplementedError, zipfile.BadZipFile, OSError)
+DAMAGE = (EOFError, KeyError, ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error)
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
@@ -28,7 +30,8 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
                 os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
         raise NestfoldError(
             f"Could not write {path}: {error.strerror}.",
             "Make room or allow writing there, then repeat the call. Finished work is kept.",
@@ -37,7 +40,7 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
 
 def pack(facts: Any, arrays: Mapping[str, Array]) -> bytes:
     buffer = io.BytesIO()
-    header = json.dumps({"facts": facts, "arrays": list(arrays)}, default=_plain).encode()
+    header = to_json({"facts": facts, "arrays": list(arrays)}).encode()
     if any(array.dtype.hasobject for array in arrays.values()):
         raise TypeError("object arrays cannot be stored without pickle")
     np.savez(buffer, *arrays.values(), header=np.frombuffer(header, np.uint8))
@@ -46,10 +49,20 @@ def pack(facts: Any, arrays: Mapping[str, Array]) -> bytes:
 
 def unpack(path: Path) -> tuple[Any, dict[str, Array]]:
     """Raises one of DAMAGE for a torn file: the zip format checks every member's CRC."""
-    with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
-        header = json.loads(archive["header"].tobytes())
-        arrays = {name: archive[f"arr_{i}"] for i, name in enumerate(header["arrays"])}
+    with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
+
+        def member(name: str) -> Array:
+            # Read whole, since np.load can stop short of the end, where the CRC is checked.
+            array: Array = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
+            return array
+
+        header = json.loads(member("header").tobytes())
+        arrays = {name: member(f"arr_{i}") for i, name in enumerate(header["arrays"])}
     return header["facts"], arrays
+
+
+def to_json(facts: Any) -> str:
+    return json.dumps(facts, default=_plain)
 
 
 def _plain(value: Any) -> Any:

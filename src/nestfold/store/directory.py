@@ -1,8 +1,9 @@
 """Opens, locks and fills a run directory."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from nestfold.store.results import TaskResult
 
 MODEL = "model.pkl"
 _LOCK = ".nestfold.lock"
+_RUNNING = ".nestfold.running"
 _TASKS = "tasks"
 _NOBODYS = {_LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -52,10 +54,7 @@ class RunDirectory:
         return self.folder / _TASKS / f"{key}.npz"
 
     def finished(self) -> Record | None:
-        try:
-            return with_ledger(self.folder, read_record(self.folder / RESULT))
-        except DAMAGE:
-            return None
+        return _finished(self.folder)
 
     def finish(self, record: Record, model: bytes | None) -> Record:
         """Write the model, then the result, whose presence marks the run as complete."""
@@ -66,14 +65,69 @@ class RunDirectory:
         return record
 
 
+def ended_abruptly(folder: Path) -> bool:
+    """Whether the last process to run here never cleaned up, or still runs."""
+    with _usable(folder):
+        return (folder / _RUNNING).exists()
+
+
+def finished_record(folder: Path, manifest: Manifest) -> Record | None:
+    """The result, if this run is complete. Nothing is written, so the folder may be read-only."""
+    if record := _finished(folder):
+        refuse_changes(folder, read_manifest(folder), manifest, fitting=False)
+    return record
+
+
+def _finished(folder: Path) -> Record | None:
+    try:
+        return load_record(folder)
+    except (NestfoldError, OSError):
+        return None
+
+
 @contextmanager
 def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
     """Begin a run in a new or empty folder, or continue the same run."""
-    try:
+    folder = folder.absolute()  # a fit may change the working directory
+    with _locked(folder):
+        if (folder / MANIFEST).exists():
+            refuse_changes(folder, read_manifest(folder), manifest, fitting=True)
+        else:
+            write_atomically(folder / MANIFEST, manifest_bytes(manifest))
+        advice = f"Finished work is kept in {folder}. Repeat the same call to resume."
+        if unidentified := ", ".join(manifest["unidentified"]):
+            advice = f"{unidentified} cannot be fingerprinted, so this run cannot be resumed."
+            warnings.warn(advice, stacklevel=5)  # past contextlib, to the caller of evaluate
+        with _usable(folder):
+            (folder / _TASKS).mkdir(exist_ok=True)
+            (folder / _RUNNING).touch()
+        try:
+            yield RunDirectory(folder)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(advice)
+            raise
+        finally:
+            with suppress(OSError):
+                (folder / _RUNNING).unlink()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / _LOCK, blocking=False)  # the system frees it when its holder dies
+    with _usable(folder):
         _refuse_foreign(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / _LOCK, blocking=False)  # the system frees it when its holder dies
         lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _usable(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except Timeout:
         raise NestfoldError(
             f"Another process is running in {folder}.",
@@ -82,31 +136,23 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
     except OSError as error:
         raise NestfoldError(
             f"{folder} cannot be used as a run directory: {error.strerror}.",
-            "Choose a folder that you can write to.",
+            "Choose a folder that you can write to, on a disk with room.",
         ) from error
-    try:
-        if (folder / MANIFEST).exists():
-            finished = (folder / RESULT).exists()
-            refuse_changes(folder, read_manifest(folder), manifest, finished=finished)
-        else:
-            write_atomically(folder / MANIFEST, manifest_bytes(manifest))
-        (folder / _TASKS).mkdir(exist_ok=True)
-        yield RunDirectory(folder)
-    finally:
-        lock.release()
 
 
 def _refuse_foreign(folder: Path) -> None:
-    if (folder / MANIFEST).exists():
+    names = {path.name for path in folder.iterdir()} - _NOBODYS if folder.exists() else set()
+    if names and (folder / MANIFEST).exists():  # asked second, since a rival may just have begun
         read_manifest(folder)
-    elif folder.exists() and (others := sorted({p.name for p in folder.iterdir()} - _NOBODYS)):
+    elif names:
         raise NestfoldError(
-            f"{folder} is no run directory, and holds other files: {listing(others, 3)}.",
+            f"{folder} is no run directory, and holds other files: {listing(sorted(names), 3)}.",
             "Nothing was written. Choose a new or empty folder.",
         )
 
 
 def load_record(folder: Path) -> Record:
+    folder = folder.expanduser()
     read_manifest(folder)
     if not (folder / RESULT).exists():
         raise NestfoldError(

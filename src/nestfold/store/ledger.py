@@ -36,7 +36,7 @@ def place_in_ledger(folder: Path, own: Manifest) -> tuple[int, int]:
             if path.parent != folder and (path.parent / RESULT).exists():
                 other = read_manifest(path.parent)
                 runs += [other] if _same_data(own, other) else []
-        except (NestfoldError, OSError):
+        except (KeyError, NestfoldError, OSError):
             continue  # someone else's folder, or one that this release cannot read
     runs.sort(key=lambda run: run["started"])
     procedures = list(dict.fromkeys(map(_procedure, runs)))
@@ -44,8 +44,11 @@ def place_in_ledger(folder: Path, own: Manifest) -> tuple[int, int]:
 
 
 def _procedure(run: Manifest) -> str:
-    """A run on other columns is another procedure. One on other folds is not."""
-    return repr(({**run["procedure"], "seed": None}, run["data"]))
+    """A run on other columns is another procedure. One with other folds or seeds is not."""
+    same_anyway = ("seed", "shortcuts")
+    parts = {k: v for k, v in run["procedure"].items() if k not in same_anyway and v is not None}
+    # What cannot be fingerprinted may differ, so each such run counts.
+    return repr((parts, run["data"], run["unidentified"] and run["started"]))
 
 
 def _same_data(one: Manifest, other: Manifest) -> bool:

@@ -10,6 +10,14 @@ from nestfold.errors import NestfoldError
 FORMAT = 1
 MANIFEST = "manifest.json"
 _MARK = "nestfold_format"
+_SECTIONS = {
+    "started": float,
+    "unidentified": list,
+    "columns": str,
+    **dict.fromkeys(("versions", "data", "splits", "evaluation", "procedure"), dict),
+}
+_WRAPPERS = ("dict", "list", "tuple", "with", "type")  # keys that would only clutter a message
+_ABSENT = "the default"
 
 Manifest = dict[str, Any]
 
@@ -19,29 +27,32 @@ def manifest_bytes(manifest: Manifest) -> bytes:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    unreadable = NestfoldError(
+        f"{folder} is not a run directory: it has no readable {MANIFEST} of nestfold's.",
+        "Check the path. For a new run, choose a new or empty folder.",
+    )
     try:
         manifest: Manifest = json.loads((folder / MANIFEST).read_bytes())
         version = int(manifest[_MARK])
     except (KeyError, OSError, TypeError, ValueError):
-        raise NestfoldError(
-            f"{folder} is not a run directory: it has no readable {MANIFEST} of nestfold's.",
-            "Check the path. For a new run, choose a new or empty folder.",
-        ) from None
+        raise unreadable from None
     if version > FORMAT:
         raise NestfoldError(
             f"{folder} is in run format {version}, from a newer nestfold. "
             f"This release reads formats up to {FORMAT}.",
             "Upgrade nestfold to open it.",
         )
+    if not all(isinstance(manifest.get(name), kind) for name, kind in _SECTIONS.items()):
+        raise unreadable
     return manifest
 
 
-def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, finished: bool) -> None:
+def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, fitting: bool) -> None:
     """Refuse to continue a directory with anything but the call that began it."""
-    if opaque := sorted({*stored["unidentified"], *wanted["unidentified"]}):
+    if unidentified := sorted({*stored["unidentified"], *wanted["unidentified"]}):
         raise NestfoldError(
             f"{folder} holds a run, but it cannot be told whether this is the same procedure: "
-            f"{', '.join(opaque)} cannot be fingerprinted.",
+            f"{', '.join(unidentified)} cannot be fingerprinted.",
             "Choose another folder, or read the earlier result with load(). To make runs "
             "resumable, build the procedure from estimators, functions and plain values.",
         )
@@ -49,13 +60,12 @@ def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, finished
     changes = [f"the data ({part})" for part in _differing(stored["data"], wanted["data"])]
     for section in ("procedure", "evaluation"):
         changes += _changes(stored[section], wanted[section], section)
-    if not changes and stored["splits"] != wanted["splits"]:
-        changes.append("the rows of the folds")
-    if not finished:  # numbers from two versions of a library must not be mixed
-        old, new = (
-            {k: v for k, v in m["versions"].items() if k != "nestfold"} for m in (stored, wanted)
-        )
-        changes += _changes(old, new, "versions")
+    changes = changes or _fold_changes(stored["splits"], wanted["splits"])
+    # Numbers from two versions must not be mixed. A version may also explain another change.
+    if fitting or changes:
+        old, new = stored["versions"], wanted["versions"]
+        shared = [name for name in _differing(old, new) if name in old and name in new]
+        changes += [f"{k} was version {old[k]}, is {new[k]}" for k in shared if k != "nestfold"]
     if changes:
         rest = f"; and {len(changes) - 5} more" if len(changes) > 5 else ""
         raise NestfoldError(
@@ -64,27 +74,39 @@ def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, finished
         )
 
 
+def _fold_changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    """The rows decide. Their description is prose, which a later release may reword."""
+    differing = _differing(old, new)
+    if "outer" in differing and "description" in differing:
+        return [f"the outer folds were {old['description']}, are {new['description']}"]
+    return [f"the rows of the {level} folds" for level in ("outer", "inner") if level in differing]
+
+
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [key for key in {**old, **new} if repr(old.get(key)) != repr(new.get(key))]
 
 
-def _changes(old: Any, new: Any, path: str) -> Iterator[str]:
-    if repr(old) == repr(new):
+def _changes(old: Any, new: Any, path: str, *, none_is_default: bool = True) -> Iterator[str]:
+    """A section's own entries default to None. Deeper down, None may be what the user set."""
+    if repr(old) == repr(new):  # == would take 1 for 1.0
         return
-    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        for key in _differing(old, new):
-            plain = key in ("dict", "list", "tuple")
-            yield from _changes(old[key], new[key], path if plain else f"{path}.{key}")
+    if isinstance(old, dict) and isinstance(new, dict):
+        absent = None if none_is_default else _ABSENT
+        for key in {**old, **new}:
+            place = path if key in _WRAPPERS else f"{path}.{key}"
+            before, after = old.get(key, absent), new.get(key, absent)
+            yield from _changes(before, after, place, none_is_default=False)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         named = len(old) == 2 and isinstance(old[0], str) and old[0] == new[0]
+        place = f"{path}.{old[0]}" if named else path
         for before, after in zip(old, new, strict=True):
-            yield from _changes(before, after, f"{path}.{old[0]}" if named else path)
+            yield from _changes(before, after, place, none_is_default=False)
     else:
         yield f"{path} was {_brief(old)}, is {_brief(new)}"
 
 
 def _brief(value: Any) -> str:
-    while isinstance(value, dict) and len(value) == 1 and value.keys() <= {"dict", "list", "tuple"}:
+    while isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _WRAPPERS:
         [value] = value.values()
-    text = json.dumps(value)
+    text = _ABSENT if value is _ABSENT else json.dumps(value)
     return text if len(text) <= 60 else text[:57] + "..."

@@ -1,6 +1,6 @@
 """A Record as one archive."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -29,44 +29,58 @@ def pack_record(record: Record) -> bytes:
 def read_record(path: Path) -> Record:
     facts, arrays = unpack(path)
     info = facts["info"]
-    info |= {"metric": MetricInfo(**info["metric"]), "ledger": tuple(info["ledger"])}
+    info |= {"metric": _build(MetricInfo, info["metric"]), "ledger": tuple(info["ledger"])}
     return Record(
-        Info(**info),
+        _build(Info, info),
         _read_folds(facts["outer"], "outer", arrays),
         facts["inner"] and _read_folds(facts["inner"], "inner", arrays),
         {name: _read_table(columns, name, arrays) for name, columns in facts["tables"].items()},
     )
 
 
+def _build(kind: Any, stored: dict[str, Any]) -> Any:
+    """A later release may add facts within this format."""
+    known = {field.name for field in fields(kind)}
+    return kind(**{name: value for name, value in stored.items() if name in known})
+
+
 def _pack_table(table: pd.DataFrame, name: str, arrays: dict[str, Array]) -> list[dict[str, Any]]:
+    return [
+        {"name": title, **_pack_column(column, f"{name}/{title}", arrays)}
+        for title, column in table.items()
+    ]
+
+
+def _pack_column(column: pd.Series, key: str, arrays: dict[str, Array]) -> dict[str, Any]:
     """Numbers and dates are arrays. Anything else is a list of values, and positions in it."""
-    columns = []
-    for title, column in table.items():
-        entry: dict[str, Any] = {"name": title}
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
-            stored = column.to_numpy()
-        elif pd.api.types.infer_dtype(column) == "string" and column.notna().all():
-            stored, distinct = pd.factorize(column)
-            stored, entry["values"] = stored.astype(np.int32), distinct.tolist()
-        else:  # factorize would merge 1, 1.0 and True
-            stored, entry["values"] = np.arange(len(column)), column.tolist()
-        entry["object"] = bool(column.dtype == object)
-        arrays[f"{name}/{title}"] = stored
-        columns.append(entry)
-    return columns
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
+        arrays[key] = column.to_numpy()
+        return {}
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        arrays[key] = column.cat.codes.to_numpy()
+        return {"categories": column.cat.categories.tolist(), "ordered": bool(column.cat.ordered)}
+    if pd.api.types.infer_dtype(column) == "string" and column.notna().all():
+        positions, values = pd.factorize(column)
+    else:  # factorize would merge 1, 1.0 and True
+        positions, values = np.arange(len(column)), column
+    arrays[key] = positions.astype(np.int32)
+    listed = [None if value is pd.NA else value for value in values.tolist()]
+    return {"values": listed, "type": str(column.dtype)}
 
 
 def _read_table(columns: list[dict[str, Any]], name: str, arrays: dict[str, Array]) -> pd.DataFrame:
-    read = {}
-    for entry in columns:
-        stored = arrays[f"{name}/{entry['name']}"]
-        if "values" in entry:
-            values = pd.Series(
-                entry["values"], dtype=object if entry["object"] or not entry["values"] else None
-            )
-            stored = values.take(stored).reset_index(drop=True)
-        read[entry["name"]] = stored
-    return pd.DataFrame(read)
+    return pd.DataFrame(
+        {entry["name"]: _read_column(entry, arrays[f"{name}/{entry['name']}"]) for entry in columns}
+    )
+
+
+def _read_column(entry: dict[str, Any], stored: Array) -> Any:
+    if "categories" in entry:
+        return pd.Categorical.from_codes(stored, entry["categories"], entry["ordered"])
+    if "values" in entry:
+        values = pd.Series(entry["values"], dtype=entry["type"])
+        return values.take(stored).reset_index(drop=True)
+    return stored
 
 
 def _pack_folds(folds: Folds, name: str, arrays: dict[str, Array]) -> dict[str, Any]:

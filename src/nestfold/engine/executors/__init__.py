@@ -1,20 +1,28 @@
 """Where tasks run: here, in local worker processes, or on a Dask cluster."""
 
+import multiprocessing
 from typing import Any
 
 import joblib
 import numpy as np
 
 from nestfold.engine.executors.base import Executor, Lost
-from nestfold.engine.executors.dask import DaskExecutor
 from nestfold.engine.executors.local import LocalExecutor
 from nestfold.engine.job import Job
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, require
 
 __all__ = ["Executor", "Lost", "make_executor"]
 
 
-def make_executor(job: Job, n_jobs: int | None, scheduler: Any) -> Executor:
+def make_executor(
+    job: Job,
+    n_jobs: int | None,
+    scheduler: Any,
+    *,
+    resumable: bool = False,
+    after_a_death: bool = False,
+) -> Executor:
+    """`after_a_death`: the last process to run this job was killed, perhaps by one of its fits."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise NestfoldError(
             f"n_jobs={n_jobs!r} is not a number of workers.", "Give 1 or more, or -1 for all cores."
@@ -23,6 +31,11 @@ def make_executor(job: Job, n_jobs: int | None, scheduler: Any) -> Executor:
     if scheduler is None and not backend.nesting_level:
         scheduler = getattr(backend, "client", None)  # inside parallel_config(backend="dask")
     if scheduler is not None:
+        require("distributed", "dask", "Running on a Dask scheduler")
+        from nestfold.engine.executors.dask import DaskExecutor
+
         return DaskExecutor(job, scheduler)
     inside_a_worker = bool(backend.nesting_level)
-    return LocalExecutor(job, 1 if inside_a_worker else joblib.effective_n_jobs(n_jobs))
+    n_workers = 1 if inside_a_worker else joblib.effective_n_jobs(n_jobs)
+    after_a_death &= not multiprocessing.current_process().daemon  # which can start no worker
+    return LocalExecutor(job, n_workers, resumable=resumable, after_a_death=after_a_death)

@@ -1,95 +1,141 @@
 """A Dask cluster. Each worker gets the data once, and only the coordinator writes results."""
 
-from collections import Counter, deque
-from collections.abc import Generator, Sequence
-from concurrent.futures import CancelledError
+import sys
+import uuid
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from itertools import islice
+from queue import SimpleQueue
 from typing import Any
 
-from nestfold.engine.executors.base import Executor, Lost, T
-from nestfold.engine.job import Job, Task, run_task
-from nestfold.errors import NestfoldError, require
+import cloudpickle
+import distributed
+
+from nestfold.engine.executors.aside import wait_for
+from nestfold.engine.executors.base import Executor, Keep, Lost, T
+from nestfold.engine.executors.dask_plugins import JobPlugin, Sweeper, work
+from nestfold.engine.job import Job, Task
+from nestfold.errors import NestfoldError
 from nestfold.store.results import TaskResult
 
 _CONNECT_SECONDS = 4
-_IN_FLIGHT = 512
-_MOST_CANCELLATIONS = 3
+_IN_FLIGHT = 1024
+_MOST_SENDS = 3
 
 
 class DaskExecutor(Executor):
     def __init__(self, job: Job, scheduler: Any) -> None:
-        self._distributed = require("distributed", "dask", "Running on a Dask scheduler")
-        self._job, self._shipped = job, None
-        self._owns_client = not isinstance(scheduler, self._distributed.Client)
-        self._client = self._connect(scheduler) if self._owns_client else scheduler
-        if job.time_limit is not None and self._client.scheduler.address.startswith("inproc"):
-            self.close()
-            raise NestfoldError(
-                "A time limit works by ending a worker's process, but these workers are threads.",
-                "Use a cluster of processes, or no time limit.",
-            )
-
-    def _connect(self, scheduler: Any) -> Any:
-        try:
-            return self._distributed.Client(
-                scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
-        except (OSError, TypeError, ValueError) as error:
-            raise NestfoldError(
-                f"No Dask scheduler answered at {scheduler!r} ({error}).",
-                "Check the address that `dask scheduler` printed, such as tcp://127.0.0.1:8786.",
-            ) from None
-
-    def _submit(self, task: Task) -> Any:
+        self._job, self._name = job, f"nestfold-{uuid.uuid4().hex}"
+        self._sent = self._waiting = False
+        self._owns_client = not isinstance(scheduler, distributed.Client)
+        self._client = _connect(scheduler) if self._owns_client else scheduler
         self._check_connected()
-        if self._shipped is None or self._shipped.status != "finished":
-            self._client.wait_for_workers(1)  # they may still be queueing on a batch system
-            [self._shipped] = self._client.scatter([self._job], hash=False)
-        return self._client.submit(run_task, task, self._shipped, pure=False)
+
+    def run(self, tasks: Sequence[T], keep: Keep) -> Generator[tuple[T, TaskResult | Lost]]:
+        waiting, pool = iter(tasks), self._client.get_executor(pure=False)
+        running: dict[Future[TaskResult], T] = {}
+        ended: SimpleQueue[Future[TaskResult]] = SimpleQueue()
+        try:
+            for _ in tasks:
+                # One at a time while results wait, so that submitting never delays a commit.
+                for task in islice(waiting, _IN_FLIGHT - len(running)):
+                    future = self._submit(pool, task)
+                    running[future] = task
+                    future.add_done_callback(ended.put)
+                    if not ended.empty() and len(running) > _IN_FLIGHT // 8:
+                        break
+                future = wait_for(ended, self._look_around)
+                task, outcome = running.pop(future), self._outcome(future)
+                if isinstance(outcome, TaskResult):
+                    keep(task, outcome)
+                yield task, outcome
+        finally:
+            if running and self._client.status == "running":
+                pool.shutdown(wait=False)
+
+    def _submit(self, pool: Any, task: Task) -> Any:
+        with self._connected():
+            if not self._sent:
+                self._send_job()
+            return pool.submit(work, self._name, cloudpickle.dumps(task))
+
+    def _send_job(self) -> None:
+        self._client.register_plugin(Sweeper(self._name, self._client.id), name=self._name)
+        self._sent, plugin = True, JobPlugin(self._job)
+        for attempt in range(1, _MOST_SENDS + 1):
+            try:
+                self._client.register_plugin(plugin, name=self._name)
+                break
+            except OSError:  # a worker died while the job was on its way
+                if attempt == _MOST_SENDS:
+                    raise
+        if max(self._client.nthreads().values(), default=1) > 1:
+            _say("Each Dask worker fits on one thread. For speed, start them with --nthreads 1.")
+
+    def _look_around(self) -> None:
+        with self._connected():
+            was_waiting, self._waiting = self._waiting, not self._client.nthreads()
+        if self._waiting and not was_waiting:
+            _say(f"Waiting for a worker to join {self._client.scheduler.address}.")
+
+    def _outcome(self, future: Future[TaskResult]) -> TaskResult | Lost:
+        if future.cancelled():
+            raise _disconnected()
+        try:
+            return future.result()
+        except (distributed.KilledWorker, MemoryError):
+            # Dask gives a task up only once several workers, restarted ones too, died under it.
+            return Lost(fresh=True)
 
     def _check_connected(self) -> None:
         if self._client.status != "running":
-            raise NestfoldError(
-                "The connection to the Dask scheduler was lost.",
-                "Start it again and repeat the call. A run directory keeps the finished work.",
-            )
+            raise _disconnected()
 
-    def run(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult | Lost]]:
-        waiting, cancellations = deque(tasks), Counter[T]()
-        running: dict[Any, T] = {}
-        ended = self._distributed.as_completed(
-            loop=self._client.loop, with_results=True, raise_errors=False
-        )
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        self._check_connected()
         try:
-            while waiting or running:
-                while waiting and len(running) < _IN_FLIGHT:
-                    future = self._submit(waiting[0])
-                    running[future] = waiting.popleft()
-                    ended.add(future)
-                future, result = next(ended)
-                task = running.pop(future)
-                if isinstance(result, TaskResult):
-                    yield task, result
-                    continue
-                error = result[1] if isinstance(result, tuple) else result
-                if isinstance(
-                    error, CancelledError
-                ):  # the data went with the last worker to hold it
-                    cancellations[task] += 1
-                    if cancellations[task] < _MOST_CANCELLATIONS:
-                        waiting.appendleft(task)
-                        continue
-                elif not isinstance(error, self._distributed.KilledWorker | MemoryError):
-                    raise error
-                # Dask has by now tried it on several workers, restarted ones among them.
-                yield task, Lost(fresh=True)
-        finally:
-            if running and self._client.status == "running":
-                self._client.cancel(list(running))
+            yield
+        except OSError as error:
+            raise _disconnected() from error
+        except ImportError as error:
+            raise NestfoldError(
+                f"The Dask cluster lacks a package: {error}.",
+                "Start the scheduler and its workers from the same environment as this process.",
+            ) from error
+        except Exception:
+            self._check_connected()  # Dask has many ways to say that its client is closed
+            raise
 
     def run_alone(self, task: Task) -> TaskResult | Lost:
-        return dict(self.run([task]))[task]
+        return dict(self.run([task], lambda *_: None))[task]
 
     def close(self) -> None:
-        self._shipped = None
         if self._owns_client:
-            self._client.close()
+            self._client.close()  # the sweeper does the rest
+        elif self._sent:
+            with suppress(NestfoldError), self._connected():
+                self._client.unregister_scheduler_plugin(self._name)
+                self._client.unregister_worker_plugin(self._name)
+
+
+def _connect(scheduler: Any) -> Any:
+    try:
+        return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise NestfoldError(
+            f"No Dask scheduler answered at {scheduler!r} ({error}).",
+            "Check the address that `dask scheduler` printed, such as tcp://127.0.0.1:8786.",
+        ) from None
+
+
+def _disconnected() -> NestfoldError:
+    return NestfoldError(
+        "The connection to the Dask scheduler was lost, or it cancelled the work.",
+        "Start it again and repeat the call. A run directory keeps the finished work.",
+    )
+
+
+def _say(notice: str) -> None:
+    print(notice, file=sys.stderr, flush=True)
