@@ -46,6 +46,7 @@ CLASSIFIERS = {
         pca__n_components=[2, 3],
         kneighborsclassifier__n_neighbors=[3, 5],
     ),
+    "lbfgs": scaled(LogisticRegression(max_iter=20)),
     "svm": scaled(SVC(), svc__C=[0.1, 1]),
     "forest": nf.grid(RandomForestClassifier(), {"n_estimators": [2, 4]}),
     "net": scaled(nf.ElasticNetLogistic(), elasticnetlogistic__alpha=[0.1, 0.01]),

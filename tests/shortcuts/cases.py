@@ -303,6 +303,19 @@ CASES = {
         {"n_estimators": [3, 1]},
         skips=ARITHMETIC,
     ),
+    "lbfgs": Case(
+        "logistic regression",
+        LogisticRegression(),
+        {"C": [1, 0.01, 1e4]},
+        may_decline=WEIGHTED | MULTICLASS,
+        also_serves=frozenset({"mixed units", "far from zero", "ties"}),
+    ),
+    "lbfgs, no intercept, unconverged": Case(
+        "logistic regression",
+        LogisticRegression(fit_intercept=False, max_iter=3),
+        {"C": [10]},
+        may_decline=WEIGHTED | MULTICLASS,
+    ),
     "lasso": Case("lasso path", Lasso(), {"alpha": [0.05, 5, 0.3]}, tight=TIGHT),
     "elastic net": Case(
         "lasso path", ElasticNet(), {"alpha": [0.05, 0.3], "l1_ratio": [0.2, 0.8]}, tight=TIGHT

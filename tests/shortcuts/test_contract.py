@@ -70,9 +70,9 @@ def shortcut_for(estimator):
     return next(shortcut for shortcut in SHORTCUTS if shortcut.handles(estimator))
 
 
-def served(members, fold, entry="predict"):
+def served(members, fold, entry="predict", shortcut=None):
     """Each member's outputs by name, or the reason that it goes back to a plain fit."""
-    shortcut, before = shortcut_for(members[0]), deepcopy(fold)
+    shortcut, before = shortcut or shortcut_for(members[0]), deepcopy(fold)
     try:
         if isinstance(shortcut, StepShortcut):
             answers = [
@@ -140,11 +140,12 @@ def test_every_shortcut_has_a_case():
 @pytest.mark.parametrize(("case", "data"), list(pairs()))
 def test_a_shortcut_declines_or_equals_plain_fits(case, data):
     members, shortcut = members_of(case), BY_NAME[case.shortcut]
-    assert shortcut_for(members[0]) is shortcut
+    assert shortcut.handles(members[0])
     assert {name for name, values in case.grid.items() if len(values) > 1} <= shortcut.varies
     assert not any(shortcut.is_subclass(one) or shortcut.declines(one) for one in members)
     fold = fold_of(case, data)
-    for member, answer in zip(members_of(case), served(members, fold), strict=True):
+    answers = served(members, fold, shortcut=shortcut)
+    for member, answer in zip(members_of(case), answers, strict=True):
         if isinstance(answer, str):
             assert data not in (ORDINARY - case.may_decline) | case.also_serves, answer
         else:
@@ -180,7 +181,7 @@ def test_an_option_from_a_later_release_is_declined(name, monkeypatch):
     member = members_of(CASES[name])[0]
     params = member.get_params(deep=False) | {"novelty": 1}
     monkeypatch.setattr(member, "get_params", lambda deep=True: params)
-    assert shortcut_for(member).declines(member) == "unknown option novelty"
+    assert BY_NAME[CASES[name].shortcut].declines(member) == "unknown option novelty"
 
 
 @pytest.mark.parametrize("name", CASES)

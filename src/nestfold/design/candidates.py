@@ -75,10 +75,16 @@ class CandidateMaker:
         elif params or not is_skipped(estimator):
             key = (name, id(estimator), *((k, id(v)) for k, v in params.items()))
             if key not in self._steps:
-                made = flatten(_configured(estimator, params), name)
                 # Holding the objects keeps their ids from being reused.
-                self._steps[key] = ((estimator, params), [make_step(*step) for step in made])
+                self._steps[key] = ((estimator, params), self._examine(estimator, params, name))
             yield from self._steps[key][1]
+
+    def _examine(self, estimator: Any, params: Mapping[str, Any], name: str) -> list[Step]:
+        if params and hasattr(estimator, "get_params") and not is_chain(estimator):
+            [plain] = self._steps_of(estimator, {}, name)
+            if varied := plain.varied(params):
+                return [varied]
+        return [make_step(*step) for step in flatten(_configured(estimator, params), name)]
 
     def _labelled(self, candidate: Candidate) -> Candidate:
         settings = candidate.settings

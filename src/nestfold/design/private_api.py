@@ -1,4 +1,4 @@
-"""The only place that reads scikit-learn's private attributes. Each use has a test."""
+"""The only place that touches scikit-learn's private attributes. Each use has a test."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,3 +52,22 @@ def weight_request(estimator: Estimator) -> bool | str | None:
         "sample_weight"
     )
     return wanted
+
+
+class SharedLabelChecks:
+    """Lets support vector machines with the same labels and class weights check them only once."""
+
+    def __init__(self) -> None:
+        self._checked: tuple[Any, dict[str, Any]] | None = None
+
+    def lend(self, model: Estimator) -> None:
+        def validate(*arguments: Any) -> Any:
+            if self._checked is None:
+                before = set(vars(model))
+                y = type(model)._validate_targets(model, *arguments)
+                self._checked = y, {name: vars(model)[name] for name in vars(model).keys() - before}
+            del model._validate_targets  # its reference cycle would keep the kernel alive
+            vars(model).update(self._checked[1])
+            return self._checked[0]
+
+        model._validate_targets = validate

@@ -6,6 +6,7 @@ from nestfold.shortcuts.elimination import EliminationShortcut
 from nestfold.shortcuts.filters import FilterShortcut
 from nestfold.shortcuts.forest import ForestShortcut
 from nestfold.shortcuts.kernel_ridge import KernelRidgeShortcut
+from nestfold.shortcuts.lbfgs import LbfgsShortcut
 from nestfold.shortcuts.neighbours import NeighboursShortcut
 from nestfold.shortcuts.paths import PATH_SHORTCUTS
 from nestfold.shortcuts.pca import PCAShortcut
@@ -32,4 +33,5 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     LightGBMShortcut(),
     XGBoostShortcut(),
     *PATH_SHORTCUTS,
+    LbfgsShortcut(),
 )

@@ -110,6 +110,9 @@ def as_dense(X: Matrix) -> Floats:
     if X.dtype != np.float64 and X.dtype.kind not in "iu":
         raise DeclinedError(f"{X.dtype} input")
     dense: Floats = X.astype(np.float64, copy=False)
-    if not np.isfinite(dense.sum()):
-        raise DeclinedError("missing or infinite values")
+    flat = dense.ravel(order="K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        finite = np.isfinite(flat @ flat)  # the quickest pass over every value
+    if not finite:
+        raise DeclinedError("missing, infinite or enormous values")
     return dense

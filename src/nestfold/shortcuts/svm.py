@@ -14,6 +14,7 @@ from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from nestfold.arrays import Array, Estimator, Floats
+from nestfold.design.private_api import SharedLabelChecks
 from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
 from nestfold.shortcuts.blocks import blocks
 from nestfold.shortcuts.guards import (
@@ -32,6 +33,9 @@ KERNEL_VALUES = 2000**2
 # libsvm computes only the entries it needs. With many rows and few features, that beats a whole
 # kernel unless several members share it.
 MANY_ROWS, FEW_FEATURES, SEVERAL = 256, 100, 4
+# libsvm calibrates probabilities with a second formula for distances between training rows. The two
+# differ by rounding times gamma times a row's squared norm, which must stay below this.
+FARTHEST = 1e5
 
 
 class SVMShortcut(ModelShortcut):
@@ -56,12 +60,19 @@ class SVMShortcut(ModelShortcut):
         narrow = len(train) > MANY_ROWS and train.shape[1] < FEW_FEATURES
         if narrow and len(members) < SEVERAL * len(groups):
             raise DeclinedError("plain fits are cheaper at this size")
-        pairs = _pairs(train, test, radial=members[0].kernel == "rbf")
+        radial = members[0].kernel == "rbf"
+        calibrated = radial and getattr(members[0], "probability", False) == 1
+        if calibrated and max(groups)[0] * np.vecdot(train, train).max() > FARTHEST:
+            raise DeclinedError("probabilities for rows far from the origin")
+        pairs = _pairs(train, test, radial)
         answers: dict[int, dict[str, Array]] = {}
+        checks = SharedLabelChecks()
         for settings, positions in groups.items():
             kernel = _kernel(pairs, members[0].kernel, *settings)
             for position in positions:
-                answers[position] = _fit(members[position], kernel, fold, methods)
+                model = copy(members[position])
+                checks.lend(model)
+                answers[position] = _fit(model, kernel, fold, methods)
         order = range(len(members))
         return Predictions({name: np.stack([answers[i][name] for i in order]) for name in methods})
 
@@ -129,11 +140,8 @@ def _kernel(pairs: Floats, name: str, gamma: float, coef0: float, degree: int) -
     return kernel
 
 
-def _fit(
-    member: Estimator, kernel: Floats, fold: Fold, methods: frozenset[str]
-) -> dict[str, Array]:
+def _fit(model: Estimator, kernel: Floats, fold: Fold, methods: frozenset[str]) -> dict[str, Array]:
     n_rows = kernel.shape[1]
-    model = copy(member)
     # Unlike "precomputed", a function spares scikit-learn's input checks, which outlast the solver.
     model.kernel = lambda rows, _: rows
     with config_context(assume_finite=True, skip_parameter_validation=True):

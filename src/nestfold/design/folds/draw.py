@@ -12,7 +12,7 @@ from nestfold.data import Dataset
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.given import Pair, given_pairs, refuse_leaks, repeat_numbers
 from nestfold.design.folds.shuffled import assign_folds
-from nestfold.design.folds.split import Folds, Split
+from nestfold.design.folds.split import Folds, Split, has_copies
 from nestfold.errors import NestfoldError
 
 DEFAULT_FOLDS = 5
@@ -49,8 +49,8 @@ class FoldSpec:
 
 def draw_folds(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
     """Split `rows`. Nothing about any other row is read."""
-    first = np.unique(rows, return_index=True)[1]
-    if len(first) < len(rows):
+    if has_copies(rows):
+        first = np.unique(rows, return_index=True)[1]
         return _with_copies(draw_folds(spec, data, rows[np.sort(first)]), rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the real indices are checked instead

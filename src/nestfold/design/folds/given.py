@@ -10,6 +10,7 @@ from sklearn.model_selection import BaseShuffleSplit
 from nestfold.arrays import Rows
 from nestfold.data import Dataset
 from nestfold.design.folds.forward import ForwardFolds
+from nestfold.design.folds.split import has_copies
 from nestfold.errors import NestfoldError, listing
 
 Pair = tuple[Rows, Rows]
@@ -68,7 +69,7 @@ def _positions(indices: Any, n_rows: int) -> Rows:
 def repeat_numbers(given: Any, pairs: Sequence[Pair]) -> list[int]:
     """Consecutive splits form a repeat when they test the same rows once each."""
     each_alone = list(range(len(pairs)))
-    resampled = any(len(np.unique(train)) < len(train) for train, _ in pairs)
+    resampled = any(has_copies(train) for train, _ in pairs)
     if resampled or isinstance(given, BaseShuffleSplit):
         return each_alone
     tested: list[set[int]] = [set()]
@@ -83,7 +84,7 @@ def repeat_numbers(given: Any, pairs: Sequence[Pair]) -> list[int]:
 
 def refuse_leaks(pair: Pair, data: Dataset, where: str) -> None:
     train, test = pair
-    if np.isin(test, train).any() or len(np.unique(test)) < len(test):
+    if np.isin(test, train).any() or has_copies(test):
         raise NestfoldError(
             f"{where} tests rows that it also trains on, or tests a row twice.",
             "Keep training and test rows apart.",

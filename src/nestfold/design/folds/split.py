@@ -12,6 +12,10 @@ from nestfold.arrays import Rows
 Scheme = Literal["shuffled", "leave-one-out", "forward", "given"]
 
 
+def has_copies(rows: Rows) -> bool:
+    return bool(np.bincount(rows).max() > 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
     repeat: int

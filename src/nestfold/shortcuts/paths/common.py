@@ -33,11 +33,6 @@ def follow_paths(
     return scores, declined
 
 
-def unknown_option(estimator: Estimator, known: frozenset[str]) -> str | None:
-    unknown = estimator.get_params(deep=False).keys() - known
-    return f"unknown option {min(unknown)}" if unknown else None
-
-
 def stops_early(estimator: Estimator, fewest_iterations: int) -> str | None:
     """A very low max_iter asks for an unconverged fit, which no other solver can reproduce."""
     if estimator.max_iter is None or estimator.max_iter < fewest_iterations:

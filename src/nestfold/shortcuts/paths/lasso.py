@@ -8,11 +8,12 @@ from sklearn.linear_model import ElasticNet, Lasso
 
 from nestfold.arrays import Estimator
 from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
-from nestfold.shortcuts.paths.common import LOOSEST_TOL, follow_paths, stops_early, unknown_option
+from nestfold.shortcuts.guards import unknown_option
+from nestfold.shortcuts.paths.common import LOOSEST_TOL, follow_paths, stops_early
 from nestfold.solvers.least_squares import least_squares_path
 
-OBJECTIVE_OPTIONS = frozenset({"alpha", "l1_ratio", "fit_intercept", "positive", "precompute"})
-SOLVER_OPTIONS = frozenset({"copy_X", "max_iter", "random_state", "selection", "tol", "warm_start"})
+OPTIONS = """alpha copy_X fit_intercept l1_ratio max_iter positive precompute random_state selection
+    tol warm_start"""
 
 
 class LassoPath(ModelShortcut):
@@ -28,8 +29,7 @@ class LassoPath(ModelShortcut):
             return "a precomputed Gram matrix"
         if estimator.alpha == 0 or estimator.l1_ratio == 0:
             return "no L1 penalty"
-        known = OBJECTIVE_OPTIONS | SOLVER_OPTIONS
-        return unknown_option(estimator, known) or stops_early(estimator, 100)
+        return unknown_option(estimator, OPTIONS) or stops_early(estimator, 100)
 
     def predict(
         self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]

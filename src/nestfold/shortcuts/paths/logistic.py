@@ -21,17 +21,13 @@ from nestfold.estimators.elastic_net_logistic import (
     row_weights,
 )
 from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
-from nestfold.shortcuts.paths.common import LOOSEST_TOL, follow_paths, stops_early, unknown_option
+from nestfold.shortcuts.logistic_settings import penalty_of, unusable_settings
+from nestfold.shortcuts.paths.common import LOOSEST_TOL, follow_paths, stops_early
 from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
 
 MAX_ITER = 100
 FEWEST_ITERATIONS = 50
 LABEL_TYPES = ("binary", "multiclass")
-OPTIONS = frozenset(
-    {"C", "class_weight", "fit_intercept", "intercept_scaling", "l1_ratio", "multi_class"}
-    | {"dual", "max_iter", "n_jobs", "penalty", "random_state", "solver", "tol", "verbose"}
-    | {"warm_start"}
-)
 # scikit-learn 1.6 balances the classes by their counts, and later versions by their weights.
 BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
 
@@ -84,22 +80,10 @@ class LogisticPath(_ClassifierPath):
     varies = frozenset({"C", "l1_ratio", "penalty"})
 
     def declines(self, estimator: Estimator) -> str | None:
-        if reason := unknown_option(estimator, OPTIONS):
-            return reason
-        if getattr(estimator, "multi_class", "auto") not in ("auto", "deprecated"):
-            return f"multi_class={estimator.multi_class!r}"
-        penalty, solver = _penalty(estimator), estimator.solver
-        if penalty is None or np.isinf(estimator.C):
-            return "no penalty"
-        if penalty == "elasticnet" and estimator.l1_ratio is None:
-            return "l1_ratio is not set"
-        able = {"l2": (solver,), "l1": ("liblinear", "saga"), "elasticnet": ("saga",)}[penalty]
-        if solver not in able or (estimator.dual and (solver, penalty) != ("liblinear", "l2")):
-            return f"solver {solver!r} does not support these settings"
-        return stops_early(estimator, FEWEST_ITERATIONS)
+        return unusable_settings(estimator) or stops_early(estimator, FEWEST_ITERATIONS)
 
     def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
-        l1_ratio = {"l2": 0.0, "l1": 1.0}.get(_penalty(member) or "", member.l1_ratio)
+        l1_ratio = {"l2": 0.0, "l1": 1.0}.get(penalty_of(member) or "", member.l1_ratio)
         return 1 / (float(member.C) * total_weight), l1_ratio
 
     def penalised_constant(self, member: Estimator) -> float | None:
@@ -116,7 +100,7 @@ class LogisticPath(_ClassifierPath):
             raise DeclinedError("values too large for liblinear")
         if first.class_weight == "balanced" and fold.weight is not None and not BALANCES_WEIGHTS:
             raise DeclinedError("balanced classes with sample weights")
-        all_l2 = all(_penalty(member) == "l2" for member in members)
+        all_l2 = all(penalty_of(member) == "l2" for member in members)
         if all_l2 and not _newton_pays(fold.X_train.shape, len(members)):
             raise DeclinedError("plain fits are cheaper at this size")
 
@@ -135,14 +119,6 @@ class ElasticNetLogisticPath(_ClassifierPath):
 
     def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
         return member.alpha, member.l1_ratio
-
-
-def _penalty(estimator: Estimator) -> str | None:
-    """The kind of penalty. From scikit-learn 1.8, l1_ratio gives it unless `penalty` is set."""
-    penalty: str | None = getattr(estimator, "penalty", "deprecated")
-    if penalty != "deprecated":
-        return penalty
-    return {None: "l2", 0: "l2", 1: "l1"}.get(estimator.l1_ratio, "elasticnet")
 
 
 def _newton_pays(shape: tuple[int, int], members: int) -> bool:
