@@ -1,0 +1,29 @@
+"""Run every measurement, or those named: python -m benchmarks ridge-wide glmnet"""
+
+import sys
+import warnings
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks import glmnet, scaling, speed, workers
+from benchmarks.workloads import WORKLOADS
+
+PARTS = {
+    "glmnet": glmnet.main,
+    "workers": workers.main,
+    "permutations": workers.permutations,
+    "memory": scaling.memory,
+    "growth": scaling.growth,
+}
+
+if __name__ == "__main__":
+    known = [*(workload.name for workload in WORKLOADS), *PARTS]
+    wanted = sys.argv[1:] or known
+    if not set(wanted) <= set(known):
+        raise SystemExit(f"Choose from: {' '.join(known)}")
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        if chosen := [workload for workload in WORKLOADS if workload.name in wanted]:
+            speed.main(chosen)
+        for name in filter(wanted.__contains__, PARTS):
+            PARTS[name]()
