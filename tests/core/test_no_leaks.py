@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
@@ -16,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 import nestfold as nf
 from nestfold.shortcuts import SHORTCUTS
@@ -30,6 +31,10 @@ from tests.core.helpers import (
 
 def scaled(*steps, **params):
     return nf.grid(make_pipeline(StandardScaler(), *steps), params)
+
+
+def scaled_target(model, **params):
+    return nf.grid(TransformedTargetRegressor(model, transformer=StandardScaler()), params)
 
 
 CLASSIFIERS = {
@@ -56,6 +61,8 @@ REGRESSORS = {
     "kernel": nf.grid(KernelRidge(kernel="rbf"), {"alpha": [0.1, 1]}),
     "pls": nf.grid(PLSRegression(), {"n_components": [1, 2]}),
     "lasso": scaled(Lasso(), lasso__alpha=[0.01, 0.1]),
+    "scaled lasso": scaled_target(Lasso(), regressor__alpha=[0.01, 0.1]),
+    "scaled svm": scaled_target(SVR(), regressor__C=[0.1, 1]),
     "binned": nf.grid(HistGradientBoostingRegressor(min_samples_leaf=5), {"max_iter": [2, 4]}),
     "boosting": nf.grid(GradientBoostingRegressor(), {"n_estimators": [2, 4]}),
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse
 from sklearn import ensemble
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import RFE, SelectKBest, SelectPercentile, chi2, f_regression
@@ -315,6 +316,17 @@ CASES = {
         LogisticRegression(fit_intercept=False, max_iter=3),
         {"C": [10]},
         may_decline=WEIGHTED | MULTICLASS,
+    ),
+    "svr, standardised target": Case(
+        "SVM kernel, standardised target",
+        TransformedTargetRegressor(SVR(), transformer=StandardScaler()),
+        {"regressor__C": [0.3, 3]},
+    ),
+    "lasso, standardised target": Case(
+        "lasso path, standardised target",
+        TransformedTargetRegressor(Lasso(), transformer=StandardScaler()),
+        {"regressor__alpha": [0.03, 0.2]},
+        tight={f"regressor__{name}": value for name, value in TIGHT.items()},
     ),
     "lasso": Case("lasso path", Lasso(), {"alpha": [0.05, 5, 0.3]}, tight=TIGHT),
     "elastic net": Case(

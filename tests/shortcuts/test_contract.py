@@ -141,7 +141,8 @@ def test_every_shortcut_has_a_case():
 def test_a_shortcut_declines_or_equals_plain_fits(case, data):
     members, shortcut = members_of(case), BY_NAME[case.shortcut]
     assert shortcut.handles(members[0])
-    assert {name for name, values in case.grid.items() if len(values) > 1} <= shortcut.varies
+    varied = {name.partition("__")[0] for name, values in case.grid.items() if len(values) > 1}
+    assert varied <= shortcut.varies
     assert not any(shortcut.is_subclass(one) or shortcut.declines(one) for one in members)
     fold = fold_of(case, data)
     answers = served(members, fold, shortcut=shortcut)

@@ -13,6 +13,7 @@ from nestfold.shortcuts.pca import PCAShortcut
 from nestfold.shortcuts.pls import PLSShortcut
 from nestfold.shortcuts.ridge import RidgeClassifierShortcut, RidgeShortcut
 from nestfold.shortcuts.rounds import LightGBMShortcut, XGBoostShortcut
+from nestfold.shortcuts.scaled_target import ScaledTargetLassoPath, ScaledTargetSVM
 from nestfold.shortcuts.scaler import ScalerShortcut
 from nestfold.shortcuts.svm import SVMShortcut
 
@@ -34,4 +35,6 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     XGBoostShortcut(),
     *PATH_SHORTCUTS,
     LbfgsShortcut(),
+    ScaledTargetLassoPath(),
+    ScaledTargetSVM(),
 )
