@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analysis.gap_context import gap_context
+from nestfold.analysis.gap_parts import gap_parts, parts_words
 from nestfold.design.metrics import Direction
 from nestfold.record import MetricInfo, Record
 from nestfold.wording import counted, number, printable
@@ -35,7 +36,8 @@ class Gap:
     Attributes
     ----------
     table : DataFrame
-        A row per split, with `repeat`, `fold`, `inner_score`, `outer_score` and `gap`.
+        A row per split, with `repeat`, `fold`, `inner_score`, `outer_score` and `gap`. The extra
+        "gap_split" adds `common` and `winners_excess`, which sum to the gap.
     context : tuple of str
         What else could explain the gap.
     """
@@ -129,6 +131,7 @@ class Gap:
             f"Gap: {self.headline}",
             "\n".join([*self._single_gaps(), spread]).strip(),
             self.reading,
+            *parts_words(self.table, max(abs(self.mean_inner), abs(self.mean_outer))),
             "\n".join(["Bear in mind:", *(f"- {line}" for line in self.context)]),
             "The gap only describes. It is no test, it corrects no score, and it does not "
             "compare two models.",
@@ -181,5 +184,5 @@ def gap(result: Record) -> Gap:
             *sizes,
             "gap_unavailable",
         ]
-    ]
+    ].join(gap_parts(result))
     return Gap(table, result.info.metric, tuple(gap_context(result)), unavailable)
