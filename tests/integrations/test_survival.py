@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -99,3 +99,19 @@ def test_folds_are_stratified_on_events_and_the_final_model_predicts():
 def test_mismatches_are_refused(given, y, cause):
     with pytest.raises(nf.NestfoldError, match=cause):
         nf.plan(given, X, y)
+
+
+@pytest.mark.parametrize("wrap", ["bare", "pipeline", "black box"])
+def test_a_model_that_predicts_times_is_scored_as_its_own_score_does(wrap):
+    model = models.IPCRidge()
+    wrapped = {
+        "bare": model,
+        "pipeline": make_pipeline(StandardScaler(), model),
+        "black box": make_pipeline(GridSearchCV(model, {"alpha": [1, 10]}, cv=2)),
+    }[wrap]
+    splits = list(FOLDS.split(X, Y["dead"]))
+    result = nf.evaluate(wrapped, X, Y, outer=splits, metric="c_index")
+    expected = [wrapped.fit(X[train], Y[train]).score(X[test], Y[test]) for train, test in splits]
+    assert result.folds["outer_score"].tolist() == pytest.approx(expected)
+    assert result.estimate > 0.6
+    assert result.info.names["target"] == "days"

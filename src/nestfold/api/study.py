@@ -10,6 +10,7 @@ from sklearn.model_selection import check_cv
 
 from nestfold.api.procedure import Procedure
 from nestfold.data import Dataset
+from nestfold.data.outcome import is_survival
 from nestfold.design.families import Family
 from nestfold.design.fold_checks import check_class_sizes
 from nestfold.design.folds import Folds, FoldSpec, draw_folds
@@ -80,6 +81,8 @@ def make_study(
         method = replace(method, black_box=any(tunes_itself(step.estimator) for step in steps))
     named = {"target": y, "groups": structure.get("groups"), "time": structure.get("time")}
     names = {role: str(v.name) for role, v in named.items() if getattr(v, "name", None)}
+    if is_survival(y):
+        names["target"] = y.dtype.names[1]
     return Study(data, method, spec, folds, outer_runs(data, method, folds), settings, names)
 
 

@@ -1,8 +1,10 @@
-"""The only place that touches scikit-learn's private attributes. Each use has a test."""
+"""The only place that touches other libraries' private attributes. Each use has a test."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+from sklearn.pipeline import Pipeline
 
 from nestfold.arrays import Estimator
 
@@ -52,6 +54,16 @@ def weight_request(estimator: Estimator) -> bool | str | None:
         "sample_weight"
     )
     return wanted
+
+
+def predicts_time(fitted: Estimator) -> bool:
+    """Whether a scikit-survival model, or the one inside a wrapper, predicts times, not risks."""
+    if hasattr(type(fitted), "_predict_risk_score") and not isinstance(fitted, Pipeline):
+        return not fitted._predict_risk_score
+    state = getattr(fitted, "__dict__", {})
+    inside = state.get("best_estimator_", state.get("estimator_", state.get("estimator")))
+    inside = fitted[-1] if isinstance(fitted, Pipeline) else inside
+    return inside is not None and predicts_time(inside)
 
 
 class SharedLabelChecks:

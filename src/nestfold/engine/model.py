@@ -11,6 +11,7 @@ from nestfold.design.candidates import Candidate
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.base import Response
 from nestfold.design.metrics.survival import horizon
+from nestfold.design.private_api import predicts_time
 from nestfold.design.steps import flatten
 from nestfold.engine.early_stopping import carve, watch_options
 from nestfold.engine.fitting import Fitter, as_taught, transform
@@ -45,7 +46,7 @@ def call(fitted: Estimator, method: str, X: Matrix, times: Array | None) -> Arra
     output = np.asarray(output)
     if len(output) != X.shape[0]:
         raise ValueError(f"{method} gave {len(output)} results for {X.shape[0]} rows")
-    return output
+    return -output if method == "predict" and predicts_time(fitted) else output
 
 
 def survival_times(fitter: Fitter, train: Rows) -> Array | None:
