@@ -5,12 +5,19 @@ from dataclasses import fields
 from typing import Any
 
 from nestfold.api.extras.base import Extra
+from nestfold.api.extras.bates import Bates
+from nestfold.api.extras.bbc import Bbc
+from nestfold.api.extras.conservative_z import ConservativeZ
 from nestfold.api.extras.gap_split import GapSplit
+from nestfold.api.extras.importance import Importance
+from nestfold.api.extras.permutation import Permutation
 from nestfold.errors import NestfoldError, suggest
 
 __all__ = ["EXTRAS", "Extra", "resolve_extras"]
 
-EXTRAS: dict[str, Any] = {extra.name: extra for extra in (GapSplit,)}
+EXTRAS: dict[str, Any] = {
+    extra.name: extra for extra in (Bates, Bbc, ConservativeZ, GapSplit, Importance, Permutation)
+}
 
 
 def resolve_extras(given: Any) -> list[Extra]:

@@ -1,0 +1,76 @@
+"""A permutation test of a whole procedure."""
+
+from os import PathLike
+from typing import Any
+
+from nestfold.analysis.significance import PermutationTest
+from nestfold.api.evaluation import evaluate
+from nestfold.arrays import Matrix
+
+
+def permutation_test(
+    procedure: Any,
+    X: Matrix,
+    y: Any,
+    *,
+    n_permutations: int = 999,
+    shuffle: str = "auto",
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    outer: Any = None,
+    repeats: int = 1,
+    metric: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    time_limit: float | None = None,
+    run_dir: str | PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> PermutationTest:
+    """Test whether a procedure predicts better than it does on shuffled outcomes.
+
+    Every permutation draws its folds afresh and repeats the whole nested evaluation. This is
+    `evaluate` with the extra "permutation", and the arguments not listed here are the same.
+    Rows in time order are refused.
+
+    Parameters
+    ----------
+    n_permutations : int
+        Fix it beforehand. The p-value cannot fall below 1 / (n_permutations + 1).
+    shuffle : {"auto", "within_groups", "equal_groups", "any_groups"}
+        With groups, "auto" shuffles within each where outcomes vary there. Otherwise it shuffles
+        between whole groups: those of equal size, unless that allows under 1,000 shuffles.
+
+    Returns
+    -------
+    PermutationTest
+        Has `p_value`, `table` and the `result` on the real outcomes, and prints as prose.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> permutation_test(Ridge(), X, y, metric="r2", n_permutations=9).p_value
+    0.1
+    """
+    result = evaluate(
+        procedure,
+        X,
+        y,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        outer=outer,
+        repeats=repeats,
+        extras={"permutation": {"n_permutations": n_permutations, "shuffle": shuffle}},
+        metric=metric,
+        seed=seed,
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        time_limit=time_limit,
+        run_dir=run_dir,
+        progress=progress,
+    )
+    return PermutationTest(result)
