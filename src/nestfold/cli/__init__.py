@@ -1,1 +1,41 @@
 """The `nestfold` command."""
+
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from nestfold.cli.app import app
+from nestfold.cli.console import prepare_streams, silence_output, tell
+from nestfold.cli.remedies import in_command_terms
+from nestfold.errors import NestfoldError
+
+__all__ = ["main"]
+
+_FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and give its exit status."""
+    prepare_streams()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            app(arguments)
+    except CycloptsError as error:
+        tell(f"Error: {error}\nAdd --help to see the options.")
+        return _MISUSED
+    except NestfoldError as error:
+        tell(f"Error: {in_command_terms(str(error))}")
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        silence_output()
+    except OSError as error:
+        tell(f"Error: {error.filename or 'A file'} could not be used: {error.strerror or error}.")
+    except MemoryError:
+        tell("Error: There is not enough memory.\nUse fewer --jobs, or a smaller table.")
+    except KeyboardInterrupt as interrupt:
+        tell(" ".join(["\nStopped.", *getattr(interrupt, "__notes__", ())]))
+        return _INTERRUPTED
+    else:
+        return 0
+    return _FAILED

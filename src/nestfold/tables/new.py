@@ -31,6 +31,8 @@ def read_new_table(
     markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
     predictors = [entry["name"] for entry in schema["predictors"]]
     sheet = load_sheet(path, replace(options, missing=markers), predictors, notices)
+    if sheet.id is None and schema["id"] is not None:
+        sheet = replace(sheet, id=sheet.names.find(schema["id"]))
     found = _find_predictors(sheet, predictors)
     named = _find_roles(sheet, roles, set(found))
     entries = dict(zip(found, schema["predictors"], strict=True))
@@ -40,9 +42,10 @@ def read_new_table(
         sheet = _blank_unknown_outcomes(sheet, named)
 
     numeric = [sheet.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
+    lenient = [*schema["numeric"], *options.numeric]
     values: dict[str, Array] = NumberReader(options.decimal, notices).read(
         numeric + numeric_roles(sheet, named),
-        lenient={match for name in options.numeric if (match := sheet.names.find(name))},
+        lenient={match for name in lenient if (match := sheet.names.find(name))},
     )
     for name, entry in entries.items():
         column = sheet.columns[name]

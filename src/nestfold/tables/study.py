@@ -77,6 +77,8 @@ class _Study:
                 "predictors": self._describe(kinds, values),
                 "target": self._describe({target: target_kind}, values)[0],
                 "missing": list(self.options.missing),
+                "numeric": sorted(self.numeric),
+                "id": self.sheet.id,
             },
             notices=tuple(self.notices),
             names=self.sheet.names,

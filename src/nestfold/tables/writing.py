@@ -4,6 +4,7 @@ import csv
 import re
 from numbers import Number
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ _FORMULA = re.compile(CELL_START + FORMULA_AHEAD)
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+def write_csv(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
     """Write a frame without its index, in UTF-8 with the mark that Excel looks for.
 
     Text that would start a formula gets an apostrophe, which the readers here take off.

@@ -1,0 +1,192 @@
+"""The commands and their help. Each loads its work only when it runs, so that help is quick."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+import nestfold
+from nestfold.cli.flags import (
+    ColumnFlags,
+    EvaluationFlags,
+    Machine,
+    MachineFlags,
+    ReadFlags,
+    SelectionFlags,
+    Switch,
+    as_keys,
+)
+
+app = App(
+    name="nestfold",
+    help="Leak-free nested cross-validation, from a table to a report.\n\n"
+    "nestfold run cohort.xlsx --target relapse --group patient --out study/",
+    help_format="plaintext",
+    version=nestfold.__version__,
+    default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=False),
+    print_error=False,
+    exit_on_error=False,
+    suppress_keyboard_interrupt=False,
+    result_action="return_value",
+)
+
+
+@app.command(sort_key=1)
+def run(
+    source: Annotated[Path, Parameter(name="DATA")],
+    /,
+    *,
+    columns: ColumnFlags = None,
+    selection: SelectionFlags = None,
+    evaluation: EvaluationFlags = None,
+    machine: MachineFlags = None,
+    reading: ReadFlags = None,
+) -> None:
+    """Estimate how well a procedure predicts new data, and write the report.
+
+    Parameters
+    ----------
+    source
+        A table (CSV, TSV, Excel, Parquet), or a study file that ends in .toml.
+    """
+    from nestfold.cli.running import run_study
+
+    run_study(source, as_keys(columns, selection, evaluation, reading), machine or Machine())
+
+
+@app.command(sort_key=2)
+def plan(
+    source: Annotated[Path, Parameter(name="DATA")],
+    /,
+    *,
+    columns: ColumnFlags = None,
+    selection: SelectionFlags = None,
+    evaluation: EvaluationFlags = None,
+    machine: MachineFlags = None,
+    reading: ReadFlags = None,
+) -> None:
+    """Check a design, and show its folds and fits without fitting anything.
+
+    Parameters
+    ----------
+    source
+        A table (CSV, TSV, Excel, Parquet), or a study file that ends in .toml.
+    """
+    from nestfold.cli.running import plan_study
+
+    plan_study(source, as_keys(columns, selection, evaluation, reading), machine or Machine())
+
+
+@app.command(sort_key=3)
+def init(
+    file: Path = Path("study.toml"), /, *, data: Path | None = None, target: str | None = None
+) -> None:
+    """Write a commented study file to fill in.
+
+    Parameters
+    ----------
+    file
+        Where to write it, study.toml by default. An existing file is never replaced.
+    data
+        The table to name in it.
+    target
+        The column to name in it.
+    """
+    from nestfold.cli.starter import write_starter
+
+    write_starter(file, data, target)
+
+
+@app.command(sort_key=4)
+def report(run: Path, /, *, out: Path | None = None, json: Switch = False) -> None:
+    """Print a finished run's summary, and write its report again.
+
+    Parameters
+    ----------
+    run
+        The run directory.
+    out
+        Write only the page, to this .html file.
+    json
+        Print one JSON object instead of text.
+    """
+    from nestfold.cli.results import report_run
+
+    report_run(run, out, as_json=json)
+
+
+@app.command(sort_key=5)
+def predict(
+    run: Path,
+    data: Path,
+    /,
+    *,
+    out: Path | None = None,
+    overwrite: Switch = False,
+    json: Switch = False,
+    reading: ReadFlags = None,
+) -> None:
+    """Apply a run's final model to a new table, and score it if that holds outcomes.
+
+    Parameters
+    ----------
+    run
+        The run directory. Its model is a pickle, which can run any code: use one that you trust.
+    data
+        The new table. Columns are matched by name.
+    out
+        The CSV file for the predictions. By default they go to standard output.
+    overwrite
+        Replace that file if it exists.
+    json
+        Print one JSON object instead of text.
+    """
+    from nestfold.cli.predicting import predict_table
+
+    predict_table(run, data, reading, out, overwrite=overwrite, as_json=json)
+
+
+@app.command(sort_key=6)
+def gap(
+    scores: Path,
+    /,
+    *,
+    direction: Literal["higher", "lower"] | None = None,
+    metric: str | None = None,
+    json: Switch = False,
+    reading: ReadFlags = None,
+) -> None:
+    """Describe the gap between inner and outer scores, from a run or from any other tool.
+
+    Parameters
+    ----------
+    scores
+        A run directory, or a table with columns inner and outer, and optionally repeat and fold.
+    direction
+        Whether higher or lower scores are better.
+    metric
+        The metric's name. A known one gives the direction and the units.
+    json
+        Print one JSON object instead of text.
+    """
+    from nestfold.cli.results import show_gap
+
+    show_gap(scores, reading, metric, direction, as_json=json)
+
+
+@app.command(sort_key=7)
+def compare(*runs: Path, rope: float | None = None, json: Switch = False) -> None:
+    """Compare two or more runs that share their data and outer folds.
+
+    Parameters
+    ----------
+    runs
+        The run directories.
+    rope
+        The largest difference, in the metric's units, that is of no practical importance.
+    json
+        Print one JSON object instead of text.
+    """
+    from nestfold.cli.results import compare_runs
+
+    compare_runs(runs, rope, as_json=json)

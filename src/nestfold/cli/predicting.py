@@ -1,0 +1,77 @@
+"""`nestfold predict`: the final model on a new table."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.api.final_model import FinalModel, load_model
+from nestfold.api.result import load
+from nestfold.cli.console import show, show_json, tell
+from nestfold.cli.external import overlap_with_training, validate
+from nestfold.cli.training_table import recall_table
+from nestfold.engine.job import failure_of
+from nestfold.errors import NestfoldError
+from nestfold.tables import NewTable, ReadOptions, read_new_table, write_csv
+from nestfold.wording import counted
+
+
+def predict_table(
+    folder: Path,
+    data: Path,
+    options: ReadOptions | None,
+    out: Path | None,
+    *,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    if out and out.exists() and (not overwrite or out.samefile(data)):
+        other = "." if overwrite else ", or add --overwrite."
+        raise NestfoldError(f"{out} exists, and was left as it is.", f"Choose another name{other}")
+    result, model = load(folder), load_model(folder)
+    training = recall_table(folder.expanduser(), model.columns or [])
+    table = read_new_table(data, training.schema, training.roles, options)
+    tell(*table.notices, f"Final model: {model.selected}.")
+    predictions = _predictions(model, table, survival=result.info.task == "survival")
+    overlap = overlap_with_training(result, training, table)
+    predictions["in_training"] = overlap.rows | overlap.groups
+    validation = validate(result, model, table, overlap)
+    if out:
+        write_csv(predictions, out)
+        tell(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
+    if as_json:
+        facts = {"n_rows": len(predictions), "selected": model.selected}
+        show_json(
+            facts | {"validation": validation and validation.facts, "predictions": predictions}
+        )
+    elif not out:
+        show(_as_csv(predictions))
+    if validation:
+        tell("")
+        (show if out and not as_json else tell)(validation.text)
+
+
+def _predictions(model: FinalModel, table: NewTable, *, survival: bool) -> pd.DataFrame:
+    columns: dict[str, Any] = {"row": np.arange(len(table.X))}
+    columns |= {k: v for k, v in {"id": table.ids, "group": table.groups}.items() if v is not None}
+    try:
+        columns["risk" if survival else "y_pred"] = model.predict(table.X)
+        if len(model.classes) and hasattr(model.estimator, "predict_proba"):
+            shares = zip(model.classes, model.predict_proba(table.X).T, strict=True)
+            columns |= {f"proba_{label}": share for label, share in shares}
+        elif len(model.classes) == 2 and hasattr(model.estimator, "decision_function"):
+            columns["score"] = model.respond("score", table.X)
+    except (TypeError, ValueError) as error:
+        raise NestfoldError(
+            f"The final model cannot predict for this table: {failure_of(error)}",
+            "Look for missing values or new categories that its pipeline does not handle.",
+        ) from error
+    return pd.DataFrame(columns)
+
+
+def _as_csv(predictions: pd.DataFrame) -> str:
+    write_csv(predictions, text := io.StringIO())
+    return text.getvalue().replace(os.linesep, "\n").removesuffix("\n")

@@ -1,0 +1,108 @@
+"""The commands that read results: `report`, `gap` and `compare`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import nestfold
+from nestfold.analysis.gap import Gap
+from nestfold.api.result import Result
+from nestfold.cli.console import show, show_json, tell
+from nestfold.design.metrics import Direction
+from nestfold.errors import NestfoldError
+from nestfold.tables import ReadOptions, read_scores
+
+
+def present(result: Result, folder: Path | None, *, as_json: bool) -> None:
+    """Print a result, then write its report. A disk that is full must not cost the estimate."""
+    if as_json:
+        show_json(_facts(result))
+    else:
+        tell("")
+        show(result)
+    if folder:
+        from nestfold.report.export import write_outputs  # matplotlib is slow to load
+
+        tell(f"\nReport: {write_outputs(result, folder)}")
+
+
+def _facts(result: Result) -> dict[str, Any]:
+    info, interval = result.info, nestfold.interval(result)
+    return {
+        "estimate": result.estimate,
+        "metric": info.metric.name,
+        "direction": info.metric.direction,
+        "aggregate": info.aggregate,
+        "interval": {name: getattr(interval, name) for name in ("low", "high", "level", "method")},
+        "baseline": result.baseline,
+        "gap": nestfold.gap(result).mean,
+        "task": info.task,
+        "positive": info.positive,
+        "n_rows": info.n_rows,
+        "n_features": info.n_features,
+        "n_groups": info.n_groups,
+        "n_candidates": info.n_candidates,
+        "metrics": result.metrics,
+        "folds": result.folds,
+        "notes": result.notes,
+        "summary": str(result),
+        "version": info.versions["nestfold"],
+    }
+
+
+def report_run(folder: Path, page: Path | None, *, as_json: bool) -> None:
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise NestfoldError(f"--out {page} is not the name of a page.", "End it in .html.")
+    result = nestfold.load(folder)
+    present(result, None if page else folder, as_json=as_json)
+    if page:
+        nestfold.write_report(result, page)
+        tell(f"\nReport: {page}")
+
+
+def show_gap(
+    source: Path,
+    options: ReadOptions | None,
+    metric: str | None,
+    direction: Direction | None,
+    *,
+    as_json: bool,
+) -> None:
+    if not source.is_dir():
+        scores = read_scores(source, options)
+        tell(*scores.notices)
+        splits = {"repeat": scores.repeat, "fold": scores.fold}
+        gap = nestfold.gap_from_scores(
+            scores.inner, scores.outer, metric=metric, direction=direction, **splits
+        )
+    elif metric or direction:
+        raise NestfoldError("A run knows its own metric.", "Leave out --metric and --direction.")
+    else:
+        gap = nestfold.gap(nestfold.load(source))
+    if as_json:
+        show_json(_gap_facts(gap))
+    else:
+        show(gap)
+
+
+def _gap_facts(gap: Gap) -> dict[str, Any]:
+    return {
+        "gap": gap.mean,
+        "metric": gap.metric.name,
+        "direction": gap.metric.direction,
+        **{name: getattr(gap, name) for name in ("min", "max", "mean_inner", "mean_outer")},
+        "splits": gap.table,
+        "summary": str(gap),
+    }
+
+
+def compare_runs(folders: Sequence[Path], rope: float | None, *, as_json: bool) -> None:
+    if len({folder.resolve() for folder in folders}) < max(2, len(folders)):
+        raise NestfoldError(
+            "A comparison needs two or more different runs.", "Name each run directory once."
+        )
+    comparison = nestfold.compare({str(f): nestfold.load(f) for f in folders}, rope=rope)
+    if as_json:
+        show_json({"comparisons": comparison.table, "summary": str(comparison)})
+    else:
+        show(comparison)

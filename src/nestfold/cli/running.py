@@ -1,0 +1,68 @@
+"""`nestfold run` and `nestfold plan`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nestfold.api.evaluation import evaluate
+from nestfold.api.planning import plan
+from nestfold.cli.console import show, show_json, tell
+from nestfold.cli.flags import Machine
+from nestfold.cli.remedies import in_command_terms
+from nestfold.cli.results import present
+from nestfold.cli.study.assembly import assemble
+from nestfold.cli.study.loading import is_study_file, load_settings
+from nestfold.cli.training_table import remember_table
+from nestfold.errors import NestfoldError
+
+
+def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
+    settings = load_settings(source, flags, machine.allow)
+    folder = settings.out and settings.out.expanduser()
+    with _in_users_terms(source), _resumable(folder):
+        study = assemble(settings)
+        where = {"n_jobs": machine.jobs, "scheduler": machine.scheduler}
+        result = evaluate(study.procedure, **study.arguments, **where)
+        if folder:
+            remember_table(folder, study.table, result)
+        present(result, folder, as_json=machine.json)
+    if not folder:
+        tell("Add --out FOLDER for the report, the tables and the final model.")
+
+
+def plan_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
+    settings = load_settings(source, flags, machine.allow)
+    with _in_users_terms(source):
+        study = assemble(settings)
+        planned = plan(study.procedure, **study.arguments)
+    if machine.json:
+        names = ("n_candidates", "n_fits", "folds", "shortcuts", "notes")
+        show_json({"n_rows": len(study.table.X), **{n: getattr(planned, n) for n in names}})
+    else:
+        tell("")
+        show(planned)
+
+
+@contextmanager
+def _in_users_terms(source: Path) -> Iterator[None]:
+    try:
+        yield
+    except NestfoldError as error:
+        raise NestfoldError(
+            in_command_terms(str(error), study_file=is_study_file(source))
+        ) from None
+
+
+@contextmanager
+def _resumable(folder: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        advice = "Nothing was kept. With --out FOLDER, a run can be resumed."
+        if folder:
+            advice = "Repeat the same command to resume."
+        # The library has a word of its own once there is a run directory.
+        notes = getattr(interrupt, "__notes__", [advice])
+        interrupt.__notes__ = [in_command_terms(note) for note in notes]
+        raise

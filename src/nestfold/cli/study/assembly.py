@@ -1,0 +1,104 @@
+"""Reads a study's table, settles what was left open, and says so."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from nestfold.api.procedure import Procedure
+from nestfold.api.study import Study, make_study
+from nestfold.arrays import Estimator
+from nestfold.cli.console import tell
+from nestfold.cli.study.candidates import make_families
+from nestfold.cli.study.settings import Settings
+from nestfold.cli.study.target import choose_task, find_label, named, target_values
+from nestfold.data import Task
+from nestfold.design.folds import ForwardFolds
+from nestfold.design.folds.draw import DEFAULT_FOLDS
+from nestfold.design.metrics import resolve_metric
+from nestfold.errors import require
+from nestfold.tables import StudyTable, read_study_table
+
+DEFAULT_METRICS: dict[Task, str] = {
+    "regression": "root_mean_squared_error",
+    "binary": "roc_auc",
+    "multiclass": "balanced_accuracy",
+    "survival": "c_index",
+}
+# A fold of one row has no AUC, and its RMSE is only an absolute error.
+ONE_ROW_METRICS = DEFAULT_METRICS | {
+    "regression": "mean_squared_error",
+    "binary": "brier_score",
+    "multiclass": "accuracy",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Assembled:
+    table: StudyTable
+    procedure: Procedure
+    arguments: dict[str, Any]  # for evaluate and plan alike
+
+
+def assemble(settings: Settings) -> Assembled:
+    table = read_study_table(settings.data, settings.roles, settings.read_options)
+    tell(*table.notices)
+    task, reason = choose_task(table, settings)
+    tell(reason)
+    classifies = task in ("binary", "multiclass")
+    y = target_values(table.y, table.event, as_text=classifies and table.y.dtype.kind == "f")
+    one_row = "loo" in (settings.outer, settings.inner) and table.groups is None
+    options: dict[str, Any] = {
+        "metric": settings.metric or (ONE_ROW_METRICS if one_row else DEFAULT_METRICS)[task],
+        "inner": settings.inner,
+        "aggregate": settings.aggregate,
+        "positive": settings.positive and find_label(settings.positive, list(set(y.tolist()))),
+        "per_group": settings.per_group,
+        "seed": settings.seed,
+    }
+    data = {"X": table.X, "y": named(y, table.roles.target)}
+    structure = {
+        "groups": named(table.groups, table.roles.group),
+        "time": named(table.time, table.roles.time),
+        "sample_weight": table.weight,
+    }
+    design = {"outer": _outer(settings), "repeats": settings.repeats, "seed": settings.seed}
+    metrics = [resolve_metric(name, task) for name in (options["metric"], *settings.also)]
+    # The folds come first, because the presets' grids must fit the smallest training part.
+    probe = Procedure(_placeholder(task), **options)
+    layout = make_study(probe, **data, structure=structure, also=settings.also, **design)
+    _tell_scoring(layout, settings)
+    rows = min(split.n_train for run in layout.runs for split in run.inner_splits)
+    families = make_families(settings, table, task, rows, metrics)
+    defaulted = not settings.models and not settings.families
+    tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
+    further = {
+        "also": settings.also,
+        "extras": settings.all_extras,
+        "time_limit": settings.time_limit,
+        "run_dir": settings.out,
+    }
+    procedure = Procedure(families, rule=settings.rule, shortcuts=settings.shortcuts, **options)
+    return Assembled(table, procedure, data | structure | design | further)
+
+
+def _placeholder(task: Task) -> Estimator:
+    """A model that suits every metric of the task. It is never fitted."""
+    if task == "survival":
+        return require("sksurv.linear_model", "survival", "--event").CoxPHSurvivalAnalysis()
+    return DummyRegressor() if task == "regression" else DummyClassifier()
+
+
+def _outer(settings: Settings) -> Any:
+    if (settings.embargo is None and settings.window is None) or settings.outer == "loo":
+        return settings.outer
+    return ForwardFolds(settings.outer or DEFAULT_FOLDS, settings.embargo or 0, settings.window)
+
+
+def _tell_scoring(layout: Study, settings: Settings) -> None:
+    scoring, outcome = layout.method.scoring, layout.data.outcome
+    if outcome.task == "binary":
+        hint = " (--positive sets the other)" if settings.positive is None else ""
+        tell(f"Positive class: {outcome.classes.tolist()[scoring.positive]!r}{hint}.")
+    hint = " (--metric sets another)" if settings.metric is None else ""
+    tell(f"Metric: {scoring.metric.label}, {scoring.metric.direction} is better{hint}.")

@@ -1,0 +1,78 @@
+"""The families of a study: presets sized to the table, and the user's own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+from sklearn.utils import get_tags
+
+from nestfold.cli.console import tell
+from nestfold.cli.study.family import FamilyKeys
+from nestfold.cli.study.settings import Settings
+from nestfold.data import Task
+from nestfold.design.families import Family
+from nestfold.design.metrics import Metric
+from nestfold.design.steps import flatten, make_step
+from nestfold.errors import NestfoldError, listing
+from nestfold.presets import Shape, default_presets
+from nestfold.presets.preprocessing import text_columns
+from nestfold.tables import StudyTable
+
+
+def chosen_families(settings: Settings, shape: Shape) -> dict[str, FamilyKeys]:
+    """The presets in `models`, then the study file's families. With neither, the defaults."""
+    presets = settings.models or ([] if settings.families else default_presets(shape))
+    if both := [name for name in presets if name in settings.families]:
+        raise NestfoldError(
+            f"{listing(both)} is both among the models and the name of a family.",
+            "Rename the family.",
+        )
+    chosen = {name: FamilyKeys(preset=name) for name in presets} | settings.families
+    if settings.filter and not any(keys.preset for keys in chosen.values()):
+        raise NestfoldError(
+            "The filter is for presets, and this study has none.",
+            "Put a SelectKBest among a family's steps instead.",
+        )
+    return chosen
+
+
+def make_families(
+    settings: Settings, table: StudyTable, task: Task, rows: int, metrics: Sequence[Metric]
+) -> dict[str, Family]:
+    """`rows` is the size of the smallest part that any candidate will be trained on."""
+    families, faults = {}, []
+    for name, keys in chosen_families(settings, Shape.of(table.X, task, rows)).items():
+        try:
+            columns = keys.columns and list(dict.fromkeys(table.resolve(keys.columns)))
+            X = table.X[columns] if columns else table.X
+            family = replace(keys.family(Shape.of(X, task, rows), settings.filter), columns=columns)
+        except NestfoldError as error:
+            faults.append(f"families.{name}: {error}" if name in settings.families else str(error))
+            continue
+        if keys.preset and _lacks_probabilities(family, metrics):
+            tell(f"Probabilities are needed, so {name!r} gets them by sigmoid calibration.")
+            family = replace(family, calibrate="sigmoid")
+        elif not keys.preset and not keys.preprocess and (trouble := _unprepared(family, X)):
+            tell(f"{name!r} is given {trouble}. If it cannot take them, set preprocess = true.")
+        families[name] = family
+    if faults:
+        raise NestfoldError("\n".join(faults))
+    return families
+
+
+def _lacks_probabilities(family: Family, metrics: Sequence[Metric]) -> bool:
+    needed = family.thresholds or any(metric.response == "proba" for metric in metrics)
+    model = family.estimator[-1]
+    able = family.calibrate or hasattr(model, "predict_proba")
+    return bool(needed and not able and get_tags(model).estimator_type == "classifier")
+
+
+def _unprepared(family: Family, X: pd.DataFrame) -> str | None:
+    for name, estimator in flatten(family.estimator):
+        if make_step(name, estimator).reads_names:
+            return None
+        if text_columns(X):
+            return "columns of text"
+        takes_gaps = get_tags(estimator).input_tags.allow_nan
+        return "missing values" if not takes_gaps and X.isna().to_numpy().any() else None
+    return None

@@ -1,0 +1,161 @@
+"""A table under [families]: a preset, or the user's own estimator, with what to tune."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+from sklearn.pipeline import Pipeline
+
+from nestfold.arrays import Estimator
+from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts
+from nestfold.cli.study.values import Builder
+from nestfold.design.candidates import CandidateMaker
+from nestfold.design.families import Calibration, Family, Search
+from nestfold.design.method import expand
+from nestfold.design.rules import resolve_rule
+from nestfold.design.steps import is_skipped
+from nestfold.errors import NestfoldError, require
+from nestfold.presets import Shape, preprocessing, preset_family
+
+DEFAULT_TRIALS = 30
+_OWN_ONLY = ("preprocess", "tune", "search", "trials", "simpler")
+
+
+def _builder(info: ValidationInfo) -> Builder:
+    assert isinstance(info.context, Builder)
+    return info.context
+
+
+_Estimator = Annotated[Any, PlainValidator(lambda given, info: _builder(info).estimator(given))]
+_Step = Annotated[Any, PlainValidator(lambda given, info: _builder(info).step(given))]
+_Probability = Annotated[float, Field(gt=0, lt=1)]
+
+
+class FamilyKeys(Keys):
+    preset: PresetName | None = None
+    filter: FilterSizes | None = None
+    estimator: _Estimator = None
+    steps: Annotated[list[_Step], Field(min_length=1)] | None = None
+    preprocess: bool = False
+    tune: list[dict[str, Any]] = Field(default_factory=list)
+    search: Search = "grid"
+    trials: Annotated[int, Field(ge=1)] | None = None
+    simpler: dict[str, Any] | None = None
+    columns: Annotated[Texts, Field(min_length=1)] | None = None
+    thresholds: Annotated[list[_Probability], Field(min_length=1)] | None = None
+    calibrate: Calibration | None = None
+
+    @field_validator("tune", mode="plain")
+    @classmethod
+    def _spaces(cls, given: Any, info: ValidationInfo) -> list[dict[str, Any]]:
+        tables = given if isinstance(given, list) else [given]
+        if not all(isinstance(table, dict) for table in tables):
+            raise NestfoldError("Give a table of parameters, each with a list of values.")
+        spaces: list[dict[str, Any]] = [{} for _ in tables]
+        faults = []
+        for table, space in zip(tables, spaces, strict=True):
+            for name, values in table.items():
+                try:
+                    space[name] = _builder(info).choices(name, values)
+                except NestfoldError as error:
+                    faults.append(f"{name}: {error}")
+        if faults:
+            raise NestfoldError("\n".join(faults))
+        return spaces
+
+    @field_validator("simpler")
+    @classmethod
+    def _orders(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return {name: _builder(info).parameter(name, order) for name, order in given.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = self.model_fields_set
+        if len(given & {"preset", "estimator", "steps"}) != 1:
+            raise NestfoldError("Give exactly one of preset, estimator and steps.")
+        faults = []
+        if self.preset:
+            faults += [f"A preset has its own {key}." for key in _OWN_ONLY if key in given]
+        elif self.filter is not None:
+            faults.append("filter is for presets. Put a SelectKBest among the steps instead.")
+        if not self.preset and self.search == "grid" and self.trials:
+            faults.append('trials needs search = "random" or "optuna".')
+        if self.search == "optuna" and len(self.tune) > 1:
+            faults.append('search = "optuna" takes one tune table.')
+        if not self.preset and self.search != "grid" and not any(self.tune):
+            faults.append("A search needs a tune table.")
+        if faults:
+            raise NestfoldError("\n".join(faults))
+        return self
+
+    def check(self, name: str) -> None:
+        """Find the faults that show without the data."""
+        if self.preset:
+            return
+        family, faults = self.own_family(()), []
+        for space in self.tune:
+            swaps = {k: v[0] for k, v in space.items() if isinstance(v, list) and "__" not in k}
+            swaps = {k: v for k, v in swaps.items() if hasattr(v, "get_params")}
+            for key, values in space.items():
+                value = values[0] if isinstance(values, list) else values.median()
+                try:
+                    CandidateMaker(name, family).make({**swaps, key: value})
+                except NestfoldError as error:
+                    faults.append(str(error))
+        if faults:
+            raise NestfoldError("\n".join(dict.fromkeys(faults)))
+        examples = expand({name: family}, 0)[1]
+        invalid = [next((s.fault for s in one.steps if s.fault), None) for one in examples]
+        if all(invalid):
+            raise NestfoldError(str(invalid[0]))
+        resolve_rule("best", examples)
+
+    def family(self, shape: Shape, default_filter: list[Any]) -> Family:
+        if not self.preset:
+            return self.own_family(shape.text)
+        made = preset_family(
+            self.preset, shape, default_filter if self.filter is None else self.filter
+        )
+        return replace(made, thresholds=self.thresholds, calibrate=self.calibrate)
+
+    def own_family(self, text: tuple[str, ...]) -> Family:
+        if self.search == "optuna":
+            require("optuna", "optuna", 'search = "optuna"')
+        estimator = self.estimator
+        if self.steps or self.preprocess:
+            own = self.steps or [("model", self.estimator)]
+            tried = [v for one in self.tune for vs in one.values() if type(vs) is list for v in vs]
+            estimator = _pipeline([*(preprocessing(text) if self.preprocess else ()), *own], tried)
+        # A lone estimator's parameters keep their plain names behind the preprocessing.
+        prefix = "model__" if self.preprocess and not self.steps else ""
+        spaces = [{prefix + key: values for key, values in one.items()} for one in self.tune]
+        simpler = {
+            key if key == "threshold" else prefix + key: order
+            for key, order in (self.simpler or {}).items()
+        }
+        return Family(
+            estimator,
+            spaces[0] if len(spaces) == 1 else spaces or None,
+            simpler=simpler or None,
+            thresholds=self.thresholds,
+            calibrate=self.calibrate,
+            search=self.search,
+            trials=0 if self.search == "grid" else self.trials or DEFAULT_TRIALS,
+        )
+
+
+def _pipeline(steps: list[tuple[str | None, Estimator]], tried: list[Any]) -> Estimator:
+    named = [
+        (name or (step if isinstance(step, str) else type(step).__name__.lower()), step)
+        for name, step in steps
+    ]
+    names = [name for name, _ in named]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise NestfoldError(f"Two steps are named {repeated[0]!r}.", "Give one another name.")
+    for name, step in named[:-1]:
+        if not (is_skipped(step) or hasattr(step, "transform") or hasattr(step, "fit_resample")):
+            raise NestfoldError(f"The step {name!r} cannot transform.", "Make it the last step.")
+    # A sampler may also come in as one of the values that are tried for a step.
+    if any(hasattr(part, "fit_resample") for part in [*dict(named).values(), *tried]):
+        return require("imblearn.pipeline", "imbalanced", "A sampler").Pipeline(named)
+    return Pipeline(named)

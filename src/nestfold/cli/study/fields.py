@@ -1,0 +1,43 @@
+"""What the tables of a study file share."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
+
+from nestfold.errors import NestfoldError
+from nestfold.presets import find_preset
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def as_number(given: Any) -> Any:
+    """A flag's text as the number that it spells, if it spells one."""
+    for kind in (int, float) if isinstance(given, str) else ():
+        try:
+            return kind(given)
+        except ValueError:
+            continue
+    return given
+
+
+def count_or(word: str, least: int) -> PlainValidator:
+    def check(given: Any) -> Any:
+        value = as_number(given)
+        if value == word or (type(value) is int and value >= least):
+            return value
+        raise NestfoldError(f'Give a whole number of {least} or more, or "{word}", not {given!r}.')
+
+    return PlainValidator(check)
+
+
+def _as_text(given: Any) -> Any:
+    return str(given) if isinstance(given, int | float) else given
+
+
+Listed = BeforeValidator(lambda given: [given] if isinstance(given, str | int | float) else given)
+Text = Annotated[str, BeforeValidator(_as_text)]  # a column or a label may look like a number
+Texts = Annotated[list[Text], Listed]
+PresetName = Annotated[str, AfterValidator(find_preset)]
+FilterSizes = Annotated[list[Annotated[Any, count_or("all", 1)]], Listed]

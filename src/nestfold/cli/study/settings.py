@@ -1,0 +1,143 @@
+"""Every key of a study. A flag sets the key of the same name."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+
+from nestfold.api.extras import resolve_extras
+from nestfold.cli.study.family import FamilyKeys
+from nestfold.cli.study.fields import (
+    FilterSizes,
+    Keys,
+    Listed,
+    PresetName,
+    Text,
+    Texts,
+    as_number,
+    count_or,
+)
+from nestfold.design.method import Shortcuts
+from nestfold.design.metrics import resolve_metric
+from nestfold.design.scoring import Aggregate
+from nestfold.errors import NestfoldError
+from nestfold.tables import ReadOptions, Roles
+
+FORMAT = 1
+PATHS = ("data", "samples", "out")
+
+
+def _metric_name(typed: str) -> str:
+    name = typed.strip().lower().replace("-", "_").replace(" ", "_")
+    resolve_metric(name)
+    return name
+
+
+def _extras(given: Any) -> Any:
+    if isinstance(given, str | list):
+        given = {str(name): {} for name in ([given] if isinstance(given, str) else given)}
+    if not isinstance(given, dict):
+        return given
+    return {name.lower().replace("-", "_"): options for name, options in given.items()}
+
+
+def _span(given: Any) -> float | str:
+    span = as_number(given)
+    if type(span) not in (int, float, str):
+        raise NestfoldError('Give a number, or for dates text such as "36h".')
+    return span  # type: ignore[no-any-return]
+
+
+_Metric = Annotated[str, AfterValidator(_metric_name)]
+_Folds = Annotated[Any, count_or("loo", 2)]
+_Span = Annotated[Any, AfterValidator(_span)]
+_Path = Annotated[Path, Field(strict=False)]
+_Task = Literal["regression", "classification", "binary", "multiclass", "survival"]
+
+
+class Settings(Keys):
+    format: Literal[1]
+    data: _Path
+    out: _Path | None = None
+
+    target: Text
+    group: Text | None = None
+    time: Text | None = None
+    event: Text | None = None
+    weight: Text | None = None
+    drop: Texts = Field(default_factory=list)
+    task: _Task | None = None
+    positive: Text | None = None
+
+    sheet: Text | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    date_order: str | None = None
+    missing: Texts = Field(default_factory=list)
+    categorical: Texts = Field(default_factory=list)
+    numeric: Texts = Field(default_factory=list)
+    ignore_case: bool | None = None
+    id: Text | None = None
+    samples: _Path | None = None
+    samples_sheet: Text | None = None
+
+    models: Annotated[list[PresetName], Listed] = Field(default_factory=list)
+    filter: FilterSizes = Field(default_factory=list)
+    families: dict[str, FamilyKeys] = Field(default_factory=dict)
+    metric: _Metric | None = None
+    aggregate: Aggregate | None = None
+    per_group: bool = False
+    rule: Literal["best", "one_se"] = "best"
+    shortcuts: Shortcuts = "all"
+
+    outer: _Folds = None
+    inner: _Folds = None
+    repeats: Annotated[int, Field(ge=1)] = 1
+    embargo: _Span = None
+    window: _Span = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    also: Annotated[list[_Metric], Listed] = Field(default_factory=list)
+    extras: Annotated[dict[str, Any], BeforeValidator(_extras)] = Field(default_factory=dict)
+    permutations: Annotated[int, Field(ge=1)] | None = None
+    time_limit: Annotated[float, Field(gt=0)] | None = None
+
+    @field_validator("separator", "decimal", "header_row", "date_order")
+    @classmethod
+    def _readable(cls, given: Any, info: ValidationInfo) -> Any:
+        ReadOptions(**{str(info.field_name): given})
+        return given
+
+    @field_validator("embargo", "window")
+    @classmethod
+    def _timed(cls, given: Any, info: ValidationInfo) -> Any:
+        if info.data.get("time", "") is None:
+            raise NestfoldError("This needs a time column.")
+        return given
+
+    @field_validator("extras")
+    @classmethod
+    def _known_extras(cls, given: dict[str, Any]) -> dict[str, Any]:
+        resolve_extras(given)
+        return given
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(**self._values_for(Roles))
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**self._values_for(ReadOptions))
+
+    @property
+    def all_extras(self) -> dict[str, Any]:
+        if self.permutations is None:
+            return self.extras
+        options = {**self.extras.get("permutation", {}), "n_permutations": self.permutations}
+        return {**self.extras, "permutation": options}
+
+    def _values_for(self, kind: type) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(kind)}
+        return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}

@@ -1,0 +1,109 @@
+"""The task, and the target in the form that it needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array
+from nestfold.cli.study.fields import as_number
+from nestfold.cli.study.settings import Settings
+from nestfold.data import Task
+from nestfold.design.method import expand, kind_of
+from nestfold.design.metrics import resolve_metric
+from nestfold.errors import NestfoldError, listing
+from nestfold.presets import PRESETS
+from nestfold.tables import StudyTable
+from nestfold.wording import counted
+
+MOST_CLASSES = 100
+MOST_CODES = 10  # more whole numbers than this are taken for a quantity
+FEWEST_WITH_A_CODE = 5
+
+
+def choose_task(table: StudyTable, settings: Settings) -> tuple[Task, str]:
+    """The task, and a sentence that says why."""
+    name, stated = repr(table.roles.target), settings.task
+    if (table.event is not None) != (stated == "survival") and stated is not None:
+        raise NestfoldError(
+            "A survival task and an event column go together.",
+            "Give --event for survival, and for no other task.",
+        )
+    if table.event is not None:
+        return "survival", f"Task: survival, with {counted(int(table.event.sum()), 'event')}."
+    values, counts = np.unique(table.y, return_counts=True)
+    if len(values) == 1:
+        raise NestfoldError(
+            f"The target {name} is {listing(values)} in every row.",
+            "There is nothing to predict. Check that it is the right column.",
+        )
+    is_text = table.y.dtype == object
+    coded = table.y.dtype.kind == "i" and len(values) <= MOST_CODES
+    kind, why = stated or (None if is_text else _implied(settings)), ""
+    if kind is None:
+        classes = is_text or len(values) == 2 or (coded and counts.min() >= FEWEST_WITH_A_CODE)
+        kind, other = ("classification", "regression")[:: 1 if classes else -1]
+        if coded and len(values) > 2:
+            why = f" {name} has {len(values)} whole values: --task {other} would also fit."
+    if kind == "regression":
+        if is_text:
+            raise NestfoldError(
+                f"Regression needs numbers, but {name} is read as labels: {listing(values, 3)}.",
+                "Use --task classification, or choose another target.",
+            )
+        return "regression", f"Task: regression, from {values[0]:g} to {values[-1]:g}.{why}"
+    task: Task = "binary" if len(values) == 2 else "multiclass"
+    if len(values) > MOST_CLASSES:
+        raise NestfoldError(
+            f"{name} has {len(values):,} values, past the limit of {MOST_CLASSES} classes.",
+            "Check the choice of target." if is_text else "For a quantity, use --task regression.",
+        )
+    if kind not in ("classification", task):
+        raise NestfoldError(
+            f"The task cannot be {kind}: {name} has {len(values)} classes, {listing(values)}.",
+            f"Use --task {task}, or correct the labels.",
+        )
+    sizes = [f"{value!r} ({count:,})" for value, count in zip(values.tolist(), counts, strict=True)]
+    rest = f" and {len(sizes) - MOST_CODES} more" if len(sizes) > MOST_CODES else ""
+    return task, f"Task: {task}, with classes {', '.join(sizes[:MOST_CODES])}{rest}.{why}"
+
+
+def _implied(settings: Settings) -> str | None:
+    """The kind of task that the user's own estimators, metric or presets leave open, if one."""
+    own = {name: keys.own_family(()) for name, keys in settings.families.items() if not keys.preset}
+    for candidate in expand(own, 0)[1]:
+        if kind := kind_of(candidate.steps[-1].estimator):
+            return kind
+    presets = [*settings.models, *filter(None, (f.preset for f in settings.families.values()))]
+    served = [set(resolve_metric(settings.metric).tasks)] if settings.metric else []
+    for tasks in [*served, *(set(PRESETS[name]) for name in presets)]:
+        if ("regression" in tasks) != bool(tasks & {"binary", "multiclass"}):
+            return "regression" if "regression" in tasks else "classification"
+    return None
+
+
+def target_values(y: Array, event: Array | None, *, as_text: bool) -> Array:
+    """`as_text` is for classes such as 0.5 and 1.5, which scikit-learn takes only as text."""
+    if event is not None:
+        return np.array(list(zip(event, y, strict=True)), [("event", bool), ("time", np.float64)])
+    return np.array([repr(float(value)) for value in y], dtype=object) if as_text else y
+
+
+def named(values: Array | None, name: str | None) -> Any:
+    """A column that carries its name into the summary and the report."""
+    if values is None or values.dtype.names:
+        return values
+    return pd.Series(values, name=name, dtype=values.dtype)
+
+
+def find_label(typed: str, labels: Sequence[Any]) -> Any:
+    """The class that the user means, or the text itself for the library to refuse."""
+    if typed in labels:
+        return typed
+    matches = [
+        label
+        for label in labels
+        if str(label).casefold() == typed.strip().casefold() or as_number(label) == as_number(typed)
+    ]
+    return matches[0] if len(matches) == 1 else typed

@@ -1,0 +1,72 @@
+"""What a run directory keeps of the table, so that `predict` can read another one like it."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.design.identity import short_digest
+from nestfold.errors import NestfoldError
+from nestfold.presets.preprocessing import text_columns
+from nestfold.record import Record
+from nestfold.store.archive import write_atomically
+from nestfold.tables import Roles, StudyTable
+
+FILE = "table.json"
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    schema: dict[str, Any]  # with only the predictors that the final model takes
+    roles: Roles
+    rows: frozenset[str]  # a digest of each row's values of those
+
+
+def remember_table(folder: Path, table: StudyTable, result: Record) -> None:
+    """Rows are digested for each predictor set: finding the winner's would mean unpickling."""
+    sets = {tuple(family["columns"] or table.X.columns) for family in result.info.families}
+    facts = {
+        "roles": table.roles.named(),
+        "schema": table.schema,
+        "rows": {_key(names): row_digests(table.X[list(names)]) for names in sorted(sets)},
+    }
+    content, path = json.dumps(facts).encode(), folder / FILE
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)
+
+
+def recall_table(folder: Path, columns: Sequence[str]) -> TrainingTable:
+    try:
+        facts = json.loads((folder / FILE).read_bytes())
+        described = {entry["name"]: entry for entry in facts["schema"]["predictors"]}
+        schema = facts["schema"] | {"predictors": [described[name] for name in columns]}
+        return TrainingTable(
+            schema, Roles(**facts["roles"]), frozenset(facts["rows"][_key(columns)])
+        )
+    except (FileNotFoundError, KeyError, TypeError, ValueError):
+        raise NestfoldError(
+            f"{folder} has no readable {FILE}, which says how the training table was read.",
+            "Repeat the command that made the run. For a run made from Python, use "
+            "nestfold.load_model there.",
+        ) from None
+
+
+def row_digests(X: pd.DataFrame) -> list[str]:
+    text = list(text_columns(X))
+    numbers = X.drop(columns=text).to_numpy(np.float64)
+    # Single precision, so that a row is still recognised after a spreadsheet has rounded it.
+    with np.errstate(over="ignore"):
+        numbers = np.where(np.isnan(numbers), np.inf, numbers + 0.0).astype("<f4")
+    return [
+        hashlib.blake2b(values.tobytes() + json.dumps(labels).encode(), digest_size=8).hexdigest()
+        for values, labels in zip(numbers, X[text].to_numpy().tolist(), strict=True)
+    ]
+
+
+def _key(columns: Sequence[str]) -> str:
+    return short_digest(list(columns))

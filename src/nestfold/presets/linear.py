@@ -1,0 +1,47 @@
+"""Linear presets. Their penalties assume standardised columns."""
+
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeClassifier
+
+from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
+from nestfold.presets.pls_classifier import PLSClassifier
+from nestfold.presets.recipe import Recipe, ladder, up_to
+from nestfold.presets.shape import Shape
+
+_SWEEPS = 100_000  # coordinate descent needs this many on spectra, whose columns are nearly alike
+
+
+def ridge(shape: Shape) -> Recipe:
+    model = RidgeClassifier() if shape.classifies else Ridge()
+    return Recipe(model, {"alpha": ("high", ladder(0.01, 100 * max(shape.rows, shape.width)))})
+
+
+def logistic(shape: Shape) -> Recipe:
+    alphas = ladder(1e-3 if shape.wide else 1e-4, max(10, shape.width / 10))
+    return Recipe(ElasticNetLogistic(l1_ratio=0.0), {"alpha": ("high", alphas)})
+
+
+def lasso(shape: Shape) -> Recipe:
+    # No coefficient survives a penalty above the largest correlation, or half that with classes.
+    alphas = ladder(_weakest(shape), 0.3 if shape.classifies else 0.7, (1, 2, 3, 5, 7))
+    if shape.classifies:
+        return Recipe(ElasticNetLogistic(l1_ratio=1.0), {"alpha": ("high", alphas)})
+    return Recipe(Lasso(max_iter=_SWEEPS), {"alpha": ("high", alphas)}).with_scaled_target()
+
+
+def elastic_net(shape: Shape) -> Recipe:
+    model = ElasticNetLogistic() if shape.classifies else ElasticNet(max_iter=_SWEEPS)
+    alphas = ladder(_weakest(shape), 1 if shape.classifies else 2, (1, 2, 5))
+    recipe = Recipe(model, {"alpha": ("high", alphas), "l1_ratio": ("high", [0.2, 0.5, 0.9])})
+    return recipe if shape.classifies else recipe.with_scaled_target()
+
+
+def _weakest(shape: Shape) -> float:
+    return 0.005 if shape.wide else 0.0005
+
+
+def pls(shape: Shape) -> Recipe:
+    most = min(shape.columns, shape.rows // 2)
+    if shape.classifies:
+        return Recipe(PLSClassifier(), {"n_components": ("low", up_to(most, (1, 2, 3, 5, 8, 12)))})
+    return Recipe(PLSRegression(scale=False), {"n_components": ("low", up_to(most, range(1, 21)))})
