@@ -27,8 +27,8 @@ class Calibration:
     Attributes
     ----------
     table : DataFrame
-        `slope`, `intercept`, the mean `predicted` and `observed` risk, `n`, and why a figure
-        is `undefined`.
+        `slope`, `intercept`, the mean `predicted` and `observed` risk, `n`, how many predictions
+        were 0 or 1 (`n_certain`), and why the slope is `undefined`.
     curve : DataFrame
         A row per bin, with its mean `predicted` and `observed` risk and its size `n`.
     decision_curve : DataFrame
@@ -158,14 +158,21 @@ def calibration_words(found: Calibration) -> list[str]:
     for label, own in found.table.groupby("label", sort=False):
         reasons = own.loc[own["undefined"] != "", "undefined"].value_counts()
         undefined = "".join(
-            f" Undefined in {count} of {counted(len(own), 'repeat')}: {reason}."
+            f" The slope is undefined in {count} of {counted(len(own), 'repeat')}: {reason}."
             for reason, count in reasons.items()
         )
         words.append(
-            f"Class {label}: calibration slope {_over_repeats(own['slope'])}, intercept "
-            f"{_over_repeats(own['intercept'])}. The mean predicted risk is "
+            f"Class {label}, in {own['n'].mean():,.0f} held-out cases: calibration slope "
+            f"{_over_repeats(own['slope'])}, intercept {_over_repeats(own['intercept'])}. "
+            "The mean predicted risk is "
             f"{number(own['predicted'].mean())}, and {number(own['observed'].mean())} was "
             f"observed.{undefined}"
+        )
+    if certain := found.table["n_certain"].sum():
+        words.append(
+            f"{certain:,} of the {found.table['n'].sum():,} probabilities were 0 or 1. Their "
+            "logits are cut off at \N{PLUS-MINUS SIGN}27.6 and can decide both figures, so rely on "
+            "the curve."
         )
     return [
         *words,

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nestfold.analysis.stability_words import paragraphs
 from nestfold.analysis.winners import families_table, margins_table, settings_table, winners_table
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError
-from nestfold.record import MetricInfo, Record
-from nestfold.wording import counted, number, printable
+from nestfold.record import Info, Record
+from nestfold.wording import printable
 
 _COUNTS = ["selected", "positive", "negative"]
-_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +24,8 @@ class Stability:
     ----------
     families, winners : DataFrame
         A row per family, or per candidate that won: `wins`, `share`, and the median `margin` of
-        those wins over the best other family, or the best other candidate.
+        those wins over the best other family, or the best other candidate. `families` also has
+        the `nogueira` index of each family's own refits.
     settings : DataFrame
         A row per family, parameter and value, with its `wins`.
     margins : DataFrame
@@ -50,21 +51,10 @@ class Stability:
     refits: pd.DataFrame
     nogueira: float
     importance: pd.DataFrame | None
-    metric: MetricInfo
-    n_features: int
+    info: Info
 
     def __repr__(self) -> str:
-        paragraphs = [*choice_words(self), *feature_words(self)]
-        if selects(self):
-            paragraphs.append(_most_selected(self))
-        if self.importance is not None:
-            top = self.importance.head(_SHOWN)
-            listed = zip(top["feature"], top["importance"], strict=True)
-            paragraphs.append(
-                f"Loss of held-out {self.metric.label} when a column is shuffled: "
-                f"{', '.join(f'{name} {number(loss)}' for name, loss in listed) or 'none'}."
-            )
-        return "\n\n".join(textwrap.fill(printable(text), 96) for text in paragraphs)
+        return "\n\n".join(textwrap.fill(printable(text), 96) for text in paragraphs(self))
 
 
 def stability(result: Record) -> Stability:
@@ -90,8 +80,13 @@ def stability(result: Record) -> Stability:
     traced = refits.loc[refits["untraced"] == "", "family"]
     counts, width = result.table("features"), result.info.n_features
     overall = counts.groupby("feature", sort=False)[_COUNTS].sum().reset_index()
+    families = families_table(result, margins)
+    families["nogueira"] = [
+        nogueira(counts["selected"][counts["family"] == name].to_numpy(), n_sets, width)
+        for name, n_sets in traced.value_counts().reindex(families["family"], fill_value=0).items()
+    ]
     return Stability(
-        families_table(result, margins),
+        families,
         winners_table(margins),
         settings_table(result),
         margins,
@@ -100,8 +95,7 @@ def stability(result: Record) -> Stability:
         refits,
         nogueira(overall["selected"].to_numpy(), len(traced), width),
         result.table("importance") if "importance" in result.table_names else None,
-        result.info.metric,
-        width,
+        result.info,
     )
 
 
@@ -118,71 +112,3 @@ def nogueira(counts: Array, n_sets: int, n_features: int) -> float:
 def _with_shares(counts: pd.DataFrame, refits: "int | pd.Series") -> pd.DataFrame:
     counts.insert(counts.columns.get_loc("selected") + 1, "share", counts["selected"] / refits)
     return counts.sort_values("share", ascending=False, kind="stable", ignore_index=True)
-
-
-def selects(found: Stability) -> bool:
-    """Whether some refit used some of the features, but not all."""
-    sizes = found.refits["n_selected"]
-    return bool(sizes.max() > 0 and sizes.min() < found.n_features)
-
-
-def choice_words(found: Stability) -> list[str]:
-    margins, first = found.margins["margin"].dropna(), found.winners.iloc[0]
-    if margins.empty and len(found.winners) == 1:
-        return [f"{first['candidate']} had no rival in any outer split."]
-    words = (
-        f"{counted(len(found.winners), 'candidate')} won in the "
-        f"{counted(len(found.margins), 'outer split')}, most often {first['candidate']} "
-        f"({first['wins']})."
-    )
-    if len(found.families) > 1:
-        wins = zip(found.families["family"], found.families["wins"], strict=True)
-        words += f" Wins by family: {', '.join(f'{name} {count}' for name, count in wins)}."
-    if len(margins):
-        words += (
-            f" The winner's median lead over the runner-up was {number(margins.median())} in inner "
-            f"{found.metric.label} ({number(margins.min())} to {number(margins.max())}). "
-            "Where leads are small, a change of winner is normal and matters little."
-        )
-    if (margins < -1e-9 * margins.abs().max()).any():
-        words += " A negative lead means that the rule passed over the best score."
-    return [words]
-
-
-def feature_words(found: Stability) -> list[str]:
-    refits, width = found.refits, found.n_features
-    sizes = refits["n_selected"].dropna().astype(int)
-    reasons = refits.loc[refits["untraced"] != "", ["family", "untraced"]].value_counts()
-    words = [
-        f"Features could not be traced in {count} of {counted(len(refits), 'refit')} ({family}): "
-        f"{reason}. These are left out of the counts of features."
-        for (family, reason), count in reasons.items()
-    ]
-    if sizes.empty:
-        return words
-    if not selects(found):
-        used = "every feature" if sizes.max() else "no feature"
-        return [*words, f"Each traced refit used {used}, so Nogueira's index is undefined."]
-    span = f"{sizes.min():,}" + (f" to {sizes.max():,}" if sizes.max() > sizes.min() else "")
-    words.append(
-        f"A refit used {span} of the {counted(width, 'feature')}; {len(found.features):,} were "
-        f"used at least once, and {(found.features['share'] == 1).sum():,} every time. Nogueira's "
-        f"stability index is {number(found.nogueira)} (1 for identical sets, about 0 for chance). "
-        "The training sets overlap, which inflates it: it describes, and tests nothing."
-    )
-    if whole := int((sizes == width).sum()):
-        words.append(
-            f"{counted(whole, 'refit')} used every feature, which adds to every count and lowers "
-            "the index. The counts by family keep the families apart."
-        )
-    return words
-
-
-def _most_selected(found: Stability) -> str:
-    def described(name: str, selected: int, positive: int, negative: int) -> str:
-        signs = f" ({positive} positive, {negative} negative)" if positive or negative else ""
-        return f"{name} {selected}{signs}"
-
-    top = found.features.head(_SHOWN)[["feature", *_COUNTS]].to_numpy()
-    traced = counted(int(found.refits["n_selected"].count()), "refit")
-    return f"Most often selected, of {traced}: {', '.join(described(*row) for row in top)}."

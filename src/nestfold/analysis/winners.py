@@ -12,7 +12,7 @@ _SPLIT = ["repeat", "fold"]
 
 
 def margins_table(result: Record) -> pd.DataFrame:
-    """Each winner's lead in inner score over the best other candidate, and the best other family."""
+    """Each winner's lead in inner score over the best other candidate, and other family."""
     table = result.folds[[*_SPLIT, "selected", "family"]]
     inner = result.inner_scores
     inner["merit"] = inner["score"] * (1 if result.info.metric.direction == "higher" else -1)

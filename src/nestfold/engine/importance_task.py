@@ -62,7 +62,7 @@ class ImportanceTask(Task):
             blocks: Sequence[Sequence[int]] = shuffled[:, None].tolist()
         else:
             shuffled = np.flatnonzero([np.isin(block, seen).any() for block in self.blocks])
-            skipped, blocks = shuffled[:0], [self.blocks[number] for number in shuffled]
+            skipped, blocks = shuffled[:0], [self.blocks[number] for number in shuffled.tolist()]
         rows = np.tile(self.split.test, len(self.donors))
         own, donated = (self._predictors(fitter, part) for part in (rows, self.donors.ravel()))
         responses = [

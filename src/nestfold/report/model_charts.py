@@ -1,5 +1,6 @@
 """Figures of stability, importance, calibration and net benefit."""
 
+from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +9,8 @@ import pandas as pd
 
 from nestfold.analysis.calibration import Calibration
 from nestfold.analysis.stability import Stability
-from nestfold.report.section import BLUE, GREEN, GREY, ORANGE, Chart
-from nestfold.wording import printable
+from nestfold.report import marks
+from nestfold.report.section import BLUE, GREY, ORANGE, Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,105 +18,124 @@ if TYPE_CHECKING:
 
 _BARS = 20
 _WINNERS = 10
-_DECISION_CURVES = 6
-_LABEL_LENGTH = 44
+_CLASSES = 6
+_REPEATS = 20
+_NAME_LENGTH = 30
 
 
-def _label(name: Any) -> str:
-    text = printable(str(name)).replace("\n", " ")
-    half = _LABEL_LENGTH // 2
-    return text if len(text) <= _LABEL_LENGTH else f"{text[:half]}…{text[1 - half :]}"
-
-
-def _listing_axes(figure: "Figure", names: pd.Series, quantity: str) -> "Axes":
+def _listing_axes(figure: "Figure", names: Iterable[str], quantity: str) -> "Axes":
     """Axes with a line for each name, the first at the top."""
     axes = figure.subplots()
-    axes.set_yticks(range(len(names)), map(_label, names), parse_math=False)
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.set_xlabel(quantity, parse_math=False)
+    marks.name_rows(axes, list(names))
+    axes.locator_params(axis="x", nbins=5)
+    figure.supxlabel(quantity, x=0.98, ha="right")  # long names leave the axes too narrow for it
     return axes
 
 
-def _listing_size(lines: int) -> tuple[float, float]:
-    return 6.4, 1.3 + 0.21 * lines
+def _names(features: pd.Series) -> list[str]:
+    return [marks.label(name, _NAME_LENGTH) for name in features]
+
+
+def _first(shown: int, total: int) -> str:
+    return f" The first {shown} of {total:,} are drawn." if shown < total else ""
 
 
 def margins(found: Stability) -> Chart:
     winners = found.winners["candidate"].head(_WINNERS)
+    # A line for the family and one for its settings: cut short, they could all look the same.
+    names = ["\n".join(marks.label(part, 36) for part in one.split(": ", 1)) for one in winners]
 
     def draw(figure: "Figure") -> None:
-        axes = _listing_axes(figure, winners, f"Lead in inner {found.metric.label}")
+        axes = _listing_axes(figure, names, f"Lead in inner {marks.label(found.info.metric.label)}")
         axes.axvline(0, color=GREY, linewidth=0.8)
         for line, winner in enumerate(winners):
+            if line % 2 == 0:
+                axes.axhspan(line - 0.5, line + 0.5, color=marks.PALE_GREY, alpha=0.5, lw=0)
             leads = found.margins.loc[found.margins["selected"] == winner, "margin"]
             offsets = np.linspace(-0.3, 0.3, len(leads) + 2)[1:-1]  # keeps equal leads apart
-            axes.plot(leads, line + offsets, "o", color=BLUE, alpha=0.7, markersize=4)
+            axes.plot(leads, line + offsets, "o", color=BLUE, alpha=0.7, markeredgewidth=0)
 
-    caption = "The most frequent winners' leads over the runner-up, with a point per outer split."
-    return Chart("margins", caption, found.margins, draw, _listing_size(len(winners)))
+    caption = "Each winner's lead over the runner-up, with a point for every split that it won."
+    caption += _first(len(winners), len(found.winners))
+    return Chart("margins", caption, found.margins, draw, marks.rows_high(len(winners) * 3 // 2))
 
 
 def features(found: Stability) -> Chart:
-    top = found.features.head(_BARS)
+    top, traced = found.features.head(_BARS), found.refits["n_selected"].count()
     kinds = {
-        "positive sign": (top["positive"], ORANGE),
-        "negative sign": (top["negative"], BLUE),
-        "no sign": (top["selected"] - top["positive"] - top["negative"], GREY),
+        "Positive": (top["positive"], ORANGE),
+        "Negative": (top["negative"], BLUE),
+        "No sign": (top["selected"] - top["positive"] - top["negative"], GREY),
     }
+    signed = bool(top[["positive", "negative"]].to_numpy().any())
 
     def draw(figure: "Figure") -> None:
-        axes = _listing_axes(figure, top["feature"], "Refits that selected it (%)")
+        axes = _listing_axes(figure, _names(top["feature"]), f"Selected in % of {traced:,} refits")
         left = np.zeros(len(top))
         for name, (counts, colour) in kinds.items():
             if counts.any():
-                percent = 100 * counts / found.refits["n_selected"].count()
-                axes.barh(range(len(top)), percent, left=left, color=colour, label=name)
+                percent = 100 * counts / traced
+                axes.barh(range(len(top)), percent, 0.7, left, color=colour, label=name)
                 left = left + percent
-        axes.set_xlim(0, 100)
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+        axes.set(xlim=(0, 100), xticks=range(0, 101, 25))
+        if signed:
+            marks.legend_above(figure)
 
-    caption = "The most often selected features, with the signs of their coefficients."
-    return Chart("features", caption, found.features, draw, _listing_size(len(top) + 1))
+    caption = f"The most often selected features{', by the sign of their coefficient' * signed}."
+    caption += _first(len(top), len(found.features))
+    return Chart("features", caption, found.features, draw, marks.rows_high(len(top)))
 
 
 def importance(table: pd.DataFrame, metric: str) -> Chart:
     top = table.head(_BARS)
 
     def draw(figure: "Figure") -> None:
-        axes = _listing_axes(figure, top["feature"], f"Loss of {metric} when shuffled")
+        quantity = f"Worsening of {marks.label(metric)} when shuffled"
+        axes = _listing_axes(figure, _names(top["feature"]), quantity)
         axes.axvline(0, color=GREY, linewidth=0.8)
-        axes.hlines(range(len(top)), top["lowest"], top["highest"], color=BLUE, alpha=0.5)
-        axes.plot(top["importance"], range(len(top)), "o", color=BLUE, markersize=4)
+        axes.hlines(range(len(top)), top["lowest"], top["highest"], color=marks.PALE_BLUE)
+        axes.plot(top["importance"], range(len(top)), "o", color=BLUE)
 
     caption = "Held-out importance. Lines span the shuffles, and are not confidence intervals."
-    return Chart("importance", caption, table, draw, _listing_size(len(top)))
+    caption += _first(len(top), len(table))
+    return Chart("importance", caption, table, draw, marks.rows_high(len(top)))
 
 
 def calibration_curve(found: Calibration) -> Chart:
+    classes = list(found.curve.groupby("label", sort=False))
+    repeats = found.curve["repeat"].unique()
+
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="ideal")
-        styles = cycle((c, m) for m in "os^D" for c in (BLUE, ORANGE, GREEN))
-        alpha = max(0.25, found.curve["repeat"].nunique() ** -0.5)
-        classes = found.curve.groupby("label", sort=False)
-        for (label, own), (colour, marker) in zip(classes, styles, strict=False):
-            style = {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1}
-            axes.plot([], [], label=f"class {_label(label)}", **style)
-            for _, bins in own.groupby("repeat"):
-                axes.plot(bins["predicted"], bins["observed"], alpha=alpha, **style)
+        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="Ideal")
+        opacity = 1 if len(repeats) == 1 else 0.6 * marks.faint(len(repeats[:_REPEATS]))
+        for (label, own), colour, marker in zip(
+            classes[:_CLASSES], cycle(marks.PALETTE), cycle("os^Dvp")
+        ):
+            style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1}
+            axes.plot([], [], label=f"Class {marks.label(label, 16)}", **style)
+            for _, bins in own[own["repeat"].isin(repeats[:_REPEATS])].groupby("repeat"):
+                axes.plot(bins["predicted"], bins["observed"], alpha=opacity, **style)
+        # With a rare class, the whole curve would lie in a corner.
+        end = min(1, max(0.05, 1.1 * found.curve[["predicted", "observed"]].to_numpy().max()))
+        limits = -0.03 * end, 1.03 * end
         axes.set(xlabel="Predicted probability", ylabel="Observed proportion")
-        for text in axes.legend(frameon=False).get_texts():
-            text.set_parse_math(False)
+        axes.set(xlim=limits, ylim=limits, aspect="equal")
+        marks.legend_above(figure)
 
-    caption = "Calibration of held-out probabilities in bins of equal size, with a line per repeat."
-    return Chart("calibration", caption, found.curve, draw)
+    caption = "Held-out probabilities against what happened, in bins of about equal size."
+    if len(repeats) > 1:
+        caption += f" Each line is a repeat.{_first(_REPEATS, len(repeats))}"
+    if len(classes) > _CLASSES:
+        caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn."
+    return Chart("calibration", caption, found.curve, draw, (marks.WIDTH, 4.2))
 
 
 def decision_curves(found: Calibration) -> list[Chart]:
     classes = list(found.decision_curve.groupby("label", sort=False))
     return [
         _decision_curve(f"decision_curve_{place}" if len(classes) > 1 else "decision_curve", *entry)
-        for place, entry in enumerate(classes[:_DECISION_CURVES])
+        for place, entry in enumerate(classes[:_CLASSES])
     ]
 
 
@@ -124,13 +144,15 @@ def _decision_curve(name: str, label: Any, table: pd.DataFrame) -> Chart:
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
-        axes.plot(means["net_benefit"], color=BLUE, label="model", zorder=3)
-        axes.plot(means["treat_all"], "--", color=ORANGE, label="treat all")
-        axes.axhline(0, color=GREY, linewidth=0.8, label="treat none")
+        axes.plot(means["net_benefit"], color=BLUE, label="Model", zorder=3)
+        axes.plot(means["treat_all"], "--", color=ORANGE, linewidth=1.2, label="Treat all")
+        axes.axhline(0, color=GREY, linewidth=0.8, label="Treat none")
         top = max(means.to_numpy().max(), 0.01)
         axes.set(xlabel="Threshold probability", ylabel="Net benefit")
-        axes.set(xlim=(0, 1), ylim=(-0.25 * top, 1.15 * top))
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+        # Past the highest predicted risk nobody is treated, and there is nothing to see.
+        end = min(1, 0.1 + max(means.index[means["net_benefit"] != 0], default=1))
+        axes.set(xlim=(0, end), ylim=(-0.25 * top, 1.1 * top))
+        marks.legend_above(figure)
 
-    caption = f"Decision curve for class {label} against the rest, as the mean of the repeats."
-    return Chart(name, caption, table, draw)
+    repeated = ", as the mean of the repeats" * (table["repeat"].nunique() > 1)
+    return Chart(name, f"Decision curve for treating class {label}{repeated}.", table, draw)

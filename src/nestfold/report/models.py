@@ -3,13 +3,26 @@
 import pandas as pd
 
 from nestfold.analysis.calibration import calibration, calibration_words, why_no_calibration
-from nestfold.analysis.stability import Stability, choice_words, feature_words, selects, stability
+from nestfold.analysis.stability import Stability, stability
+from nestfold.analysis.stability_words import choice_words, feature_words, selects, sign_words
 from nestfold.record import Record
 from nestfold.report import model_charts
 from nestfold.report.section import Section
 from nestfold.wording import counted, number
 
+_HEADINGS = {
+    "label": "Class",
+    "margin": "Median lead",
+    "n": "Cases",
+    "n_certain": "Predicted 0 or 1",
+    "nogueira": "Nogueira's index",
+    "share": "Share (%)",
+    "share_of_family": "Share of the family's wins (%)",
+    "shuffled": "Refits that shuffled it",
+    "skipped": "Refits that skipped it",
+}
 _ROWS_SHOWN = 20
+_BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise
 
 
 def summary_lines(result: Record) -> list[tuple[str, str]]:
@@ -17,8 +30,8 @@ def summary_lines(result: Record) -> list[tuple[str, str]]:
     if "importance" not in result.table_names:
         return []
     top = result.table("importance").query("importance > 0").head(3)
-    listed = ", ".join(f"{row.feature} {number(row.importance)}" for row in top.itertuples())
-    words = f"Loss of {result.info.metric.label} when shuffled: {listed}."
+    listed = "; ".join(f"{row.feature} {number(row.importance)}" for row in top.itertuples())
+    words = f"Shuffling a column made {result.info.metric.label} worse by: {listed}."
     return [("Importance", words if listed else "Shuffling no column made the estimate worse.")]
 
 
@@ -26,7 +39,7 @@ def sections(result: Record) -> list[Section]:
     found = stability(result)
     return [
         *([_choices(found)] if result.info.n_candidates > 1 else []),
-        _features(result, found),
+        _features(found),
         *([] if found.importance is None else [_importance(result, found.importance)]),
         *(_probabilities(result) if result.info.classes else []),
     ]
@@ -34,7 +47,9 @@ def sections(result: Record) -> list[Section]:
 
 def _choices(found: Stability) -> Section:
     tables = {
-        "Families, with the median lead of their wins over the best other family": found.families,
+        "Families, with the median lead of their wins over the best other family": (
+            found.families.dropna(axis=1, how="all")
+        ),
         "Winners, with their median lead over the runner-up": found.winners,
         "Settings that won": found.settings[found.settings["wins"] > 0],
     }
@@ -48,28 +63,19 @@ def _choices(found: Stability) -> Section:
     )
 
 
-def _features(result: Record, found: Stability) -> Section:
-    words = feature_words(found)
-    signed = bool(found.features[["positive", "negative"]].to_numpy().any())
-    if signed:
-        raised = "the prediction"
-        if result.info.positive is not None:
-            raised = f"the probability of class {result.info.positive}"
-        words.append(
-            f"A positive sign means that a higher value raises {raised}, with the model's other "
-            "features held fixed. It is no evidence of a cause."
-        )
+def _features(found: Stability) -> Section:
+    words, signs = feature_words(found), sign_words(found)
     # Among many features that are all always used, the first few are no more telling than any.
-    if not selects(found) and not (signed and found.n_features <= _ROWS_SHOWN):
+    if not selects(found) and not (signs and found.info.n_features <= _ROWS_SHOWN):
         return Section("Features", words)
     tables = {"Features, by the refits that selected them": found.features}
     if found.features_by_family["family"].nunique() > 1:
         for family, own in found.features_by_family.groupby("family", sort=False):
-            if len(own) < found.n_features or own["share"].min() < 1:
+            if len(own) < found.info.n_features or own["share"].min() < 1:
                 tables[f"Features within the wins of {family}"] = own.drop(columns="family")
     return Section(
         "Features",
-        words,
+        [*words, *signs],
         [model_charts.features(found)],
         dict(_shown(*entry) for entry in tables.items()),
         "The stability of feature selection across outer training sets was described by "
@@ -100,15 +106,18 @@ def _importance(result: Record, table: pd.DataFrame) -> Section:
         words,
         [model_charts.importance(table, label)] if len(table) else [],
         dict([_shown("Importance, with its range over the shuffles", table)]),
-        f"Permutation importance was the loss of held-out {label} when a predictor was {how}.",
+        f"Permutation importance was the worsening of held-out {label} when a predictor was {how}.",
     )
 
 
 def _probabilities(result: Record) -> list[Section]:
     if obstacle := why_no_calibration(result):
         return [Section("Calibration", [" ".join(obstacle)])]
-    found = calibration(result)
-    table = found.table if found.table["undefined"].any() else found.table.drop(columns="undefined")
+    voters = result.info.n_groups if result.info.per_group else None
+    cases = voters or len(result.predictions) // result.folds["repeat"].nunique()
+    found = calibration(result, bins=min(10, max(3, cases // _BIN_SIZE)))
+    idle = [name for name in ("n_certain", "undefined") if not found.table[name].any()]
+    table = found.table.drop(columns=idle)
     return [
         Section(
             "Calibration and net benefit",
@@ -120,7 +129,7 @@ def _probabilities(result: Record) -> list[Section]:
                 "common in these data as where the model will be used.",
             ],
             [model_charts.calibration_curve(found), *model_charts.decision_curves(found)],
-            dict([_shown("Calibration in each repeat", table.rename(columns={"label": "class"}))]),
+            dict([_shown("Calibration in each repeat", table)]),
             "Calibration slope and intercept were estimated from the outer predictions of each "
             "repeat by unpenalised logistic regression on their logits, and net benefit by "
             "decision curves.",
@@ -129,11 +138,11 @@ def _probabilities(result: Record) -> list[Section]:
 
 
 def _shown(caption: str, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
-    """A caption, and the table's first rows as text."""
+    """A caption, and the table's first rows under plain headings."""
     if len(table) > _ROWS_SHOWN:
         caption += f" (the first {_ROWS_SHOWN} of {len(table):,})"
-    shown = table.head(_ROWS_SHOWN).copy()
-    for name in shown.select_dtypes("float").columns.drop("class", errors="ignore"):
-        write = "{:.0%}".format if name.startswith("share") else number
-        shown[name] = ["" if pd.isna(value) else write(value) for value in shown[name]]
-    return caption, shown.rename(columns=lambda name: name.replace("_", " ").capitalize())
+    shown = table.head(_ROWS_SHOWN)
+    percent = (100 * shown.filter(like="share")).round().astype(int)
+    labels = shown.filter(["label"]).astype(str)
+    shown = shown.assign(**percent, **labels)
+    return caption, shown.rename(columns=lambda name: _HEADINGS.get(name, name.capitalize()))

@@ -39,6 +39,10 @@ class CommonGapTask(Task):
         gaps = signed_gap(self.inner_scores, outer, job.method.scoring.metric.direction)
         return TaskResult({"common": np.asarray(gaps.mean())})
 
+    def crashed(self, job: Job, reason: str) -> TaskResult:
+        """A candidate that lost must not cost the estimate."""
+        return TaskResult({"common": np.asarray(np.nan)})
+
 
 @dataclass(frozen=True)
 class GapSplit(Extra):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nestfold.analysis.gap import signed_gap
 from nestfold.api.extras.base import Extra
+from nestfold.api.extras.options import check_count
 from nestfold.api.outer_scores import OuterScores
 from nestfold.api.study import Study
 from nestfold.arrays import Array, Floats, Rows
@@ -21,7 +22,7 @@ from nestfold.engine.nested import Finished
 from nestfold.engine.session import Session
 from nestfold.errors import NestfoldError
 
-_LIMITS = {"shuffles": 100, "max_columns": 100_000}
+_ROUNDING = 1e-12  # of the estimate
 _SCORED_AT_ONCE = 200  # columns, which bounds the memory of pooled responses
 
 
@@ -35,13 +36,8 @@ class Importance(Extra):
     max_columns: int = 100  # in each refit, unless `columns` is given
 
     def __post_init__(self) -> None:
-        for option, most in _LIMITS.items():
-            value = getattr(self, option)
-            if not np.issubdtype(type(value), np.integer) or not 1 <= value <= most:
-                raise NestfoldError(
-                    f"{option}={value!r} of the extra 'importance' is no usable count.",
-                    f"Give a whole number from 1 to {most:,}.",
-                )
+        check_count(self, "shuffles", 1, 100)
+        check_count(self, "max_columns", 1, 100_000)
         if isinstance(self.columns, Mapping) and self.columns:
             sets = {str(name): _as_list(own) for name, own in self.columns.items()}
             object.__setattr__(self, "columns", sets)
@@ -58,7 +54,7 @@ class Importance(Extra):
             len(np.unique(_units(study.data)[split.test])) < 2 for split in study.outer.splits
         ):
             raise NestfoldError(
-                "Importance shuffles within each forward fold, but one holds a single row or group.",
+                "Importance shuffles within a forward fold, but one holds a single row or group.",
                 "Use fewer outer folds, or leave out this extra.",
             )
         self._blocks(study.data)
@@ -130,6 +126,7 @@ class Importance(Extra):
             by_split = np.array([scoring.score(data, s.test, stack, s) for s, stack in pairs])
         estimates = scoring.by_repeat(data, splits, by_split, stacks).mean(axis=0)
         losses = signed_gap(estimates[0], estimates[1:], scoring.metric.direction)
+        losses[np.abs(losses) <= _ROUNDING * abs(estimates[0])] = 0
         return np.asarray(losses).reshape(len(blocks), -1)
 
 
@@ -163,6 +160,6 @@ def draw_donors(study: Study, split: Split, shuffle: int) -> Rows:
     own = pd.Series(givers)
     turn = own.groupby(own).cumcount().to_numpy()
     starts = np.cumsum(sizes) - sizes
-    return np.asarray(
-        pool[np.argsort(members, kind="stable")][starts[givers] + turn % sizes[givers]]
-    )
+    # In their own order, rows sorted by outcome would hand on values that still predict it.
+    by_unit = pool[np.lexsort((rng.random(len(pool)), members))]
+    return np.asarray(by_unit[starts[givers] + turn % sizes[givers]])

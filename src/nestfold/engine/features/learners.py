@@ -1,13 +1,15 @@
 """The roles that a fitted predictor gives its inputs. RAISES is towards its second class."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from nestfold.arrays import Array, Estimator
+from nestfold.design.families import Family
 from nestfold.design.steps import flatten, is_chain, library_of
 from nestfold.engine.features.roles import (
     ALL_UNSIGNED,
@@ -24,10 +26,14 @@ from nestfold.engine.features.roles import (
 from nestfold.engine.features.transformers import known_name, through, through_all
 
 _LIBRARIES = ("sklearn", "nestfold", "imblearn", "lightgbm", "xgboost", "sksurv")
-_SURVIVAL_COEFFICIENTS: dict[str, Callable[[Array], Array]] = {
-    "ComponentwiseGradientBoostingSurvivalAnalysis": lambda coef: coef[1:],  # after the intercept
-    "CoxnetSurvivalAnalysis": lambda coef: coef[:, -1],  # it predicts at the end of its path
-    **dict.fromkeys(("CoxPHSurvivalAnalysis", "FastSurvivalSVM", "IPCRidge"), np.asarray),
+# Each gives coefficients on risk. The models of survival time point the other way.
+_SURVIVAL_COEFFICIENTS: dict[str, Callable[[Estimator], Array]] = {
+    "ComponentwiseGradientBoostingSurvivalAnalysis": lambda model: (
+        model.coef_[1:] * (1 if model.loss == "coxph" else -1)  # after the intercept
+    ),
+    "CoxnetSurvivalAnalysis": lambda model: model.coef_[:, -1],  # it predicts at its path's end
+    "CoxPHSurvivalAnalysis": lambda model: model.coef_,
+    **dict.fromkeys(("FastSurvivalSVM", "IPCRidge"), lambda model: -model.coef_),
 }
 
 
@@ -41,7 +47,7 @@ def roles_in(model: Estimator) -> Roles:
         return roles_in(model.best_estimator_)
     if (coefficients := _coefficients(model)) is not None:
         if len(coefficients) > 1:  # a row for each class, or each pair of them
-            return as_only(UNSIGNED, coefficients.any(axis=0))
+            return as_only(UNSIGNED, np.count_nonzero(coefficients, axis=0))
         return np.asarray((coefficients[0] > 0) * RAISES | (coefficients[0] < 0) * LOWERS)
     if _holds_estimators(model):
         raise UntraceableError(model)
@@ -52,7 +58,7 @@ def _coefficients(model: Estimator) -> Array | None:
     coef = getattr(model, "coef_", None)
     if coef is not None and library_of(model) == "sksurv":
         read = _SURVIVAL_COEFFICIENTS.get(type(model).__name__)
-        coef = read(coef) if read else None
+        coef = read(model) if read else None
     if coef is None:
         return None
     if library_of(model) not in _LIBRARIES and _holds_estimators(model):
@@ -62,12 +68,16 @@ def _coefficients(model: Estimator) -> Array | None:
 
 def _holds_estimators(model: Estimator) -> bool:
     """Whether it may select columns out of sight."""
-    held = model.get_params(deep=True) if library_of(model) in _LIBRARIES else vars(model)
-    return any(
-        hasattr(part, "fit")
-        for value in held.values()
-        for part in (value if isinstance(value, list | tuple) else [value])
-    )
+    held = model.get_params(deep=False) if library_of(model) in _LIBRARIES else vars(model)
+    return _has_estimator(held)
+
+
+def _has_estimator(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_has_estimator, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(_has_estimator, value))
+    return isinstance(value, Family) or hasattr(value, "fit")
 
 
 def _together(members: Iterable[Roles]) -> Roles:
@@ -118,6 +128,8 @@ def _both(stem: str) -> tuple[str, str]:
 _RULES: dict[str, Callable[[Estimator], Roles]] = {
     "CalibratedClassifierCV": _calibrated,
     "FrozenEstimator": lambda model: roles_in(model.estimator),
+    # Shrinkage can leave a column's centroid the same in every class.
+    "NearestCentroid": lambda model: as_only(UNSIGNED, np.ptp(model.centroids_, axis=0)),
     "OneVsRestClassifier": _one_against_rest,
     "TransformedTargetRegressor": _transformed_target,
     **dict.fromkeys(("RFE", "RFECV"), lambda model: through(model, _wrapped(model))),

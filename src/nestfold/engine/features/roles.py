@@ -37,7 +37,11 @@ def flipped(roles: Roles) -> Roles:
 def gathered(roles: Roles, sources: Array, width: int) -> Roles:
     """The roles of `width` inputs, where output i came from input sources[i]."""
     inputs = np.zeros(width, np.uint8)
-    np.bitwise_or.at(inputs, sources, spread(roles, len(sources)))
+    roles = spread(roles, len(sources))
+    if (sources[1:] > sources[:-1]).all():  # none comes twice, and this is ten times quicker
+        inputs[sources] = roles
+    else:
+        np.bitwise_or.at(inputs, sources, roles)
     return inputs
 
 

@@ -87,12 +87,14 @@ def _k_best(step: Estimator, roles: Roles) -> Roles:
 def _imputer(step: Estimator, roles: Roles) -> Roles:
     """The outputs are the columns that were not wholly missing, then any indicators."""
     width, indicated = step.n_features_in_, step.indicator_.features_ if step.add_indicator else ()
-    if hasattr(step, "statistics_"):
+    if step.keep_empty_features:
+        kept = np.arange(width)
+    elif hasattr(step, "statistics_"):
         kept = np.flatnonzero(~pd.isna(step.statistics_))
     else:
         names = pd.Index(getattr(step, "feature_names_in_", [f"x{i}" for i in range(width)]))
         outputs = step.get_feature_names_out()
-        kept = np.array([names.get_loc(name) for name in outputs[: len(outputs) - len(indicated)]])
+        kept = names.get_indexer(outputs[: len(outputs) - len(indicated)])
     values, indicators = np.split(spread(roles, len(kept) + len(indicated)), [len(kept)])
     inputs = gathered(values, kept, width)
     return inputs | _indicator(step.indicator_, indicators) if step.add_indicator else inputs
