@@ -1,6 +1,7 @@
 """One small result of every kind, each made once."""
 
 from functools import cache
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,14 @@ def classes(n=90, count=2):
 
 def run(candidates, metric, data, procedure=(), **options):
     procedure = nf.Procedure(candidates, metric=metric, **{"inner": 2, **dict(procedure)})
-    return nf.evaluate(procedure, *data, **{"outer": 3, **options})
+    return stored(procedure, *data, **options)
+
+
+def stored(procedure, X, y, **options):
+    """A result as `load` gives it, because a report must need nothing else."""
+    with TemporaryDirectory() as folder:
+        nf.evaluate(procedure, X, y, **{"outer": 3, **options}, run_dir=f"{folder}/run")
+        return nf.load(f"{folder}/run")
 
 
 def bayes(**options):
@@ -107,18 +115,19 @@ KINDS = {
         GaussianNB(), "roc_auc", classes(24), {"aggregate": "pooled"}, outer="loo"
     ),
     "many candidates": lambda: run(
-        nf.grid(Ridge(), {"alpha": np.logspace(-3, 3, 2000)}), "mse", numbers()
+        nf.grid(Ridge(), {"alpha": np.logspace(-3, 3, 1000)}), "mse", numbers()
     ),
     "random": lambda: run(
         nf.random_search(Ridge(), {"alpha": loguniform(0.01, 100)}, trials=15), "rmse", numbers()
     ),
     "optuna": _optuna,
-    "black box": lambda: nf.evaluate(LassoCV(cv=2), *numbers(), metric="mae", outer=3),
+    "black box": lambda: stored(LassoCV(cv=2), *numbers(), metric="mae"),
     "custom metric": lambda: run(
         ridge(), make_scorer(_worst_error, greater_is_better=False), numbers()
     ),
     "scorer": lambda: run(ridge(), _scorer, numbers(), groups=PATIENTS),
-    "weights": lambda: run(bayes(), "roc_auc", classes(), sample_weight=WEIGHTS),
+    "weights": lambda: run(bayes(), "roc_auc", classes(), {"positive": 0}, sample_weight=WEIGHTS),
+    "decision scores": lambda: run(RidgeClassifier(), "roc_auc", classes(), {"positive": 0}),
     "thresholds": lambda: run(bayes(thresholds=[0.3, 0.5], calibrate="sigmoid"), "f1", classes()),
     "per group": lambda: run(
         bayes(),

@@ -4,11 +4,19 @@ from collections.abc import Sequence
 
 from nestfold.errors import NestfoldError
 from nestfold.record import Record
-from nestfold.report import models
-from nestfold.report.parts import design, gaps, groups, performance, selection, shortcuts
+from nestfold.report import inference, models
+from nestfold.report.parts import (
+    design,
+    final_model,
+    gaps,
+    groups,
+    performance,
+    selection,
+    shortcuts,
+)
 from nestfold.report.section import Chart, Section
 
-_PARTS = (design, performance, groups, gaps, selection, models, shortcuts)
+_PARTS = (design, performance, groups, inference, gaps, selection, models, final_model, shortcuts)
 
 
 def report_sections(result: Record) -> list[Section]:

@@ -1,6 +1,8 @@
 """Turns a Chart into a matplotlib figure and files, in the report's own style."""
 
+import csv
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +14,7 @@ from typing import Any
 
 import matplotlib.style
 import pandas as pd
-from matplotlib import cycler, font_manager, ticker
+from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -28,7 +30,7 @@ _STYLE = {
     "axes.formatter.useoffset": False,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.7,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -62,6 +64,7 @@ _CJK_FONTS = (
     "Yu Gothic",
     "Malgun Gothic",
 )
+_NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
@@ -102,35 +105,48 @@ class Drawing:
     def save(self, path: str | PathLike[str]) -> Path:
         """Write the figure in the format of the path's suffix, and its table beside it as CSV."""
         path = Path(path).expanduser()
-        kind = path.suffix.lower().removeprefix(".")
+        kind, beside = path.suffix.lower().removeprefix("."), path.with_suffix(".csv")
         if kind not in FigureCanvasBase.get_supported_filetypes():
             raise NestfoldError(
                 f"{path.name!r} does not name a format for a figure.",
                 "End the name in .svg, .pdf, .png or .tiff.",
             )
+        if beside.exists() and not _has_columns(beside, self._chart.table):
+            raise NestfoldError(
+                f"The figure's table would replace {beside}, which holds something else.",
+                "Give the figure another name.",
+            )
+        content, complete = self._rendered(kind)
+        if not complete and kind != "svg":
+            warnings.warn(
+                f"No installed font has all the characters in {path.name}. Save it as SVG, or "
+                "install a font for them, such as Noto Sans CJK.",
+                stacklevel=2,
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self._rendered(kind))
-        write_csv(self._chart.table, path.with_suffix(".csv"))
+        path.write_bytes(content)
+        write_csv(self._chart.table, beside)
         return path
 
-    def _rendered(self, kind: str) -> bytes:
+    def _rendered(self, kind: str) -> tuple[bytes, bool]:
+        """The file's content, and whether the fonts had every character."""
         stream, figure = io.BytesIO(), self.figure
-        with self._styled():
-            if kind == "svg":
-                warnings.filterwarnings("ignore", "Glyph .* missing")
-                figure.savefig(stream, format=kind, metadata=_NO_METADATA)
-            else:
-                figure.savefig(stream, format=kind)
-        return stream.getvalue()
+        with self._styled(), warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", _NO_GLYPH)
+            figure.savefig(stream, format=kind, metadata=_NO_METADATA if kind == "svg" else None)
+        others = [one for one in caught if not re.match(_NO_GLYPH, str(one.message))]
+        for one in others:
+            warnings.warn(one.message, stacklevel=3)
+        return stream.getvalue(), len(others) == len(caught)
 
     @contextmanager
     def _styled(self) -> Iterator[None]:
         own: Any = _STYLE | {"font.family": _fonts(), "svg.hashsalt": self._chart.name}
-        with matplotlib.style.context(["default", own]), warnings.catch_warnings():
+        with matplotlib.style.context(["default", own]):
             yield
 
     def _repr_svg_(self) -> str:
-        return self._rendered("svg").decode()
+        return self._rendered("svg")[0].decode()
 
     def __repr__(self) -> str:
         return f"<figure {self._chart.name!r}>"
@@ -143,12 +159,18 @@ def as_svg(chart: Chart) -> str:
 def save_all_forms(chart: Chart, folder: Path) -> str:
     """Write a chart as SVG, PNG and CSV, laying it out once. Gives the SVG."""
     drawing = Drawing(chart)
-    svg = drawing.save(folder / f"{chart.name}.svg")
+    svg, _ = drawing._rendered("svg")
     drawing.figure.set_layout_engine(None)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG has every character
-        (folder / f"{chart.name}.png").write_bytes(drawing._rendered("png"))
-    return svg.read_text(encoding="utf-8")
+    folder.mkdir(exist_ok=True)
+    (folder / f"{chart.name}.svg").write_bytes(svg)
+    (folder / f"{chart.name}.png").write_bytes(drawing._rendered("png")[0])
+    write_csv(chart.table, folder / f"{chart.name}.csv")
+    return svg.decode()
+
+
+def _has_columns(path: Path, table: pd.DataFrame) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return next(csv.reader([file.readline(10_000)])) == [str(name) for name in table.columns]
 
 
 @cache

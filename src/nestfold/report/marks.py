@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Rows
-from nestfold.record import Record
+from nestfold.record import MetricInfo, Record
 from nestfold.report.section import BLUE, GREEN, GREY, ORANGE
 from nestfold.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
 INK, PALE_BLUE, PALE_GREY = "#1c2430", "#b9d4e8", "#e9ebee"
 PALETTE = (BLUE, ORANGE, GREEN, "#8e4a9e", "#b58b00", "#c23b5e", "#3fa9c9", GREY)
+MOST_VECTORS = 1000  # more points than this become one image within the figure
 WIDTH = 4.6  # inches: still legible when a phone scales it down
 
 
@@ -32,6 +34,12 @@ def label(value: object, most: int = 40) -> str:
         text = f"{text[:head]}…{text[-tail:]}"
     # A legend drops any label that starts with an underscore.
     return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
+def metric_label(metric: MetricInfo) -> str:
+    """A metric's label, to begin the title of an axis. A function's name stays as it is."""
+    text = label(metric.label)
+    return text if "_" in text else text[:1].upper() + text[1:]
 
 
 def spread(count: int, most: int) -> Rows:
@@ -50,7 +58,15 @@ def rows_high(count: int) -> tuple[float, float]:
 
 
 def legend_above(figure: "Figure", columns: int = 3) -> None:
-    figure.legend(loc="outside upper right", ncols=columns, columnspacing=1.2, handlelength=1.5)
+    make_legible(
+        figure.legend(loc="outside upper right", ncols=columns, columnspacing=1.2, handlelength=1.5)
+    )
+
+
+def make_legible(legend: "Legend") -> None:
+    """Marks that are faint because they are many would vanish from a legend."""
+    for line in legend.get_lines():
+        line.set_alpha(max(line.get_alpha() or 1, 0.6))
 
 
 def mark_estimate(axes: "Axes", result: Record, *, upright: bool = False) -> None:

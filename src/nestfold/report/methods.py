@@ -6,7 +6,7 @@ from typing import Any
 from nestfold.design.candidates import short_names, show
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.record import Record
-from nestfold.report.summary import unit_words
+from nestfold.report.summary import inner_words, unit_words
 from nestfold.wording import counted, number
 
 _VALUES_LISTED = 6
@@ -15,6 +15,13 @@ _SEARCHES = {
     "grid": "on a grid",
     "random": "drawn at random",
     "optuna": "proposed by Optuna afresh in each outer training set",
+}
+# By the code of the note that reports each.
+_DEPARTURES = {
+    "candidate-failed": "Candidates that failed in an inner fold could not be selected in that "
+    "outer split.",
+    "fitted-without-weights": "Estimators that take no sample weights were fitted without them.",
+    "inner-folds-ignore-time": "The inner folds did not follow the order in time.",
 }
 _RULES = {
     "best": "the candidate with the best {}, with ties going to the first declared",
@@ -57,11 +64,13 @@ def _data(result: Record) -> str:
 def _outer(result: Record) -> Iterator[str]:
     sizes = result.folds["n_train"]
     span = f"{sizes.min():,}" + (f" to {sizes.max():,}" if sizes.max() > sizes.min() else "")
-    yield f"The outer loop had {result.outer.description}, with {span} training rows each."
+    yield f"The outer loop had {result.outer.description}; training sets held {span} rows."
     if result.info.n_groups is not None:
         yield "No group was divided between training and held-out rows."
     if result.outer.scheme == "forward":
         yield "Every outer training row came before the rows that it was used to predict."
+    if (tested := result.predictions["row"].nunique()) < result.info.n_rows:
+        yield f"In all, {tested:,} of the {result.info.n_rows:,} rows were held out and predicted."
 
 
 def _selection(result: Record) -> Iterator[str]:
@@ -77,11 +86,14 @@ def _selection(result: Record) -> Iterator[str]:
         yield f"The procedure compared {info.n_candidates:,} candidates: {'; '.join(families)}."
         rule = _RULES[info.rule].format(f"inner {info.metric.label}")
         yield (
-            f"Within each outer training set, {result.inner.description} were used to select "
+            f"Within each outer training set, an inner loop ({inner_words(result)}) selected "
             f"{rule}. That candidate was refitted on the whole outer training set, and then "
             "predicted the held-out rows."
         )
-    yield "The steps of each pipeline were fitted on training rows only."
+    codes = set(result.notes["code"])
+    but = ", but for frozen ones, which had been fitted beforehand" * ("frozen-step" in codes)
+    yield f"All steps of the procedure were fitted on training rows only{but}."
+    yield from (sentence for code, sentence in _DEPARTURES.items() if code in codes)
 
 
 def _family(result: Record, facts: dict[str, Any]) -> str:
@@ -123,11 +135,18 @@ def _scoring(result: Record) -> Iterator[str]:
     against = ""
     if number(result.baseline) != "undefined":
         against = f", against {number(result.baseline)} from {info.baseline}"
+    others = result.metrics.iloc[1:].dropna(subset="estimate")
     yield (
-        f"The estimated {info.metric.label} ({how}) was "
+        f"The estimated {info.metric.label} ({how}; {info.metric.direction} is better) was "
         f"{number(result.estimate)}{unit_words(result)}{against}. It describes the whole "
         "procedure, not one fitted model."
     )
+    also = [
+        f"{row.label} {number(row.estimate)} ({AGGREGATE_WORDS[row.aggregate]})"
+        for row in others.itertuples()
+    ]
+    if also:
+        yield f"Further metrics, which selected nothing, were {', '.join(also)}."
 
 
 def _provenance(result: Record) -> Iterator[str]:
@@ -139,7 +158,11 @@ def _provenance(result: Record) -> Iterator[str]:
         for name, version in info.versions.items()
     )
     prints = ", ".join(f"{part} {digest}" for part, digest in info.fingerprints.items())
+    # A splitter or an estimator that came with a seed keeps it.
+    seeds = f"seed {info.seed}"
+    if info.outer_seed != info.seed:
+        seeds = f"seed {info.outer_seed} in the outer loop and {seeds} within the procedure"
     yield (
-        f"We used {software}, with seed {info.outer_seed} for the outer folds and seed {info.seed} "
-        f"for the inner folds and estimators. The data fingerprints were {prints}."
+        f"We used {software}. Random steps without a seed of their own were driven by {seeds}. "
+        f"The data fingerprints were {prints}."
     )

@@ -1,5 +1,6 @@
 """One offline page for a result."""
 
+import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from nestfold.report.section import Section
 from nestfold.wording import number, printable
 
 _ROWS_SHOWN = 30
+_NUMBER = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?%?|\N{EN DASH}|undefined|")
 
 
 def write_report(result: Record, path: str | PathLike[str]) -> Path:
@@ -35,6 +37,8 @@ def write_report(result: Record, path: str | PathLike[str]) -> Path:
         raise NestfoldError(
             f"{path} is a folder.", f"Name the file to write, such as {path / 'report.html'}."
         )
+    if path.suffix.lower() not in (".html", ".htm") and path.is_file() and path.stat().st_size:
+        raise NestfoldError(f"{path} exists, and is not a page.", "End the name in .html.")
     sections = report_sections(result)
     page = render_page(result, sections, {c.name: as_svg(c) for c in charts_of(sections)})
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,21 +56,21 @@ def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, 
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"number": number, "cells": _cells}
-    checks = result.table("checks") if "checks" in result.table_names else pd.DataFrame()
+    checks, notes = result.table("checks"), result.notes
+    warned = notes["code"][notes["level"] == "warning"]
     return environment.get_template("page.html").render(
         **_first_screen(result),
         sections=[one for one in sections if one.paragraphs or one.charts or one.tables],
         svgs={name: svg[svg.index("<svg") :] for name, svg in svgs.items()},
         figure_numbers={name: place for place, name in enumerate(svgs, 1)},
-        checks=checks.to_dict("records"),
-        notes=result.notes.to_dict("records"),
+        checks=checks.assign(warned=checks["code"].isin(warned)).to_dict("records"),
+        notes=notes[~notes["code"].isin(checks["code"])].to_dict("records"),
         methods=methods_paragraph(result, [section.methods for section in sections]),
     )
 
 
 def _first_screen(result: Record) -> dict[str, Any]:
-    notes = result.notes
-    warnings = notes["message"][notes["level"] == "warning"].tolist()
+    warnings = summary.note_lines(result.notes.query("level == 'warning'"), 0, brief=True)
     intervals, analyses = summary.analysis_lines(result)
     return {
         "result": result,
@@ -78,7 +82,8 @@ def _first_screen(result: Record) -> dict[str, Any]:
         "intervals": intervals,
         "scope": summary.scope_words(result),
         "baseline": summary.baseline_words(result),
-        "worries": [*(text for _, text in summary.ledger_lines(result)), *warnings],
+        "worries": [text for _, text in (*summary.ledger_lines(result), *warnings)],
+        "checked": summary.check_words(result),
         "details": [*summary.detail_lines(result), *analyses],
     }
 
@@ -89,7 +94,7 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
     columns = [_as_text(column) for _, column in top.items()]
     return {
         "headings": [str(name) for name in top.columns],
-        "numeric": [dtype.kind in "iuf" for dtype in top.dtypes],
+        "numeric": [all(map(_NUMBER.fullmatch, column)) for column in columns],
         "rows": list(zip(*columns, strict=True)),
         "more": len(table) - len(top),
     }

@@ -10,14 +10,16 @@ import pandas as pd
 from nestfold.analysis.gap import gap
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.record import Record
-from nestfold.report import models
+from nestfold.report import inference, models
 from nestfold.wording import counted, number, printable
 
 Line = tuple[str, str]  # a heading, and its text
 
 _WIDTH = 96
 _WINNERS_SHOWN = 3
-_NOTES_SHOWN = 4
+_NOTES_SHOWN = 3
+_LONGEST_QUOTE = 320
+_QUOTING_ESTIMATORS = ("candidate-failed", "fit-warning", "no-final-model")
 
 
 def summary_text(result: Record) -> str:
@@ -58,26 +60,37 @@ def summary_lines(result: Record) -> list[Line]:
         ("Baseline", baseline_words(result)),
         *detail_lines(result),
         *analyses,
+        ("Checks", f"{check_words(result)} What was done to the table beforehand cannot be seen."),
         *ledger_lines(result),
-        *note_lines(result.notes, _NOTES_SHOWN),
+        *note_lines(result.notes, _NOTES_SHOWN, brief=True),
     ]
 
 
 def analysis_lines(result: Record) -> tuple[list[Line], list[Line]]:
     """The intervals, which belong under the estimate, and what other analyses have to say."""
-    lines = [*models.summary_lines(result)]
+    lines = [*inference.summary_lines(result), *models.summary_lines(result)]
     return [x for x in lines if x[0] == "Interval"], [x for x in lines if x[0] != "Interval"]
 
 
 def detail_lines(result: Record) -> list[Line]:
     found = gap(result)
-    inner = result.inner.description if result.inner else "the estimator's own"
     return [
         *_further_metrics(result),
-        ("Folds", f"Outer: {result.outer.description}. Inner: {inner}."),
+        ("Folds", f"Outer: {result.outer.description}. Inner: {inner_words(result)}."),
         ("Gap", f"{found.headline} {found.reading}".strip()),
         ("Winners", _winners(result)),
     ]
+
+
+def inner_words(result: Record) -> str:
+    if result.inner is None:
+        return "the estimator's own"
+    # The description is that of the first outer split, and others may have more rows or groups.
+    counts = result.table("inner_fold_scores").groupby(["repeat", "fold"])["inner_fold"].max() + 1
+    if counts.min() == counts.max():
+        return result.inner.description
+    span = f"{counts.min():,} to {counts.max():,}"
+    return result.inner.description.replace(str(len(result.inner.splits)), span, 1)
 
 
 def estimate_words(result: Record) -> str:
@@ -156,6 +169,12 @@ def _winners(result: Record) -> str:
     return "\n".join(lines)
 
 
+def check_words(result: Record) -> str:
+    statuses = result.table("checks")["status"].tolist()
+    passed, noted = (statuses.count(status) or "none" for status in ("passed", "note"))
+    return f"Of {len(statuses)} design checks, {passed} passed and {noted} left a note."
+
+
 def ledger_lines(result: Record) -> Iterator[Line]:
     place, count = result.info.ledger
     if count > 1:
@@ -167,16 +186,23 @@ def ledger_lines(result: Record) -> Iterator[Line]:
         )
 
 
-def note_lines(notes: pd.DataFrame, most: int) -> Iterator[Line]:
-    """Every warning, and as many other notes as make up `most`."""
-    shown = notes.head(max(most, int((notes["level"] == "warning").sum())))
+def note_lines(notes: pd.DataFrame, most: int, *, brief: bool = False) -> Iterator[Line]:
+    """Every warning, and as many other notes as make up `most`.
+
+    With `brief`, one of each kind stands for the rest, and an estimator's long message is cut.
+    """
+    shown = notes.drop_duplicates(["code", "level"]) if brief else notes
+    shown = shown.head(max(most, int((shown["level"] == "warning").sum())))
     for note in shown.to_dict("records"):
         times = (
             f" ({note['count']:,} times)"
             if note["code"] == "fit-warning" and note["count"] > 1
             else ""
         )
-        yield note["level"].capitalize(), note["message"] + times
+        message = note["message"]
+        if brief and note["code"] in _QUOTING_ESTIMATORS:
+            message = textwrap.shorten(message, _LONGEST_QUOTE, placeholder=" [...]")
+        yield note["level"].capitalize(), message + times
     if len(notes) > len(shown):
         yield "", f"The notes table has {len(notes) - len(shown)} more."
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ BLOCK = 2**17  # cells
 _SMALL = 2**21  # cells that are cheap to copy whole
 _AT_EACH_END = 8
 _NAMES_READ = 200
+_CELLS_READ = 20
+_WORDS_IN_A_NAME = 4
 
 
 class Columns:
@@ -109,11 +112,20 @@ class Columns:
         if self._is_number[position]:
             values = self.numbers(np.array([position]), rows)[:, 0]
         else:
-            X = self.source
-            column = X.iloc[:, position] if isinstance(X, pd.DataFrame) else X[:, int(position)]
-            values = column.array if isinstance(column, pd.Series) else column.to_numpy()
+            values = self._cells(position)
             values = values if rows is None or len(rows) == self.n_rows else values[rows]
         return np.asarray(pd.factorize(values)[0])
+
+    def is_prose(self, position: int) -> bool:
+        """Whether a text column holds sentences, which differ in every row without being ids."""
+        words = [len(str(cell).split()) for cell in self._cells(position)[:_CELLS_READ]]
+        return sum(words) > _WORDS_IN_A_NAME * len(words)
+
+    def _cells(self, position: int) -> Any:
+        X = self.source
+        if isinstance(X, pd.DataFrame):
+            return X.iloc[:, position].array
+        return X[:, int(position)].to_numpy()
 
 
 def _as_table(data: Dataset) -> Matrix:

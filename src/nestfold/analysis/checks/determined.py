@@ -98,10 +98,8 @@ def _judged(evidence: Evidence, places: Rows, score: Floats, tried: int) -> Iter
     else:
         share, chance = rank_fit(score, target, count)
         if share >= _ALONE and chance * float(tried) ** count < CHANCE:
-            yield (
-                f"{_subject(evidence, places)} nearly determines the outcome (rank correlation {share**0.5:.3f}).",
-                True,
-            )
+            strength = f"rank correlation {share**0.5:.3f}"
+            yield f"{_subject(evidence, places)} nearly determines the outcome ({strength}).", True
 
 
 def _subject(evidence: Evidence, places: Rows) -> str:

@@ -32,8 +32,8 @@ def check(evidence: Evidence) -> Finding:
             f"{repeats} another, but the columns take so few values that chance could do that."
         )
     found = (
-        f"{repeats} another in every predictor and the outcome, such as those at positions "
-        f"{listing(np.flatnonzero(codes == 0), 3)}, counted from 0."
+        f"{repeats} another in the outcome and every predictor{' but ids' * bool(evidence.ids)}. "
+        f"The first set is rows {listing(np.flatnonzero(codes == 0), 3)}, counted from 0."
     )
     if not (share := evidence.share_seen(codes)):
         return noted(f"{found} Copies always stay on the same side of the outer folds.")
@@ -48,7 +48,8 @@ def _repeated_rows(evidence: Evidence) -> tuple[Rows, Array]:
     """Read ever more columns of ever fewer rows: most rows differ within the first few."""
     columns, outcome = evidence.columns, evidence.data.outcome
     y = outcome.values["time"] if outcome.task == "survival" else outcome.coded
-    rows, hashes = np.arange(len(y)), _hashed(y[:, None].astype(np.float64), 0)
+    rows: Rows = np.arange(len(y))
+    hashes = _hashed(y[:, None].astype(np.float64), 0)
     if sparse.issparse(columns.source):
         return _still_alike(rows, hashes + _hashed(_projected(columns.source)[:, None], 1))
     numeric, start, width = evidence.measured, 0, _FIRST_COLUMNS
@@ -71,8 +72,10 @@ def _still_alike(rows: Rows, hashes: Array) -> tuple[Rows, Array]:
 
 def _hashed(block: Floats, first: int) -> Array:
     """64 bits for each row. Columns are salted by their number, from `first` on."""
-    bits = np.where(np.isnan(block), np.nan, block + 0.0).view(np.uint64)  # one NaN, one zero
-    bits = bits + np.arange(first, first + block.shape[1], dtype=np.uint64) * _ODD
+    alike = np.where(np.isnan(block), np.nan, block + 0.0)  # one NaN, one zero
+    bits: Array = (
+        alike.view(np.uint64) + np.arange(first, first + block.shape[1], dtype=np.uint64) * _ODD
+    )
     for _ in range(2):
         bits ^= bits >> np.uint64(32)
         bits *= _ODD

@@ -75,10 +75,20 @@ class Evidence:
         if count < FEWEST_ROWS or columns.width == 1:
             return []
         distinct = [p for p, codes in self.levels.items() if codes.max() + 1 >= _NEARLY_ALL * count]
-        named = [p for p in distinct if names_an_id(columns.name(p)) or p in columns.text]
-        rest = np.array([p for p in distinct if p not in named], dtype=np.intp)
+        numbered = [p for p in distinct if p not in columns.text]
+        found = [p for p in distinct if p in columns.text and not columns.is_prose(p)]
+        found += [p for p in numbered if names_an_id(columns.name(p))]
+        rest = np.array([p for p in numbered if p not in found], dtype=np.intp)
         counting = rest[_count_rows(columns.numbers(rest, self.rows))].tolist() if len(rest) else []
-        return named + (counting if len(counting) <= _MOST_UNNAMED_IDS else [])
+        found += counting if len(counting) <= _MOST_UNNAMED_IDS else []
+        return [p for p in found if self.has_distinct(p, _NEARLY_ALL)]
+
+    def has_distinct(self, position: int, share: float) -> bool:
+        """Whether a column has this many values per row. A sample alone would overstate them."""
+        if self.levels[position].max() + 1 < share * len(self.rows):
+            return False
+        whole = len(self.rows) == self.data.n_rows
+        return whole or bool(self.columns.codes(position).max() + 1 >= share * self.data.n_rows)
 
     def explained_by(self, codes: Rows) -> tuple[float, float]:
         """The outcome's adjusted share of variance between levels, and its chance under noise."""
@@ -108,7 +118,7 @@ class Evidence:
     def share_seen(self, codes: Rows) -> float:
         """The share of tested rows whose code, if not -1, is also among their training rows'."""
         places, seen, tested = codes + 1, 0, 0
-        size, pool, counts = places.max() + 1, None, np.empty(0)
+        size, pool = places.max() + 1, None
         for split in self.record.outer.splits:
             if split.pool is not pool:  # leave-one-out splits share theirs
                 pool, counts = split.pool, np.bincount(places[split.pool], minlength=size)

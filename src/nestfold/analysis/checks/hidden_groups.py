@@ -18,7 +18,7 @@ def check(evidence: Evidence) -> Finding:
         return unchecked(f"With fewer than {FEWEST_ROWS} rows, groups cannot be recognised.")
     found, worrying = [], False
     for place, sampled in evidence.levels.items():
-        if place in evidence.ids or not 2 <= sampled.max() + 1 < len(sampled):
+        if place in evidence.ids or sampled.max() < 1:
             continue
         name = evidence.columns.name(place)
         if not (names_a_group(name) or _fixes_outcome(evidence, place, sampled)):

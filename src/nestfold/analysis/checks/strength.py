@@ -14,7 +14,7 @@ _MISPLACED = 0.04  # of the smaller class
 
 
 def screen(block: Floats, directions: Floats) -> Floats:
-    """Two rows: each column's share of variance along the outcome, and that of its missing cells."""
+    """Two rows: the share of variance along the outcome of each column, and of its gaps."""
     shares = np.zeros((2, block.shape[1]))
     shares[0] = _shares(block, directions)
     if (gappy := np.isnan(shares[0])).any():

@@ -24,6 +24,8 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
     table = pd.MultiIndex.from_product([classes, classes], names=["y_true", "y_pred"])
     table = table.to_frame(index=False).assign(count=counts.ravel(), share=shares.ravel())
 
+    digits = 1 if counts.max() >= 10 else 3  # weights may sum to one
+
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         colours = LinearSegmentedColormap.from_list("", ["#f6f9fc", BLUE])
@@ -34,7 +36,7 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
             figure.colorbar(mesh, label="Share of the true class")
         for row, column in np.argwhere(np.isfinite(shares) & (size <= _CLASSES_ANNOTATED)):
             count, share = counts[row, column], shares[row, column]
-            text = f"{count:,.0f}" if count.is_integer() or count >= 100 else f"{count:.3g}"
+            text = f"{count:,.0f}" if count.is_integer() or count >= 100 else f"{count:.{digits}f}"
             axes.text(
                 column,
                 row,

@@ -31,7 +31,7 @@ def _precision_recall(rows: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
     y, x, _ = precision_recall_curve(rows["is_case"], rows["ranking"], sample_weight=rows["weight"])
     x, y = x[-2::-1], y[-2::-1]  # without the last point, which belongs to no threshold
     # Straight lines between such points would flatter, so take the next one that is reached.
-    return x, y, y[np.searchsorted(x, _GRID - 1e-12)]
+    return x, y, y[np.searchsorted(x, np.maximum(_GRID - 1e-12, 1e-300))]
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,10 @@ def _caption(kind: _Kind, result: Record, samples: dict[Any, list[Sample]], *, p
         words += ": computed within each outer split, then averaged."
         if fewest < len(result.outer.splits):
             words += " Splits that lack the class, or scores for it, are left out."
+    if len(samples) == 1 and fewest > _CURVES_KEPT:
+        words += f" The first {_CURVES_KEPT} of {fewest:,} are drawn singly."
     if info.task != "binary" and len(samples) < len(info.classes):
-        words += f" {len(samples)} of the {len(info.classes)} classes are shown."
+        words += f" The {len(samples)} commonest of the {len(info.classes)} classes are shown."
     if kind is _ROC or len(samples) == 1:
         words += " The dashed line is chance."
     return words
@@ -128,11 +130,11 @@ def _draw(
     ):
         singles = own[own["curve"] != "mean"].groupby(["repeat", "fold"], dropna=False)
         for index, (_, one) in enumerate(singles if alone and len(singles) > 1 else ()):
-            thin = {"linewidth": 0.7, "alpha": 0.6 * marks.faint(len(singles)), "drawstyle": steps}
-            axes.plot(one[kind.x], one[kind.y], colour, label=None if index else each, **thin)
+            [line] = axes.plot(one[kind.x], one[kind.y], colour, linewidth=0.7, drawstyle=steps)
+            line.set(alpha=0.6 * marks.faint(len(singles)), label=None if index else each)
         mean = own[own["curve"] == "mean"]
         x, y = np.r_[0, mean[kind.x]], np.r_[0 if kind is _ROC else np.nan, mean[kind.y]]
-        name = "Mean" if len(singles) > 1 else "Pooled"
+        name = "Mean" if len(singles) > 1 else "Held-out rows"
         axes.plot(x, y, colour, linewidth=2, label=name if alone else marks.label(label, 14))
     if kind is _ROC or alone:
         ends = [0, 1] if kind is _ROC else [*chance.values()] * 2

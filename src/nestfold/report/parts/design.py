@@ -16,6 +16,7 @@ from nestfold.design.folds import Folds, Split
 from nestfold.record import Record
 from nestfold.report import marks
 from nestfold.report.section import BLUE, ORANGE, Chart, Section
+from nestfold.report.summary import inner_words
 
 _SPLITS_SHOWN = 25
 _STRIPES = 400  # rows are sampled down to this many
@@ -40,9 +41,11 @@ def sections(result: Record) -> list[Section]:
         words = "The estimator tunes itself on each training set, so its inner folds are not shown."
     else:
         charts.append(_inner_chart(result, rows, inner))
-        words = (
-            f"Within each training set, {inner.description} scored the candidates. The winner was "
-            "refitted on that whole training set, and only then predicted the held-out rows."
+        words = f"The inner loop divided each training set again: {inner_words(result)}. " + (
+            "It chose a winner, which was refitted on that whole training set, and only then "
+            "predicted the held-out rows."
+            if result.info.n_candidates > 1
+            else "With one candidate, it chose nothing, and serves only to show the gap."
         )
     return [Section("Folds", [f"The outer loop had {outer.description}. {words}"], charts)]
 
@@ -97,7 +100,8 @@ def _layout(
     if "time" in rows:
         order = np.argsort(rows["time"].to_numpy(), kind="stable")
         places = marks.spread(count, 4)
-        times = rows["time"].take(order[places]).astype(str)
+        times = rows["time"].take(order[places])
+        times = times.map("{:.6g}".format) if times.dtype.kind == "f" else times.astype(str)
         ticks = {p + 0.5: t[:16].replace(" ", "\n") for p, t in zip(places, times, strict=True)}
         return _Layout(order, f"Rows, by {marks.role_name(result, 'time', 'time')}", ticks)
     if result.outer.scheme == "forward":
@@ -116,10 +120,10 @@ def _layout(
     spans = zip([0, *borders], [*borders, count], strict=True)
     ticks = {}
     if len(names) <= _GROUPS_NAMED:
-        ticks = {
-            (a + b) / 2: marks.label(names[codes[order[a]]], max(4, 64 * (b - a) // count))
-            for a, b in spans
-        }
+        # Names alternate between two lines, which leaves each more room than its own rows.
+        for index, (a, b) in enumerate(spans):
+            name = marks.label(names[codes[order[a]]], min(6 + 60 * (b - a) // count, 20))
+            ticks[(a + b) / 2] = "\n" * (index % 2) + name
     return _Layout(order, words, ticks, borders if len(names) <= _GROUPS_OUTLINED else ())
 
 
@@ -131,13 +135,15 @@ def _draw(
     figure: Figure,
 ) -> None:
     axes, count = figure.subplots(), len(layout.order)
-    shown = np.arange(len(folds.splits))[:_SPLITS_SHOWN]
+    shown: Rows = np.arange(len(folds.splits))[:_SPLITS_SHOWN]
     if folds.n_repeats == 1:
         shown = marks.spread(len(folds.splits), _SPLITS_SHOWN)
     splits = [folds.splits[index] for index in shown]
     layers = [[s.train for s in splits], [s.test for s in splits], [held_out] * len(splits)]
     place = np.argsort(layout.order)
-    axes.barh(range(len(splits)), count, 0.8, color=marks.PALE_GREY)
+    used = min(split.n_train + len(split.test) for split in splits)
+    idle = used + (0 if held_out is None else len(held_out)) < count
+    axes.barh(range(len(splits)), count, 0.8, color=marks.PALE_GREY, label="Not used" * idle)
     for depth, ((name, colour), layer) in enumerate(zip(roles, layers, strict=False)):
         stripes = np.array([_stripes(place[own], count) for own in layer])
         if depth == 0:  # lies under the tested rows, which saves drawing each gap
@@ -149,7 +155,7 @@ def _draw(
     if layout.ticks:
         axes.set_xticks(list(layout.ticks), list(layout.ticks.values()), fontsize=8)
     axes.spines[["left", "bottom"]].set_visible(False)
-    marks.legend_above(figure)
+    marks.legend_above(figure, 4)
 
 
 def _stripes(places: Rows, count: int) -> Array:

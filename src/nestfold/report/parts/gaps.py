@@ -18,10 +18,10 @@ _HEADINGS = {
     "inner_score": "Inner",
     "outer_score": "Outer",
     "gap": "Gap",
-    "n_inner_train": "Inner training rows",
-    "n_inner_test": "Validation rows",
-    "n_train": "Training rows",
-    "n_test": "Held-out rows",
+    "n_inner_train": "Inner training",
+    "n_inner_test": "Validation",
+    "n_train": "Training",
+    "n_test": "Held out",
 }
 
 
@@ -40,7 +40,7 @@ def sections(result: Record) -> list[Section]:
         )
     if len(matched) and "gap_split" in result.table_names:
         charts.append(_split(found, result.table("gap_split")))
-    tables = {"The outer splits": _listed(found.table)}
+    tables = {"The outer splits: winners, scores and numbers of rows": _listed(found.table)}
     return [Section("Inner-outer gap", paragraphs, charts, tables, methods)]
 
 
@@ -78,7 +78,7 @@ def _joined(found: Gap, table: pd.DataFrame) -> Chart:
         for x, (mean, side) in enumerate(zip(means, ("right", "left"), strict=True)):
             axes.text(1.1 * x - 0.05, mean, number(mean), ha=side, va="center")
         axes.set_xticks([0, 1], ["Inner (chose the winner)", "Outer (held out)"])
-        axes.set(xlim=(-0.4, 1.4), ylabel=marks.label(found.metric.label))
+        axes.set(xlim=(-0.4, 1.4), ylabel=marks.metric_label(found.metric))
         marks.legend_above(figure)
 
     caption = "Each line joins the inner score that selected a winner to that winner's outer score."
@@ -95,7 +95,8 @@ def _by_repeat(found: Gap, table: pd.DataFrame) -> Chart:
         axes.axhline(0, color=GREY, linewidth=0.8)
         x = (marks.side_by_side(table) if repeated else table["fold"]).to_numpy()
         colours = np.where(table["gap"] > 0, ORANGE, BLUE)
-        axes.scatter(x, table["gap"], 30 if len(x) < 30 else 12, colours, linewidths=0, alpha=0.8)
+        points = axes.scatter(x, table["gap"], 30 if len(x) < 30 else 12, colours, linewidths=0)
+        points.set(alpha=0.8, rasterized=len(x) > marks.MOST_VECTORS)
         if repeated:
             ends = means["repeat"] - 0.35, means["repeat"] + 0.35
             axes.hlines(means["gap"], *ends, color=marks.INK, label="Mean of a repeat")
@@ -128,9 +129,8 @@ def _split(found: Gap, splits: pd.DataFrame) -> Chart:
         axes.set_xlabel(f"Mean gap in {marks.label(found.metric.label, 30)}")
 
     caption = (
-        "The gap in two parts that add up to it. The common part is the mean gap of all "
-        "candidates, and comes from training size and case mix. The rest is the winner's excess. "
-        "Both only describe."
+        "The gap in two parts that add up to it: the mean gap of all candidates, and the winner's "
+        "excess over that. Both only describe."
     )
     table = means.rename_axis("part").reset_index(name="gap")
     return Chart("gap_split", caption, table, draw, marks.rows_high(3))

@@ -27,8 +27,8 @@ def sections(result: Record) -> list[Section]:
         )
     if len(scored) < len(table):
         words.append(
-            f"{metric.label} is undefined within {len(table) - len(scored)} of the "
-            f"{counted(len(table), 'group')}, as it is where a group has one outcome only."
+            f"Within {len(table) - len(scored)} of the {counted(len(table), 'group')}, "
+            f"{metric.label} is undefined, as it is where a group has one outcome only."
         )
     named = len(scored) <= _GROUPS_NAMED
 
@@ -44,10 +44,10 @@ def sections(result: Record) -> list[Section]:
             axes.grid(axis="y", color=marks.PALE_GREY)
         else:
             axes.set(yticks=[], ylim=(len(scored), -1), ylabel="Groups, from best to worst")
-        axes.set_xlabel(marks.label(metric.label))
+        axes.set_xlabel(marks.metric_label(metric))
         marks.legend_above(figure)
 
-    caption = f"{metric.label} by {name}, from models that had not seen that group."
+    caption = f"Held-out {metric.label} by {name}, from models that had not seen that group."
     caption += " Numbers of rows are in brackets." * named
     size = marks.rows_high(len(scored) + 1) if named else (marks.WIDTH, 3.4)
     charts = [Chart("groups", caption, table, draw, size)] if len(scored) else []

@@ -53,7 +53,10 @@ def _metrics(result: Record) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Metric": metrics["label"],
-            **{heading: metrics[name].map(number) for heading, name in figures.items()},
+            **{
+                heading: metrics[name].map(number).replace("undefined", None)
+                for heading, name in figures.items()
+            },
             "Better": metrics["direction"],
             "The estimate is": metrics["aggregate"].map(AGGREGATE_WORDS),
         }
@@ -77,16 +80,17 @@ def _split_scores(result: Record) -> Iterator[Chart]:
             markeredgewidth=0,
             markersize=6 if len(table) < 30 else 4,
             label="Outer split",
+            rasterized=len(table) > marks.MOST_VECTORS,
         )
         marks.whole_ticks(axes, table[by].max() + 1)
         axes.margins(y=0.08)
         axes.set_xlabel(f"Outer {by}" + ", from earliest to latest" * (forward and by == "fold"))
-        axes.set_ylabel(marks.label(result.info.metric.label))
+        axes.set_ylabel(marks.metric_label(result.info.metric))
         marks.legend_above(figure)
 
     if np.isfinite(table["outer_score"]).any():
         caption = (
-            f"{result.info.metric.label} on the held-out rows of each outer split. Splits share "
+            f"Held-out {result.info.metric.label} in each outer split. Splits share "
             "training rows, so their spread gives no standard error."
         )
         yield Chart("outer_scores", caption, table, draw)

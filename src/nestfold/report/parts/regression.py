@@ -1,6 +1,7 @@
 """Predicted against observed numbers, and both through time."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from nestfold.report import marks
 from nestfold.report.section import BLUE, GREY, ORANGE, Chart
 
 _POINTS_DRAWN = 3000
-_POINTS_AS_VECTORS = 1000
 
 
 def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
@@ -57,7 +57,7 @@ def _scatter(figure: Figure, rows: pd.DataFrame, x: str, y: str) -> Axes:
         BLUE,
         alpha=marks.faint(len(rows) // 20),
         linewidths=0,
-        rasterized=len(rows) > _POINTS_AS_VECTORS,
+        rasterized=len(rows) > marks.MOST_VECTORS,
     )
     return axes
 
@@ -70,9 +70,9 @@ def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
 
     def draw(figure: Figure) -> None:
         axes, drawn = figure.subplots(), table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
-        line = {"linewidth": 0.8, "marker": "o" if len(drawn) < 60 else "", "markersize": 3}
-        axes.plot(drawn["time"], drawn["observed"], color="#9aa1ab", label="Observed", **line)
-        axes.plot(drawn["time"], drawn["predicted"], color=BLUE, label="Predicted", **line)
+        plot = partial(axes.plot, drawn["time"], lw=0.8, marker="." if len(drawn) < 60 else "")
+        plot(drawn["observed"], color="#9aa1ab", label="Observed")
+        plot(drawn["predicted"], color=BLUE, label="Predicted")
         starts = held_out.groupby(["repeat", "fold"])["time"].min()
         for index, start in enumerate(starts if len(starts) <= 30 else ()):
             axes.axvline(start, color=ORANGE, linewidth=0.8, label=None if index else "Refit")
@@ -88,6 +88,8 @@ def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
         "The outcome and its prediction through time. At each refit the procedure ran afresh on "
         "earlier rows." + " Rows of the same time are averaged." * (len(table) < len(rows))
     )
+    if len(table) > _POINTS_DRAWN:
+        caption += f" {_POINTS_DRAWN:,} of the {len(table):,} times are drawn."
     return Chart("through_time", caption, table, draw)
 
 

@@ -32,4 +32,12 @@ def sections(result: Record) -> list[Section]:
         }
     )
     paragraph = f"{words} Winners were always refitted by the estimators themselves."
-    return [Section("Shortcuts", [paragraph], (), {"Shortcuts": shown}, methods)]
+    return [
+        Section(
+            "Shortcuts",
+            [paragraph],
+            (),
+            {"Inner fits that each shortcut took or declined": shown},
+            methods,
+        )
+    ]

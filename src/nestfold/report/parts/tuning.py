@@ -45,11 +45,12 @@ def tuning_charts(result: Record) -> Iterator[Chart]:
         caption = f"The best inner score of each family, in each outer split. {_CAVEAT}"
         yield Chart("families", caption, table.rename(columns={"value": "family"}), draw)
     wins = candidates.groupby("family")["wins"].sum()
-    leading = wins.nlargest(_FAMILIES_DRAWN).index
+    leading = (wins if len(wins) <= _FAMILIES_DRAWN else wins[wins > 0]).nlargest(_FAMILIES_DRAWN)
     for number, facts in enumerate(info.families, 1):
-        name, own = facts["name"], scores[scores["family"] == facts["name"]]
+        if (name := facts["name"]) not in leading.index:
+            continue
         settings = candidates["params"][candidates["family"] == name]
-        if name not in leading or not (panels := [*_panels(own, settings, facts, best)]):
+        if not (panels := [*_panels(scores[scores["family"] == name], settings, facts, best)]):
             continue
         table = pd.concat(
             [one.table.astype({"value": object}).assign(parameter=one.name) for one in panels],
@@ -98,9 +99,10 @@ def _draw(panels: list[_Panel], metric: str, title: str, best: str, figure: Figu
     for axes in grid[:, 0]:
         axes.set_ylabel(metric)
     grid[0, 0].set_title(title, fontweight="bold", in_layout=bool(title))
-    entries = {a.get_label(): a for axes in figure.axes for a in axes.lines if len(a.get_xdata())}
-    named = [line for name, line in entries.items() if not name.startswith("_")]
-    figure.legend(handles=named, loc="outside lower center", ncols=3, columnspacing=1.2)
+    lines = [line for axes in figure.axes for line in axes.lines if np.size(line.get_xydata())]
+    entries = {str(line.get_label()): line for line in reversed(lines)}
+    named = [entries[name] for name in ("Each outer split", "Mean", "Winner") if name in entries]
+    marks.make_legible(figure.legend(handles=named, loc="outside lower center", ncols=3))
 
 
 def _draw_panel(axes: Axes, panel: _Panel, best: str, letters: int) -> None:

@@ -1,0 +1,111 @@
+"""The page and the files beside it, for every kind of result."""
+
+import html
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from sklearn.linear_model import RidgeClassifierCV
+
+import nestfold as nf
+from nestfold.report.contents import charts_of, report_sections
+from nestfold.report.export import write_outputs
+from nestfold.report.page import render_page
+from nestfold.wording import number
+from tests.report.cases import KINDS, LABELS, classes, numbers, result_of, ridge, stored
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CLASSES = {"confusion", "roc", "precision_recall"}
+GAPS = {"inner_outer", "gaps"}
+# Drawing is slow, so the figures that every page has are drawn once for each layout of folds.
+COMMON = {"outer_folds", "inner_folds", "outer_scores", "wins", "margins", "features", *GAPS}
+LAYOUTS = {"binary", "time zone", "row order", "subsamples", "leave one out", "black box", "scorer"}
+FIGURES = {
+    "binary": {"inner_folds", "outer_scores", "wins", "tuning_1", *CLASSES, *GAPS},
+    "many classes": CLASSES,
+    "regression": {"predicted_observed", "residuals", "gap_split"},
+    "survival": {"survival"},
+    "time": {"through_time"},
+    "leave one out": CLASSES,
+    "optuna": {"tuning_1"},
+    "thresholds": {"tuning_1"},
+    "per group": {"groups"},
+    "one standard error": {"families", "tuning_1", "tuning_2"},
+}
+
+
+def words_of(result, sections=None):
+    """The page's text. Laying figures out is slow, so that is left to a few tests."""
+    sections = sections or report_sections(result)
+    page = render_page(result, sections, {c.name: "<svg></svg>" for c in charts_of(sections)})
+    return html.unescape(" ".join(re.sub("<.*?>", " ", page.partition("<body>")[2]).split()))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_result_has_a_page_and_a_summary(kind):
+    result = result_of(kind)
+    sections = report_sections(result)
+    charts, words = charts_of(sections), words_of(result, sections)
+    names = [chart.name for chart in charts]
+    assert len(set(names)) == len(names)
+    assert set(names) >= FIGURES.get(kind, set()) | {"outer_folds"}
+    for chart in charts:
+        if chart.name in COMMON and kind not in LAYOUTS:
+            continue
+        figure = Figure(chart.size)
+        chart.draw(figure)
+        assert figure.axes[0].has_data() or figure.axes[0].artists, chart.name
+        assert len(chart.table)
+    first_screen = words.partition("Folds Outer:")[0]
+    for expected in (number(result.estimate), "Baseline", "Interval", "cannot be seen"):
+        assert expected in first_screen
+    assert not re.search(r"\bnan\b|np\.", words + str(result), re.IGNORECASE)
+    assert len(str(result).splitlines()) <= (36 if kind == "odd text" else 30)
+
+
+def test_warnings_and_the_ledger_are_on_the_first_screen():
+    result = result_of("failures")
+    result = replace(result, info=replace(result.info, ledger=(2, 3)))
+    worries = words_of(result).partition("Before you trust")[2].partition("Folds Outer:")[0]
+    for text in (worries, " ".join(str(result).split())):
+        assert "failed in an inner fold" in text
+        assert "procedure 2 of 3 evaluated on these data" in text
+        assert "fresh evaluation" in text
+    assert "Before you trust" not in words_of(result_of("regression"))
+
+
+def test_outputs_hold_each_figure_and_table_with_labels_as_text(tmp_path):
+    X, y = classes()
+    result = stored(RidgeClassifierCV(), X, np.array(LABELS)[y], metric="accuracy")
+    page = write_outputs(result, tmp_path).read_text(encoding="utf-8")
+    names = set(nf.figures(result))
+    assert set(re.findall('<figure id="figure-(.*?)"', page)) == names
+    files = {path.name for path in (tmp_path / "figures").iterdir()}
+    assert files == {f"{name}.{kind}" for name in names for kind in ("svg", "png", "csv")}
+    assert {path.stem for path in (tmp_path / "tables").iterdir()} == set(result.table_names)
+    for path in ("figures/confusion.csv", "tables/predictions.csv"):
+        assert set(pd.read_csv(tmp_path / path)["y_true"]) == {"_$a^$", "'=再発"}
+
+
+def test_the_page_of_many_rows_is_small(tmp_path):
+    result = nf.evaluate(ridge().estimator, *numbers(100_000), metric="mse", outer=2)
+    page = nf.write_report(result, tmp_path / "new" / "report.html")
+    assert page.stat().st_size < 800_000
+    assert "3,000 of the 100,000 rows are drawn" in page.read_text(encoding="utf-8")
+
+
+def test_write_report_refuses_what_it_cannot_use(tmp_path):
+    result, data = result_of("regression"), tmp_path / "cohort.csv"
+    data.write_text("age")
+    for given, path, cause in [
+        (result, tmp_path, "is a folder"),
+        (result, data, "is not a page"),
+        ("study", tmp_path / "report.html", "not from a str"),
+    ]:
+        with pytest.raises(nf.NestfoldError, match=cause):
+            nf.write_report(given, path)
+    assert data.read_text() == "age"
