@@ -13,10 +13,10 @@ from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_iris
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor, StackingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
@@ -338,3 +338,13 @@ class Greedy(RandomForestRegressor):
 def test_there_is_one_pool(n_jobs):
     search = ms.GridSearchCV(Greedy(2, n_jobs=-1), {"max_depth": [1, 2]}, cv=2, n_jobs=-1)
     assert nf.evaluate(search, *regression(), outer=2, n_jobs=n_jobs).inner_scores["eligible"].all()
+
+
+def test_a_stack_with_its_default_final_model_is_accepted():
+    X, y = classification()
+    stack = StackingClassifier([("ridge", RidgeClassifier())], cv=2)
+    result = nf.evaluate(nf.Procedure(stack, metric="roc_auc", inner=2), X, y, outer=ms.KFold(2))
+    expected = ms.cross_val_score(stack, X, y, cv=ms.KFold(2), scoring="roc_auc")
+    assert result.folds["outer_score"].tolist() == pytest.approx(expected)
+    grouped = nf.plan(stack, X, y, groups=np.arange(len(y)) // 2)
+    assert "own-folds-ignore-structure" in set(grouped.notes["code"])

@@ -159,3 +159,19 @@ def test_the_private_attributes_of_scikit_learn_are_still_there():
     assert private_api.output_container(StandardScaler().set_output(transform="pandas")) == "pandas"
     with config_context(enable_metadata_routing=True):
         assert private_api.weight_request(Ridge().set_fit_request(sample_weight=False)) is False
+
+
+@pytest.mark.parametrize(
+    ("given", "limits"),
+    [
+        ("jaccard", (0, 1)),
+        ("explained_variance", (-np.inf, 1)),
+        ("d2_absolute_error_score", (-np.inf, 1)),
+        ("median_absolute_error", (0, np.inf)),
+        (sk.make_scorer(sk.cohen_kappa_score), (-1, 1)),
+        (sk.make_scorer(sk.accuracy_score, normalize=False), (-np.inf, np.inf)),
+    ],
+)
+def test_scikit_learns_other_metrics_know_their_range(given, limits):
+    found = resolve_metric(given)
+    assert (found.low, found.high) == limits

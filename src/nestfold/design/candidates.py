@@ -11,7 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 
 from nestfold.arrays import Estimator
 from nestfold.design.families import Family
-from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step
+from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step, will_offer
 from nestfold.errors import NestfoldError, suggest
 
 
@@ -53,7 +53,7 @@ class CandidateMaker:
                 steps = list(self._steps_of(family.estimator, params, ""))
         except (AttributeError, RuntimeError, TypeError, ValueError) as error:
             raise _unusable(self._name, family, params, error) from error
-        if not steps or not hasattr(steps[-1].estimator, "predict"):
+        if not steps or not will_offer(steps[-1].estimator, "predict"):
             raise NestfoldError(
                 f"A candidate of {self._name!r} cannot predict.",
                 "End its pipeline with a classifier or a regressor.",

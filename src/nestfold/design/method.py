@@ -18,6 +18,7 @@ from nestfold.design.folds import FoldSpec
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.rules import Rule, resolve_rule
 from nestfold.design.scoring import Scoring, find_positive, make_scoring
+from nestfold.design.steps import will_offer
 from nestfold.design.trials import Trials
 from nestfold.errors import NestfoldError, suggest
 
@@ -197,7 +198,7 @@ def _check_abilities(
                 )
         for user, response in needs.items():
             methods = _METHODS.get(response, ("predict",))
-            if not any(hasattr(candidate.steps[-1].estimator, name) for name in methods):
+            if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
                 raise NestfoldError(
                     f"{user} needs {' or '.join(methods)}, which {candidate.label} lacks.",
                     'Choose another metric or model. calibrate="sigmoid" in a classifier\'s grid '

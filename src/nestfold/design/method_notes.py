@@ -50,7 +50,8 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
         )
     buried = any(cross_validates(part) for part in deep.values())
     resampled = cross_validates(estimator) and any(before.resamples for before in earlier)
-    if (buried or resampled) and (data.groups is not None or data.time is not None):
+    beyond_reach = hasattr(estimator, "cv") and not cross_validates(estimator)  # such as a stack
+    if (buried or resampled or beyond_reach) and (data.groups is not None or data.time is not None):
         yield Note(
             "own-folds-ignore-structure",
             f"{place} draws folds of its own that cannot follow groups or time, so it may choose "

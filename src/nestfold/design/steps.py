@@ -166,6 +166,12 @@ def _names_columns(params: dict[str, Any]) -> bool:
     return any(key.endswith(endings) and not isinstance(v, _SCALARS) for key, v in params.items())
 
 
+def will_offer(estimator: Estimator, method: str) -> bool:
+    """Whether it has this method once fitted. A stack's default final model exists only then."""
+    defaulted = getattr(estimator, "final_estimator", "absent") is None
+    return hasattr(type(estimator) if defaulted else estimator, method)
+
+
 def fit_arguments(estimator: Estimator) -> frozenset[str]:
     """The names that `fit` takes, with "**" if it takes any."""
     return _arguments(type(estimator).fit) if hasattr(estimator, "fit") else frozenset()

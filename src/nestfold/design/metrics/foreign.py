@@ -1,14 +1,35 @@
 """Metrics that call someone else's function, one candidate at a time."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import Response, Truth
+from nestfold.design.metrics.base import Metric, Response, Truth
+
+# By the words in the name of a function of scikit-learn. The first that matches applies.
+_RANGES = (
+    ("^d2_|explained_variance|^r2_", -np.inf, 1.0),
+    ("kappa|matthews", -1.0, 1.0),
+    ("accuracy|jaccard|^f1_|fbeta|precision|recall|roc_auc|zero_one|hamming", 0.0, 1.0),
+    ("error|deviance|loss|likelihood_ratio", 0.0, np.inf),
+)
+
+
+def with_known_range(
+    metric: Metric, function: Callable[..., Any], options: Mapping[str, Any]
+) -> Metric:
+    """Give one of scikit-learn's metrics its range, unless an option rescales it."""
+    rescaled = options.get("adjusted") or not options.get("normalize", True)
+    if str(getattr(function, "__module__", "")).startswith("sklearn.") and not rescaled:
+        for words, low, high in _RANGES:
+            if re.search(words, metric.name):
+                return replace(metric, low=low, high=high)
+    return metric
 
 
 def accepts(function: Callable[..., Any], argument: str) -> bool:

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from nestfold.data import Task
 from nestfold.design.metrics import labels, ranking, regression, survival
 from nestfold.design.metrics.base import CLASSIFICATION, EVERY_TASK, Direction, Metric, Response
-from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, accepts
+from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, accepts, with_known_range
 from nestfold.design.private_api import ScorerParts, scorer_parts
 from nestfold.errors import NestfoldError, suggest
 
@@ -191,6 +191,7 @@ def _calling(
         needs_positive=accepts(function, "pos_label") and of_one_class,
         takes_weights=accepts(function, "sample_weight"),
     )
+    made = with_known_range(made, function, options)
     relatives = [known for known, parts in _scorers().items() if parts.function is function]
     if relatives and response == "prediction" and _scorers()[relatives[0]].methods != ("predict",):
         made = replace(
