@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analysis.intervals import FROM_EXTRAS, Interval, interval
-from nestfold.analysis.intervals.found import interval_headline, interval_paragraphs, percent
+from nestfold.analysis.intervals.found import interval_headline, interval_paragraphs, percent, span
 from nestfold.analysis.intervals.methods import METHODS
+from nestfold.analysis.prose import p_words
 from nestfold.analysis.significance import (
     SHUFFLE_WORDS,
     permutation_headline,
@@ -49,8 +50,10 @@ def _uncertainty(result: Record) -> Section:
     given = [found for found in intervals if not found.unavailable]
     methods = (
         f"{'As a cross-check, an' if found.method == 'bbc' else 'An'} approximate "
-        f"{percent(found.level)} interval was obtained by {METHODS[found.method].source}, "
-        f"{found.details}."
+        f"{percent(found.level)} interval, {span(found.low, found.high)}, was obtained by "
+        f"{METHODS[found.method].source}, {found.details}."
+        + " It may be too narrow on these data."
+        * bool(found.warnings)
         for found in given
     )
     return Section(
@@ -80,8 +83,7 @@ def _interval_chart(result: Record, given: list[Interval]) -> Chart:
 
 def _chance(result: Record) -> Section:
     table = result.table("permutation")[["permutation", "score"]]
-    shuffle = SHUFFLE_WORDS[result.table("permutation_test")["shuffle"].iloc[0]]
-    scores = table["score"].dropna()
+    test, scores = result.table("permutation_test").iloc[0], table["score"].dropna()
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
@@ -98,5 +100,6 @@ def _chance(result: Record) -> Section:
         permutation_paragraphs(result),
         [Chart("permutations", caption, table, draw)] if len(scores) else [],
         methods=f"Significance was assessed by {counted(len(table), 'permutation')} of the outcome "
-        f"{shuffle}, drawing the folds afresh and repeating the whole nested evaluation for each.",
+        f"{SHUFFLE_WORDS[test['shuffle']]}, drawing the folds afresh and repeating the whole "
+        f"nested evaluation for each ({p_words(test['p_value'])}).",
     )

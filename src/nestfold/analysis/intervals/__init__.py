@@ -157,7 +157,8 @@ def _bbc(blank: Interval, held: HeldOut) -> Interval:
 
 
 def _wald(blank: Interval, held: HeldOut) -> Interval:
-    info, table = held.result.info, held.result.predictions.query("repeat == 0")
+    info, table = held.result.info, held.result.predictions
+    table = table[table["repeat"] == 0]
     rooted = held.metric is not None and held.metric.name == _RMSE
     if not (info.metric.per_row or rooted):
         return replace(blank, unavailable=f"{info.metric.label} is no mean of a loss for each row.")

@@ -48,8 +48,7 @@ def _tested_per_trained(held: HeldOut) -> float:
     splits = held.result.outer.splits
     if held.result.info.n_groups is None:
         return sum(len(split.test) for split in splits) / sum(split.n_train for split in splits)
-    units = held.rows["unit"].to_numpy()
-    counts = [[len(np.unique(units[rows])) for rows in (s.test, s.train)] for s in splits]
+    counts = [[len(np.unique(held.units[rows])) for rows in (s.test, s.train)] for s in splits]
     tested, trained = np.sum(counts, axis=0)
     return float(tested / trained)
 

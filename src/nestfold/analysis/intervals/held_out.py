@@ -1,5 +1,6 @@
 """A result's held-out predictions, in the form in which they were scored."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,9 +10,10 @@ import pandas as pd
 from nestfold.arrays import Array, Floats, Rows
 from nestfold.data import Dataset, Outcome
 from nestfold.design.metrics import Metric, Truth
-from nestfold.design.metrics.resolve import BUILT_IN
+from nestfold.design.metrics.resolve import resolve_metric
 from nestfold.design.scoring import Scoring
-from nestfold.record import Record
+from nestfold.errors import NestfoldError
+from nestfold.record import MetricInfo, Record
 
 _STEP = 1e-5  # of a class's weight, for the slope of the metric
 _IGNORE_CLASS_SHARES = frozenset(
@@ -25,41 +27,54 @@ class HeldOut:
 
     @cached_property
     def metric(self) -> Metric | None:
-        """None for a user's own metric, even one that borrows a built-in name."""
-        own = self.result.info.metric
-        known = BUILT_IN.get(own.name)
-        same = known and (known.label, known.low, known.units) == (own.label, own.low, own.units)
-        return known if same and np.isfinite([own.low, own.high]).any() else None
+        """None for a user's own metric, even one that borrows a known name."""
+        info = self.result.info
+        try:
+            known = resolve_metric(info.metric.name, info.task)
+        except NestfoldError:
+            return None
+        return known if MetricInfo.of(known) == info.metric else None
 
     @cached_property
-    def rows(self) -> pd.DataFrame:
-        """Each row's `unit` (its group, or itself), `stratum` (class or event) and `weight`."""
-        rows, classes = self.result.table("rows"), self.result.info.classes
-        strata = pd.Index(classes).get_indexer(rows["y"]) if classes else rows.get("event", 0)
-        return rows.assign(
-            unit=rows.get("group", rows["row"]).factorize()[0],
-            stratum=np.asarray(strata, np.intp),
-            weight=rows.get("weight", 1.0),
-        )
+    def _rows(self) -> pd.DataFrame:
+        return self.result.table("rows")
 
     @cached_property
-    def tested(self) -> pd.DataFrame:
-        """The rows that count towards the estimate."""
-        rows = self.rows.iloc[np.unique(np.concatenate([s.test for s in self.result.outer.splits]))]
+    def units(self) -> Rows:
+        """Each row's group, or its own number."""
+        name = "group" if "group" in self._rows else "row"
+        return np.asarray(pd.factorize(self._rows[name].to_numpy())[0])
+
+    @cached_property
+    def strata(self) -> Rows:
+        """Each row's class number or event flag. Zero for a numeric outcome."""
+        if classes := self.result.info.classes:
+            return _places(self._rows["y"], classes)
+        return np.asarray(self._rows.get("event", np.zeros(len(self.units))), np.intp)
+
+    @cached_property
+    def _given_weight(self) -> Floats:
+        return np.asarray(self._rows.get("weight", np.ones(len(self.units))))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's share of the estimate. A row that is never tested has none."""
+        weight = np.zeros(len(self.units))
+        for split in self.result.outer.splits:
+            weight[split.test] = self._given_weight[split.test]
         if self.result.info.per_group:
-            weight = rows.groupby("unit")["weight"].transform("mean")
-            rows = rows.assign(weight=weight).drop_duplicates("unit")
-        return rows[rows["weight"] > 0]
+            weight /= np.bincount(self.units)[self.units]
+        return np.asarray(weight / weight.sum())
 
-    @cached_property
-    def n_units(self) -> float:
-        """Independent rows or groups, as the number of equal weight that would be as telling."""
-        return effective_count(self.tested)
+    def effective_count(self, chosen: Array | slice = slice(None)) -> float:
+        """How many rows or groups of equal weight would be as telling as the chosen rows."""
+        shares = np.bincount(self.units[chosen], self.shares[chosen])
+        return float(shares.sum() ** 2 / (shares**2).sum()) if shares.any() else 0.0
 
     @cached_property
     def stratified(self) -> bool:
         """A list of splits does not say so, but shows it."""
-        outer, strata = self.result.outer, self.rows["stratum"].to_numpy()
+        outer, strata = self.result.outer, self.strata
         if outer.stratified or outer.scheme != "given" or not strata.any():
             return outer.stratified
         shares = np.bincount(strata) / len(strata)
@@ -76,15 +91,15 @@ class HeldOut:
         responses = _responses(table, self.metric, info.classes)
         if responses is None:
             return None
-        rows = self.rows.iloc[table["row"]]
-        units, strata = rows["unit"].to_numpy(), rows["stratum"].to_numpy()
-        outcome = Outcome(info.task, rows["y"].to_numpy(), np.array(info.classes), strata)
-        votes = table["repeat"].to_numpy() * len(self.rows) + units
-        data = Dataset(np.empty((len(rows), 0)), outcome, votes, weight=rows["weight"].to_numpy())
+        rows, n_rows = table["row"].to_numpy(), len(self.units)
+        y, units = self._rows["y"].to_numpy()[rows], self.units[rows]
+        outcome = Outcome(info.task, y, np.array(info.classes), self.strata[rows])
+        votes = table["repeat"].to_numpy() * n_rows + units
+        data = Dataset(np.empty((len(rows), 0)), outcome, votes, weight=self._given_weight[rows])
         positive = 1 if info.positive is None else info.classes.index(info.positive)
         scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
         every = np.arange(len(rows))
-        units = np.unique(votes) % len(self.rows) if info.per_group else units
+        units = np.unique(votes) % n_rows if info.per_group else units
         return scoring.truth(data, every), scoring.voted(data, every, responses[None]), units
 
     @cached_property
@@ -93,10 +108,10 @@ class HeldOut:
 
         For a per-row loss it is the class's mean loss less the overall mean.
         """
-        effects = np.zeros(self.rows["stratum"].max() + 1)
+        effects = np.zeros(self.strata.max() + 1)
         if self.metric and self.metric.name in _IGNORE_CLASS_SHARES:
             return effects
-        if self.metric is None or self.scored is None:
+        if self.metric is None or not self.metric.takes_weights or self.scored is None:
             return None
         truth, responses, _ = self.scored
         shares = truth.class_weights() / truth.weight.sum()
@@ -112,25 +127,22 @@ class HeldOut:
         assert self.metric is not None
         step = _STEP * truth.weight * (truth.y == label)
         more, less = (replace(truth, weight=truth.weight + sign * step) for sign in (1, -1))
-        change = self.metric.compute(more, responses) - self.metric.compute(less, responses)
+        with warnings.catch_warnings(action="ignore"):  # of a class that is never predicted
+            change = self.metric.compute(more, responses) - self.metric.compute(less, responses)
         return float(change[0] / (2 * _STEP))
 
     def between_classes(self, effects: Floats) -> float:
         """The variance that the class shares of a fresh sample of rows or groups would add."""
-        rows = self.tested
-        pulls = (rows["weight"] * effects[rows["stratum"]]).groupby(rows["unit"]).sum()
-        return float((pulls**2).sum() / rows["weight"].sum() ** 2)
+        return float((np.bincount(self.units, self.shares * effects[self.strata]) ** 2).sum())
 
 
-def effective_count(rows: pd.DataFrame) -> float:
-    weights = rows.groupby("unit")["weight"].sum()
-    return float(weights.sum() ** 2 / (weights**2).sum())
+def _places(labels: pd.Series, classes: list[object]) -> Rows:
+    return np.asarray(pd.Index(classes).get_indexer(labels))
 
 
 def _responses(table: pd.DataFrame, metric: Metric, classes: list[object]) -> Array | None:
     if metric.response == "prediction":
-        predicted = table["y_pred"]
-        return np.asarray(pd.Index(classes).get_indexer(predicted) if classes else predicted)
+        return _places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
     if metric.response == "score":
         return table["score"].to_numpy() if "score" in table else None
-    return np.asarray(table.filter(regex="^proba_"))
+    return np.asarray(table.filter(regex="^proba_")) if metric.response == "proba" else None
