@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
 
 import nestfold as nf
 from nestfold.analysis.significance import as_good
@@ -33,6 +36,19 @@ def test_against_a_plain_loop():
     assert test.table["score"].to_numpy() == pytest.approx(scores)
     assert 0.05 < test.p_value == (1 + np.sum(np.array(scores) <= nested(y))) / 20 < 1
     assert test.result.estimate == pytest.approx(nested(y))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "f1", lambda model, X, y: model.score(X, y)])
+def test_each_permutation_is_the_evaluation_of_its_labels(metric):
+    X, y = labelled(40, 0.4)
+    y = np.where(y, "case", "control")
+    pipeline = make_pipeline(SelectKBest(), RidgeClassifier())
+    family = nf.grid(pipeline, {"selectkbest__k": [1, 3]})
+    procedure = nf.Procedure(family, metric=metric, inner=2, positive="case")
+    test = nf.permutation_test(procedure, X, y, outer=2, n_permutations=2)
+    procedure.set_params(shortcuts="off")
+    plain = [nf.evaluate(procedure, X, d.outcome.values, outer=2) for d in shuffles(y, count=2)[1]]
+    assert test.table["score"].tolist() == pytest.approx([one.estimate for one in plain], abs=1e-12)
 
 
 class Commonest(ClassifierMixin, BaseEstimator):

@@ -14,12 +14,18 @@ from nestfold.api.extras.reruns import refuse_time
 from nestfold.api.extras.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.api.outer_scores import OuterScores
 from nestfold.api.study import Study
+from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design.folds import FoldSpec, draw_folds
 from nestfold.design.layout import Run, count_fits, outer_runs
+from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job, Task, one_line
-from nestfold.engine.nested import Finished, InPlace, run_all
+from nestfold.engine.nested import Finished, InPlace, refit, select
+from nestfold.engine.refit_task import response_key
+from nestfold.engine.schedule import make_branches
+from nestfold.engine.selection import Choice
 from nestfold.engine.session import Session
+from nestfold.engine.walk import Walk
 from nestfold.errors import NestfoldError, suggest
 from nestfold.store.results import TaskResult
 
@@ -41,8 +47,10 @@ class PermutationTask(Task):
         for place, number in enumerate(self.numbers):
             try:
                 data, runs, result.arrays["redraws"][place] = self._draw(job, number)
-                finished = run_all(InPlace(replace(job, data=data, method=method)), runs)
-                scores = OuterScores.of(data, method.scoring, finished)
+                own = replace(job, data=data, method=method)
+                choices = select(InPlace(own), runs)
+                responses = [_responses(own, *one) for one in zip(choices, runs, strict=True)]
+                scores = OuterScores(data, method.scoring, [run.split for run in runs], responses)
                 result.arrays["scores"][place] = scores.estimate()
             except NestfoldError as error:
                 result.failures.append((number, one_line(str(error).split("\n")[0])))
@@ -81,6 +89,19 @@ class PermutationTask(Task):
 
     def crashed(self, job: Job, reason: str) -> TaskResult:
         return replace(self._blank(), failures=[(self.numbers[0], f"It {reason}.")])
+
+
+def _responses(job: Job, choice: Choice, run: Run) -> Array:
+    """The refitted winner's responses. No model is kept, so exact shortcuts can give them."""
+    method = job.method
+    if method.shortcuts != "off":
+        [branch] = make_branches(replace(method, shortcuts="exact"), {0: choice.candidate})
+        walk = Walk(job, branch, run.split, Fitter(job.data, method, REFIT), TaskResult())
+        for _, [response] in walk.responses(branch.roots):
+            if np.isfinite(response).all():
+                return np.asarray(response)
+    [plain] = refit(InPlace(job), [run], [choice])  # which says why, if the winner fails
+    return plain.refit.arrays[response_key(method.scoring.metric)]
 
 
 @dataclass(frozen=True)
