@@ -146,10 +146,10 @@ def test_held_out_rows_of_one_class_give_neither_figure():
 
 def test_certain_predictions_are_clipped_and_pointed_out():
     risk, y = simulated()
-    risk[:6] = [0, 0, 0, 1, 1, 1]
+    risk[:6], y[:6] = [0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 1, 0]
     found = nf.calibration(given(risk, y))
     assert [found.slope, found.intercept] == unpenalised(risk.clip(1e-12, 1 - 1e-12), y)
-    assert "6 of the 120 probabilities were 0 or 1" in words(found)
+    assert "proved wrong in 2 of 120 predictions" in words(found)
 
 
 def test_what_has_no_probabilities_is_refused():

@@ -10,7 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.metrics import mean_squared_error, r2_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import nestfold as nf
@@ -94,7 +94,9 @@ def test_noise_that_a_tree_has_memorised_has_no_held_out_importance():
 
 def test_every_form_of_x_gives_the_same_figures():
     X, y = table()
-    estimator = make_pipeline(make_column_transformer(("passthrough", [0, 1, 3])), Ridge(tol=1e-12))
+    estimator = make_pipeline(
+        make_column_transformer((MaxAbsScaler(), [0, 1, 3])), Ridge(tol=1e-12)
+    )
     forms = [X, sparse.csr_array(X.to_numpy()), sparse.csc_matrix(X.to_numpy())]
     forms.append(pytest.importorskip("polars").DataFrame(X.to_dict("list")))
     expected = importance(estimator, X.to_numpy(), y, "mse", {"shuffles": 2})["importance"]
@@ -163,7 +165,7 @@ def test_forward_folds_shuffle_within_their_own_period():
 
 def test_a_model_that_uses_nothing_has_nothing_to_shuffle():
     result = run(Lasso(alpha=99), *table(), "mse", extras={"importance": {"max_columns": 1}})
-    assert "none was shuffled" in words(nf.stability(result))
+    assert "Shuffling no column made" in words(nf.stability(result))
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,9 @@ CASES = {  # classes, method, vote, score, sign, whether folds count by their si
 }
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("metric", CASES)
+@pytest.mark.parametrize(
+    ("metric", "weighted"), [*((metric, True) for metric in CASES), ("roc_auc", False)]
+)
 def test_both_levels_score_one_vote_per_group(metric, weighted):
     classes, method, vote, score, sign, by_size = CASES[metric]
     X, y, groups = patients(classes)

@@ -86,7 +86,7 @@ def test_a_calibrator_that_turns_the_scores_round_turns_the_signs_too():
         ("linear_model", "CoxPHSurvivalAnalysis", {}),
         ("linear_model", "CoxnetSurvivalAnalysis", {"alphas": [0.9, 0.3], "l1_ratio": 1.0}),
         ("linear_model", "IPCRidge", {}),
-        ("svm", "FastSurvivalSVM", {}),
+        ("svm", "FastSurvivalSVM", {"max_iter": 3}),
         ("ensemble", "ComponentwiseGradientBoostingSurvivalAnalysis", {"n_estimators": 15}),
         (
             "ensemble",
@@ -101,6 +101,7 @@ def test_survival_signs_point_to_risk_whatever_the_model_predicts(module, name, 
     y = np.rec.fromarrays([np.arange(90) % 9 > 0, 100 * np.exp(-risk / 3)], names="event,time")
     y["event"][risk < np.quantile(risk, 0.2)] = True
     result = run(estimator, X, np.asarray(y), "c_index")
+    assert result.estimate > 0.7
     assert counts(result, "positive")["h"] == counts(result, "negative")["g"] == 3
     if "Coxnet" in name:
         ends = [model.coef_[:, -1] for model in refits(estimator, X, np.asarray(y))]

@@ -28,7 +28,7 @@ class Calibration:
     ----------
     table : DataFrame
         `slope`, `intercept`, the mean `predicted` and `observed` risk, `n`, how many predictions
-        were 0 or 1 (`n_certain`), and why the slope is `undefined`.
+        of 0 or 1 were `certain_but_wrong`, and why the slope is `undefined`.
     curve : DataFrame
         A row per bin, with its mean `predicted` and `observed` risk and its size `n`.
     decision_curve : DataFrame
@@ -168,11 +168,10 @@ def calibration_words(found: Calibration) -> list[str]:
             f"{number(own['predicted'].mean())}, and {number(own['observed'].mean())} was "
             f"observed.{undefined}"
         )
-    if certain := found.table["n_certain"].sum():
+    if wrong := found.table["certain_but_wrong"].sum():
         words.append(
-            f"{certain:,} of the {found.table['n'].sum():,} probabilities were 0 or 1. Their "
-            "logits are cut off at \N{PLUS-MINUS SIGN}27.6 and can decide both figures, so rely on "
-            "the curve."
+            f"A probability of 0 or 1 proved wrong in {wrong:,} of {found.table['n'].sum():,} "
+            "predictions. Even one such miss can decide both figures, so rely on the curve."
         )
     return [
         *words,

@@ -37,7 +37,7 @@ class Risks:
             "predicted": self.share @ self.risk,
             "observed": self.share @ self.event,
             "n": len(self.risk),
-            "n_certain": int(((self.risk <= _CLIP) | (self.risk >= 1 - _CLIP)).sum()),
+            "certain_but_wrong": int((np.abs(self.event - self.risk) >= 1 - _CLIP).sum()),
             "undefined": undefined,
         }
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from nestfold.record import Info
 from nestfold.wording import counted, number
 
@@ -19,14 +21,16 @@ def paragraphs(found: Stability) -> list[str]:
     if selects(found):
         words.append(" ".join([_most_selected(found), *sign_words(found)]))
     if found.importance is not None:
-        top = found.importance.head(_SHOWN)[["feature", "importance"]].to_numpy()
-        listed = "; ".join(f"{name} {number(loss, like=top[0, 1])}" for name, loss in top)
-        words.append(
-            f"Shuffling a column made the held-out {found.info.metric.label} worse by: {listed}."
-            if listed
-            else "No refit used a column, so none was shuffled."
-        )
+        words.append(importance_words(found.importance, found.info, _SHOWN))
     return words
+
+
+def importance_words(table: pd.DataFrame, info: Info, most: int) -> str:
+    top = table[table["importance"] > 0].head(most)[["feature", "importance"]].to_numpy()
+    listed = "; ".join(f"{name} {number(loss)}" for name, loss in top)
+    if not listed:
+        return f"Shuffling no column made the held-out {info.metric.label} worse."
+    return f"Shuffling a column made the held-out {info.metric.label} worse by: {listed}."
 
 
 def selects(found: Stability) -> bool:

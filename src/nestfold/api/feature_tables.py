@@ -41,7 +41,7 @@ def features_table(data: Dataset, finished: Sequence[Finished]) -> pd.DataFrame:
         counts[:, place] = [
             kind.sum(axis=0) for kind in (roles > 0, directions > 0, directions < 0)
         ]
-    families, columns = np.nonzero(counts[0])
+    columns, families = np.nonzero(counts[0].T)  # in the order of X, which ties then keep
     return pd.DataFrame(
         {
             "family": pd.Index(list(by_family)).take(families),

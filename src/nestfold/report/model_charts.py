@@ -82,7 +82,7 @@ def features(found: Stability) -> Chart:
             marks.legend_above(figure)
 
     caption = f"The most often selected features{', by the sign of their coefficient' * signed}."
-    caption += _first(len(top), len(found.features))
+    caption += " Ties stand in the order of the columns." + _first(len(top), len(found.features))
     return Chart("features", caption, found.features, draw, marks.rows_high(len(top)))
 
 

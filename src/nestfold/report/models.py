@@ -4,17 +4,23 @@ import pandas as pd
 
 from nestfold.analysis.calibration import calibration, calibration_words, why_no_calibration
 from nestfold.analysis.stability import Stability, stability
-from nestfold.analysis.stability_words import choice_words, feature_words, selects, sign_words
+from nestfold.analysis.stability_words import (
+    choice_words,
+    feature_words,
+    importance_words,
+    selects,
+    sign_words,
+)
 from nestfold.record import Record
 from nestfold.report import model_charts
 from nestfold.report.section import Section
-from nestfold.wording import counted, number
+from nestfold.wording import counted
 
 _HEADINGS = {
     "label": "Class",
     "margin": "Median lead",
     "n": "Cases",
-    "n_certain": "Predicted 0 or 1",
+    "certain_but_wrong": "Certain but wrong",
     "nogueira": "Nogueira's index",
     "share": "Share (%)",
     "share_of_family": "Share of the family's wins (%)",
@@ -29,10 +35,7 @@ def summary_lines(result: Record) -> list[tuple[str, str]]:
     """A line only for what the user asked for: the summary is one screen."""
     if "importance" not in result.table_names:
         return []
-    top = result.table("importance").query("importance > 0").head(3)
-    listed = "; ".join(f"{row.feature} {number(row.importance)}" for row in top.itertuples())
-    words = f"Shuffling a column made {result.info.metric.label} worse by: {listed}."
-    return [("Importance", words if listed else "Shuffling no column made the estimate worse.")]
+    return [("Importance", importance_words(result.table("importance"), result.info, 3))]
 
 
 def sections(result: Record) -> list[Section]:
@@ -116,7 +119,7 @@ def _probabilities(result: Record) -> list[Section]:
     voters = result.info.n_groups if result.info.per_group else None
     cases = voters or len(result.predictions) // result.folds["repeat"].nunique()
     found = calibration(result, bins=min(10, max(3, cases // _BIN_SIZE)))
-    idle = [name for name in ("n_certain", "undefined") if not found.table[name].any()]
+    idle = [name for name in ("certain_but_wrong", "undefined") if not found.table[name].any()]
     table = found.table.drop(columns=idle)
     return [
         Section(
@@ -142,6 +145,8 @@ def _shown(caption: str, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     if len(table) > _ROWS_SHOWN:
         caption += f" (the first {_ROWS_SHOWN} of {len(table):,})"
     shown = table.head(_ROWS_SHOWN)
+    signs = shown.filter(["positive", "negative"])
+    shown = shown if signs.to_numpy().any() else shown.drop(columns=signs.columns)
     percent = (100 * shown.filter(like="share")).round().astype(int)
     labels = shown.filter(["label"]).astype(str)
     shown = shown.assign(**percent, **labels)
