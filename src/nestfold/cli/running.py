@@ -22,7 +22,7 @@ def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
     folder = settings.out and settings.out.expanduser()
     with _in_users_terms(source), _resumable(folder):
         study = assemble(settings)
-        where = {"n_jobs": machine.jobs, "scheduler": machine.scheduler}
+        where: dict[str, Any] = {"n_jobs": machine.jobs, "scheduler": machine.scheduler}
         result = evaluate(study.procedure, **study.arguments, **where)
         if folder:
             remember_table(folder, study.table, result)

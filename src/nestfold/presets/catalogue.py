@@ -50,13 +50,13 @@ def find_preset(typed: str) -> str:
 
 
 def default_presets(shape: Shape) -> list[str]:
-    """From the simplest on. Trees are tried only where there are rows enough to grow them."""
+    """For the shape of the whole table, from the simplest on. Trees need rows enough to grow."""
     if shape.task == "survival":
         return ["coxnet"] if shape.wide or shape.width > 50 else ["coxnet", "cox"]
     names = ["lasso", "logistic" if shape.classifies else "ridge"]
     if shape.wide:
         return names if shape.classifies else [*names, "pls"]
-    return [*names, "boosting"] if shape.rows >= 100 and shape.width <= 200 else names
+    return [*names, "boosting"] if shape.rows >= 150 and shape.width <= 200 else names
 
 
 def preset_family(name: str, shape: Shape, keep: Sequence[Kept] = ()) -> Family:

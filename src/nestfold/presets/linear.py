@@ -17,7 +17,8 @@ def ridge(shape: Shape) -> Recipe:
 
 
 def logistic(shape: Shape) -> Recipe:
-    alphas = ladder(1e-3 if shape.wide else 1e-4, max(10, shape.width / 10))
+    # AUC cannot tell when a stronger penalty has flattened every probability, so none is offered.
+    alphas = ladder(1e-3 if shape.wide else 1e-4, 0.3 * max(1, shape.width / shape.rows))
     return Recipe(ElasticNetLogistic(l1_ratio=0.0), {"alpha": ("high", alphas)})
 
 

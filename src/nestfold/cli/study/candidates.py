@@ -41,7 +41,7 @@ def make_families(
 ) -> dict[str, Family]:
     """`rows` is the size of the smallest part that any candidate will be trained on."""
     families, faults = {}, []
-    for name, keys in chosen_families(settings, Shape.of(table.X, task, rows)).items():
+    for name, keys in chosen_families(settings, Shape.of(table.X, task, len(table.X))).items():
         try:
             columns = keys.columns and list(dict.fromkeys(table.resolve(keys.columns)))
             X = table.X[columns] if columns else table.X

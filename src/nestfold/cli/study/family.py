@@ -80,6 +80,9 @@ class FamilyKeys(Keys):
             faults.append("filter is for presets. Put a SelectKBest among the steps instead.")
         if not self.preset and self.search == "grid" and self.trials:
             faults.append('trials needs search = "random" or "optuna".')
+        drawn = any(not isinstance(values, list) for one in self.tune for values in one.values())
+        if not self.preset and self.search == "grid" and drawn:
+            faults.append('A distribution needs search = "random" or "optuna".')
         if self.search == "optuna" and len(self.tune) > 1:
             faults.append('search = "optuna" takes one tune table.')
         if not self.preset and self.search != "grid" and not any(self.tune):
@@ -92,7 +95,9 @@ class FamilyKeys(Keys):
         """Find the faults that show without the data."""
         if self.preset:
             return
-        family, faults = self.own_family(()), []
+        # A lone estimator is checked bare, so that messages name its parameters as the file does.
+        bare = self if self.steps else self.model_copy(update={"preprocess": False})
+        family, faults = bare.own_family(()), []
         for space in self.tune:
             swaps = {k: v[0] for k, v in space.items() if isinstance(v, list) and "__" not in k}
             swaps = {k: v for k, v in swaps.items() if hasattr(v, "get_params")}

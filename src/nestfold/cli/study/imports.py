@@ -22,6 +22,11 @@ KNOWN_PACKAGES = {
     "sksurv": "survival",
 }
 _NOT_THEIR_INTERFACE = {"tests", "testing", "conftest", "externals", "utils", "setup"}
+_EXPERIMENTAL = {
+    "IterativeImputer": "enable_iterative_imputer",
+    "HalvingGridSearchCV": "enable_halving_search_cv",
+    "HalvingRandomSearchCV": "enable_halving_search_cv",
+}
 _OF_SKLEARN = (
     *("f_classif", "f_regression", "r_regression", "chi2"),
     *("mutual_info_classif", "mutual_info_regression"),
@@ -63,6 +68,8 @@ def find_class(path: Any, allowed: Collection[str]) -> type:
     if extra := KNOWN_PACKAGES.get(package):
         require(package, extra, path)
     try:
+        if package == "sklearn" and name in _EXPERIMENTAL:
+            importlib.import_module(f"sklearn.experimental.{_EXPERIMENTAL[name]}")
         home = importlib.import_module(module)
         found = getattr(home, name, None)
     except ImportError as error:

@@ -90,6 +90,8 @@ def _family_faults(families: Any, builder: Builder) -> Iterator[str]:
                 FamilyKeys.model_validate(keys, context=builder).check(name)
         except NestfoldError as error:
             yield f"families.{name}: {error}"
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            yield f"families.{name}: Its estimator cannot be set up so ({error})."
 
 
 def _place(location: tuple[int | str, ...], *, as_flag: bool) -> str:

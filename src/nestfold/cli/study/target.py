@@ -41,9 +41,12 @@ def choose_task(table: StudyTable, settings: Settings) -> tuple[Task, str]:
     is_text = table.y.dtype == object
     coded = table.y.dtype.kind == "i" and len(values) <= MOST_CODES
     kind, why = stated or (None if is_text else _implied(settings)), ""
+    if not stated and not is_text and len(values) > MOST_CODES and counts.min() == 1:
+        kind = "regression"  # a classifier or its metric is then refused by name
     if kind is None:
         classes = is_text or len(values) == 2 or (coded and counts.min() >= FEWEST_WITH_A_CODE)
-        kind, other = ("classification", "regression")[:: 1 if classes else -1]
+        kind = "classification" if classes else "regression"
+        other = "regression" if classes else "classification"
         if coded and len(values) > 2:
             why = f" {name} has {len(values)} whole values: --task {other} would also fit."
     if kind == "regression":
@@ -92,8 +95,10 @@ def target_values(y: Array, event: Array | None, *, as_text: bool) -> Array:
 
 def named(values: Array | None, name: str | None) -> Any:
     """A column that carries its name into the summary and the report."""
-    if values is None or values.dtype.names:
-        return values
+    if values is None:
+        return None
+    if values.dtype.names:
+        return values.astype([(f"{name} ended in the event", bool), (str(name), np.float64)])
     return pd.Series(values, name=name, dtype=values.dtype)
 
 

@@ -3,7 +3,7 @@
 import inspect
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from nestfold.cli.study.imports import find_class, find_function
 from nestfold.errors import NestfoldError, suggest
 
 MOST_IN_A_RANGE = 10_000
-_RANGES = {"linspace": np.linspace, "geomspace": np.geomspace}
+_RANGES: dict[str, Callable[..., Any]] = {"linspace": np.linspace, "geomspace": np.geomspace}
 _DISTRIBUTIONS = {
     "uniform": lambda low, high: stats.uniform(low, high - low),
     "loguniform": stats.loguniform,
