@@ -6,7 +6,7 @@ from typing import Any
 from nestfold.design.candidates import short_names, show
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.record import Record
-from nestfold.report.summary import inner_words, unit_words
+from nestfold.report.phrases import inner_words, unit_words
 from nestfold.wording import counted, number
 
 _VALUES_LISTED = 6

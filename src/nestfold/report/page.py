@@ -11,7 +11,7 @@ import pandas as pd
 
 from nestfold.errors import NestfoldError
 from nestfold.record import Record
-from nestfold.report import summary
+from nestfold.report import phrases, summary
 from nestfold.report.contents import charts_of, report_sections
 from nestfold.report.drawing import as_svg
 from nestfold.report.methods import methods_paragraph
@@ -75,15 +75,15 @@ def _first_screen(result: Record) -> dict[str, Any]:
     return {
         "result": result,
         "info": result.info,
-        "title": summary.subject_words(result),
-        "about": summary.data_words(result),
-        "units": summary.unit_words(result),
-        "how": summary.aggregate_words(result),
+        "title": phrases.subject_words(result),
+        "about": phrases.data_words(result),
+        "units": phrases.unit_words(result),
+        "how": phrases.aggregate_words(result),
         "intervals": intervals,
-        "scope": summary.scope_words(result),
-        "baseline": summary.baseline_words(result),
+        "scope": phrases.scope_words(result),
+        "baseline": phrases.baseline_words(result),
         "worries": [text for _, text in (*summary.ledger_lines(result), *warnings)],
-        "checked": summary.check_words(result),
+        "checked": phrases.check_words(result),
         "details": [*summary.detail_lines(result), *analyses],
     }
 

@@ -4,17 +4,17 @@ import html
 import textwrap
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 
 from nestfold.analysis.gap import gap
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.record import Record
-from nestfold.report import inference, models
+from nestfold.report import inference, models, phrases
 from nestfold.wording import counted, number, printable
 
 Line = tuple[str, str]  # a heading, and its text
 
+_UNSEEN = "What was done to the table beforehand cannot be seen."
 _WIDTH = 96
 _WINNERS_SHOWN = 3
 _NOTES_SHOWN = 3
@@ -31,36 +31,19 @@ def summary_html(result: Record) -> str:
 
 
 def _title(result: Record) -> str:
-    return f"{subject_words(result)}: {data_words(result)}"
-
-
-def subject_words(result: Record) -> str:
-    names = result.info.names
-    return "Nested cross-validation" + (f" of {names['target']}" if "target" in names else "")
-
-
-def data_words(result: Record) -> str:
-    info = result.info
-    about = [counted(info.n_rows, "row"), counted(info.n_features, "column"), info.task]
-    if info.n_groups is not None:
-        about.insert(1, counted(info.n_groups, "group"))
-    if info.positive is not None:
-        about.append(f"positive class {info.positive!r}")
-    elif info.classes:
-        about[-1] = counted(len(info.classes), "class", "classes")
-    return ", ".join(about)
+    return f"{phrases.subject_words(result)}: {phrases.data_words(result)}"
 
 
 def summary_lines(result: Record) -> list[Line]:
     intervals, analyses = analysis_lines(result)
     return [
-        ("Estimate", estimate_words(result)),
+        ("Estimate", phrases.estimate_words(result)),
         *intervals,
-        ("Of", scope_words(result)),
-        ("Baseline", baseline_words(result)),
+        ("Of", phrases.scope_words(result)),
+        ("Baseline", phrases.baseline_words(result)),
         *detail_lines(result),
         *analyses,
-        ("Checks", f"{check_words(result)} What was done to the table beforehand cannot be seen."),
+        ("Checks", f"{phrases.check_words(result)} {_UNSEEN}"),
         *ledger_lines(result),
         *note_lines(result.notes, _NOTES_SHOWN, brief=True),
     ]
@@ -76,71 +59,12 @@ def detail_lines(result: Record) -> list[Line]:
     found = gap(result)
     return [
         *_further_metrics(result),
-        ("Folds", f"Outer: {result.outer.description}. Inner: {inner_words(result)}."),
+        ("Folds", f"Outer: {result.outer.description}. Inner: {phrases.inner_words(result)}."),
         ("Gap", f"{found.headline} {found.reading}".strip()),
-        ("Winners", _winners(result)),
+        ("Winners", _winners(result))
+        if result.info.n_candidates > 1
+        else ("Model", result.folds["selected"].iloc[0]),
     ]
-
-
-def inner_words(result: Record) -> str:
-    if result.inner is None:
-        return "the estimator's own"
-    # The description is that of the first outer split, and others may have more rows or groups.
-    counts = result.table("inner_fold_scores").groupby(["repeat", "fold"])["inner_fold"].max() + 1
-    if counts.min() == counts.max():
-        return result.inner.description
-    span = f"{counts.min():,} to {counts.max():,}"
-    return result.inner.description.replace(str(len(result.inner.splits)), span, 1)
-
-
-def estimate_words(result: Record) -> str:
-    value = f"{result.info.metric.label} {number(result.estimate)}{unit_words(result)}"
-    return f"{value} ({aggregate_words(result)})"
-
-
-def unit_words(result: Record) -> str:
-    units = result.info.metric.units
-    return "" if units in ("", "proportion") else f" {units}"
-
-
-def aggregate_words(result: Record) -> str:
-    """The metric's direction, and how folds were combined."""
-    info, pooled = result.info, result.metrics["pooled"].iloc[0]
-    how = AGGREGATE_WORDS[info.aggregate] + (", one vote per group" if info.per_group else "")
-    if info.aggregate != "pooled" and np.isfinite(pooled):
-        how += f"; pooled: {number(pooled)}"
-    return f"{info.metric.direction} is better; {how}"
-
-
-def scope_words(result: Record) -> str:
-    """What the estimate is an estimate of."""
-    info = result.info
-    doing = (
-        ""
-        if info.n_candidates == 1
-        else f" (choose among {info.n_candidates:,} candidates, then refit)"
-    )
-    new = "new rows" if info.n_groups is None else "new groups"
-    if "groups" in info.names:
-        new += f" ({info.names['groups']})"
-    if result.outer.scheme == "forward":
-        new = "later times" if info.n_groups is None else f"{new} at later times"
-    sizes = result.folds["n_train"]
-    rows = (
-        f"{sizes.min():,} to {sizes.max():,}"
-        if sizes.max() > 1.2 * sizes.min()
-        else f"about {sizes.mean():,.0f}"
-    )
-    return (
-        f"This whole procedure{doing}, trained on {rows} rows and predicting {new}. It is not "
-        "the score of the most frequent winner, nor a guarantee for the final model."
-    )
-
-
-def baseline_words(result: Record) -> str:
-    if np.isnan(result.baseline):
-        return "None: this metric is undefined for predictions that ignore the predictors."
-    return f"{number(result.baseline)} from {result.info.baseline}, on the same folds."
 
 
 def _further_metrics(result: Record) -> Iterator[Line]:
@@ -167,12 +91,6 @@ def _winners(result: Record) -> str:
         others = f"And {counted(rest, 'other')}. " if rest > 0 else ""
         lines.append(f"{others}It is normal for different folds to select different candidates.")
     return "\n".join(lines)
-
-
-def check_words(result: Record) -> str:
-    statuses = result.table("checks")["status"].tolist()
-    passed, noted = (statuses.count(status) or "none" for status in ("passed", "note"))
-    return f"Of {len(statuses)} design checks, {passed} passed and {noted} left a note."
 
 
 def ledger_lines(result: Record) -> Iterator[Line]:

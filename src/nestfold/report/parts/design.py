@@ -15,12 +15,13 @@ from nestfold.arrays import Array, Rows
 from nestfold.design.folds import Folds, Split
 from nestfold.record import Record
 from nestfold.report import marks
+from nestfold.report.phrases import inner_words
 from nestfold.report.section import BLUE, ORANGE, Chart, Section
-from nestfold.report.summary import inner_words
 
 _SPLITS_SHOWN = 25
 _STRIPES = 400  # rows are sampled down to this many
 _GROUPS_NAMED = 6
+_LETTERS = 60  # that fit side by side under the diagram
 _GROUPS_OUTLINED = 50
 
 
@@ -117,14 +118,23 @@ def _layout(
     order = np.lexsort((codes, first_tested))
     words = f"Rows, by fold and {marks.role_name(result, 'groups', 'group')}"
     borders = (np.flatnonzero(np.diff(codes[order])) + 1).tolist()
-    spans = zip([0, *borders], [*borders, count], strict=True)
     ticks = {}
     if len(names) <= _GROUPS_NAMED:
-        # Names alternate between two lines, which leaves each more room than its own rows.
-        for index, (a, b) in enumerate(spans):
-            name = marks.label(names[codes[order[a]]], min(6 + 60 * (b - a) // count, 20))
-            ticks[(a + b) / 2] = "\n" * (index % 2) + name
+        edges = np.array([0, *borders, count])
+        ticks = _group_ticks(names[codes[order[edges[:-1]]]], edges)
     return _Layout(order, words, ticks, borders if len(names) <= _GROUPS_OUTLINED else ())
+
+
+def _group_ticks(names: Sequence[object], edges: Rows) -> dict[float, str]:
+    """Names that would touch alternate between two lines."""
+    middles, room = (edges[1:] + edges[:-1]) / 2, _LETTERS * np.diff(edges) / edges[-1]
+    texts = [
+        marks.label(name, min(6 + int(n), 20)) for name, n in zip(names, room, strict=True)
+    ]
+    spare = room - [len(text) + 1 for text in texts]
+    crowded = bool((spare[1:] + spare[:-1] < 0).any())
+    texts = ["\n" * (crowded and index % 2) + text for index, text in enumerate(texts)]
+    return dict(zip(middles, texts, strict=True))
 
 
 def _draw(

@@ -14,9 +14,10 @@ def sections(result: Record) -> list[Section]:
         return []
     info, table = result.info, result.table("final_selection")
     winner = table["candidate"][table["selected"]].iloc[0]
+    chosen = f'selected "{winner}"' if info.n_candidates > 1 else f'fitted "{winner}"'
     words = (
         f"The final model is the same procedure run on all {counted(info.n_rows, 'row')}. It "
-        f'selected "{winner}". Outer scores played no part in that, and no rows are left to test '
+        f"{chosen}. Outer scores played no part in that, and no rows are left to test "
         "this one model: quote the estimate at the top."
     )
     order = [False, info.metric.direction == "lower"]
@@ -30,8 +31,6 @@ def sections(result: Record) -> list[Section]:
         }
     )
     caption = "The leading candidates on all rows. Their inner scores are not performance."
-    methods = (
-        f'The final model came from the same procedure on all rows, which selected "{winner}".'
-    )
+    methods = f"The final model came from the same procedure on all rows, which {chosen}."
     tables = {caption: shown} if len(top) > 1 else {}
     return [Section("Final model", [words], (), tables, methods)]
