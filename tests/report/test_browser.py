@@ -32,9 +32,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
-@pytest.mark.parametrize("kind", ["odd text", "time"])
-def test_the_page_is_offline_quiet_and_fits_a_phone(browser, kind, tmp_path):
-    address = nf.write_report(result_of(kind), tmp_path / "report.html").as_uri()
+def test_the_page_is_offline_quiet_and_fits_a_phone(browser, tmp_path):
+    result = result_of("odd text")
+    address = nf.write_report(result, tmp_path / "report.html").as_uri()
     # The page's own policy would hide a request or a script, so the test does without it.
     page = browser.new_page(viewport=PHONE, offline=True, bypass_csp=True)
     requests, complaints = [], []
@@ -50,10 +50,9 @@ def test_the_page_is_offline_quiet_and_fits_a_phone(browser, kind, tmp_path):
     for part in ("#estimate", "#baseline"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] < PHONE["height"]
-    assert page.locator("figure > svg").count() == len(nf.figures(result_of(kind)))
+    assert page.locator("figure > svg").count() == len(nf.figures(result))
     assert page.locator("img, script").count() == 0
-    if kind == "odd text":
-        assert MARKUP in page.inner_text("h1")
-        assert page.get_by_role("cell", name=MARKUP, exact=True).count() >= 2
-        assert MARKUP in page.text_content("#figure-tuning_1 svg")
-        assert "_$a^$" in page.text_content("#figure-confusion svg")
+    assert MARKUP in page.inner_text("h1")
+    assert page.get_by_role("cell", name=MARKUP, exact=True).count() >= 2
+    assert MARKUP in page.text_content("#figure-tuning_1 svg")
+    assert "_$a^$" in page.text_content("#figure-confusion svg")

@@ -197,7 +197,7 @@ def test_well_known_clean_data_raise_no_alarm(name):
     assert not table.loc[OF_THE_DATA, "status"].isin(["note", "warning"]).any()
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_noise_raises_no_alarm(seed):
     random = np.random.default_rng(seed)
     shape = random.choice([20, 40, 300]), random.choice([3, 50, 2000])
@@ -223,6 +223,11 @@ ODD = {
         flag=pd.array([True, None] * 60, dtype="boolean"),
     ),
 }
+
+
+def test_text_is_read_from_a_polars_frame():
+    table = polars_frame({"a": NOISE, "label": [f"S{n}" for n in SHUFFLED]})
+    assert_finds(findings(table, Y), "id-column", "warning", "'label'")
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,6 +1,7 @@
 """The tables behind the figures, against scikit-learn and scikit-survival."""
 
 import warnings
+from functools import cache
 
 import matplotlib
 import numpy as np
@@ -14,8 +15,13 @@ import nestfold as nf
 from tests.report.cases import LABELS, WEIGHTS, classes, numbers, result_of, run
 
 
+@cache
+def figures_of(kind):
+    return nf.figures(result_of(kind))
+
+
 def table(kind, name):
-    return nf.figures(result_of(kind))[name].table
+    return figures_of(kind)[name].table
 
 
 def curves(kind, name, label):

@@ -92,10 +92,12 @@ def test_outputs_hold_each_figure_and_table_with_labels_as_text(tmp_path):
 
 
 def test_the_page_of_many_rows_is_small(tmp_path):
-    result = nf.evaluate(ridge().estimator, *numbers(100_000), metric="mse", outer=2)
+    result = nf.evaluate(
+        ridge().estimator, *numbers(100_000), metric="mse", outer=2, time=np.arange(100_000)
+    )
     page = nf.write_report(result, tmp_path / "new" / "report.html")
     assert page.stat().st_size < 800_000
-    assert "3,000 of the 100,000 rows are drawn" in page.read_text(encoding="utf-8")
+    assert "3,000 of the 100,000 times are drawn" in page.read_text(encoding="utf-8")
 
 
 def test_write_report_refuses_what_it_cannot_use(tmp_path):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,19 +112,19 @@ class Columns:
             values = self.numbers(np.array([position]), rows)[:, 0]
         else:
             values = self._cells(position)
-            values = values if rows is None or len(rows) == self.n_rows else values[rows]
+            values = values if rows is None or len(rows) == self.n_rows else values.iloc[rows]
         return np.asarray(pd.factorize(values)[0])
 
     def is_prose(self, position: int) -> bool:
         """Whether a text column holds sentences, which differ in every row without being ids."""
-        words = [len(str(cell).split()) for cell in self._cells(position)[:_CELLS_READ]]
+        words = [len(str(cell).split()) for cell in self._cells(position).head(_CELLS_READ)]
         return sum(words) > _WORDS_IN_A_NAME * len(words)
 
-    def _cells(self, position: int) -> Any:
+    def _cells(self, position: int) -> pd.Series:
         X = self.source
         if isinstance(X, pd.DataFrame):
-            return X.iloc[:, position].array
-        return X[:, int(position)].to_numpy()
+            return X.iloc[:, position]
+        return pd.Series(X[:, int(position)].to_numpy())
 
 
 def _as_table(data: Dataset) -> Matrix:

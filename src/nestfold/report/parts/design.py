@@ -128,9 +128,7 @@ def _layout(
 def _group_ticks(names: Sequence[object], edges: Rows) -> dict[float, str]:
     """Names that would touch alternate between two lines."""
     middles, room = (edges[1:] + edges[:-1]) / 2, _LETTERS * np.diff(edges) / edges[-1]
-    texts = [
-        marks.label(name, min(6 + int(n), 20)) for name, n in zip(names, room, strict=True)
-    ]
+    texts = [marks.label(name, min(6 + int(n), 20)) for name, n in zip(names, room, strict=True)]
     spare = room - [len(text) + 1 for text in texts]
     crowded = bool((spare[1:] + spare[:-1] < 0).any())
     texts = ["\n" * (crowded and index % 2) + text for index, text in enumerate(texts)]
