@@ -1,6 +1,7 @@
 """Small data sets and hand-written loops for the tests of stability and calibration."""
 
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import nestfold as nf
 
 OUTER = KFold(3, shuffle=True, random_state=0)
 NAMES = list("hgfedcba")  # out of order, so that sorting by name would show
+
+stability = lru_cache(maxsize=1)(nf.stability)
 
 
 def table(n=90, seed=0):
@@ -31,7 +34,7 @@ def refits(estimator, X, y):
 
 
 def counts(result, column="selected"):
-    features = nf.stability(result).features
+    features = stability(result).features
     return +Counter(dict(zip(features["feature"], features[column], strict=True)))
 
 

@@ -22,7 +22,7 @@ from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 
 import nestfold as nf
-from tests.models.helpers import NAMES, OUTER, counts, refits, run, table, words
+from tests.models.helpers import NAMES, OUTER, counts, refits, run, stability, table, words
 
 
 def best(k):
@@ -96,7 +96,7 @@ UNSIGNED = {
 def test_selected_features_are_those_that_move_the_predictions(name):
     estimator, (X, y) = (SIGNED | UNSIGNED)[name], table()
     result, expected = run(estimator, X, y, "r2"), probed(estimator, X, y)
-    assert (nf.stability(result).refits["untraced"] == "").all()
+    assert (stability(result).refits["untraced"] == "").all()
     assert counts(result) == expected["selected"]
     for sign in ("positive", "negative"):
         assert counts(result, sign) == (expected[sign] if name in SIGNED else {})

@@ -27,7 +27,7 @@ def _listing_axes(figure: "Figure", names: Iterable[str], quantity: str) -> "Axe
     """Axes with a line for each name, the first at the top."""
     axes = figure.subplots()
     marks.name_rows(axes, list(names))
-    axes.locator_params(axis="x", nbins=5)
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     figure.supxlabel(quantity, x=0.98, ha="right")  # long names leave the axes too narrow for it
     return axes
 
@@ -117,7 +117,8 @@ def calibration_curve(found: Calibration) -> Chart:
             for _, bins in own[own["repeat"].isin(repeats[:_REPEATS])].groupby("repeat"):
                 axes.plot(bins["predicted"], bins["observed"], alpha=opacity, **style)
         # With a rare class, the whole curve would lie in a corner.
-        end = min(1, max(0.05, 1.1 * found.curve[["predicted", "observed"]].to_numpy().max()))
+        highest = found.curve[["predicted", "observed"]].to_numpy().max()
+        end = 1 if highest > 0.5 else max(0.05, 1.1 * highest)
         limits = -0.03 * end, 1.03 * end
         axes.set(xlabel="Predicted probability", ylabel="Observed proportion")
         axes.set(xlim=limits, ylim=limits, aspect="equal")
