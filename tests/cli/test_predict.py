@@ -35,6 +35,8 @@ def test_columns_are_matched_by_name_and_outcomes_are_scored_apart(nestfold, sav
     assert "does not know the class 'maybe'" in nestfold("predict study new.csv").err
     new.assign(y="yes").to_csv("new.csv", index=False)
     assert nestfold("predict study new.csv --json").json["validation"]["estimate"] is None
+    new.assign(age=np.nan).to_csv("new.csv", index=False)
+    assert "No row has a value for 'age'" in nestfold("predict study new.csv").err
     new.drop(columns="age").to_csv("new.csv", index=False)
     assert "lacks 1 predictor" in nestfold("predict study new.csv").err
 

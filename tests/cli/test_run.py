@@ -152,7 +152,8 @@ def test_weights_votes_rule_and_extras_reach_the_run(nestfold, save):
 
     save(change=per_patient)
     flags = "--per-group --rule one_se --aggregate weighted --extras gap-split --permutations 3"
-    assert nestfold(f"run {QUICK} {flags} --weight w --filter 2 --out study").status == 0
+    facts = nestfold(f"run {QUICK} {flags} --weight w --filter 2 --out study --json").json
+    assert facts["p_value"] in (0.25, 0.5, 0.75, 1)
     result = nf.load("study")
     info = result.info
     assert (info.per_group, info.rule, info.aggregate) == (True, "one_se", "weighted")
@@ -193,6 +194,12 @@ def test_reading_flags_reach_the_reader(nestfold, save):
     found = nestfold(f"plan {COHORT} --no-ignore-case --missing=-99")
     assert found.status == 0
     assert "6 missing values" in found.err
+
+
+def test_drop_takes_commas_between_names_or_within_one(nestfold, save):
+    save(change=lambda frame: frame.assign(**{"age,stage": 1}))
+    assert "Dropped 'age', 'marker' as" in nestfold(f"plan {COHORT} --drop age,marker").err
+    assert "Dropped 'age,stage' as" in nestfold(f"plan {COHORT} --drop age,stage").err
 
 
 def test_markup_and_control_characters_stay_text(nestfold, save):

@@ -196,3 +196,16 @@ def test_a_bad_option_is_named(option):
 def test_options_load_no_heavy_library():
     code = "import sys; from nestfold.tables import ReadOptions; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_long_column_of_dotted_dates_is_set_aside_as_dates(column):
+    table = column([f"{day}.01.2024" for day in range(10, 30)])
+    assert list(table.X) == ["z"]
+    assert "Set aside 'x' as dates" in " ".join(table.notices)
+
+
+@pytest.mark.parametrize("slip", ["late.", "\uff4c\uff41\uff54\uff45"])
+def test_labels_that_look_alike_are_pointed_out(column, slip):
+    table = column(["late", "early", slip])
+    assert table.X["x"].nunique() == 3
+    assert f"Kept 'late' and {slip!r} in 'x' apart" in " ".join(table.notices)

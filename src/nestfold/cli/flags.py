@@ -32,7 +32,7 @@ class Columns:
     weight
         The column of row weights, used in fitting and in scoring.
     drop
-        A column to leave out. Repeat the flag for more.
+        Columns to leave out. Put commas between them, or repeat the flag.
     task
         regression, classification, binary, multiclass or survival. Inferred by default.
     positive
@@ -153,7 +153,7 @@ EvaluationFlags = Annotated[Evaluation | None, _section("Evaluation", 3)]
 MachineFlags = Annotated[Machine | None, _section("Running", 4)]
 ReadFlags = Annotated[ReadOptions | None, _section("Reading the table", 5)]
 
-_WITH_COMMAS = ("models", "filter", "also", "extras")  # a column's name may itself hold a comma
+_WITH_COMMAS = ("models", "filter", "also", "extras")  # the reader parts `drop`, knowing the names
 
 
 def as_keys(*sections: Any) -> dict[str, Any]:

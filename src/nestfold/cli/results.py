@@ -6,6 +6,7 @@ from typing import Any
 
 import nestfold
 from nestfold.analysis.gap import Gap
+from nestfold.analysis.intervals import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import show, show_json, tell
 from nestfold.design.metrics import Direction
@@ -27,13 +28,15 @@ def present(result: Result, folder: Path | None, *, as_json: bool) -> None:
 
 
 def _facts(result: Result) -> dict[str, Any]:
-    info, interval = result.info, nestfold.interval(result)
+    info, tested = result.info, "permutation_test" in result.table_names
     return {
         "estimate": result.estimate,
         "metric": info.metric.name,
         "direction": info.metric.direction,
         "aggregate": info.aggregate,
-        "interval": {name: getattr(interval, name) for name in ("low", "high", "level", "method")},
+        "interval": _interval_facts(result, None),
+        "other_intervals": [_interval_facts(result, m) for m in FROM_EXTRAS if m in info.extras],
+        "p_value": result.table("permutation_test")["p_value"].iloc[0] if tested else None,
         "baseline": result.baseline,
         "gap": nestfold.gap(result).mean,
         "task": info.task,
@@ -48,6 +51,12 @@ def _facts(result: Result) -> dict[str, Any]:
         "summary": str(result),
         "version": info.versions["nestfold"],
     }
+
+
+def _interval_facts(result: Result, method: str | None) -> dict[str, Any]:
+    interval = nestfold.interval(result, method)
+    names = ("low", "high", "level", "method", "warnings", "unavailable")
+    return {name: getattr(interval, name) for name in names}
 
 
 def report_run(folder: Path, page: Path | None, *, as_json: bool) -> None:

@@ -1,7 +1,8 @@
 """Columns of text: categories, groups and events."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from unicodedata import normalize
 
 import numpy as np
 
@@ -42,7 +43,19 @@ def read_labels(
                     "Give --ignore-case if they are the same, or --no-ignore-case if they differ.",
                 )
             notices.append(f"Merged {listing(odd, 4)} in {column.name!r} with the usual spelling.")
+    _note_lookalikes(column.name, dict.fromkeys(labels.values()), notices)
     return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
+
+
+def _note_lookalikes(name: str, labels: Iterable[str], notices: list[str]) -> None:
+    """A stray full stop or full-width letters are likelier a slip than another label."""
+    first: dict[str, str] = {}
+    for label in labels:
+        if (other := first.setdefault(normalize("NFKC", label).rstrip(".,;"), label)) != label:
+            notices.append(
+                f"Kept {other!r} and {label!r} in {name!r} apart. Check that they differ."
+            )
+            return
 
 
 def match_labels(

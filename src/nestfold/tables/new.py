@@ -57,8 +57,13 @@ def read_new_table(
     y = values[named["target"]] if "target" in named else None
     outcome = "without" if y is None else "with"
     notices.insert(0, f"Read {count(len(sheet.lines), 'row')}, {outcome} {roles.target!r}.")
+    X = as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)})
+    if gaps := int(X.isna().to_numpy().sum()):
+        notices.append(f"The predictors have {count(gaps, 'missing value')}.")
+    if len(X) > 1 and len(empty := X.columns[X.isna().all()]):
+        notices.append(f"No row has a value for {listing(empty)}.")
     return Table(
-        X=as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)}),
+        X=X,
         y=y if y is None or y.dtype == object else whole_if_possible(y),
         **read_roles(sheet, named, values, options, notices),
         roles=Roles(**{"target": roles.target, **named}, drop=()),

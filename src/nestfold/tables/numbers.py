@@ -11,6 +11,7 @@ import numpy as np
 from nestfold.arrays import Floats
 from nestfold.errors import NestfoldError, listing
 from nestfold.tables.cells import Column
+from nestfold.tables.dates import looks_like_dates
 from nestfold.tables.missing import MISSING, is_missing_number
 from nestfold.tables.numerals import implied_mark, is_number, parse_number
 from nestfold.tables.options import DECIMALS
@@ -43,10 +44,11 @@ class NumberReader:
         seen = Counter(text for text in column.texts if not is_missing_number(text))
         numbers = [text for text in seen if is_number(text)]
         measured = sum(1 for text in seen if is_number(text) or _MEASUREMENT.fullmatch(text))
+        with_units = 2 * measured > len(seen) and measured > min(10, seen.total() / 2)
         return bool(seen) and (
             2 * len(numbers) >= len(seen)
             or 2 * sum(seen[text] for text in numbers) >= seen.total()
-            or (2 * measured > len(seen) and measured > min(10, seen.total() / 2))
+            or (with_units and not looks_like_dates(column))
         )
 
     def read(

@@ -19,7 +19,8 @@ _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 def resolve_roles(sheet: Sheet, roles: Roles) -> Roles:
     """The roles under the file's own names, each column with one role at most."""
     named = {role: sheet.resolve(name, f"--{role}") for role, name in roles.named().items()}
-    drop = tuple(dict.fromkeys(sheet.resolve(name, "--drop") for name in roles.drop))
+    typed = (part for name in roles.drop for part in _listed(sheet, name))
+    drop = tuple(dict.fromkeys(sheet.resolve(name, "--drop") for name in typed))
     taken: dict[str, str] = {}
     for role, name in [*named.items(), *(("drop", name) for name in drop)]:
         if taken.setdefault(name, role) != role:
@@ -28,6 +29,12 @@ def resolve_roles(sheet: Sheet, roles: Roles) -> Roles:
                 "Give it one role. A column with a role is never a predictor.",
             )
     return Roles(**named, drop=drop)
+
+
+def _listed(sheet: Sheet, typed: str) -> list[str]:
+    """Commas part names, unless a column has them in its own."""
+    parts = typed.split(",")
+    return parts if not sheet.names.find(typed) and sheet.names.find(parts[0]) else [typed]
 
 
 def numeric_roles(sheet: Sheet, named: dict[str, str]) -> list[Column]:

@@ -23,7 +23,15 @@ _REQUIRED = {
     "data": "Name the table.",
     "target": "Name the column to predict.",
 }
-_TYPES = {"dictionary or instance of FamilyKeys": "table", "dictionary": "table", "string": "text"}
+_IN_TOML_TERMS = {
+    "Input should": "This should",
+    " or instance of FamilyKeys": "",
+    "valid dictionary": "table",
+    "a valid string": "text",
+    "valid integer": "whole number",
+    "a valid boolean": "true or false",
+    "valid ": "",
+}
 
 
 def is_study_file(source: Path) -> bool:
@@ -108,10 +116,10 @@ def _explained(fault: Any) -> str:
     if fault["type"] == "value_error":
         return str(fault["ctx"]["error"])
     if fault["type"] != "extra_forbidden":
-        wanted = fault["msg"].replace("Input should", "This should").replace("a valid ", "a ")
-        for theirs, ours in _TYPES.items():
+        wanted = fault["msg"]
+        for theirs, ours in _IN_TOML_TERMS.items():
             wanted = wanted.replace(theirs, ours)
-        return f"{wanted.replace('a text', 'text')}, not {fault['input']!r}."
+        return f"{wanted}, not {fault['input']!r}."
     if key in (field.name for field in fields(Machine)):
         return f"Only the command can set this. Give it --{key}."
     if in_family and key in Settings.model_fields:
