@@ -92,6 +92,9 @@ ORDINARY = frozenset(list(DATA)[: list(DATA).index("zero weights")])
 EXACT_DATA = {
     "mixed units": lambda labels: draw(labels, change=lambda X: X * 10.0 ** np.arange(-3, 5)),
     "far from zero": lambda labels: draw(labels, change=lambda X: X + 1e4),
+    "constant columns": lambda labels: draw(
+        labels, columns=70, change=lambda X: np.column_stack([X, X[:, :3] * 0 + [0, 0.1, 1e3]])
+    ),
     "a column for one row": lambda labels: draw(
         labels, change=lambda X: np.column_stack([X, np.arange(len(X)) == 2])
     ),

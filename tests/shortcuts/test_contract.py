@@ -17,11 +17,18 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from nestfold.shortcuts import SHORTCUTS
-from nestfold.shortcuts.base import DeclinedError, Fold, LeaveOneOutShortcut, StepShortcut
-from tests.shortcuts.cases import CASES, DATA, EXACT_DATA, ORDINARY, draw, optional
+from nestfold.shortcuts.base import (
+    DeclinedError,
+    Fold,
+    LeaveOneOutShortcut,
+    ScalingShortcut,
+    StepShortcut,
+)
+from tests.shortcuts.cases import CASES, DATA, EXACT_DATA, ORDINARY, WEIGHTED, draw, optional
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -152,6 +159,24 @@ def test_a_shortcut_declines_or_equals_plain_fits(case, data):
         else:
             plain = plainly(member.set_params(**case.tight), fold)
             assert_same(answer, plain, member, shortcut.guarantee)
+
+
+def scales(case, data):
+    return isinstance(BY_NAME[case.shortcut], ScalingShortcut)
+
+
+@pytest.mark.parametrize(("case", "data"), list(pairs(scales)))
+def test_scaling_by_a_model_shortcut_declines_or_equals_the_real_scaler(case, data):
+    members, fold = members_of(case), fold_of(case, data)
+    plain = case.estimator.fit_intercept and not getattr(case.estimator, "class_weight", None)
+    for member, answer in zip(members, served(members, fold, "scale_and_predict"), strict=True):
+        if isinstance(answer, str):
+            assert not plain or data not in ORDINARY - WEIGHTED - case.may_decline, answer
+            continue
+        scaler = StandardScaler().fit(fold.X_train)
+        train, test = map(scaler.transform, (fold.X_train, fold.X_test))
+        expected = plainly(member, replace(fold, X_train=train, X_test=test))
+        assert_same(answer, expected, member, "exact")
 
 
 def leaves_one_out(case, data):

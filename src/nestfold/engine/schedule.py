@@ -13,7 +13,8 @@ from nestfold.design.method import Method
 from nestfold.design.steps import Step
 from nestfold.engine.model import needs_names
 from nestfold.shortcuts import SHORTCUTS
-from nestfold.shortcuts.base import LeaveOneOutShortcut, ModelShortcut, Shortcut
+from nestfold.shortcuts.base import LeaveOneOutShortcut, ModelShortcut, ScalingShortcut, Shortcut
+from nestfold.shortcuts.scaler import ScalerShortcut
 
 
 @dataclass(eq=False)
@@ -34,6 +35,19 @@ class Group:
     @property
     def candidates(self) -> list[int]:
         return [index for node in self.nodes for index in node.candidates]
+
+    @cached_property
+    def scaling_model(self) -> "Group | None":
+        """If this is a default scaler, the only group behind it, if that can scale by itself."""
+        node = self.nodes[0]
+        if (
+            not isinstance(self.shortcut, ScalerShortcut)
+            or len(self.nodes) + len(node.children) > 2
+        ):
+            return None
+        default = node.step.params["with_mean"] and node.step.params["with_std"]
+        able = isinstance(node.children[0].shortcut, ScalingShortcut)
+        return node.children[0] if default and able else None
 
     def descendants(self) -> Iterator["Group"]:
         yield self

@@ -22,6 +22,7 @@ from nestfold.shortcuts.base import (
     LeaveOneOutShortcut,
     ModelShortcut,
     Predictions,
+    ScalingShortcut,
     Shortcut,
     StepShortcut,
 )
@@ -77,6 +78,9 @@ class Walk:
     def _group(self, group: Group, part: Training, X_test: Matrix) -> Iterator[Responses]:
         if isinstance(group.shortcut, ModelShortcut):
             yield from self._models_at_once(group, group.shortcut, part, X_test)
+            return
+        if found := self._scaled_at_once(group, part, X_test):
+            yield from found
             return
         ready = self._transforms_at_once(group, part, X_test)
         for node in group.nodes:
@@ -140,6 +144,24 @@ class Walk:
         for place, reason in answer.declined.items():
             self.count(shortcut, 1, reason)
             yield from self._model(group.nodes[place], part, X_test)
+
+    def _scaled_at_once(self, scaler: Group, part: Training, X_test: Matrix) -> list[Responses]:
+        """The responses of the models behind a scaler, if one shortcut gives all of them."""
+        group = scaler.scaling_model if part.weight is None else None
+        if not (group and scaler.shortcut and isinstance(group.shortcut, ScalingShortcut)):
+            return []
+        methods = self._methods(group.nodes)
+        answer = self._attempt(group.shortcut.scale_and_predict, group, part, X_test, methods)
+        if isinstance(answer, str) or answer.declined:
+            return []
+        alignment = self.fitter.alignment(group.nodes[0].step, part)
+        try:
+            found = list(self._read(group.nodes, answer.outputs, alignment))
+        except ValueError:  # the usual route records it
+            return []
+        self.count(scaler.shortcut, 1)
+        self.count(group.shortcut, len(group.nodes))
+        return found
 
     def _transforms_at_once(
         self, group: Group, part: Training, X_test: Matrix

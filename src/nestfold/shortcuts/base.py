@@ -92,6 +92,19 @@ class LeaveOneOutShortcut(ModelShortcut):
         """Predict each row of `X_train` from a fit on all the others. `X_test` is unused."""
 
 
+class ScalingShortcut(ModelShortcut):
+    """A model shortcut that can do the work of a default StandardScaler just before it.
+
+    If it declines any member, the engine starts again with the scaler's real output.
+    """
+
+    @abstractmethod
+    def scale_and_predict(
+        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
+    ) -> Predictions:
+        """As `predict`, for a fold whose columns are still to be standardised."""
+
+
 class StepShortcut(Shortcut):
     """Stands in for a transformer. Taken only where its output would be a plain array."""
 

@@ -5,6 +5,7 @@ each penalty whether its system is too ill-conditioned for two solvers to agree.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from nestfold.shortcuts.shifted import MAX_CONDITION, solve, spectrum
 
 # A mean this small beside a row is the rounding error left by an earlier centring.
 CENTRED = 1e-13
+# With less spread beside its mean, the way a column is summed shows in its standardised values.
+NEARLY_CONSTANT = 1e-4
 # Narrower blocks would slow the matrix products.
 MIN_BLOCK = 256
 
@@ -55,6 +58,8 @@ class KernelProblem:
 class LinearProblem:
     """Ridge, through the smaller of the two Gram matrices. `X` is centred a block at a time."""
 
+    standardise = False
+
     def __init__(self, X: Floats, targets: Floats, weight: Floats | None, intercept: bool) -> None:
         self.X, self.weighted, self.intercept = X, weight is not None, intercept
         weight = np.ones(len(X)) if weight is None else weight
@@ -64,12 +69,25 @@ class LinearProblem:
         self.targets = targets - self.level
         self.wide = X.shape[1] >= len(X)
 
+    def standardised(self) -> Self:
+        """The same problem on columns of unit variance, which are never written out whole."""
+        if self.weighted or self.centre is None:
+            raise DeclinedError("weights, no intercept, or columns that are centred already")
+        self.standardise = True
+        return self
+
     def predict(self, X_test: Floats, alphas: Floats) -> Answer:
         if self.wide:
             problem, cross = self._dual(X_test)
             predictions, ill = problem.predict(cross, alphas)
             return predictions + self.level, ill
-        coefficients, ill = solve(*self._primal(), alphas)
+        gram, moments = self._primal()
+        if self.standardise:
+            factors = self._factors(gram.diagonal())[:, None]
+            coefficients, ill = solve(factors * gram * factors.T, factors * moments, alphas)
+            coefficients *= factors
+        else:
+            coefficients, ill = solve(gram, moments, alphas)
         predictions = np.empty((len(alphas), len(X_test), len(self.level)))
         for rows in _row_blocks(X_test):
             predictions[:, rows] = _each(self._centred(X_test[rows]), coefficients)
@@ -100,6 +118,15 @@ class LinearProblem:
     def _centred(self, X: Floats, columns: slice = slice(None)) -> Floats:
         return X[:, columns] if self.centre is None else X[:, columns] - self.centre[columns]
 
+    def _factors(self, squares: Floats, columns: slice = slice(None)) -> Floats:
+        """What scales each column to unit variance, or zero where it is constant."""
+        assert self.centre is not None
+        spread, size = np.sqrt(squares / len(self.X)), np.abs(self.centre[columns])
+        constant = spread <= size * len(self.X) * np.finfo(np.float64).eps / 4
+        if (spread < NEARLY_CONSTANT * size)[~constant].any():
+            raise DeclinedError("a nearly constant column")
+        return 1 / np.where(constant, np.inf, spread)
+
     def _primal(self) -> tuple[Floats, Floats]:
         width = self.X.shape[1]
         gram, moments = np.zeros((width, width)), np.zeros((width, len(self.level)))
@@ -117,8 +144,13 @@ class LinearProblem:
         kernel, cross = np.zeros((n_rows, n_rows)), np.zeros((len(X_test), n_rows))
         for columns in blocks(width, n_rows, MIN_BLOCK):
             block = self._centred(self.X, columns)
+            held_out = self._centred(X_test, columns)
+            if self.standardise:
+                factors = self._factors(np.einsum("ij,ij->j", block, block), columns)
+                block *= factors
+                held_out *= factors
             kernel += block @ block.T
-            cross += self._centred(X_test, columns) @ block.T
+            cross += held_out @ block.T
         if self.intercept:
             # Centring leaves a zero eigenvalue in a direction that no prediction uses. Lifting it
             # to the mean eigenvalue keeps it out of the condition number.

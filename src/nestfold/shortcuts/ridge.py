@@ -8,7 +8,14 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.class_weight import compute_class_weight
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.shortcuts.base import DeclinedError, Fold, LeaveOneOutShortcut, Predictions, as_dense
+from nestfold.shortcuts.base import (
+    DeclinedError,
+    Fold,
+    LeaveOneOutShortcut,
+    Predictions,
+    ScalingShortcut,
+    as_dense,
+)
 from nestfold.shortcuts.guards import (
     class_codes,
     flagged,
@@ -25,7 +32,7 @@ LABEL_MARGIN = 1e-7
 RANK_MARGIN = 1e-12
 
 
-class RidgeShortcut(LeaveOneOutShortcut):
+class RidgeShortcut(LeaveOneOutShortcut, ScalingShortcut):
     name = "ridge"
     classes = (Ridge,)
     varies = frozenset({"alpha"})
@@ -44,6 +51,12 @@ class RidgeShortcut(LeaveOneOutShortcut):
         problem = self._problem(members[0], fold)
         return regression(problem.predict(as_dense(fold.X_test), penalties(members)))
 
+    def scale_and_predict(
+        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
+    ) -> Predictions:
+        problem = self._problem(members[0], fold).standardised()
+        return regression(problem.predict(as_dense(fold.X_test), penalties(members)))
+
     def leave_one_out(
         self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
     ) -> Predictions:
@@ -54,7 +67,7 @@ class RidgeShortcut(LeaveOneOutShortcut):
         return LinearProblem(X, targets, row_weights(fold), model.fit_intercept)
 
 
-class RidgeClassifierShortcut(LeaveOneOutShortcut):
+class RidgeClassifierShortcut(LeaveOneOutShortcut, ScalingShortcut):
     name = "ridge classifier"
     classes = (RidgeClassifier,)
     varies = RidgeShortcut.varies
@@ -68,6 +81,13 @@ class RidgeClassifierShortcut(LeaveOneOutShortcut):
     ) -> Predictions:
         problem, classes = self._problem(members[0], fold)
         answer = problem.predict(as_dense(fold.X_test), penalties(members))
+        return _classification(answer, classes, methods)
+
+    def scale_and_predict(
+        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
+    ) -> Predictions:
+        problem, classes = self._problem(members[0], fold)
+        answer = problem.standardised().predict(as_dense(fold.X_test), penalties(members))
         return _classification(answer, classes, methods)
 
     def leave_one_out(
