@@ -56,6 +56,11 @@ def weight_request(estimator: Estimator) -> bool | str | None:
     return wanted
 
 
+def input_positions(fitted: Estimator, part: str) -> list[int]:
+    """The columns that reach a part of a ColumnTransformer, however they were specified."""
+    return list(fitted._transformer_to_input_indices[part])
+
+
 def predicts_time(fitted: Estimator) -> bool:
     """Whether a scikit-survival model, or the one inside a wrapper, predicts times, not risks."""
     if hasattr(type(fitted), "_predict_risk_score") and not isinstance(fitted, Pipeline):
@@ -79,7 +84,7 @@ class SharedLabelChecks:
                 y = type(model)._validate_targets(model, *arguments)
                 self._checked = y, {name: vars(model)[name] for name in vars(model).keys() - before}
             del model._validate_targets  # its reference cycle would keep the kernel alive
-            vars(model).update(self._checked[1])
+            model.__dict__.update(self._checked[1])
             return self._checked[0]
 
         model._validate_targets = validate

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import OneToOneFeatureMixin
 
 from nestfold.arrays import Array, Estimator
+from nestfold.design.private_api import input_positions
 from nestfold.design.steps import flatten, is_chain, is_skipped, library_of
 from nestfold.engine.features.roles import (
     MISSINGNESS,
@@ -137,8 +138,7 @@ def _by_column(step: Estimator, roles: Roles) -> Roles:
     for name, part, _ in step.transformers_:
         own = roles[places[name]]
         if own.any():
-            # No public attribute gives positions for names, masks, slices and callables alike.
-            columns = np.asarray(step._transformer_to_input_indices[name])
+            columns = np.asarray(input_positions(step, name))
             try:
                 inputs |= gathered(_branch(step, name, part, own), columns, width)
             except UntraceableError:
