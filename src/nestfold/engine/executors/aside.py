@@ -11,7 +11,7 @@ R = TypeVar("R")
 _SECONDS = 0.5
 
 
-def run_aside(work: Callable[[], R], meanwhile: Callable[[], None]) -> R:
+def run_aside(work: Callable[[], R], meanwhile: Callable[[], None] = lambda: None) -> R:
     """After Ctrl-C the thread ends by itself, as soon as its compiled code returns."""
     outcomes: SimpleQueue[Any] = SimpleQueue()
 

@@ -1,9 +1,10 @@
 """A Dask cluster. Each worker gets the data once, and only the coordinator writes results."""
 
+import asyncio
 import sys
 import uuid
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from itertools import islice
 from queue import SimpleQueue
@@ -12,7 +13,7 @@ from typing import Any
 import cloudpickle
 import distributed
 
-from nestfold.engine.executors.aside import wait_for
+from nestfold.engine.executors.aside import run_aside, wait_for
 from nestfold.engine.executors.base import Executor, Keep, Lost, T
 from nestfold.engine.executors.dask_plugins import JobPlugin, Sweeper, work
 from nestfold.engine.job import Job, Task
@@ -33,32 +34,39 @@ class DaskExecutor(Executor):
         self._check_connected()
 
     def run(self, tasks: Sequence[T], keep: Keep) -> Generator[tuple[T, TaskResult | Lost]]:
-        waiting, pool = iter(tasks), self._client.get_executor(pure=False)
+        waiting = iter(tasks)
         running: dict[Future[TaskResult], T] = {}
         ended: SimpleQueue[Future[TaskResult]] = SimpleQueue()
         try:
             for _ in tasks:
-                # One at a time while results wait, so that submitting never delays a commit.
                 for task in islice(waiting, _IN_FLIGHT - len(running)):
-                    future = self._submit(pool, task)
+                    future = self._submit(task)
                     running[future] = task
                     future.add_done_callback(ended.put)
-                    if not ended.empty() and len(running) > _IN_FLIGHT // 8:
-                        break
                 future = wait_for(ended, self._look_around)
                 task, outcome = running.pop(future), self._outcome(future)
                 if isinstance(outcome, TaskResult):
                     keep(task, outcome)
                 yield task, outcome
         finally:
-            if running and self._client.status == "running":
-                pool.shutdown(wait=False)
+            for future in running:
+                future.cancel()
 
-    def _submit(self, pool: Any, task: Task) -> Any:
+    def _submit(self, task: Task) -> Future[TaskResult]:
         with self._connected():
             if not self._sent:
                 self._send_job()
-            return pool.submit(work, self._name, cloudpickle.dumps(task))
+            fetching = self._fetch(cloudpickle.dumps(task))
+            return asyncio.run_coroutine_threadsafe(fetching, self._client.loop.asyncio_loop)
+
+    async def _fetch(self, pickled: bytes) -> TaskResult:
+        """On the client's loop, where waiting for one result holds up no other."""
+        future = self._client.submit(work, self._name, pickled, pure=False)
+        try:
+            result: TaskResult = await future
+        finally:
+            future.release()  # or the cluster would keep the result, and redo it if that is lost
+        return result
 
     def _send_job(self) -> None:
         self._client.register_plugin(Sweeper(self._name, self._client.id), name=self._name)
@@ -80,13 +88,16 @@ class DaskExecutor(Executor):
             _say(f"Waiting for a worker to join {self._client.scheduler.address}.")
 
     def _outcome(self, future: Future[TaskResult]) -> TaskResult | Lost:
-        if future.cancelled():
-            raise _disconnected()
         try:
             return future.result()
         except (distributed.KilledWorker, MemoryError):
             # Dask gives a task up only once several workers, restarted ones too, died under it.
             return Lost(fresh=True)
+        except CancelledError:
+            raise _disconnected() from None
+        except Exception:
+            self._check_connected()
+            raise
 
     def _check_connected(self) -> None:
         if self._client.status != "running":
@@ -122,12 +133,24 @@ class DaskExecutor(Executor):
 
 def _connect(scheduler: Any) -> Any:
     try:
+        if isinstance(scheduler, str):  # aside, since a notebook's thread has an event loop
+            run_aside(lambda: asyncio.run(_knock(scheduler)))
         return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, TypeError, ValueError) as error:
+    except Exception as error:  # another service's reply can raise anything
+        cause = f" within {_CONNECT_SECONDS} s" if type(error) is TimeoutError else f" ({error})"
         raise NestfoldError(
-            f"No Dask scheduler answered at {scheduler!r} ({error}).",
+            f"No Dask scheduler answered at {scheduler!r}{cause}.",
             "Check the address that `dask scheduler` printed, such as tcp://127.0.0.1:8786.",
         ) from None
+
+
+async def _knock(address: str) -> None:
+    """A client would wait for ever at a port that accepts the connection and then is silent."""
+    options = distributed.Security().get_connection_args("client")
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        with suppress(Exception):  # the client knows better what else is a fault
+            line = await distributed.comm.connect(address, 2 * _CONNECT_SECONDS, **options)
+            await line.close()
 
 
 def _disconnected() -> NestfoldError:

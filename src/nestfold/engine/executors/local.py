@@ -138,7 +138,8 @@ class LocalExecutor(Executor):
         return Worker(self._parcel, self._folder, expects_deaths=expects_deaths)
 
     def run_alone(self, task: Task) -> TaskResult | Lost:
-        self._spare = self._spare or self._new_worker(expects_deaths=True)
+        idle = (worker for worker, _ in self._crew if worker.expects_deaths)
+        self._spare = self._spare or next(idle, None) or self._new_worker(expects_deaths=True)
         return self._spare.run(task)
 
     def close(self) -> None:

@@ -37,7 +37,7 @@ class Worker:
     """
 
     def __init__(self, parcel: Parcel, scratch: Path | None, *, expects_deaths: bool) -> None:
-        self._parcel, self._scratch, self._expects_deaths = parcel, scratch, expects_deaths
+        self._parcel, self._scratch, self.expects_deaths = parcel, scratch, expects_deaths
         self._child: Child | None = None
         self._closed = False
         self._lock = threading.Lock()  # `close` comes from another thread
@@ -62,13 +62,13 @@ class Worker:
         )
 
     def run(self, task: Task) -> TaskResult | Lost:
-        child, forks = self.start(), self._expects_deaths and _FORKS_SAFELY
+        child, forks = self.start(), self.expects_deaths and _FORKS_SAFELY
         fresh, child.used = not (child.used or forks), True
         try:
             outcome: TaskResult | Lost = child.call(_work_in_fork if forks else _work, task)
         except DiedError:
             self._end_process()
-            self._expects_deaths = True
+            self.expects_deaths = True
             return Lost(fresh)
         return outcome
 
