@@ -64,6 +64,17 @@ def test_the_unit_of_the_target_does_not_matter(name):
     assert thousands.estimate == pytest.approx(near_one.estimate, abs=1e-3)
 
 
+@pytest.mark.parametrize("name", ["ridge", "lasso", "svm"])
+def test_the_unit_of_the_weights_does_not_matter(name):
+    X, y = cohort("regression")
+    estimates = []
+    for weights in np.outer([1, 1000], np.linspace(0.5, 1.5, len(y))):
+        family = preset_family(name, Shape.of(X, "regression", 15, weights))
+        procedure = nf.Procedure(family, metric="r2", inner=2, shortcuts="all")
+        estimates.append(nf.evaluate(procedure, X, y, sample_weight=weights, outer=2).estimate)
+    assert estimates[1] == pytest.approx(estimates[0], abs=1e-3)
+
+
 @pytest.mark.parametrize("name", ["lasso", "svm"])
 def test_a_scaled_target_gives_the_numbers_of_a_plain_nested_loop(name):
     X, y = cohort("regression")

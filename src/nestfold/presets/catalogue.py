@@ -83,11 +83,7 @@ def preset_family(name: str, shape: Shape, keep: Sequence[Kept] = ()) -> Family:
             for parameter, (way, values) in recipe.tuned.items()
         }
         grids.append(settings | ({"filter__k": [size]} if keep else {}))
-    for parameter, (way, _) in recipe.tuned.items():
-        key = f"model__{parameter}"
-        values = [value for one in grids for value in one[key]]
-        # "low" and "high" place only numbers.
-        simpler[key] = sorted(values, reverse=way == "high") if isinstance(values[0], list) else way
+    simpler |= {f"model__{parameter}": way for parameter, (way, _) in recipe.tuned.items()}
     pipeline = Pipeline([*steps, ("model", recipe.model)])
     return grid(pipeline, grids if keep else grids[0], simpler=simpler)
 

@@ -9,15 +9,16 @@ from sklearn.ensemble import (
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
 
-from nestfold.presets.recipe import Recipe, up_to
+from nestfold.presets.recipe import Recipe, rescaled, up_to
 from nestfold.presets.shape import Shape
 
 
 def svm(shape: Shape) -> Recipe:
     # Squared distances between standardised rows grow with the number of columns.
-    gammas = [float(f"{factor / shape.width:.1g}") for factor in (0.03, 0.3, 3)]
+    gammas = rescaled((0.03, 0.3, 3), 1 / shape.width)
+    costs = rescaled((0.1, 1, 10, 100), 1 / shape.weight)
     model = SVC() if shape.classifies else SVR()
-    recipe = Recipe(model, {"gamma": ("low", gammas), "C": ("low", [0.1, 1, 10, 100])})
+    recipe = Recipe(model, {"gamma": ("low", gammas), "C": ("low", costs)})
     return recipe if shape.classifies else recipe.with_scaled_target()
 
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeClassifier
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
 from nestfold.presets.pls_classifier import PLSClassifier
-from nestfold.presets.recipe import Recipe, ladder, up_to
+from nestfold.presets.recipe import Recipe, ladder, rescaled, up_to
 from nestfold.presets.shape import Shape
 
 _SWEEPS = 100_000  # coordinate descent needs this many on spectra, whose columns are nearly alike
@@ -13,7 +13,8 @@ _SWEEPS = 100_000  # coordinate descent needs this many on spectra, whose column
 
 def ridge(shape: Shape) -> Recipe:
     model = RidgeClassifier() if shape.classifies else Ridge()
-    return Recipe(model, {"alpha": ("high", ladder(0.01, 100 * max(shape.rows, shape.width)))})
+    alphas = ladder(0.01, 100 * max(shape.rows, shape.width))
+    return Recipe(model, {"alpha": ("high", rescaled(alphas, shape.weight))})
 
 
 def logistic(shape: Shape) -> Recipe:

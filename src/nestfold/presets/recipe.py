@@ -32,6 +32,11 @@ def ladder(low: float, high: float, rungs: Sequence[int] = (1, 3)) -> list[float
     return [value for value in values if low <= value <= high]
 
 
+def rescaled(values: Sequence[float], factor: float) -> list[float]:
+    """The products, to one significant digit so that they read well in a label."""
+    return [float(f"{value * factor:.1g}") for value in values]
+
+
 def up_to(most: int, counts: Sequence[int]) -> list[int]:
     """The counts that fit, and always the smallest."""
     return [count for count in counts if count <= most] or [min(counts)]

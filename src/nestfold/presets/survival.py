@@ -28,9 +28,11 @@ def cox(shape: Shape) -> Recipe:
 
 
 def coxnet(shape: Shape) -> Recipe:
-    model = _library("linear_model").CoxnetSurvivalAnalysis(l1_ratio=0.5, fit_baseline_model=True)
-    alphas = ladder(0.05 if shape.wide else 0.002, 0.5 if shape.wide else 0.2, (1, 2, 3, 5))
-    return Recipe(model, {"alphas": ("high", [[alpha] for alpha in alphas])})
+    """Each fit ends a path from its own rows' strongest penalty: cold starts can diverge."""
+    kind = _library("linear_model").CoxnetSurvivalAnalysis
+    model = kind(n_alphas=8, l1_ratio=0.5, fit_baseline_model=True)
+    ratios = [0.7, 0.5, 0.3, 0.2, 0.1] + ([] if shape.wide else [0.03, 0.01, 0.003])
+    return Recipe(model, {"alpha_min_ratio": ("high", ratios)})
 
 
 def forest(shape: Shape) -> Recipe:

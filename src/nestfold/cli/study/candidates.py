@@ -45,7 +45,8 @@ def make_families(
         try:
             columns = keys.columns and list(dict.fromkeys(table.resolve(keys.columns)))
             X = table.X[columns] if columns else table.X
-            family = replace(keys.family(Shape.of(X, task, rows), settings.filter), columns=columns)
+            shape = Shape.of(X, task, rows, table.weight)
+            family = replace(keys.family(shape, settings.filter), columns=columns)
         except NestfoldError as error:
             faults.append(f"families.{name}: {error}" if name in settings.families else str(error))
             continue
