@@ -91,10 +91,10 @@ class Describer:
             return {"type": self.code(kind), **plain, "with": self.state(kind, own, cloned=False)}
         if (known := _known_state(value)) is not None:
             return {"type": self.code(kind), "with": self.state(kind, known, cloned=False)}
-        home = getattr(value, "__module__", None) or "scipy.special"  # whose ufuncs name none
-        name = getattr(value, "__name__", "")
-        if is_library(home) and getattr(sys.modules.get(home), name, None) is value:
-            return {"compiled": f"{home}.{name}"}
+        name, stated = getattr(value, "__name__", ""), getattr(value, "__module__", None)
+        for home in [stated] if stated else ["numpy", "scipy.special"]:  # ufuncs may state none
+            if is_library(home) and getattr(sys.modules.get(home), name, None) is value:
+                return {"compiled": f"{home}.{name}"}
         owner = getattr(value, "__objclass__", None) or getattr(value, "__self__", None)
         if inspect.isroutine(value) and isinstance(owner, type) and is_library(owner.__module__):
             return {"compiled": f"{owner.__name__}.{name}"}
