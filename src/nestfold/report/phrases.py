@@ -9,7 +9,9 @@ from nestfold.wording import counted, number
 
 def subject_words(result: Record) -> str:
     names = result.info.names
-    return "Nested cross-validation" + (f" of {names['target']}" if "target" in names else "")
+    return "Nested cross-validation" + (
+        f" to predict {names['target']}" if "target" in names else ""
+    )
 
 
 def data_words(result: Record) -> str:
