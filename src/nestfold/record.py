@@ -43,7 +43,7 @@ class Info:
     n_features: int
     n_groups: int | None
     n_candidates: int
-    families: list[dict[str, Any]]  # name, steps, search, candidates, tuned, columns, calibrate
+    families: list[dict[str, Any]]  # facts about each, for the methods paragraph
     rule: str
     shortcuts: str
     black_box: bool

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sklearn
+from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -112,3 +114,18 @@ def test_printing_a_result_loads_no_matplotlib():
     root = Path(__file__).parents[2]
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=root)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_methods_spell_out_fixed_settings_and_name_shared_steps_once():
+    X, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30.0)
+    encode = make_column_transformer((SimpleImputer(strategy="median"), [0, 1]))
+    models = {"a": Ridge(5, fit_intercept=False, copy_X=False), "b": Ridge()}
+    families = {
+        name: nf.grid(make_pipeline(encode, model), {"ridge__alpha": [1, 2]})
+        for name, model in models.items()
+    }
+    result = nf.evaluate(nf.Procedure(families, metric="mse", inner=2), X, y, outer=2)
+    text = methods_paragraph(result, [])
+    assert "a (Ridge(fit_intercept=False); 2 settings" in text
+    assert "Each began with ColumnTransformer(SimpleImputer(strategy=median))." in text
+    assert text.count("ColumnTransformer") == 1

@@ -20,6 +20,7 @@ from nestfold.design.method import Method
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer
 from nestfold.design.metrics.resolve import BUILT_IN
+from nestfold.design.spelling import spelled
 from nestfold.design.steps import flatten
 from nestfold.engine.job import libraries_of
 from nestfold.record import Info, MetricInfo
@@ -73,15 +74,18 @@ def make_info(study: Study, extras: dict[str, dict[str, Any]]) -> Info:
 
 def _family_facts(method: Method, name: str, family: Family) -> dict[str, Any]:
     own = [candidate for candidate in method.examples if candidate.family_name == name]
+    steps = list(flatten(family.estimator if family.calibrate else own[0].build()))
+    tuned = list(dict.fromkeys(parameter for c in own for parameter in c.settings))
     return {
         "name": name,
-        "steps": [
-            type(step).__name__
-            for _, step in flatten(own[0].build() if not family.calibrate else family.estimator)
+        "steps": [type(step).__name__ for _, step in steps],
+        "spelled": [
+            f"a choice of {path}" if path in tuned else spelled(step, tuned, path)
+            for path, step in steps
         ],
         "search": family.search,
         "candidates": len(own) * (family.trials if family.search == "optuna" else 1),
-        "tuned": list(dict.fromkeys(parameter for c in own for parameter in c.settings)),
+        "tuned": tuned,
         "columns": None if family.columns is None else [str(column) for column in family.columns],
         "calibrate": family.calibrate,
         "stops_early": any(candidate.steps[-1].stops_early for candidate in own),

@@ -1,6 +1,7 @@
 """A methods paragraph, from what was really run."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from nestfold.design.candidates import short_names, show
@@ -75,7 +76,8 @@ def _outer(result: Record) -> Iterator[str]:
 
 def _selection(result: Record) -> Iterator[str]:
     info = result.info
-    families = [_family(result, facts) for facts in info.families[:_FAMILIES_DESCRIBED]]
+    shared = _shared_steps([facts["spelled"] for facts in info.families])
+    families = [_family(result, one, len(shared)) for one in info.families[:_FAMILIES_DESCRIBED]]
     if rest := len(info.families) - len(families):
         families.append(f"and {counted(rest, 'further family', 'further families')}")
     if result.inner is None:
@@ -84,6 +86,8 @@ def _selection(result: Record) -> Iterator[str]:
         yield f"There was one candidate, {families[0]}, so nothing was selected."
     else:
         yield f"The procedure compared {info.n_candidates:,} candidates: {'; '.join(families)}."
+        if shared:
+            yield f"Each began with {', then '.join(shared)}."
         rule = _RULES[info.rule].format(f"inner {info.metric.label}")
         yield (
             f"Within each outer training set, an inner loop ({inner_words(result)}) selected "
@@ -96,8 +100,14 @@ def _selection(result: Record) -> Iterator[str]:
     yield from (sentence for code, sentence in _DEPARTURES.items() if code in codes)
 
 
-def _family(result: Record, facts: dict[str, Any]) -> str:
-    about = [", ".join(facts["steps"])]
+def _shared_steps(pipelines: Sequence[Sequence[str]]) -> list[str]:
+    """The steps with which several families all begin, short of any model."""
+    columns = zip(*(steps[:-1] for steps in pipelines), strict=False) if len(pipelines) > 1 else ()
+    return [same[0] for same in takewhile(lambda column: len(set(column)) == 1, columns)]
+
+
+def _family(result: Record, facts: dict[str, Any], shared: int) -> str:
+    about = [", ".join(facts["spelled"][shared:])]
     if facts["columns"]:
         about.append(f"on {counted(len(facts['columns']), 'predictor')}")
     if facts["calibrate"]:
