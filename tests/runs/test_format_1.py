@@ -7,11 +7,12 @@ import shutil
 import numpy as np
 import pytest
 import sklearn
+from sklearn.linear_model import LogisticRegression
 
 import nestfold as nf
 from nestfold.store.archive import pack, unpack
 from tests.runs.stage import snapshot
-from tests.runs.write_format_1 import CONTENTS, FOLDER, X, cells, evaluate
+from tests.runs.write_format_1 import CONTENTS, FOLDER, X, Y, cells, evaluate
 
 RECORDED = json.loads(CONTENTS.read_text())
 
@@ -29,13 +30,16 @@ def test_it_loads_with_every_cell():
         assert columns.items() <= cells(result.table(name)).items()
 
 
-def test_it_prints_and_is_analysed_and_reported(tmp_path):
-    result, estimate = nf.load(FOLDER), f"{RECORDED['estimate']:.3f}"
+def test_it_is_printed_analysed_and_reported_with_its_place_in_the_ledger(folder, tmp_path):
+    nf.evaluate(LogisticRegression(), X, Y, metric="roc_auc", outer=2, run_dir=tmp_path / "new")
+    result, estimate = nf.load(folder), f"{RECORDED['estimate']:.3f}"
     assert estimate in repr(result)
     for analysis in (nf.gap, nf.interval, nf.stability, nf.calibration):
         assert str(analysis(result))
     nf.write_report(result, tmp_path / "report.html")
-    assert estimate in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert estimate in page
+    assert "procedure 1 of 2 evaluated on these data" in page.lower()
 
 
 def test_the_call_that_made_it_is_still_recognised(folder):

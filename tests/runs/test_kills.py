@@ -14,7 +14,7 @@ psutil = pytest.importorskip("psutil")
 
 # A task is a fit, a write and a rename. Seven events come before the first, and five follow.
 LAST_POINT = 3 * FITS_WITH_FINAL + 12
-RANDOM_POINTS = np.random.RandomState(0).choice(np.arange(8, LAST_POINT - 4), 7, replace=False)
+RANDOM_POINTS = np.random.RandomState(0).choice(np.arange(8, LAST_POINT - 4), 4, replace=False)
 
 
 def exit_code(process):

@@ -24,8 +24,6 @@ def test_each_procedure_knows_of_the_others(run, tmp_path):
     assert "evaluated on these data" not in repr(results[0])
     assert "procedure 3 of 3 evaluated on these data" in " ".join(repr(results[2]).split()).lower()
     assert nf.load(tmp_path / "c").info.ledger == run("c", 1).info.ledger == (1, 3)
-    nf.write_report(results[2], tmp_path / "report.html")
-    assert "procedure 3 of 3" in (tmp_path / "report.html").read_text(encoding="utf-8").lower()
 
 
 def test_other_folds_or_other_data_are_no_further_procedure(run):

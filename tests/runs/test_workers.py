@@ -31,11 +31,13 @@ from tests.runs.stage import (
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere deaths are slow")
 
+ONE = ShuffleSplit(1, test_size=0.3, random_state=0)
+
 
 def assert_only_that_candidate_failed(result, expected):
     for name in ("folds", "inner_scores", "predictions"):
         assert result.table(name).equals(expected.table(name))
-    assert result.inner_scores["eligible"].tolist() == [True, False, True] * 2
+    assert result.inner_scores["eligible"].tolist() == [True, False, True] * len(result.folds)
 
 
 def test_work_lost_with_a_worker_is_retried(stage, uninterrupted):
@@ -50,13 +52,14 @@ def test_work_lost_with_a_worker_is_retried(stage, uninterrupted):
     assert len(stage.fits()) == FITS_WITH_FINAL + 1
 
 
-def test_a_fit_that_crashes_a_fresh_worker_alone_is_its_candidates_failure(stage):
+def test_a_fit_that_crashes_a_fresh_worker_alone_is_its_candidates_failure(stage, monkeypatch):
     def evaluate(fault, **options):
-        # The scaler is shared, so the culprit is in one task with the others.
         pipeline = make_pipeline(StandardScaler(), Actor(folder=str(stage.folder), fault=fault))
         family = nf.grid(pipeline, {"actor__alpha": ALPHAS})
-        return nf.evaluate(nf.Procedure(family, metric="mse", inner=2), X, Y, outer=2, **options)
+        return nf.evaluate(nf.Procedure(family, metric="mse", inner=2), X, Y, outer=ONE, **options)
 
+    # One task holds both inner splits and, as they share the scaler, all the candidates.
+    monkeypatch.setattr("nestfold.engine.nested.MOST_TASKS", 1)
     result = evaluate(die, n_jobs=2)
     assert_only_that_candidate_failed(result, evaluate(fail))
     assert "crashed, alone on a fresh worker" in note(result, "candidate-failed")
@@ -71,9 +74,8 @@ def test_running_out_of_memory_here_is_tried_again_on_a_worker(stage):
 
 def test_a_fit_that_passes_the_time_limit_is_its_candidates_failure(stage):
     family = nf.grid(Actor(folder=str(stage.folder), fault=wait_for_ever), {"alpha": ALPHAS})
-    halves = [(np.arange(20), np.arange(20, 30))]
-    procedure = nf.Procedure(family, metric="mse", inner=ShuffleSplit(1, random_state=0))
-    result = nf.evaluate(procedure, X, Y, outer=halves, time_limit=1)
+    procedure = nf.Procedure(family, metric="mse", inner=ONE)
+    result = nf.evaluate(procedure, X, Y, outer=ONE, time_limit=1)
     assert result.inner_scores["eligible"].tolist() == [True, False, True]
     assert "passed the time limit of 1 s" in note(result, "candidate-failed")
 
