@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -75,6 +75,11 @@ FAULTS = [
     ({"positive": "yes"}, "not a class of y"),
     ({"per_group": True}, "needs groups"),
     ({"extras": ["gap-split"]}, "Did you mean 'gap_split'"),
+    ({"repeats": True}, "repeats=True"),
+    ({"positive": [1]}, r"label \[1\]"),
+    ({"metric": "neg_accuracy"}, "Unknown metric 'neg_"),
+    ({"candidates": Pipeline([])}, "End its pipeline"),
+    ({"candidates": make_pipeline(StandardScaler, SVC())}, r"Write StandardScaler\(\)"),
     ({"n_jobs": 0}, "number of workers"),
 ]
 
@@ -90,3 +95,9 @@ def test_a_fault_is_refused_before_fitting(fault, message, monkeypatch):
     cause, remedy = str(raised.value).split("\n")
     assert cause
     assert remedy
+
+
+@pytest.mark.parametrize("columns", [[False, True], np.arange(6) > 1, [0, 0], 3, slice(2), "a", []])
+def test_a_predictor_set_is_a_list_of_distinct_columns(columns):
+    with pytest.raises(nf.NestfoldError, match="not a list of columns"):
+        nf.grid(SVC(), columns=columns)

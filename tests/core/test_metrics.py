@@ -67,7 +67,8 @@ def test_stacked_scores_match_scikit_learn_with_weights_and_ties(classes, name, 
     else:
         responses = random.integers(0, classes, (8, 30))
         responses[0] = 0
-    ours = metric.compute(Truth(y, weight, np.arange(classes)), responses)
+    given = responses[:, :, None] * [-1, 1] if metric.response == "score" else responses
+    ours = metric.compute(Truth(y, weight, np.arange(classes)), given)
     expected = [oracle(y, one, sample_weight=weight) for one in responses]
     np.testing.assert_allclose(ours, expected, atol=1e-12)
     assert ((metric.low <= ours) & (ours <= metric.high)).all()

@@ -9,6 +9,7 @@ from nestfold.arrays import Array, Rows
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric
+from nestfold.design.metrics.regression import correlation
 from nestfold.design.metrics.survival import horizon
 from nestfold.errors import require
 
@@ -35,7 +36,8 @@ def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Arra
 def _ranks(data: Dataset, metric: Metric) -> bool:
     """Such metrics would read meaning into the differences between training folds."""
     by_risk = data.outcome.task == "survival" and metric.response == "prediction"
-    return by_risk or metric.response == "score" or metric.name.startswith(("roc_auc", "correl"))
+    ranking = metric.response != "prediction" and metric.name.startswith("roc_auc")
+    return by_risk or ranking or metric.response == "score" or metric.compute is correlation
 
 
 def _wants_median(metric: Metric) -> bool:
@@ -50,8 +52,7 @@ def _response(data: Dataset, metric: Metric, split: Split) -> Array:
     if metric.response == "model":
         return _scored_dummy(data, metric, split)
     if _ranks(data, metric):
-        per_class = n_classes > 2 or metric.response == "proba"
-        value = np.full(n_classes, 1 / n_classes) if per_class else 0.0
+        value = np.full(n_classes, 1 / n_classes) if n_classes else 0.0
     elif metric.response == "survival":
         estimate = require("sksurv.nonparametric", "survival", "Survival").kaplan_meier_estimator
         times, survival = estimate(y["event"], y["time"])

@@ -69,7 +69,7 @@ def evaluate(
         5 folds by default, or as many as there are groups if fewer.
     repeats : int
         How often to draw shuffled outer folds afresh.
-    also : list of metrics
+    also : list of metrics, or dict of them by name
         Scored from the same predictions. They select nothing.
     extras : list of str, or dict of options by name
         Analyses that need the data or more fits.

@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import matrix
@@ -40,6 +41,7 @@ class FinalModel:
     known: Array
     coded: bool
     training_outcome: Array | None  # survival metrics need it on new data
+    names: list[Any] | None  # of all the columns of X, which an array is taken to have
 
     def predict(self, X: Matrix) -> Array:
         """Labels, values or risks."""
@@ -56,6 +58,14 @@ class FinalModel:
         if self.columns is None:
             return X
         X = matrix.as_matrix(X)
+        if self.names is not None and not matrix.is_frame(X):
+            if not isinstance(X, np.ndarray) or X.shape[1:] != (len(self.names),):
+                raise NestfoldError(
+                    f"The model was fitted on a frame with {len(self.names):,} columns, "
+                    f"but X is no frame and has shape {X.shape}.",
+                    "Pass a frame, or a dense array with all the columns in their order.",
+                )
+            X = pd.DataFrame(X, columns=self.names).infer_objects()
         return matrix.take_columns(X, matrix.column_positions(X, self.columns))
 
     @property
@@ -74,8 +84,8 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
         raise refit_failure(candidate, "the fit on all rows", failure_of(error)) from error
     positions = method.columns[candidate.family_name]
     columns: list[Any] | None = None if positions is None else list(positions)
-    if matrix.is_frame(data.X) and not method.pairwise:
-        names = list(data.X.columns)
+    names = list(data.X.columns) if matrix.is_frame(data.X) and not method.pairwise else None
+    if names is not None:
         columns = names if positions is None else [names[position] for position in positions]
     survival = data.outcome.values if data.outcome.task == "survival" else None
     fitted = model.alignment
@@ -89,6 +99,7 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
         fitted.known,
         fitted.coded,
         survival,
+        names,
     )
 
 

@@ -27,6 +27,7 @@ from nestfold.design.method_notes import method_notes
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
 from nestfold.design.scoring import Aggregate
+from nestfold.design.steps import will_offer
 from nestfold.engine.executors import make_executor
 from nestfold.engine.job import contained, make_job
 from nestfold.engine.nested import select
@@ -39,7 +40,7 @@ def _offers(method: str) -> Callable[["Procedure"], bool]:
     def check(procedure: "Procedure") -> bool:
         if hasattr(procedure, "estimator_"):
             return hasattr(procedure.estimator_, method)
-        return all(hasattr(c.steps[-1].estimator, method) for c in procedure._examples())
+        return all(will_offer(c.steps[-1].estimator, method) for c in procedure._examples())
 
     return check
 
@@ -80,7 +81,8 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     selected_ : str
         The winner's label.
     estimator_ : estimator
-        The winner, refitted. It takes its own predictor set only.
+        The winner, refitted. It takes its own predictor set only. XGBoost, and LightGBM with early
+        stopping, know the classes as 0, 1, 2 and so on; `predict` gives the labels.
     params_ : dict
         The winner's settings, with its threshold if it has one.
     inner_scores_ : DataFrame
@@ -180,8 +182,6 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         X = matrix.as_matrix(X)
         if len(X.shape) > 1:
             validate_data(self, X, reset=False, skip_check_array=True)
-        if hasattr(self, "feature_names_in_") and not matrix.is_frame(X) and self._model.columns:
-            return pd.DataFrame(X, columns=self.feature_names_in_)
         return X
 
     def _examples(self) -> tuple[Candidate, ...]:

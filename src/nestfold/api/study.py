@@ -1,6 +1,6 @@
 """The arguments of `evaluate`, checked and laid out. Nothing is fitted here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ from nestfold.design.layout import (
 )
 from nestfold.design.method import Method, check_seed, prepare
 from nestfold.design.method_notes import method_notes
+from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.notes import Note
 from nestfold.design.searches import estimator_settings, is_search, search_settings, tunes_itself
 from nestfold.errors import NestfoldError
@@ -66,8 +67,7 @@ def make_study(
     """`structure` holds groups, time and sample_weight."""
     settings, own_also = _settings(procedure, metric, y)
     check_inner_is_reusable(settings["inner"])
-    also = list(also) if isinstance(also, Sequence) and not isinstance(also, str) else [also]
-    data, method = prepare(settings, X, y, structure, [*own_also, *also])
+    data, method = prepare(settings, X, y, structure, [*own_also, *further_metrics(also)])
     spec = FoldSpec(outer, "outer", check_seed(seed), repeats)
     check_fit_count(spec.repeats * method.n_candidates * 4)
     folds = draw_folds(spec, data, np.arange(data.n_rows))

@@ -171,7 +171,7 @@ def predictions_table(finished: Sequence[Finished], scores: OuterScores) -> pd.D
             for label, p in zip(classes, stacked("proba", len(classes)).T, strict=True)
         }
     if len(classes) == 2 and any("score" in one.refit.arrays for one in finished):
-        columns["score"] = stacked("score")
+        columns["score"] = stacked("score", 2)[:, scoring.positive]
     if scoring.metric.per_row and not scoring.per_group:
         responses = scoring.voted(data, rows, np.concatenate(scores.responses)[None])
         columns["row_score"] = scoring.metric.per_row(scoring.truth(data, rows), responses)[0]

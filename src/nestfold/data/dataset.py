@@ -122,8 +122,10 @@ def _groups(groups: Any) -> Array:
     labels = np.array(groups, dtype=object if isinstance(groups, list | tuple) else None)
     refuse_missing(labels, "groups", "Give every row a group, or drop the rows that have none.")
     if labels.dtype.kind == "O":
-        native = np.array(labels.tolist())
-        return native if native.dtype.kind != "O" and native.ndim == 1 else labels.astype(str)
+        if all(map(np.isscalar, labels)):
+            native = np.array(labels.tolist())
+            return native if native.dtype.kind != "O" else labels.astype(str)
+        return np.array(list(map(str, labels)))
     return labels
 
 

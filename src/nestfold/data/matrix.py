@@ -31,7 +31,10 @@ def as_matrix(X: Any) -> Matrix:
                 "Give every column its own name.",
             )
         return X
-    array = np.asarray(X)
+    try:
+        array = np.asarray(X)
+    except ValueError:  # rows of different lengths, such as lists of words
+        return np.fromiter(X, dtype=object)
     if array.dtype.kind == "U" and isinstance(X, list | tuple):
         array = np.array(X, dtype=object)  # NumPy would turn the numbers among text into text
     if array.ndim == 0:

@@ -53,6 +53,13 @@ class CandidateMaker:
                 steps = list(self._steps_of(family.estimator, params, ""))
         except (AttributeError, RuntimeError, TypeError, ValueError) as error:
             raise _unusable(self._name, family, params, error) from error
+        if family.calibrate and any(
+            s.stops_early for s in self._steps_of(family.estimator, params, "")
+        ):
+            raise NestfoldError(
+                f"The family {self._name!r} is calibrated, so its booster has no rows to stop on.",
+                "Tune the number of rounds instead of stopping early, or do not calibrate.",
+            )
         if not steps or not will_offer(steps[-1].estimator, "predict"):
             raise NestfoldError(
                 f"A candidate of {self._name!r} cannot predict.",
@@ -113,6 +120,12 @@ def _unusable(
     name: str, family: Family, params: Mapping[str, Any], error: Exception
 ) -> NestfoldError:
     swapped = {key: value for key, value in params.items() if hasattr(value, "get_params")}
+    for step, part in flatten(family.estimator):
+        if isinstance(part, type):
+            return NestfoldError(
+                f"Step {step!r} of the family {name!r} is a class, not an estimator.",
+                f"Write {part.__name__}().",
+            )
     known = set(family.estimator.get_params())
     known |= {f"{key}__{own}" for key, value in swapped.items() for own in value.get_params()}
     for key in params:
@@ -151,7 +164,7 @@ def named_families(candidates: Any) -> dict[str, Family]:
     for name, one in given.items():
         family = one if isinstance(one, Family) else Family(one)
         last = family.estimator
-        while is_chain(last):
+        while is_chain(last) and last.steps:
             last = last.steps[-1][1]
         default = "pipeline" if is_skipped(last) else type(last).__name__
         families[default if name is None else str(name)] = family

@@ -1,7 +1,8 @@
 """Families of candidates, as the user declares them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import reprlib
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -38,9 +39,15 @@ class Family:
                 f"{self.estimator!r} is not a scikit-learn estimator.",
                 "Pass an instance such as Ridge(), a pipeline, or nestfold.grid(...).",
             )
-        if self.columns is not None and (isinstance(self.columns, str) or not len(self.columns)):
+        if self.columns is not None and not _are_columns(self.columns):
             raise NestfoldError(
-                f"columns={self.columns!r} is not a list of columns.", "List one or more."
+                f"columns={reprlib.repr(self.columns)} is not a list of columns.",
+                "List one or more names or positions, each once. For a mask, use X.columns[mask].",
+            )
+        if not isinstance(self.simpler or {}, Mapping):
+            raise NestfoldError(
+                f"simpler={self.simpler!r} names no parameter.",
+                'Give a dict, such as {"C": "low"}.',
             )
         if self.thresholds is not None and not _are_probabilities(self.thresholds):
             raise NestfoldError(
@@ -71,6 +78,13 @@ class Family:
                 f"The search space cannot be sampled: {error}",
                 "Map each parameter to a list or a SciPy distribution.",
             ) from error
+
+
+def _are_columns(columns: Any) -> bool:
+    if not isinstance(columns, Collection) or isinstance(columns, str):
+        return False
+    plain = all(isinstance(c, Hashable) and not isinstance(c, bool | np.bool_) for c in columns)
+    return plain and 0 < len(columns) == len(set(columns))
 
 
 def _are_probabilities(values: Any) -> bool:

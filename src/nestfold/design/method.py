@@ -16,8 +16,9 @@ from nestfold.design.candidates import Candidate, CandidateMaker, named_families
 from nestfold.design.families import Family
 from nestfold.design.folds import FoldSpec
 from nestfold.design.metrics import Metric, resolve_metric
+from nestfold.design.positive import check_orientation, find_positive, with_own_positive
 from nestfold.design.rules import Rule, resolve_rule
-from nestfold.design.scoring import Scoring, find_positive, make_scoring
+from nestfold.design.scoring import Scoring, make_scoring
 from nestfold.design.steps import will_offer
 from nestfold.design.trials import Trials
 from nestfold.errors import NestfoldError, suggest
@@ -76,15 +77,8 @@ def prepare(
     families = named_families(settings["candidates"])
     candidates, examples = expand(families, seed)
     data = make_dataset(X, y, _kind(examples, main, y), **structure)
-    metrics = _distinct([resolve_metric(one, data.outcome.task) for one in (main, *also)])
-    positive = find_positive(data.outcome, settings["positive"], metrics)
-    scorings = [
-        make_scoring(
-            one, data, _aggregate(one, metrics[0], settings), positive, settings["per_group"]
-        )
-        for one in metrics
-    ]
-    _check_abilities(examples, metrics, data)
+    scorings = _scorings(data, [main, *also], settings)
+    _check_abilities(examples, [scoring.metric for scoring in scorings], data)
     columns = {
         name: None if family.columns is None else column_positions(data.X, list(family.columns))
         for name, family in families.items()
@@ -159,21 +153,24 @@ def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> Kind:
     return stated or ("regression" if "regression" in metric.tasks else "classification")
 
 
-def _distinct(metrics: Sequence[Metric]) -> list[Metric]:
-    kept: dict[str, Metric] = {}
+def _scorings(data: Dataset, given: Sequence[Any], settings: Mapping[str, Any]) -> list[Scoring]:
+    """One for each distinct metric, the one that selects first."""
+    metrics = [resolve_metric(one, data.outcome.task) for one in given]
+    positive = find_positive(data.outcome, settings["positive"], metrics)
+    scorings: dict[str, Scoring] = {}
     for one in metrics:
-        if kept.setdefault(one.name, one).compute != one.compute:
+        metric, own = with_own_positive(data.outcome, one, positive)
+        check_orientation(data.outcome, metric, own)
+        aggregate = settings["aggregate"]
+        if scorings and aggregate == "pooled" and not metric.poolable:
+            aggregate = None  # further metrics follow a stated aggregation only where they can
+        scoring = make_scoring(metric, data, aggregate, own, settings["per_group"])
+        if scorings.setdefault(metric.name, scoring).metric.compute != metric.compute:
             raise NestfoldError(
-                f"Two different metrics are named {one.name!r}.",
-                "Name them apart with nestfold.metric(function, name=...).",
+                f"Two different metrics are named {metric.name!r}.",
+                "Name them apart: give `also` as a dict of metrics by name.",
             )
-    return list(kept.values())
-
-
-def _aggregate(metric: Metric, main: Metric, settings: Mapping[str, Any]) -> Any:
-    """Further metrics follow a stated aggregation wherever they can."""
-    stated = settings["aggregate"]
-    return None if metric is not main and stated == "pooled" and not metric.poolable else stated
+    return list(scorings.values())
 
 
 def _check_abilities(

@@ -8,6 +8,7 @@ from nestfold.data import Dataset
 from nestfold.design.candidates import Candidate
 from nestfold.design.method import Method
 from nestfold.design.notes import Note
+from nestfold.design.private_api import weight_request
 from nestfold.design.searches import cross_validates, tunes_itself
 from nestfold.design.steps import Step, flatten
 
@@ -57,7 +58,18 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
             f"{place} draws folds of its own that cannot follow groups or time, so it may choose "
             "badly. The outer estimate stays valid.",
         )
-    if data.weight is not None and position == len(candidate.steps) - 1:
+    if (
+        data.weight is not None
+        and not step.takes_weight
+        and any(map(weight_request, deep.values()))
+    ):
+        yield Note(
+            "fitted-without-weights",
+            f"{place} holds a part that requests sample weights. Metadata routing is not used, so "
+            "that part is fitted without them.",
+            "warning",
+        )
+    elif data.weight is not None and position == len(candidate.steps) - 1:
         # A calibrator weights its own fit, and passes weights on only to a bare estimator.
         inside = estimator.estimator if candidate.family.calibrate else None
         if not step.takes_weight or len([*flatten(inside)]) > 1:

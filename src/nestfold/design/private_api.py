@@ -47,10 +47,10 @@ def output_container(estimator: Estimator) -> str:
     return str(getattr(estimator, "_sklearn_output_config", {}).get("transform") or "default")
 
 
-def weight_request(estimator: Estimator) -> bool | str | None:
-    """What `set_fit_request(sample_weight=...)` asked, or None."""
-    request = vars(estimator).get("_metadata_request")
-    wanted: bool | str | None = getattr(getattr(request, "fit", None), "requests", {}).get(
+def weight_request(estimator: Estimator, method: str = "fit") -> bool | str | None:
+    """What `set_fit_request(sample_weight=...)` or the like asked, or None."""
+    request = getattr(estimator, "__dict__", {}).get("_metadata_request")
+    wanted: bool | str | None = getattr(getattr(request, method, None), "requests", {}).get(
         "sample_weight"
     )
     return wanted

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nestfold.arrays import Array, Floats, Rows
-from nestfold.data import Dataset, Outcome
+from nestfold.data import Dataset
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
 from nestfold.errors import NestfoldError, listing, suggest
@@ -20,7 +20,6 @@ AGGREGATE_WORDS = {
     "mean": "mean of folds",
     "weighted": "size-weighted mean of folds",
 }
-_NATURAL_PAIRS = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 @dataclass(frozen=True)
@@ -158,42 +157,3 @@ def _check_votes(metric: Metric, data: Dataset) -> None:
             f"{listing(np.unique(data.groups[differs]), 3)}.",
             "Score rows instead. To let groups count equally, weight each row by 1 / group size.",
         )
-
-
-def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> int:
-    """The one positive class that every metric and figure uses."""
-    if outcome.task != "binary":
-        if given is not None:
-            raise NestfoldError(
-                f"positive={given!r} was given, but the target is {outcome.task}.",
-                "A positive label applies to two classes only. Leave it out.",
-            )
-        return 1
-    labels = outcome.classes.tolist()
-    stated = {m.stated_positive for m in metrics if m.stated_positive is not None}
-    stated |= set() if given is None else {given}
-    if len(stated) > 1:
-        raise NestfoldError(
-            f"The metrics disagree on the positive label: {listing(sorted(stated, key=str))}.",
-            "Use one positive label for all of them.",
-        )
-    if stated:
-        label = stated.pop()
-        if label not in labels:
-            raise NestfoldError(
-                f"The positive label {label!r} is not a class of y.",
-                f"Choose from {listing(labels)}.",
-            )
-        return int(labels.index(label))
-    words = [str(label).lower().removesuffix(".0") for label in labels]
-    if set(words) in _NATURAL_PAIRS:
-        return int(words[1] in ("1", "true", "yes"))
-    for metric in metrics:
-        if metric.needs_positive:
-            raise NestfoldError(
-                f"{metric.label} depends on which class is positive, and the labels "
-                f"{listing(labels)} do not say.",
-                f"Name it, for example positive={labels[1]!r}.",
-            )
-    counts = np.bincount(outcome.coded)
-    return int(counts[1] <= counts[0])

@@ -60,7 +60,9 @@ def search_settings(search: Any, y: Any) -> tuple[dict[str, Any], list[Any]]:
                 "Set its refit to the name of one.",
             )
         scoring = named.pop(search.refit)
-        also = [_scorer_metric(one, family, y) for one in named.values()]
+        for name, one in named.items():
+            found = _scorer_metric(one, family, y)
+            also.append(found if isinstance(one, str) else replace(found, name=name, label=name))
     return {
         "candidates": family,
         "metric": _scorer_metric(scoring, family, y),
@@ -94,6 +96,8 @@ def _scorer_metric(scoring: Any, family: Family, y: Any) -> Metric:
     if callable(scoring) and not scorer_parts(scoring):
         return model_scorer(scoring)
     found = resolve_metric(scoring)
+    if getattr(found.compute, "reads", None) == "indicator":
+        return replace(found, stated_positive=np.unique(y).tolist()[-1])
     # A scorer's positive label is 1 unless it says otherwise.
     if found.needs_positive and found.stated_positive is None and (np.asarray(y) == 1).any():
         return replace(found, stated_positive=1)
@@ -105,7 +109,7 @@ def _default_metric(family: Family, y: Any) -> Metric:
     if is_survival(y):
         return resolve_metric("c_index")
     models = [candidate.steps[-1].estimator for candidate in expand({"": family}, 0)[1]]
-    while all(tunes_itself(model) and hasattr(model, "estimator") for model in models):
+    while all(_scores_as_its_estimator(model) for model in models):
         models = [[*flatten(model.estimator)][-1][1] for model in models]
     for mixin, name in ((ClassifierMixin, "accuracy"), (RegressorMixin, "r2")):
         if all(isinstance(model, mixin) and _keeps_score(model) for model in models):
@@ -113,9 +117,16 @@ def _default_metric(family: Family, y: Any) -> Metric:
     return model_scorer(score)
 
 
+def _scores_as_its_estimator(model: Estimator) -> bool:
+    wraps = tunes_itself(model) and hasattr(model, "estimator")
+    return wraps and getattr(model, "scoring", None) is None
+
+
 def _keeps_score(model: Estimator) -> bool:
     """Whether a classifier's `score` is accuracy, or a regressor's R2."""
     owner = type(model).score.__module__
+    if owner != "sklearn.base" and getattr(model, "scoring", None) is not None:
+        return False
     return bool(owner.startswith("sklearn.") and "._glm" not in owner)  # a GLM scores by deviance
 
 

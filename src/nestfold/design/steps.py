@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -20,7 +21,13 @@ from nestfold.design.private_api import output_container, parameter_fault, weigh
 
 _SCALARS = (type(None), bool, int, float, str, np.number)
 _BOOSTERS = ("lightgbm", "xgboost")
-_EARLY_STOPPING = ("early_stopping_rounds", "early_stopping_round", "n_iter_no_change")
+_ONLY_BY_ROUTING = ("OneVs", "OutputCode", "RFECV", "Sequential", "FixedThresh", "TunedThresh")
+_EARLY_STOPPING = (
+    "early_stopping_rounds",
+    "early_stopping_round",
+    "early_stopping",
+    "n_iter_no_change",
+)
 
 
 def library_of(thing: Any) -> str:
@@ -127,8 +134,12 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
                 yield key, value, owners.get(key[: key.rfind("__") + 2] if "__" in key else "")
 
     gives_frames = any(output_container(owner) != "default" for owner in owners.values())
-    by_name = any(isinstance(o, ColumnTransformer | FunctionTransformer) for o in owners.values())
+    by_name = "candidates" in params or any(  # a Procedure has predictor sets
+        isinstance(owner, ColumnTransformer | FunctionTransformer) for owner in owners.values()
+    )
     stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _EARLY_STOPPING))
+    # Other wrappers than the calibrator may have settings that name labels.
+    reached = owners.values() if isinstance(estimator, CalibratedClassifierCV) else [estimator]
     flat = native and not frozen and all(map(_is_immutable, vars(estimator).values()))
     return Step(
         name,
@@ -150,8 +161,7 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         takes_weight=not frozen and takes_weight(estimator),
         stops_early=stops_early,
         hides_randomness=len(code) > len(owners),
-        needs_class_numbers=stops_early
-        or any(library_of(owner) == "xgboost" for owner in owners.values()),
+        needs_class_numbers=stops_early or any(library_of(one) == "xgboost" for one in reached),
     )
 
 
@@ -183,13 +193,21 @@ def _arguments(function: Any) -> frozenset[str]:
     return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
 
 
+def _wrapped(estimator: Estimator) -> list[Estimator]:
+    parts = [
+        getattr(estimator, name, None) for name in ("estimator", "regressor", "final_estimator")
+    ]
+    if library_of(estimator) == "sklearn":  # a vote or a stack
+        parts += [part for _, part in getattr(estimator, "estimators", ())]
+    return [part for part in parts if hasattr(part, "fit")]
+
+
 def takes_weight(estimator: Estimator) -> bool:
     if weight_request(estimator) is False:
         return False
     arguments = fit_arguments(estimator)
-    wrapped = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-    if wrapped is not None and "**" in arguments and "sample_weight" not in arguments:
-        return takes_weight(wrapped) and not type(estimator).__name__.startswith(
-            ("OneVs", "OutputCode", "RFECV", "Sequential")  # these take it only through routing
-        )
+    wrapped = _wrapped(estimator)
+    if wrapped and "**" in arguments and "sample_weight" not in arguments:
+        routed = type(estimator).__name__.startswith(_ONLY_BY_ROUTING)
+        return all(map(takes_weight, wrapped)) and not routed
     return "sample_weight" in arguments

@@ -42,6 +42,9 @@ class Fitter:
     def predictors(self, rows: Rows, train: Rows, family: str, named: bool) -> Matrix:
         if self.method.pairwise:
             return take_columns(self.data.predictors(rows, None, named=False), train.tolist())
+        # A scorer that calls the model itself may read columns by name.
+        scorings = [self.method.scoring, *self.method.also * (self.split_number == REFIT)]
+        named = named or any(scoring.metric.response == "model" for scoring in scorings)
         return self.data.predictors(rows, self.method.columns[family], named=named)
 
     def training(self, rows: Rows, family: str, named: bool) -> Training:

@@ -60,7 +60,7 @@ class InnerTask(Task):
         arrays = {"scores": np.full((len(self.splits), count), np.nan)}
         if scoring.pools_responses:
             n_classes, response = len(job.data.outcome.classes), scoring.metric.response
-            per_class = response == "proba" or (response == "score" and n_classes > 2)
+            per_class = response in ("proba", "score")
             shape = (count, self.spans()[-1].stop, *([n_classes] if per_class else []))
             arrays["responses"] = np.full(shape, np.nan)
         return TaskResult(arrays)

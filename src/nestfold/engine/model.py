@@ -13,6 +13,7 @@ from nestfold.design.metrics.base import Response
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
 from nestfold.design.steps import flatten
+from nestfold.engine.decoded import Decoded
 from nestfold.engine.early_stopping import carve, watch_options
 from nestfold.engine.fitting import Fitter, as_taught, transform
 from nestfold.engine.responses import Alignment, method_for
@@ -94,7 +95,11 @@ def held_out(
     if isinstance(wanted, Metric):
         if wanted.response == "model":
             weights = {} if data.weight is None else {"sample_weight": data.weight[rows]}
-            y = as_taught(data.outcome.values[rows], model.alignment)
-            return np.asarray(float(wanted.compute(model.estimator, X, y, **weights)))
+            fitted, alignment = model.estimator, model.alignment
+            recoded = alignment.coded and alignment.known.tolist() != [*range(len(alignment.known))]
+            fitted = Decoded(fitted, alignment.known) if recoded else fitted
+            return np.asarray(
+                float(wanted.compute(fitted, X, data.outcome.values[rows], **weights))
+            )
         wanted = wanted.response
     return model.respond(wanted, X, survival_times(fitter, model.train))

@@ -39,11 +39,9 @@ class Alignment:
             return self._decisions(np.asarray(outputs, dtype=np.float64))
         proba = np.zeros((*outputs.shape[:2], len(self.classes)))
         proba[:, :, self._places(self.known)] = outputs
-        if response == "proba" or len(self.classes) > 2:
+        if response != "prediction" or threshold is None:
             return proba
         of_positive = proba[:, :, self.positive]
-        if threshold is None or response == "score":
-            return of_positive
         called = np.where(of_positive >= threshold, self.positive, 1 - self.positive)
         return np.where(np.isfinite(of_positive), called, np.nan)
 
@@ -57,12 +55,11 @@ class Alignment:
     def _decisions(self, scores: Array) -> Array:
         if len(self.known) < len(self.classes):
             raise ValueError("a class is missing from the training rows, so it has no score")
-        if len(self.classes) > 2:
-            if scores.shape[2:] != self.classes.shape:
-                raise ValueError("decision_function does not give one score for each class")
-            return scores[:, :, np.argsort(self._places(self.known))]
-        favours_positive = self.known[1] == self.classes[self.positive]
-        return _one_a_row(scores if favours_positive else -scores)
+        if len(self.classes) == 2:
+            scores = _one_a_row(scores)[:, :, None] * [-1.0, 1.0]
+        if scores.shape[2:] != self.classes.shape:
+            raise ValueError("decision_function does not give one score for each class")
+        return scores[:, :, np.argsort(self._places(self.known))]
 
 
 def _one_a_row(outputs: Array) -> Array:

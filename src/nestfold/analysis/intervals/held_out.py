@@ -88,7 +88,8 @@ class HeldOut:
         info, table = self.result.info, self.result.predictions
         if self.metric is None or info.task == "survival":
             return None
-        responses = _responses(table, self.metric, info.classes)
+        positive = 1 if info.positive is None else info.classes.index(info.positive)
+        responses = _responses(table, self.metric, info.classes, positive)
         if responses is None:
             return None
         rows, n_rows = table["row"].to_numpy(), len(self.units)
@@ -96,7 +97,6 @@ class HeldOut:
         outcome = Outcome(info.task, y, np.array(info.classes), self.strata[rows])
         votes = table["repeat"].to_numpy() * n_rows + units
         data = Dataset(np.empty((len(rows), 0)), outcome, votes, weight=self._given_weight[rows])
-        positive = 1 if info.positive is None else info.classes.index(info.positive)
         scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
         every = np.arange(len(rows))
         units = np.unique(votes) % n_rows if info.per_group else units
@@ -140,9 +140,12 @@ def _places(labels: pd.Series, classes: list[object]) -> Rows:
     return np.asarray(pd.Index(classes).get_indexer(labels))
 
 
-def _responses(table: pd.DataFrame, metric: Metric, classes: list[object]) -> Array | None:
+def _responses(
+    table: pd.DataFrame, metric: Metric, classes: list[object], positive: int
+) -> Array | None:
     if metric.response == "prediction":
         return _places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
     if metric.response == "score":
-        return table["score"].to_numpy() if "score" in table else None
+        signs = np.where(np.arange(2) == positive, 1, -1)
+        return table["score"].to_numpy()[:, None] * signs if "score" in table else None
     return np.asarray(table.filter(regex="^proba_")) if metric.response == "proba" else None

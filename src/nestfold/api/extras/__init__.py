@@ -23,7 +23,7 @@ EXTRAS: dict[str, Any] = {
 def resolve_extras(given: Any) -> list[Extra]:
     """From a name, a list of names, or a dict of options by name."""
     if not isinstance(given, Mapping):
-        given = {name: {} for name in ([given] if isinstance(given, str) else given)}
+        given = {name: {} for name in ([given] if isinstance(given, str) else given or ())}
     extras = []
     for name, options in given.items():
         if name not in EXTRAS:

@@ -39,7 +39,7 @@ class FoldSpec:
                 f"{self.level}={given!r} does not describe folds.",
                 'Give a count of 2 or more, "loo", or a scikit-learn splitter.',
             )
-        if not isinstance(self.repeats, int | np.integer) or self.repeats < 1:
+        if not np.issubdtype(type(self.repeats), np.integer) or self.repeats < 1:
             raise NestfoldError(f"repeats={self.repeats!r} is no count.", "Give 1 or more.")
 
     @property

@@ -12,7 +12,7 @@ from nestfold.data import Task
 Direction = Literal["higher", "lower"]
 
 # prediction: values, class numbers or risks. proba: a column per class. score: the decision
-# function, or else the probability; one number a row when binary. survival: curves at fixed times.
+# function, or else the probability; a column per class too. survival: curves at fixed times.
 # model: the metric is a scorer that must be handed the fitted model.
 Response = Literal["prediction", "proba", "score", "survival", "model"]
 

@@ -4,12 +4,17 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
-from nestfold.arrays import Array, Floats
+from nestfold.arrays import Floats
 from nestfold.design.metrics.base import Metric, Response, Truth
+
+# How a function takes two classes: it is told the positive one; it is given the scores of the
+# positive or of the last class; or it needs the positive one to be labelled 1.
+Reading = Literal["pos_label", "positive class", "last class", "indicator"]
 
 # By the words in the name of a function of scikit-learn. The first that matches applies.
 _RANGES = (
@@ -25,7 +30,7 @@ def with_known_range(
 ) -> Metric:
     """Give one of scikit-learn's metrics its range, unless an option rescales it."""
     rescaled = options.get("adjusted") or not options.get("normalize", True)
-    if str(getattr(function, "__module__", "")).startswith("sklearn.") and not rescaled:
+    if is_scikit_learns(function) and not rescaled:
         for words, low, high in _RANGES:
             if re.search(words, metric.name):
                 return replace(metric, low=low, high=high)
@@ -41,35 +46,58 @@ def accepts(function: Callable[..., Any], argument: str) -> bool:
 
 @dataclass(frozen=True)
 class FunctionCall:
-    """Calls `function(y_true, response)` as a scikit-learn scorer would, with the user's labels."""
+    """Calls `function(y_true, response)` as a scikit-learn scorer would."""
 
     function: Callable[..., Any]
     response: Response
     options: Mapping[str, Any]
+    reads: Reading
 
-    def __call__(self, truth: Truth, responses: Array) -> Floats:
-        options, y = dict(self.options), truth.y
-        if len(truth.classes):
-            y = truth.classes[y]
-            if self.response == "prediction":
-                responses = truth.classes[responses]
-        if len(truth.classes) == 2:
-            if self.response == "proba":
-                responses = responses[:, :, truth.positive]
-            if accepts(self.function, "pos_label"):
-                if options.get("average", "binary") == "binary" or self.response != "prediction":
-                    options["pos_label"] = truth.classes.tolist()[truth.positive]
-            elif (
-                self._expects_last_class() and self.response != "prediction" and not truth.positive
-            ):
-                responses = 1 - responses if self.response == "proba" else -responses
+    def __call__(self, truth: Truth, responses: Any) -> Floats:
+        options, y, labels = dict(self.options), truth.y, truth.classes
+        if len(labels) == 2:
+            if self.reads == "pos_label":
+                options["pos_label"] = labels.tolist()[truth.positive]
+            elif self.reads == "indicator":
+                labels = (np.arange(2) == truth.positive).astype(int)
+            if self.response != "prediction":
+                column = 1 if self.reads == "last class" else truth.positive
+                responses = np.asarray(responses)[:, :, column]
+        if len(labels):
+            y = labels[y]
+            responses = labels[responses] if self.response == "prediction" else responses
         if truth.weighted:
             options["sample_weight"] = truth.weight
         return np.array([float(self.function(y, one, **options)) for one in responses])
 
-    def _expects_last_class(self) -> bool:
-        """scikit-learn's functions without `pos_label` read scores as the last class's."""
-        return str(getattr(self.function, "__module__", "")).startswith("sklearn.")
+
+def reading(
+    function: Callable[..., Any], response: Response, options: Mapping[str, Any], *, scorer: bool
+) -> Reading:
+    averaged = response == "prediction" and options.get("average", "binary") != "binary"
+    if accepts(function, "pos_label") and not averaged:
+        return "pos_label"
+    if not is_scikit_learns(function):
+        return "last class" if scorer else "positive class"
+    return "indicator" if function.__name__.endswith("likelihood_ratio") else "last class"
+
+
+def is_scikit_learns(function: Callable[..., Any]) -> bool:
+    return inspect.isroutine(function) and str(function.__module__).startswith("sklearn.")
+
+
+def unwrapped(
+    function: Callable[..., Any], options: Mapping[str, Any]
+) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """The function under any `partial`, and its options, a `pos_label` of its own among them."""
+    while isinstance(function, partial) and not function.args:
+        options = {**function.keywords, **options}
+        function = function.func
+    if accepts(function, "pos_label"):
+        default = inspect.signature(function).parameters["pos_label"].default
+        if default not in (1, None, inspect.Parameter.empty):
+            options = {"pos_label": default, **options}
+    return function, dict(options)
 
 
 @dataclass(frozen=True)

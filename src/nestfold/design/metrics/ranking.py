@@ -49,21 +49,20 @@ def _average_precision(scores: Array, is_case: Array, weight: Floats) -> Floats:
 
 
 def _one_against_rest(
-    area: Callable[[Array, Array, Floats], Floats], truth: Truth, scores: Array
+    area: Callable[[Array, Array, Floats], Floats], truth: Truth, scores: Array, of_two: int
 ) -> Floats:
-    if scores.ndim == 2:
-        return area(scores, truth.y == truth.positive, truth.weight)
-    labels = range(len(truth.classes))
+    labels = [of_two] if len(truth.classes) == 2 else list(range(len(truth.classes)))
     areas = [area(scores[:, :, label], truth.y == label, truth.weight) for label in labels]
     return np.asarray(sum(areas) / len(areas))
 
 
 def roc_auc(truth: Truth, scores: Array) -> Floats:
-    return _one_against_rest(_auc, truth, scores)
+    """Either class has the same area, until probabilities round. scikit-learn takes the second."""
+    return _one_against_rest(_auc, truth, scores, 1)
 
 
 def average_precision(truth: Truth, scores: Array) -> Floats:
-    return _one_against_rest(_average_precision, truth, scores)
+    return _one_against_rest(_average_precision, truth, scores, truth.positive)
 
 
 _area = partial(Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_every_class)

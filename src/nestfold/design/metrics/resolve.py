@@ -1,7 +1,7 @@
 """From a name, a scikit-learn scorer or a user's function to a Metric."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
@@ -11,8 +11,15 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from nestfold.data import Task
 from nestfold.design.metrics import labels, ranking, regression, survival
 from nestfold.design.metrics.base import CLASSIFICATION, EVERY_TASK, Direction, Metric, Response
-from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, accepts, with_known_range
-from nestfold.design.private_api import ScorerParts, scorer_parts
+from nestfold.design.metrics.foreign import (
+    FunctionCall,
+    UnsignedScorer,
+    accepts,
+    reading,
+    unwrapped,
+    with_known_range,
+)
+from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
 from nestfold.errors import NestfoldError, suggest
 
 BUILT_IN: dict[str, Metric] = {
@@ -34,14 +41,13 @@ _RESPONSES: dict[tuple[str, ...], Response] = {
     ("predict_proba",): "proba",
     ("decision_function", "predict_proba"): "score",
 }
-_USER_RESPONSES: dict[str, Response] = {"predict": "prediction", "proba": "proba", "score": "score"}
 
 
 def metric(
     function: Callable[..., float],
     *,
     direction: Direction,
-    response: Literal["predict", "proba", "score"] = "predict",
+    response: Literal["prediction", "proba", "score"] = "prediction",
     name: str | None = None,
     units: str = "",
 ) -> Metric:
@@ -53,7 +59,7 @@ def metric(
         ``function(y_true, response)``. Weighted data also pass it ``sample_weight``.
     direction : {"higher", "lower"}
         Which way is better.
-    response : {"predict", "proba", "score"}
+    response : {"prediction", "proba", "score"}
         What the function is given: predictions, probabilities, or decision scores where a model has
         them and probabilities otherwise. With two classes the last two are the positive class's.
     name, units : str, optional
@@ -65,9 +71,11 @@ def metric(
     Metric('worst error', direction='lower')
     """
     check_direction(direction)
-    if response not in _USER_RESPONSES:
-        raise NestfoldError(f"Unknown response {response!r}.", suggest(response, _USER_RESPONSES))
-    made = _calling(function, direction, _USER_RESPONSES[response], {})
+    if response not in _RESPONSES.values():
+        raise NestfoldError(
+            f"Unknown response {response!r}.", suggest(response, _RESPONSES.values())
+        )
+    made = _calling(*unwrapped(function, {}), direction, response, scorer=False)
     return replace(made, name=name or made.name, label=name or made.label, units=units)
 
 
@@ -86,6 +94,8 @@ def resolve_metric(given: Any, task: Task | None = None) -> Metric:
         found = _by_name(given)
     elif parts := scorer_parts(given):
         found = _from_scorer(parts, given)
+        if weight_request(given, "score") is False:
+            found = replace(found, takes_weights=False)
     elif callable(given) and _required_arguments(given) >= 3:
         found = model_scorer(given)
     else:
@@ -94,6 +104,18 @@ def resolve_metric(given: Any, task: Task | None = None) -> Metric:
             'Pass a name such as "roc_auc", or nestfold.metric(function, direction="lower").',
         )
     return found if task is None else _for_task(found, task)
+
+
+def further_metrics(given: Any) -> list[Any]:
+    """The `also` argument as a list: from nothing, one metric, several, or a dict by name."""
+    if isinstance(given, Mapping):
+        return [
+            one if name == one else replace(resolve_metric(one), name=str(name), label=str(name))
+            for name, one in given.items()
+        ]
+    if isinstance(given, Sequence) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def model_scorer(scorer: Callable[..., Any]) -> Metric:
@@ -112,6 +134,8 @@ def _for_task(found: Metric, task: Task) -> Metric:
         )
     if task == "multiclass" and found == BUILT_IN["roc_auc"]:
         return BUILT_IN["roc_auc_ovr"]
+    if task == "multiclass" and found.compute is ranking.roc_auc:  # under a name of the user's
+        return replace(found, response="proba")
     if task == "multiclass" and found.per_row is ranking.brier:
         return replace(found, high=2.0)
     return found
@@ -120,13 +144,14 @@ def _for_task(found: Metric, task: Task) -> Metric:
 def _by_name(given: str) -> Metric:
     name = given.removeprefix("neg_")
     name = _ALIASES.get(name, name)
-    if name in BUILT_IN:
-        return BUILT_IN[name]
-    if name not in _scorers():
+    found = BUILT_IN.get(name)
+    if found is None and name in _scorers():
+        found = _from_scorer(_scorers()[name], None)
+        found = replace(found, name=name, label=name.replace("_", " "))
+    if found is None or (given.startswith("neg_") and found.direction == "higher"):
         known = dict.fromkeys([*BUILT_IN, *_scorers()])
         raise NestfoldError(f"Unknown metric {given!r}.", suggest(given, known))
-    found = _from_scorer(_scorers()[name], None)
-    return replace(found, name=name, label=name.replace("_", " "))
+    return found
 
 
 @cache
@@ -136,6 +161,8 @@ def _scorers() -> dict[str, ScorerParts]:
 
 
 def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
+    function, options = unwrapped(parts.function, parts.options)
+    parts = replace(parts, function=function, options=options)
     direction: Direction = "higher" if parts.higher_is_better else "lower"
     stated = parts.options.get("pos_label")
     response = _RESPONSES.get(parts.methods)
@@ -145,11 +172,11 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
             same = _effective(standard) == _effective(parts)
             if same and response == BUILT_IN[name].response:
                 return replace(BUILT_IN[name], stated_positive=stated)
-    made = _calling(parts.function, direction, response or "score", parts.options)
+    made = _calling(function, options, direction, response or "score", scorer=True)
     if response is None:
         unsigned = UnsignedScorer(scorer, 1 if parts.higher_is_better else -1)
         made = replace(made, compute=unsigned, response="model", needs_positive=False)
-    return replace(made, stated_positive=stated)
+    return made
 
 
 def _effective(parts: ScorerParts) -> dict[str, Any]:
@@ -175,20 +202,27 @@ def _check_known_direction(function: Callable[..., Any], direction: Direction) -
 
 
 def _calling(
-    function: Callable[..., Any], direction: Direction, response: Response, options: dict[str, Any]
+    function: Callable[..., Any],
+    options: dict[str, Any],
+    direction: Direction,
+    response: Response,
+    *,
+    scorer: bool,
 ) -> Metric:
     """A metric that calls `function`, with what is known of it if it is scikit-learn's."""
     _check_known_direction(function, direction)
     name = _name_of(function)
-    of_one_class = options.get("average", "binary") == "binary" or response != "prediction"
+    reads = reading(function, response, options, scorer=scorer)
+    of_scores = reads == "positive class" and response != "prediction"
     made = Metric(
         name,
         name,
         direction,
-        FunctionCall(function, response, options),
+        FunctionCall(function, response, options, reads),
         response,
         EVERY_TASK if response == "prediction" else CLASSIFICATION,
-        needs_positive=accepts(function, "pos_label") and of_one_class,
+        needs_positive=of_scores or reads in ("pos_label", "indicator"),
+        stated_positive=options.get("pos_label") if reads == "pos_label" else None,
         takes_weights=accepts(function, "sample_weight"),
     )
     made = with_known_range(made, function, options)
