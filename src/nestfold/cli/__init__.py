@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnusedCliTokensError
 
 from nestfold.cli.app import app
 from nestfold.cli.console import prepare_streams, silence_output, tell
 from nestfold.cli.remedies import in_command_terms
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, listing
 
 __all__ = ["main"]
 
@@ -22,6 +22,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             app(arguments)
+    except UnusedCliTokensError as error:
+        tell(
+            f"Error: No flag takes {listing(error.unused_tokens or ())}.\n"
+            "Write a list with commas and no spaces, and put a name that has spaces in quotes. "
+            "Add --help to see the options."
+        )
+        return _MISUSED
     except CycloptsError as error:
         tell(f"Error: {error}\nAdd --help to see the options.")
         return _MISUSED

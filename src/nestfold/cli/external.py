@@ -117,7 +117,10 @@ class _Scorer:
 
         def joined(role: str, new: Array | None) -> Array:
             if new is None or pd.isna(new[chosen]).any():
-                raise NestfoldError(f"The run scored by {role}, so each new row needs one.")
+                raise NestfoldError(
+                    f"The run scored by {role}, so each new row needs one.",
+                    f"Add or fill in the training table's {role} column, under the same name.",
+                )
             return np.concatenate([trained[role].to_numpy(), new[chosen]])
 
         outcome = self._outcome(trained, chosen)
@@ -141,7 +144,10 @@ class _Scorer:
         places = pd.Index(classes).get_indexer(values)
         if (places < 0).any():
             unseen = listing(dict.fromkeys(values[places < 0]))
-            raise NestfoldError(f"The model does not know the class {unseen}.")
+            raise NestfoldError(
+                f"The model does not know the class {unseen}.",
+                f"Write the outcomes as in training: {listing(classes)}.",
+            )
         return Outcome(task, values, classes, places)
 
 

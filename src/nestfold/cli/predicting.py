@@ -18,6 +18,8 @@ from nestfold.errors import NestfoldError
 from nestfold.tables import NewTable, ReadOptions, read_new_table, write_csv
 from nestfold.wording import counted
 
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".tsv", ".json")
+
 
 def predict_table(
     folder: Path,
@@ -28,6 +30,11 @@ def predict_table(
     overwrite: bool,
     as_json: bool,
 ) -> None:
+    if out and (out.is_dir() or out.suffix.lower() in _OTHER_FORMATS):
+        raise NestfoldError(
+            f"--out {out} is not the name of a CSV file.",
+            "Give one such as predictions.csv, which spreadsheets open.",
+        )
     if out and out.exists() and (not overwrite or out.samefile(data)):
         other = "." if overwrite else ", or add --overwrite."
         raise NestfoldError(f"{out} exists, and was left as it is.", f"Choose another name{other}")

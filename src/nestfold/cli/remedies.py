@@ -35,9 +35,16 @@ _PHRASES = {
     "with load()": "with nestfold report",
     "Repeat the call": "Repeat the command",
     "Repeat the same call": "Repeat the same command",
-    "Name the metric, or give": "Give --metric, or",
+    'Name the metric, or give direction="higher" or "lower"': (
+        "Give --metric, --direction higher or --direction lower"
+    ),
+    "Leave out direction": "Leave out --direction",
+    "the same outer, repeats and seed": "the same --outer, --repeats and --seed",
+    "they differ in y": "they differ in the target",
     "in a classifier's grid": "in a family of a study file",
-    "Give its grid simpler": "Give it simpler",
+    'Give its grid simpler={parameter: "low" or "high"}': (
+        'Give it simpler = { PARAMETER = "low" }, or "high",'
+    ),
 }
 _QUOTED = r"""'[^'\n]*'|"[^"\n]*\""""
 _VALUE = rf"{_QUOTED}|-?\d+(?:\.\d+)?|True|False"

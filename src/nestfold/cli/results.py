@@ -9,7 +9,8 @@ from nestfold.analysis.gap import Gap
 from nestfold.analysis.intervals import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import show, show_json, tell
-from nestfold.design.metrics import Direction
+from nestfold.cli.study.fields import metric_spelling
+from nestfold.design.metrics import Direction, resolve_metric
 from nestfold.errors import NestfoldError
 from nestfold.tables import ReadOptions, read_scores
 
@@ -82,7 +83,11 @@ def show_gap(
         tell(*scores.notices)
         splits = {"repeat": scores.repeat, "fold": scores.fold}
         gap = nestfold.gap_from_scores(
-            scores.inner, scores.outer, metric=metric, direction=direction, **splits
+            scores.inner,
+            scores.outer,
+            metric=metric and _known(metric),
+            direction=direction,
+            **splits,
         )
     elif metric or direction:
         raise NestfoldError("A run knows its own metric.", "Leave out --metric and --direction.")
@@ -92,6 +97,15 @@ def show_gap(
         show_json(_gap_facts(gap))
     else:
         show(gap)
+
+
+def _known(typed: str) -> str:
+    """A metric's own name, or else the name as typed, which `--direction` lets through."""
+    try:
+        resolve_metric(name := metric_spelling(typed))
+    except NestfoldError:
+        return typed
+    return name
 
 
 def _gap_facts(gap: Gap) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from nestfold.cli.remedies import in_command_terms
 from nestfold.cli.results import present
 from nestfold.cli.study.assembly import assemble
 from nestfold.cli.study.loading import is_study_file, load_settings
-from nestfold.cli.training_table import remember_table
+from nestfold.cli.training_table import remember_table, write_row_sources
 from nestfold.errors import NestfoldError
 
 
@@ -27,7 +27,9 @@ def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
         if folder:
             remember_table(folder, study.table, result)
         present(result, folder, as_json=machine.json)
-    if not folder:
+    if folder:
+        write_row_sources(folder, study.table)
+    else:
         tell("Add --out FOLDER for the report, the tables and the final model.")
 
 

@@ -22,6 +22,7 @@ def write_starter(path: Path, data: Path | None, target: str | None) -> None:
     template = Template(resources.files("nestfold.cli").joinpath("starter.toml").read_text("utf-8"))
     # JSON's strings are also TOML's.
     text = template.substitute({k: json.dumps(v, ensure_ascii=False) for k, v in values.items()})
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

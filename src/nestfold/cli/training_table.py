@@ -15,7 +15,7 @@ from nestfold.errors import NestfoldError
 from nestfold.presets.preprocessing import text_columns
 from nestfold.record import Record
 from nestfold.store.archive import write_atomically
-from nestfold.tables import Roles, StudyTable
+from nestfold.tables import Roles, StudyTable, write_csv
 
 FILE = "table.json"
 
@@ -38,6 +38,15 @@ def remember_table(folder: Path, table: StudyTable, result: Record) -> None:
     content, path = json.dumps(facts).encode(), folder / FILE
     if not path.exists() or path.read_bytes() != content:
         write_atomically(path, content)
+
+
+def write_row_sources(folder: Path, table: StudyTable) -> None:
+    """Results number the rows that were kept. This leads from those numbers back to the file."""
+    sources = pd.DataFrame({"row": np.arange(len(table.X)), "line": table.lines})
+    if table.ids is not None:
+        sources["id"] = table.ids
+    (folder / "tables").mkdir(exist_ok=True)
+    write_csv(sources, folder / "tables" / "row_sources.csv")
 
 
 def recall_table(folder: Path, columns: Sequence[str]) -> TrainingTable:

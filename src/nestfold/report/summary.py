@@ -69,7 +69,9 @@ def detail_lines(result: Record) -> list[Line]:
 
 def _further_metrics(result: Record) -> Iterator[Line]:
     words = [
-        f"{row.label} {number(row.estimate)} "
+        f"{row.label} {number(row.pooled)} ({AGGREGATE_WORDS['pooled']}, as some folds have none)"
+        if pd.isna(row.estimate) and pd.notna(row.pooled)
+        else f"{row.label} {number(row.estimate)} "
         f"({AGGREGATE_WORDS[row.aggregate]}; baseline {number(row.baseline)})"
         for row in result.metrics.iloc[1:].itertuples()
     ]

@@ -57,5 +57,6 @@ def blank_markers(sheet: Sheet, markers: Iterable[str], notices: list[str]) -> S
                 columns[name] = replace(
                     columns[name], cells=np.where(hits, "", columns[name].cells)
                 )
-        notices.append(f"Read {count(found, 'cell')} as missing for the marker {marker!r}.")
+        hint = f" There is no column {prefix!r}." if prefix and not only and not found else ""
+        notices.append(f"Read {count(found, 'cell')} as missing for the marker {marker!r}.{hint}")
     return replace(sheet, columns=columns)

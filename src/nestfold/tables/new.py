@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, listing
@@ -56,12 +58,18 @@ def read_new_table(
 
     y = values[named["target"]] if "target" in named else None
     outcome = "without" if y is None else "with"
-    notices.insert(0, f"Read {count(len(sheet.lines), 'row')}, {outcome} {roles.target!r}.")
+    columns = f"both {roles.target!r} and {roles.event!r}" if roles.event else repr(roles.target)
+    notices.insert(0, f"Read {count(len(sheet.lines), 'row')}, {outcome} {columns}.")
     X = as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)})
     if gaps := int(X.isna().to_numpy().sum()):
         notices.append(f"The predictors have {count(gaps, 'missing value')}.")
     if len(X) > 1 and len(empty := X.columns[X.isna().all()]):
         notices.append(f"No row has a value for {listing(empty)}.")
+    if strange := [e["name"] for e in schema["predictors"] if _out_of_range(e, X)]:
+        notices.append(
+            f"Warning: Most values of {listing(strange)} lie far outside those of training. "
+            "Check that the units are the same."
+        )
     return Table(
         X=X,
         y=y if y is None or y.dtype == object else whole_if_possible(y),
@@ -74,6 +82,17 @@ def read_new_table(
     )
 
 
+def _out_of_range(entry: dict[str, Any], X: pd.DataFrame) -> bool:
+    """Whether most values, and at least three, look as if they were in another unit."""
+    if "range" not in entry:
+        return False
+    (low, high), values = entry["range"], X[entry["name"]].to_numpy()
+    # Beyond the range by its own width, or under a third of the least of a positive quantity.
+    floor = max(2 * low - high, low / 3) if low > 0 else 2 * low - high
+    far = (values < floor) | (values > 2 * high - low)
+    return bool(low < high and 2 * far.sum() > max(4, np.isfinite(values).sum()))
+
+
 def _find_predictors(sheet: Sheet, predictors: list[str]) -> list[str]:
     exact = sheet.columns.keys() & predictors
     spare = Names((name for name in sheet.columns if name not in exact), sheet.source.name)
@@ -84,10 +103,13 @@ def _find_predictors(sheet: Sheet, predictors: list[str]) -> list[str]:
         if name is None or found.setdefault(name, predictor) != predictor:
             absent.append(predictor)
     if absent:
+        remedy = f"Add or rename the columns. {sheet.hint}".strip()
+        if absent[0] in next(iter(sheet.columns.values())).texts:
+            remedy = "Its features are in rows. Give --samples, with a sheet that lists the ids."
         raise NestfoldError(
             f"{sheet.source.name} lacks {count(len(absent), 'predictor')} that the model needs: "
             f"{listing(absent)}.",
-            f"Add or rename the columns. {sheet.hint}".strip(),
+            remedy,
         )
     return list(found)
 

@@ -188,6 +188,10 @@ def _not_a_number(column: Column, rows: list[int], mark: str, optional: bool) ->
     text = column.texts[rows[0]]
     under = f" with {mark!r} as decimal mark" if any(c in text for c in ".,") else ""
     problem = f"which is not a finite number{under if is_number(text) else ''}"
+    if len(rows) > 1 and not optional and not any(re.search(r"\d", t) for t in column.texts):
+        return column.fault(
+            rows[0], "but numbers are needed there", "Check that it is the right column."
+        )
     if len(rows) > 1:
         problem += f" ({count(len(rows), 'such cell')} in all)"
     remedy = f"Write a plain number there, or give --missing={shlex.quote(text[:60])}."

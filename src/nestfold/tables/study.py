@@ -202,6 +202,9 @@ class _Study:
         for entry in described:
             if entry["kind"] == "text":
                 entry["labels"] = sorted({v for v in values[entry["name"]] if isinstance(v, str)})
+            elif entry["kind"] == "number":
+                known = (column := values[entry["name"]])[~np.isnan(column)]
+                entry |= {"range": [float(known.min()), float(known.max())]} if len(known) else {}
         total = sum(len(entry.get("labels", ())) for entry in described)
         check_limit(self.sheet.source.name, total, "categories in all", "Drop columns of text.")
         return described

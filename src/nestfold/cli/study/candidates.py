@@ -18,6 +18,9 @@ from nestfold.presets import Shape, default_presets
 from nestfold.presets.preprocessing import text_columns
 from nestfold.tables import StudyTable
 
+# scikit-learn's trees leave a node unsplit if its standard deviation is under 1.5e-8.
+_LEAST_SPREAD = 1e-6
+
 
 def chosen_families(settings: Settings, shape: Shape) -> dict[str, FamilyKeys]:
     """The presets in `models`, then the study file's families. With neither, the defaults."""
@@ -55,6 +58,11 @@ def make_families(
             family = replace(family, calibrate="sigmoid")
         elif not keys.preset and not keys.preprocess and (trouble := _unprepared(family, X)):
             tell(f"{name!r} is given {trouble}. If it cannot take them, set preprocess = true.")
+        if keys.preset == "forest" and task == "regression" and table.y.std() < _LEAST_SPREAD:
+            faults.append(
+                f"{table.roles.target!r} varies too little for a forest, whose trees would take "
+                "its values for equal.\nWrite it in a smaller unit, such as nM for M."
+            )
         families[name] = family
     if faults:
         raise NestfoldError("\n".join(faults))

@@ -1,7 +1,7 @@
 """A table under [families]: a preset, or the user's own estimator, with what to tune."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 from sklearn.pipeline import Pipeline
@@ -91,7 +91,7 @@ class FamilyKeys(Keys):
             raise NestfoldError("\n".join(faults))
         return self
 
-    def check(self, name: str) -> None:
+    def check(self, name: str, rule: Literal["best", "one_se"]) -> None:
         """Find the faults that show without the data."""
         if self.preset:
             return
@@ -113,7 +113,7 @@ class FamilyKeys(Keys):
         invalid = [next((s.fault for s in one.steps if s.fault), None) for one in examples]
         if all(invalid):
             raise NestfoldError(str(invalid[0]))
-        resolve_rule("best", examples)
+        resolve_rule(rule, examples)
 
     def family(self, shape: Shape, default_filter: list[Any]) -> Family:
         if not self.preset:

@@ -22,10 +22,16 @@ def as_number(given: Any) -> Any:
     return given
 
 
+def metric_spelling(typed: str) -> str:
+    return typed.strip().lower().replace("-", "_").replace(" ", "_")
+
+
 def count_or(word: str, least: int) -> PlainValidator:
     def check(given: Any) -> Any:
         value = as_number(given)
-        if value == word or (type(value) is int and value >= least):
+        if isinstance(value, str) and value.lower() == word:
+            return word
+        if type(value) is int and value >= least:
             return value
         raise NestfoldError(f'Give a whole number of {least} or more, or "{word}", not {given!r}.')
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from nestfold.cli.console import tell
 from nestfold.cli.flags import Machine
+from nestfold.cli.remedies import in_command_terms
 from nestfold.cli.study.family import FamilyKeys
 from nestfold.cli.study.settings import FORMAT, PATHS, Settings
 from nestfold.cli.study.values import Builder
@@ -53,7 +54,7 @@ def load_settings(source: Path, flags: Mapping[str, Any], allowed: Collection[st
             + _explained(fault)
             for fault in error.errors()
         ]
-    faults += _family_faults(keys.get("families"), builder)
+    faults += _family_faults(keys, builder)
     if len(faults) == 1 and not from_file:
         raise NestfoldError(faults[0])
     if faults:
@@ -75,10 +76,10 @@ def _read(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise NestfoldError(f"{path} is not in UTF-8, as TOML must be.", "Save it so.") from None
     except (ValueError, RecursionError) as error:
-        raise NestfoldError(
-            f"{path} is not valid TOML: {error}.",
-            "Put text in straight quotes, and a Windows path in single ones.",
-        ) from None
+        remedy = "Put text in straight quotes, and a Windows path in single ones."
+        if "overwrite" in str(error) or "twice" in str(error):
+            remedy = "A key or a [table] is given twice. Keep one."
+        raise NestfoldError(f"{path} is not valid TOML: {error}.", remedy) from None
     if type(version := keys.get("format")) is int and version > FORMAT:
         raise NestfoldError(
             f"{path} is in study format {version}. This release reads formats up to {FORMAT}.",
@@ -90,14 +91,16 @@ def _read(path: Path) -> dict[str, Any]:
     return keys
 
 
-def _family_faults(families: Any, builder: Builder) -> Iterator[str]:
+def _family_faults(study: Mapping[str, Any], builder: Builder) -> Iterator[str]:
     """Looks into each family whose own keys are sound, whatever is wrong elsewhere."""
+    families, one_se = study.get("families"), study.get("rule") == "one_se"
     for name, keys in families.items() if isinstance(families, dict) else ():
         try:
             with suppress(ValidationError):  # reported with the rest of the file
-                FamilyKeys.model_validate(keys, context=builder).check(name)
+                family = FamilyKeys.model_validate(keys, context=builder)
+                family.check(name, "one_se" if one_se else "best")
         except NestfoldError as error:
-            yield f"families.{name}: {error}"
+            yield f"families.{name}: {in_command_terms(str(error), study_file=True)}"
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             yield f"families.{name}: Its estimator cannot be set up so ({error})."
 

@@ -17,6 +17,7 @@ from nestfold.cli.study.fields import (
     Texts,
     as_number,
     count_or,
+    metric_spelling,
 )
 from nestfold.design.method import Shortcuts
 from nestfold.design.metrics import resolve_metric
@@ -29,7 +30,7 @@ PATHS = ("data", "samples", "out")
 
 
 def _metric_name(typed: str) -> str:
-    name = typed.strip().lower().replace("-", "_").replace(" ", "_")
+    name = metric_spelling(typed)
     resolve_metric(name)
     return name
 

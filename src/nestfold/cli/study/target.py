@@ -30,6 +30,8 @@ def choose_task(table: StudyTable, settings: Settings) -> tuple[Task, str]:
             "A survival task and an event column go together.",
             "Give --event for survival, and for no other task.",
         )
+    if table.event is not None and table.weight is not None:
+        raise NestfoldError("No survival metric takes weights.", "Leave out --weight.")
     if table.event is not None:
         return "survival", f"Task: survival, with {counted(int(table.event.sum()), 'event')}."
     values, counts = np.unique(table.y, return_counts=True)
