@@ -70,7 +70,7 @@ def _predictions(model: FinalModel, table: NewTable, *, survival: bool) -> pd.Da
             shares = zip(model.classes, model.predict_proba(table.X).T, strict=True)
             columns |= {f"proba_{label}": share for label, share in shares}
         elif len(model.classes) == 2 and hasattr(model.estimator, "decision_function"):
-            columns["score"] = model.respond("score", table.X)
+            columns["score"] = model.respond("score", table.X)[:, model.positive]
     except (TypeError, ValueError) as error:
         raise NestfoldError(
             f"The final model cannot predict for this table: {failure_of(error)}",
