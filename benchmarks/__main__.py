@@ -5,7 +5,7 @@ import warnings
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import glmnet, scaling, speed, workers
+from benchmarks import glmnet, kills, scaling, speed, store, workers
 from benchmarks.workloads import WORKLOADS
 
 PARTS = {
@@ -14,6 +14,8 @@ PARTS = {
     "permutations": workers.permutations,
     "memory": scaling.memory,
     "growth": scaling.growth,
+    "store": store.main,
+    "kills": kills.main,
 }
 
 if __name__ == "__main__":

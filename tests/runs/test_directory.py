@@ -75,6 +75,9 @@ CHANGES = {
         "procedure": scaled_ridge(scaler=StandardScaler(with_std=False))
     },
     'metric was "mean_squared_error", is "r2"': {"procedure": scaled_ridge(metric="r2")},
+    r"families were Ridge, are other\.": {
+        "procedure": nf.Procedure({"other": Ridge()}, metric="mse")
+    },
     "inner was 2, is 3": {"procedure": scaled_ridge(inner=3)},
     "procedure.seed was 0, is 1": {"procedure": scaled_ridge(seed=1)},
     "shortcuts": {"procedure": scaled_ridge(shortcuts="off")},
@@ -255,3 +258,13 @@ def test_the_estimate_stands_where_the_final_fit_fails(tmp_path):
     assert "cannot fit these rows" in note(result, "no-final-model")
     with pytest.raises(nf.NestfoldError, match="holds no final model"):
         nf.load_model(tmp_path)
+
+
+def test_a_deleted_model_is_made_again_and_a_plan_checks_the_folder(tmp_path):
+    nf.evaluate(Ridge(), X, Y, outer=2, run_dir=tmp_path / "run")
+    expected = nf.load_model(tmp_path / "run").predict(X)
+    (tmp_path / "run" / "model.pkl").unlink()
+    nf.evaluate(Ridge(), X, Y, outer=2, run_dir=tmp_path / "run")
+    np.testing.assert_array_equal(nf.load_model(tmp_path / "run").predict(X), expected)
+    with pytest.raises(nf.NestfoldError, match="holds other files"):
+        nf.plan(Ridge(), X, Y, run_dir=tmp_path)

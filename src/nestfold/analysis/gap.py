@@ -125,7 +125,11 @@ class Gap:
         )
         if self._matched.empty:
             return [opening, self.unavailable]
-        spread = f"Their standard deviation is {number(self.sd)}." if np.isfinite(self.sd) else ""
+        spread = (
+            f"Their standard deviation is {self._show(self.sd)[1:]}."
+            if np.isfinite(self.sd)
+            else ""
+        )
         return [
             opening,
             f"Gap: {self.headline}",

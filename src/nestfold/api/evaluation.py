@@ -31,7 +31,7 @@ from nestfold.engine.session import Session
 from nestfold.errors import NestfoldError
 from nestfold.record import Record
 from nestfold.store.archive import to_json
-from nestfold.store.directory import ended_abruptly, finished_record, open_directory
+from nestfold.store.directory import MODEL, ended_abruptly, finished_record, open_directory
 
 
 def evaluate(
@@ -110,13 +110,35 @@ def evaluate(
         seed=seed,
         metric=metric,
     )
+    return evaluate_study(
+        study,
+        extras,
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        time_limit=time_limit,
+        run_dir=run_dir,
+        progress=progress,
+    )
+
+
+def evaluate_study(
+    study: Study,
+    extras: Any,
+    *,
+    n_jobs: int | None,
+    scheduler: Any,
+    time_limit: float | None,
+    run_dir: Any,
+    progress: bool | None = None,
+) -> Result:
     wanted = resolve_extras(extras)
     check_fit_count(sum(extra.fits(study) for extra in wanted))
     check_time_limit(time_limit)
-    folder = None if run_dir is None else _as_folder(run_dir)
+    folder = None if run_dir is None else as_folder(run_dir)
     if folder:
         manifest = make_manifest(study, time_limit)
-        if (complete := finished_record(folder, manifest)) and _holds(complete, wanted):
+        complete = finished_record(folder, manifest)
+        if complete and _holds(complete, wanted) and not _lost_its_model(complete, folder):
             return as_result(complete)
     final = final_run(study.data, study.method) if folder else None
     job = make_job(study.data, study.method, len(study.runs), time_limit)
@@ -137,7 +159,7 @@ def check_time_limit(seconds: Any) -> None:
         raise NestfoldError(f"time_limit={seconds!r} is not a duration.", "Give seconds above 0.")
 
 
-def _as_folder(run_dir: Any) -> Path:
+def as_folder(run_dir: Any) -> Path:
     if not isinstance(run_dir, str | PathLike) or run_dir == "":
         raise NestfoldError(f"run_dir={run_dir!r} is not a path.", "Name a new or empty folder.")
     return Path(run_dir).expanduser()
@@ -145,6 +167,10 @@ def _as_folder(run_dir: Any) -> Path:
 
 def _holds(record: Record, extras: Sequence[Extra]) -> bool:
     return all(to_json(record.info.extras.get(e.name)) == to_json(vars(e)) for e in extras)
+
+
+def _lost_its_model(record: Record, folder: Path) -> bool:
+    return "final_selection" in record.table_names and not (folder / MODEL).exists()
 
 
 def _run(study: Study, session: Session, extras: Sequence[Extra], final: Run | None) -> Record:

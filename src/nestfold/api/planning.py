@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.api.evaluation import check_time_limit
+from nestfold.api.evaluation import as_folder, check_time_limit
 from nestfold.api.extras import resolve_extras
 from nestfold.api.study import Study, make_study
 from nestfold.api.tabulate import fold_sizes, notes_table
@@ -20,6 +20,7 @@ from nestfold.design.method import Method
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.engine.schedule import make_branches
 from nestfold.report.summary import Line, as_html, as_text, note_lines
+from nestfold.store.directory import check_folder
 from nestfold.wording import counted
 
 
@@ -89,11 +90,16 @@ def plan(
         seed=seed,
         metric=metric,
     )
+    return plan_of(study, extras, time_limit, run_dir)
+
+
+def plan_of(study: Study, extras: Any, time_limit: float | None, run_dir: Any) -> Plan:
     check_time_limit(time_limit)
     method = study.method
     fits = {"inner fits and refits": sum(count_fits(method, run) for run in study.runs)}
     fits |= {f"for {extra.name}": extra.fits(study) for extra in resolve_extras(extras)}
     if run_dir is not None:
+        check_folder(as_folder(run_dir))
         fits["for the final model"] = count_fits(method, final_run(study.data, method))
     check_fit_count(sum(fits.values()))
     folds = pd.DataFrame(

@@ -39,10 +39,12 @@ class Study:
     runs: tuple[Run, ...]
     settings: Mapping[str, Any]  # the Procedure's own arguments
     names: dict[str, str]
+    remarks: tuple[Note, ...] = ()  # on what was done to the data before it got here
 
     @property
     def notes(self) -> list[Note]:
         return [
+            *self.remarks,
             *method_notes(self.data, self.method),
             *layout_notes(self.data, self.method, self.outer, self.runs),
         ]

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nestfold.api.evaluation import evaluate
-from nestfold.api.planning import plan
+from nestfold.api.evaluation import evaluate_study
+from nestfold.api.planning import plan_of
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.flags import Machine
 from nestfold.cli.remedies import in_command_terms
@@ -22,8 +22,14 @@ def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
     folder = settings.out and settings.out.expanduser()
     with _in_users_terms(source), _resumable(folder):
         study = assemble(settings)
-        where: dict[str, Any] = {"n_jobs": machine.jobs, "scheduler": machine.scheduler}
-        result = evaluate(study.procedure, **study.arguments, **where)
+        result = evaluate_study(
+            study.study(),
+            settings.all_extras,
+            n_jobs=machine.jobs,
+            scheduler=machine.scheduler,
+            time_limit=settings.time_limit,
+            run_dir=folder,
+        )
         if folder:
             remember_table(folder, study.table, result)
         present(result, folder, as_json=machine.json)
@@ -37,7 +43,7 @@ def plan_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None
     settings = load_settings(source, flags, machine.allow)
     with _in_users_terms(source):
         study = assemble(settings)
-        planned = plan(study.procedure, **study.arguments)
+        planned = plan_of(study.study(), settings.all_extras, settings.time_limit, settings.out)
     if machine.json:
         names = ("n_candidates", "n_fits", "folds", "shortcuts", "notes")
         show_json({"n_rows": len(study.table.X), **{n: getattr(planned, n) for n in names}})

@@ -90,12 +90,15 @@ def _scarcity(data: Dataset) -> str:
     if data.outcome.strata is None:
         return ""
     rarest, count, total = _rarest(data)
+    if count == total:  # it says nothing of why a fold lacks a class
+        return ""
     noun = "rows" if data.groups is None else "groups"
     return f"{count:,} of the {total:,} {noun} have {data.outcome.stratum_name(rarest)}. "
 
 
 def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> str:
-    advice = f"Use fewer {level} folds"
+    fewest = len(folds.splits) // folds.n_repeats <= 2
+    advice = "Use more data" if fewest else f"Use fewer {level} folds"
     if folds.stratified and data.outcome.strata is not None:
         strata, units = data.outcome.strata, data.group_codes
         rows = np.union1d(folds.splits[0].train, folds.splits[0].test)

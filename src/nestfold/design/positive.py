@@ -14,6 +14,7 @@ from nestfold.design.metrics.foreign import FunctionCall
 from nestfold.errors import NestfoldError, listing
 
 _NATURAL_PAIRS = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
+_SAYS_POSITIVE = ("positive", "pos", "+")
 
 
 def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> int:
@@ -45,6 +46,9 @@ def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> in
                 f"{listing(labels)} do not say.",
                 f"Name it, for example positive={labels[1]!r}.",
             )
+    for place, word in enumerate(words):
+        if word in _SAYS_POSITIVE:  # too loose for a metric, but no figure should call it negative
+            return place
     counts = np.bincount(outcome.coded)
     return int(counts[1] <= counts[0])
 

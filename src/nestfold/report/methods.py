@@ -35,6 +35,7 @@ def methods_paragraph(result: Record, further: Sequence[str]) -> str:
     """`further` holds the sentences that the report's sections add."""
     sentences = [
         _data(result),
+        *result.notes.query("code == 'rows-without-outcome'")["message"],
         *_outer(result),
         *_selection(result),
         *_scoring(result),

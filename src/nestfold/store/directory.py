@@ -97,7 +97,7 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
         advice = f"Finished work is kept in {folder}. Repeat the same call to resume."
         if unidentified := ", ".join(manifest["unidentified"]):
             advice = f"{unidentified} cannot be fingerprinted, so this run cannot be resumed."
-            warnings.warn(advice, stacklevel=5)  # past contextlib, to the caller of evaluate
+            warnings.warn(advice, stacklevel=6)  # past contextlib, to the caller of evaluate
         with _usable(folder):
             (folder / _TASKS).mkdir(exist_ok=True)
             (folder / _RUNNING).touch()
@@ -138,6 +138,12 @@ def _usable(folder: Path) -> Iterator[None]:
             f"{folder} cannot be used as a run directory: {error.strerror}.",
             "Choose a folder that you can write to, on a disk with room.",
         ) from error
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse what could not become a run directory, without writing anything."""
+    with _usable(folder):
+        _refuse_foreign(folder)
 
 
 def _refuse_foreign(folder: Path) -> None:

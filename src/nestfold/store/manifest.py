@@ -58,7 +58,11 @@ def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, fitting:
         )
     wanted = json.loads(json.dumps(wanted))
     changes = [f"the data ({part})" for part in _differing(stored["data"], wanted["data"])]
-    for section in ("procedure", "evaluation"):
+    before, after = (", ".join(one["procedure"]["families"]) for one in (stored, wanted))
+    if before != after:
+        changes.append(f"the families were {before}, are {after}")
+    # Other data or families bring other pipelines and grids, whose details would bury the cause.
+    for section in () if changes else ("procedure", "evaluation"):
         changes += _changes(stored[section], wanted[section], section)
     changes = changes or _fold_changes(stored["splits"], wanted["splits"])
     # Numbers from two versions must not be mixed. A version may also explain another change.

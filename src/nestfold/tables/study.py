@@ -48,6 +48,7 @@ class _Study:
         self, sheet: Sheet, roles: Roles, options: ReadOptions, notices: list[str]
     ) -> None:
         self.sheet, self.roles, self.options, self.notices = sheet, roles, options, notices
+        self.n_without_target = 0
         self.numbers = NumberReader(options.decimal, notices)
         self.categorical = {sheet.resolve(name, "--categorical") for name in options.categorical}
         self.numeric = {sheet.resolve(name, "--numeric") for name in options.numeric}
@@ -81,6 +82,7 @@ class _Study:
                 "id": self.sheet.id,
             },
             notices=tuple(self.notices),
+            n_without_target=self.n_without_target,
             names=self.sheet.names,
         )
 
@@ -118,7 +120,7 @@ class _Study:
         if lacking.any():
             places = self.sheet.source.among(self.sheet.lines[lacking])
             self.notices.append(f"Dropped {count(lacking.sum(), 'row')} with no {what}: {places}.")
-            self.sheet = self.sheet.take(~lacking)
+            self.sheet, self.n_without_target = self.sheet.take(~lacking), int(lacking.sum())
         return kind
 
     @cached_property

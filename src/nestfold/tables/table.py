@@ -40,6 +40,8 @@ class Table(Generic[Target]):
         What `read_new_table` needs to read another table in the same way. Fit for JSON.
     notices
         Sentences that say what was read and what was left out.
+    n_without_target
+        How many rows were left out because they have no outcome.
     """
 
     X: pd.DataFrame
@@ -53,6 +55,7 @@ class Table(Generic[Target]):
     lines: Rows
     schema: Schema
     notices: tuple[str, ...]
+    n_without_target: int = 0
     names: Names = field(repr=False)
 
     def resolve(self, typed: Iterable[str]) -> list[str]:

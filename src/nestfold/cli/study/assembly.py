@@ -1,6 +1,6 @@
 """Reads a study's table, settles what was left open, and says so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -16,8 +16,10 @@ from nestfold.data import Task
 from nestfold.design.folds import ForwardFolds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.metrics import resolve_metric
+from nestfold.design.notes import Note
 from nestfold.errors import require
 from nestfold.tables import StudyTable, read_study_table
+from nestfold.wording import counted
 
 DEFAULT_METRICS: dict[Task, str] = {
     "regression": "root_mean_squared_error",
@@ -37,7 +39,16 @@ ONE_ROW_METRICS = DEFAULT_METRICS | {
 class Assembled:
     table: StudyTable
     procedure: Procedure
-    arguments: dict[str, Any]  # for evaluate and plan alike
+    y: Any
+    structure: dict[str, Any]  # groups, time and weights
+    design: dict[str, Any]  # the outer folds and the further metrics
+
+    def study(self) -> Study:
+        made = make_study(self.procedure, self.table.X, self.y, self.structure, **self.design)
+        if not (count := self.table.n_without_target):
+            return made
+        message = f"The table had {counted(count, 'further row')} with no outcome, left out."
+        return replace(made, remarks=(Note("rows-without-outcome", message),))
 
 
 def assemble(settings: Settings) -> Assembled:
@@ -56,30 +67,29 @@ def assemble(settings: Settings) -> Assembled:
         "per_group": settings.per_group,
         "seed": settings.seed,
     }
-    data = {"X": table.X, "y": named(y, table.roles.target)}
+    y = named(y, table.roles.target)
     structure = {
         "groups": named(table.groups, table.roles.group),
         "time": named(table.time, table.roles.time),
         "sample_weight": table.weight,
     }
-    design = {"outer": _outer(settings), "repeats": settings.repeats, "seed": settings.seed}
+    design = {
+        "outer": _outer(settings),
+        "repeats": settings.repeats,
+        "seed": settings.seed,
+        "also": settings.also,
+    }
     metrics = [resolve_metric(name, task) for name in (options["metric"], *settings.also)]
     # The folds come first, because the presets' grids must fit the smallest training part.
     probe = Procedure(_placeholder(task), **options)
-    layout = make_study(probe, **data, structure=structure, also=settings.also, **design)
+    layout = make_study(probe, table.X, y, structure, **design)
     _tell_scoring(layout, settings)
     rows = min(split.n_train for run in layout.runs for split in run.inner_splits)
     families = make_families(settings, table, task, rows, metrics)
     defaulted = not settings.models and not settings.families
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
-    further = {
-        "also": settings.also,
-        "extras": settings.all_extras,
-        "time_limit": settings.time_limit,
-        "run_dir": settings.out,
-    }
     procedure = Procedure(families, rule=settings.rule, shortcuts=settings.shortcuts, **options)
-    return Assembled(table, procedure, data | structure | design | further)
+    return Assembled(table, procedure, y, structure, design)
 
 
 def _placeholder(task: Task) -> Estimator:

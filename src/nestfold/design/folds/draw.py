@@ -66,7 +66,9 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
     if spec.repeats > 1 and folds.scheme != "shuffled":
         raise NestfoldError(
             f"repeats={spec.repeats} would only copy the same splits ({folds.description}).",
-            "Use repeats=1. To repeat, give a fold count below the number of rows or groups, "
+            "Use repeats=1. Folds in time are always the same."
+            if folds.scheme == "forward"
+            else "Use repeats=1. To repeat, give a fold count below the number of rows or groups, "
             "or a splitter that repeats by itself.",
         )
     return folds
