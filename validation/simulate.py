@@ -14,6 +14,7 @@ EXTRAS = {
     "conservative_z": {"halvings": 5, "splits": 3},
     "bbc": {"bootstraps": 200},
 }
+WITH_EXTRAS = 100  # the first data sets of a setting that asks for them
 _KEPT = ("metrics", "folds", "predictions", "rows", *EXTRAS)
 _STRIDE, _MOST_REFUSALS = 1_000_000, 20
 
@@ -31,7 +32,8 @@ def _simulate(setting, seed):
     ours, rival = (setting.procedure(block, seed) for block in (0, 1))
     given = {"groups": groups, "seed": seed, "progress": False}
     folds = given | {"outer": "loo" if setting.leave_one_out else 5}
-    result = nf.evaluate(ours, X, y, repeats=setting.repeats, extras=_extras(setting), **folds)
+    extras = _extras(setting) if seed % _STRIDE < WITH_EXTRAS else {}
+    result = nf.evaluate(ours, X, y, repeats=setting.repeats, extras=extras, **folds)
     found = {"result": _slim(result)}
     if not setting.leave_one_out:
         repeats = setting.repeats if RIVAL in setting.costly else 1

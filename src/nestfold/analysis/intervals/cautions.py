@@ -1,16 +1,28 @@
-"""Signs, in a result itself, that an interval or a test will be too sure."""
+"""Signs, in a result itself, that an interval or a test will be too sure.
+
+Each is a way for the mean of the scores to be far from normal. docs/validation.md measures them.
+"""
 
 from collections.abc import Iterator
 
-from nestfold.analysis.intervals.held_out import HeldOut
+import numpy as np
 
-FEWEST_GROUPS = 20
+from nestfold.analysis.intervals.held_out import HeldOut
+from nestfold.arrays import Floats
+from nestfold.wording import counted
+
+_FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 20, 15
+_FEWEST_OF_A_CLASS = 20
+_FEWEST_MISRANKED = 5
+_LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of normal errors
+_ROWS_PER_SQUARED_SKEWNESS = 25
+_RANKING = frozenset({"roc_auc", "roc_auc_ovr", "average_precision", "c_index", "uno_c_index"})
 
 
 def cautions(held: HeldOut) -> Iterator[str]:
-    groups = held.result.info.n_groups
-    if groups and groups < FEWEST_GROUPS:
-        yield f"There are only {groups} groups."
+    noun = "row" if held.result.info.n_groups is None else "group"
+    scarce = _few_units(held, noun) or _rare_class(held, noun)
+    return filter(None, [scarce, _nearly_perfect(held), _heavy_tails(held)])
 
 
 def hidden_shares(held: HeldOut) -> Iterator[str]:
@@ -20,3 +32,64 @@ def hidden_shares(held: HeldOut) -> Iterator[str]:
             f"Stratified folds hide the variation in {shares}. If {held.result.info.metric.label} "
             "depends on that, give outer an unstratified splitter, such as RepeatedKFold."
         )
+
+
+def _few_units(held: HeldOut, noun: str) -> str:
+    count, effective = len(np.unique(held.units[held.shares > 0])), held.effective_count()
+    if count < _FEWEST_UNITS:
+        return f"It rests on only {counted(count, noun)}."
+    if effective < _FEWEST_OF_EQUAL_WEIGHT:
+        return f"The {count:,} {noun}s weigh so unequally that they count as about {effective:.0f}."
+    return ""
+
+
+def _rare_class(held: HeldOut, noun: str) -> str:
+    """A metric that is no mean over all rows is only as sure as its scarcest class allows."""
+    info = held.result.info
+    if info.metric.per_row or info.task == "regression":
+        return ""
+    kinds = {place: f"class {label!r}" for place, label in enumerate(info.classes)}
+    if info.classes and info.metric.name in ("recall", "specificity"):
+        positive = info.classes.index(info.positive)
+        scored = positive if info.metric.name == "recall" else 1 - positive
+        kinds = {scored: kinds[scored]}
+    count, kind = min(
+        (round(held.effective_count(held.strata == place)), kind)
+        for place, kind in (kinds or {1: "an event"}).items()
+    )
+    if count >= _FEWEST_OF_A_CLASS:
+        return ""
+    about = "" if noun == "row" and "sample_weight" not in info.fingerprints else "the weight of "
+    return f"It rests on only {about}{counted(count, noun)} with {kind}."
+
+
+def _nearly_perfect(held: HeldOut) -> str:
+    if held.metric is None or held.metric.name not in _RANKING:
+        return ""
+    if (1 - held.result.estimate) * held.effective_count() >= _FEWEST_MISRANKED:
+        return ""
+    return "The ranking is so nearly perfect that too few mistakes show how much it varies."
+
+
+def _heavy_tails(held: HeldOut) -> str:
+    losses = _losses(held)
+    if losses is None or not losses.var() > _LIGHT_TAILS * losses.mean() ** 2:
+        return ""
+    skewness = np.mean(((losses - losses.mean()) / losses.std()) ** 3)
+    if held.effective_count() >= _ROWS_PER_SQUARED_SKEWNESS * skewness**2:
+        return ""
+    return "A few rows carry much of the loss, and new data may hold worse ones."
+
+
+def _losses(held: HeldOut) -> Floats | None:
+    """A metric of a numeric outcome that has no loss for each row is judged by squared errors."""
+    metric = held.metric
+    if metric and metric.per_row and held.scored:
+        truth, responses = held.scored
+        is_loss = metric.direction == "lower"
+        return metric.per_row(truth, responses)[0][truth.weight > 0] if is_loss else None
+    if held.result.info.task != "regression":
+        return None
+    table = held.result.predictions
+    errors = (table["y_true"] - table["y_pred"]).to_numpy()
+    return np.asarray(errors[held.shares[table["row"]] > 0] ** 2)

@@ -83,8 +83,8 @@ class HeldOut:
         return max(map(len, tests)) > 1 and all(np.abs(miss).max() <= 1 for miss in misses)
 
     @cached_property
-    def scored(self) -> tuple[Truth, Array, Rows] | None:
-        """The truth, the responses and the units of all repeats. None if they were not kept."""
+    def scored(self) -> tuple[Truth, Array] | None:
+        """The truth and the responses of all repeats. None if they were not kept."""
         info, table = self.result.info, self.result.predictions
         if self.metric is None or info.task == "survival":
             return None
@@ -99,8 +99,7 @@ class HeldOut:
         data = Dataset(np.empty((len(rows), 0)), outcome, votes, weight=self._given_weight[rows])
         scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
         every = np.arange(len(rows))
-        units = np.unique(votes) % n_rows if info.per_group else units
-        return scoring.truth(data, every), scoring.voted(data, every, responses[None]), units
+        return scoring.truth(data, every), scoring.voted(data, every, responses[None])
 
     @cached_property
     def class_effects(self) -> Floats | None:
@@ -113,7 +112,7 @@ class HeldOut:
             return effects
         if self.metric is None or not self.metric.takes_weights or self.scored is None:
             return None
-        truth, responses, _ = self.scored
+        truth, responses = self.scored
         shares = truth.class_weights() / truth.weight.sum()
         if self.metric.per_row:
             losses = self.metric.per_row(truth, responses)[0]

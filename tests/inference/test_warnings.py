@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import nestfold as nf
+from tests.inference.helpers import classifier, labelled, numeric, ridge, words
+
+X, Y = numeric(200)
+OUTLIERS = Y + 15 * (np.arange(200) < 2)
+HALF, RARE = labelled(200)[1], labelled(200, 0.05)[1]
+
+
+def warnings_of(procedure, y, X=X, **design):
+    return " ".join(nf.interval(nf.evaluate(procedure, X, y, outer=3, **design)).warnings)
+
+
+@pytest.mark.parametrize(
+    ("procedure", "y"),
+    [
+        (ridge(), Y),
+        (ridge("r2"), Y),
+        (ridge("mae"), (Y + OUTLIERS) / 2),
+        (classifier("roc_auc"), HALF),
+        (classifier("f1"), labelled(200, 0.2)[1]),
+        (classifier(), RARE),
+        (classifier("specificity"), RARE),
+    ],
+)
+def test_ordinary_data_get_no_warning(procedure, y):
+    assert not warnings_of(procedure, y)
+
+
+@pytest.mark.parametrize("metric", ["mse", "rmse", "r2"])
+def test_heavy_tails(metric):
+    assert "A few rows carry" in warnings_of(ridge(metric), OUTLIERS)
+    assert not warnings_of(ridge(metric), OUTLIERS, sample_weight=np.arange(200) >= 2)
+
+
+def test_a_rare_class():
+    assert "only 10 rows with class 1" in warnings_of(classifier("roc_auc"), RARE)
+
+
+def test_a_nearly_perfect_ranking():
+    assert "nearly perfect" in warnings_of(classifier("roc_auc"), HALF, X + 1.5 * HALF[:, None])
+
+
+def test_few_or_unequal_groups():
+    rows, procedure = np.arange(200), ridge(inner=2)
+    assert "only 19 groups" in warnings_of(procedure, Y, groups=rows % 19)
+    assert not warnings_of(procedure, Y, groups=rows % 20)
+    assert "count as about 4" in warnings_of(procedure, Y, groups=np.minimum(rows, 100))
+
+
+def test_warnings_reach_the_summary_and_comparisons():
+    a, b = (nf.evaluate(ridge(alphas=[alpha]), X, OUTLIERS, outer=3) for alpha in (1, 99))
+    assert "Warning: it may be too narrow. A few rows carry" in words(a)
+    assert words(nf.compare(a, b)).count("A few rows carry") == 1
