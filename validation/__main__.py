@@ -13,13 +13,15 @@ from validation.simulate import simulate
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m validation", description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=300, help="for each setting")
+    parser.add_argument(
+        "--data-sets", type=int, help="for every setting and design, in place of its own"
+    )
     parser.add_argument("--jobs", type=int, default=-1, help="worker processes")
     parser.add_argument(
         "--cache", type=Path, default=Path(".validation_cache"), help="delete it to fit afresh"
     )
     options = parser.parse_args()
-    if options.data_sets < 1:
+    if options.data_sets is not None and options.data_sets < 1:
         parser.error("--data-sets must be 1 or more")
     fit_missing(options.cache, options.data_sets, options.jobs)
     print_tables(options.cache, options.data_sets, options.jobs)
@@ -27,8 +29,8 @@ def main():
 
 def fit_missing(folder, count, jobs):
     folder.mkdir(parents=True, exist_ok=True)
-    wanted = [(simulate, setting, count) for setting in SETTINGS]
-    wanted += [(simulate_design, design, min(design.count, count)) for design in DESIGNS]
+    wanted = [(simulate, setting, count or setting.count) for setting in SETTINGS]
+    wanted += [(simulate_design, design, count or design.count) for design in DESIGNS]
     missing = [
         (path, numbers, compute, subject)
         for compute, subject, own_count in wanted
@@ -40,7 +42,7 @@ def fit_missing(folder, count, jobs):
 
 
 def _score(folder, setting, count):
-    found, seconds = cache.read(folder, setting.name, count)
+    found, seconds = cache.read(folder, setting.name, count or setting.count)
     return *tables.setting_rows(setting, found), seconds
 
 
@@ -50,7 +52,7 @@ def print_tables(folder, count, jobs):
     for title, headings in tables.HEADINGS.items():
         own = [one[title] for one in rows if title in one]
         print(tables.markdown(title, ["setting", *headings], own))
-    stored = {one: cache.read(folder, one.name, min(one.count, count)) for one in DESIGNS}
+    stored = {one: cache.read(folder, one.name, count or one.count) for one in DESIGNS}
     own = [tables.design_row(design, found) for design, (found, _) in stored.items()]
     headings = ["design", "data sets", "selection leaked", "flat", "nested"]
     print(tables.markdown("Published designs", headings, own))

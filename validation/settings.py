@@ -31,6 +31,7 @@ class Setting:
     mixed: bool = False  # classes vary within groups
     tails: float | None = None  # degrees of freedom of Student noise
     leave_one_out: bool = False
+    count: int = 300  # of data sets
     costly: tuple[str, ...] = ()  # of "intervals", "permutation" and "repeated rival"
 
     @property

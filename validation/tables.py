@@ -9,7 +9,7 @@ LEAST_COVERAGE = 0.90
 _FEWEST = 10  # data sets that a share is given for
 
 HEADINGS = {
-    "Bias": ["true", "flat", "nested", "refused"],
+    "Bias": ["data sets", "redrawn", "true", "flat", "nested"],
     "The default interval, one repeat": ["width", "covers", "unwarned", "covers when unwarned"],
     "The default interval, five repeats": [
         "width",
@@ -63,10 +63,11 @@ def setting_rows(setting, found):
 
     rows = {
         BIAS: [
+            len(found),
+            facts["refused"].sum(),
             mean(facts["fold_truth"], ".3f"),
             mean(facts["flat"] - facts["final_truth"]),
             mean(facts["nested"] - facts["fold_truth"]),
-            facts["refused"].sum(),
         ],
         SINGLE: default("one repeat"),
         REPEATED: [*default("repeats"), share(of("naive")["covers"])] * (setting.repeats > 1),

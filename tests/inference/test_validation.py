@@ -58,5 +58,5 @@ def test_a_batch_is_stored_and_scored(tmp_path):
     cache.fill(path, range(3), simulate, setting)
     found, _ = cache.read(tmp_path, setting.name, 3)
     rows, _ = tables.setting_rows(setting, found)
-    assert rows[tables.BIAS][1].startswith(f"{np.mean([one['fold_truth'] for one in found]):.3f}")
+    assert rows[tables.BIAS][3].startswith(f"{np.mean([one['fold_truth'] for one in found]):.3f}")
     assert len({one.name for one in SETTINGS}) == len(SETTINGS)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nestfold as nf
-from tests.inference.helpers import classifier, labelled, numeric, ridge, words
+from tests.inference.helpers import classifier, labelled, numeric, ridge, with_scores, words
 
 X, Y = numeric(200)
 OUTLIERS = Y + 15 * (np.arange(200) < 2)
@@ -43,10 +43,17 @@ def test_a_nearly_perfect_ranking():
     assert "nearly perfect" in warnings_of(classifier("roc_auc"), HALF, X + 1.5 * HALF[:, None])
 
 
+def test_an_interval_wholly_below_chance():
+    result = nf.evaluate(classifier("roc_auc"), X, HALF, outer=3)
+    below, across = (with_scores(result, [0.4, 0.41, last]) for last in (0.42, 0.5))
+    assert "below chance" in words(nf.interval(below))
+    assert not nf.interval(across).warnings
+
+
 def test_few_or_unequal_groups():
     rows, procedure = np.arange(200), ridge(inner=2)
-    assert "only 19 groups" in warnings_of(procedure, Y, groups=rows % 19)
-    assert not warnings_of(procedure, Y, groups=rows % 20)
+    assert "only 29 groups" in warnings_of(procedure, Y, groups=rows % 29)
+    assert not warnings_of(procedure, Y, groups=rows % 30)
     assert "count as about 4" in warnings_of(procedure, Y, groups=np.minimum(rows, 100))
 
 

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from nestfold.analysis.intervals import formulas
-from nestfold.analysis.intervals.cautions import cautions, hidden_shares
+from nestfold.analysis.intervals.cautions import below_chance, cautions, hidden_shares
 from nestfold.analysis.intervals.corrected import IN_TIME_ORDER, corrected_spread, is_flat, obstacle
 from nestfold.analysis.intervals.found import Interval
 from nestfold.analysis.intervals.held_out import HeldOut
@@ -78,9 +78,10 @@ def interval(
         found = _corrected_t(blank, held, fixed_class_counts)
     else:
         found = _OTHERS[method](blank, held)
-    return (
-        found if found.unavailable else replace(found, warnings=(*cautions(held), *found.warnings))
-    )
+    if found.unavailable:
+        return found
+    warnings = (*cautions(held), *below_chance(held, found.high), *found.warnings)
+    return replace(found, warnings=warnings)
 
 
 def check_level(level: object) -> float:

@@ -1,6 +1,6 @@
 """Signs, in a result itself, that an interval or a test will be too sure.
 
-Each is a way for the mean of the scores to be far from normal. docs/validation.md measures them.
+The simulation study in validation/ measures coverage with and without them.
 """
 
 from collections.abc import Iterator
@@ -11,12 +11,17 @@ from nestfold.analysis.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
 from nestfold.wording import counted
 
-_FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 20, 15
+_FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 30, 20
 _FEWEST_OF_A_CLASS = 20
 _FEWEST_MISRANKED = 5
 _LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of normal errors
 _ROWS_PER_SQUARED_SKEWNESS = 25
 _RANKING = frozenset({"roc_auc", "roc_auc_ovr", "average_precision", "c_index", "uno_c_index"})
+# Predictions that are unrelated to the outcome score the baseline's figure on these, and no less.
+_CHANCE_IS_THE_FLOOR = (_RANKING - {"average_precision"}) | {
+    "balanced_accuracy",
+    "matthews_corrcoef",
+}
 
 
 def cautions(held: HeldOut) -> Iterator[str]:
@@ -31,6 +36,14 @@ def hidden_shares(held: HeldOut) -> Iterator[str]:
         yield (
             f"Stratified folds hide the variation in {shares}. If {held.result.info.metric.label} "
             "depends on that, give outer an unstratified splitter, such as RepeatedKFold."
+        )
+
+
+def below_chance(held: HeldOut, high: float) -> Iterator[str]:
+    if held.metric and held.metric.name in _CHANCE_IS_THE_FLOOR and high < held.result.baseline:
+        yield (
+            "It lies wholly below chance. That is more often an accident of a sample without "
+            "signal than a procedure that is worse than guessing."
         )
 
 
