@@ -16,7 +16,8 @@ def readings(found):
 
 def _read(one):
     result, rival = one["result"], one.get("rival")
-    single, repeated = first_repeat(result), result.outer.n_repeats > 1
+    baseline = (rival or result).baseline
+    single, repeated = first_repeat(result, baseline), result.outer.n_repeats > 1
     yield _interval("one repeat", nf.interval(single))
     if repeated:
         yield _interval("repeats", nf.interval(result))
@@ -29,7 +30,7 @@ def _read(one):
     naive = {"low": result.estimate - half, "high": result.estimate + half}
     yield {"method": "naive", "warned": False, **naive}
     if rival:
-        yield _test("compare", nf.compare(single, first_repeat(rival)))
+        yield _test("compare", nf.compare(single, first_repeat(rival, baseline)))
         if rival.outer.n_repeats > 1:
             yield _test("compare with repeats", nf.compare(result, rival))
     p_value = one.get("permutation", {}).get("p_value", np.nan)

@@ -63,14 +63,18 @@ def _slim(result):
     return replace(result, inner=None, _tables=tables)
 
 
-def first_repeat(result):
-    """What `evaluate` gives with one repeat, whose folds are the first of any more."""
+def first_repeat(result, baseline):
+    """What `evaluate` gives with one repeat, whose folds are the first of any more.
+
+    The baseline of one repeat is not kept, and must be given.
+    """
     if result.outer.n_repeats == 1:
         return result
     tables = {"folds": result.folds, "predictions": result.predictions}
     tables = {name: table[table["repeat"] == 0] for name, table in tables.items()}
     folds, metrics = tables["folds"], result.metrics
     weights = folds["n_test"] if result.info.aggregate == "pooled" else None
+    metrics["baseline"] = baseline
     metrics["estimate"] = np.average(folds["outer_score"], weights=weights)
     outer = replace(result.outer, splits=result.outer.splits[: len(folds)])
     tables |= {"metrics": metrics, "rows": result.table("rows")}

@@ -19,7 +19,12 @@ HEADINGS = {
         "sd/sqrt(splits) covers",
     ],
     "The other intervals": ["Wald", "Bates", "conservative z", "BBC-CV"],
-    "False positives": ["compare, one repeat", "compare, five repeats", "permutation test"],
+    "False positives": [
+        "compare, one repeat",
+        "compare, five repeats",
+        "the same, without a warning",
+        "permutation test",
+    ],
 }
 BIAS, SINGLE, REPEATED, OTHERS, TESTS = HEADINGS
 
@@ -61,6 +66,7 @@ def setting_rows(setting, found):
         own = of(method)
         return f"{share(own['covers'])} ({own['width'].mean():.3f})" if len(own) else ""
 
+    repeated = of("compare with repeats")
     rows = {
         BIAS: [
             len(found),
@@ -73,8 +79,10 @@ def setting_rows(setting, found):
         REPEATED: [*default("repeats"), share(of("naive")["covers"])] * (setting.repeats > 1),
         OTHERS: [other(method) for method in ("wald", "bates", "conservative_z", "bbc")],
         TESTS: [
-            share(of(method)["p_value"] <= 0.05)
-            for method in ("compare", "compare with repeats", "permutation")
+            share(of("compare")["p_value"] <= 0.05),
+            share(repeated["p_value"] <= 0.05),
+            share((repeated["p_value"] <= 0.05) & ~repeated["warned"]),
+            share(of("permutation")["p_value"] <= 0.05),
         ],
     }
     quiet = {name: of(name).query("not warned")["covers"] for name in ("one repeat", "repeats")}

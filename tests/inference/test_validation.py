@@ -38,8 +38,8 @@ def test_the_first_of_several_repeats_is_the_run_with_one():
     one, two = (
         nf.evaluate(setting.procedure(0, 0), X, y, groups=groups, repeats=r) for r in (1, 2)
     )
-    assert first_repeat(two).outer.digest == one.outer.digest
-    assert nf.interval(first_repeat(two)).high == pytest.approx(nf.interval(one).high)
+    assert first_repeat(two, one.baseline).outer.digest == one.outer.digest
+    assert nf.interval(first_repeat(two, one.baseline)).high == pytest.approx(nf.interval(one).high)
 
 
 def test_shrunken_centroids_are_those_of_scikit_learn():

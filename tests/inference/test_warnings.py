@@ -61,3 +61,14 @@ def test_warnings_reach_the_summary_and_comparisons():
     a, b = (nf.evaluate(ridge(alphas=[alpha]), X, OUTLIERS, outer=3) for alpha in (1, 99))
     assert "Warning: it may be too narrow. A few rows carry" in words(a)
     assert words(nf.compare(a, b)).count("A few rows carry") == 1
+
+
+def test_repeated_comparisons_without_signal():
+    def warned(y, repeats):
+        design = {"outer": 3, "repeats": repeats}
+        results = (nf.evaluate(ridge(alphas=[alpha]), X, y, **design) for alpha in (1, 30))
+        return "does not clearly beat" in words(nf.compare(*results))
+
+    assert warned(Y[::-1], 2)
+    assert not warned(Y[::-1], 1)
+    assert not warned(Y, 2)

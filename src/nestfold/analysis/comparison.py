@@ -1,7 +1,6 @@
 """Paired comparisons of procedures that were evaluated on the same outer splits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import combinations
 from numbers import Real
 from typing import Any
@@ -9,107 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analysis.intervals import check_level
+from nestfold.analysis.differences import Comparison
+from nestfold.analysis.intervals import check_level, interval
 from nestfold.analysis.intervals.cautions import cautions, hidden_shares
 from nestfold.analysis.intervals.corrected import corrected_spread, is_flat, obstacle
-from nestfold.analysis.intervals.found import percent, span
 from nestfold.analysis.intervals.held_out import HeldOut
 from nestfold.analysis.pairing import check_paired, named_results
-from nestfold.analysis.prose import p_words, prose
 from nestfold.arrays import Floats
 from nestfold.errors import NestfoldError
-from nestfold.record import MetricInfo, Record
-from nestfold.wording import number
+from nestfold.record import Record
 
 _TESTED = ("low", "high", "t", "df", "p_value", "p_holm")
 _BAYESIAN = ("first_better", "equivalent", "second_better")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """How procedures differ on the same splits. Print it to read it in words.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row per pair: `first`, `second`, their estimates, `difference` (positive where the first
-        is better) with its `low` and `high`, `t`, `df`, the two-sided `p_value`, and `p_holm`,
-        which allows for the number of pairs. With a `rope` it also has the probabilities
-        `first_better`, `equivalent` and `second_better`. `unavailable` says why a pair has no test.
-    difference, low, high, p_value : float
-        Those of the only pair, where two results were compared.
-    warnings : tuple of str
-        Why the tests may be too sure on these data.
-    """
-
-    table: pd.DataFrame
-    metric: MetricInfo
-    level: float
-    rope: float | None
-    warnings: tuple[str, ...]
-
-    @property
-    def difference(self) -> float:
-        return self._only("difference")
-
-    @property
-    def low(self) -> float:
-        return self._only("low")
-
-    @property
-    def high(self) -> float:
-        return self._only("high")
-
-    @property
-    def p_value(self) -> float:
-        return self._only("p_value")
-
-    def _only(self, column: str) -> float:
-        if len(self.table) > 1:
-            raise NestfoldError(
-                f"This comparison has {len(self.table)} pairs, and no single {column}.",
-                "Read its table.",
-            )
-        return float(self.table[column].iloc[0])
-
-    def __repr__(self) -> str:
-        metric, tested = self.metric, self.table["p_value"].notna().any()
-        return prose(
-            [
-                f"Paired comparison of {metric.label} ({metric.direction} is better) on the same "
-                "outer splits. A positive difference favours the first of a pair.",
-                *map(self._pair_words, self.table.to_dict("records")),
-                " ".join(["Warning: the tests may be too sure.", *self.warnings])
-                * bool(self.warnings),
-                "The test is the corrected resampled t of Nadeau and Bengio, on the difference in "
-                "each split. It describes the procedures' average performance, not two fitted "
-                "models. Its allowance for overlapping training sets is a heuristic, which can "
-                "fail for nearly identical procedures. A large p does not show that two are alike."
-                * bool(tested),
-                "Keeping the best of them is selection again, and its estimate is then optimistic. "
-                "To allow for that, make them the candidates of one procedure.",
-            ]
-        )
-
-    def _pair_words(self, pair: dict[str, Any]) -> str:
-        first, second = pair["first"], pair["second"]
-        words = (
-            f"{first} ({number(pair['first_estimate'])}) against {second} "
-            f"({number(pair['second_estimate'])}): {number(pair['difference'], signed=True)}"
-        )
-        if pair["unavailable"]:
-            return f"{words}. There is no test. {pair['unavailable']}"
-        words += f", {percent(self.level)} interval {span(pair['low'], pair['high'])}, "
-        words += p_words(pair["p_value"])
-        if len(self.table) > 1:
-            words += f" (with Holm's correction, {p_words(pair['p_holm'])})"
-        if self.rope is None:
-            return f"{words}."
-        return (
-            f"{words}. Taking differences within {self.rope:g} as none, the probabilities are "
-            f"{pair['first_better']:.3f} that {first} is better, {pair['equivalent']:.3f} that "
-            f"they are equivalent, and {pair['second_better']:.3f} that {second} is better."
-        )
 
 
 def compare(
@@ -163,6 +73,7 @@ def compare(
     table.loc[tested, "p_holm"] = holm(table["p_value"][tested].to_numpy())
     checks = [cautions] if fixed_class_counts else [cautions, hidden_shares]
     warnings = [text for one in held.values() for check in checks for text in check(one)]
+    warnings += _near_chance(results)
     metric = next(iter(results.values())).info.metric
     return Comparison(
         table, metric, level, rope, tuple(dict.fromkeys(warnings * bool(tested.any())))
@@ -200,6 +111,19 @@ def _pair(a: HeldOut, b: HeldOut, level: float, rope: float, fixed_counts: bool)
         "second_better": spread.below(-rope),
         "unavailable": "",
     }
+
+
+def _near_chance(results: Mapping[str, Record]) -> list[str]:
+    """Without signal, splits agree more than the correction allows for, and repeats expose that."""
+    for name, result in results.items():
+        if result.outer.n_repeats > 1:
+            found, higher = interval(result), result.info.metric.direction == "higher"
+            if found.low <= result.baseline if higher else found.high >= result.baseline:
+                return [
+                    f"{name} does not clearly beat the baseline. Between procedures without "
+                    "signal, repeated splits find a difference too often. One repeat is safer."
+                ]
+    return []
 
 
 def holm(p_values: Floats) -> Floats:

@@ -15,7 +15,8 @@ _FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 30, 20
 _FEWEST_OF_A_CLASS = 20
 _FEWEST_MISRANKED = 5
 _LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of normal errors
-_ROWS_PER_SQUARED_SKEWNESS = 25
+# The errors of a numeric outcome have no bound, so a sample understates their skewness.
+_ROWS_PER_SQUARED_SKEWNESS = {"classes": 25, "numbers": 100}
 _RANKING = frozenset({"roc_auc", "roc_auc_ovr", "average_precision", "c_index", "uno_c_index"})
 # Predictions that are unrelated to the outcome score the baseline's figure on these, and no less.
 _CHANCE_IS_THE_FLOOR = (_RANKING - {"average_precision"}) | {
@@ -89,7 +90,8 @@ def _heavy_tails(held: HeldOut) -> str:
     if losses is None or not losses.var() > _LIGHT_TAILS * losses.mean() ** 2:
         return ""
     skewness = np.mean(((losses - losses.mean()) / losses.std()) ** 3)
-    if held.effective_count() >= _ROWS_PER_SQUARED_SKEWNESS * skewness**2:
+    rows = _ROWS_PER_SQUARED_SKEWNESS["classes" if held.result.info.classes else "numbers"]
+    if held.effective_count() >= rows * skewness**2:
         return ""
     return "A few rows carry much of the loss, and new data may hold worse ones."
 
