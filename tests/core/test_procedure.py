@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -96,6 +97,10 @@ def test_frames_with_text_and_predictor_sets(frame):
     X, y = classification()
     columns = {"site": np.array(["north", "south", "east"] * 20), "a": X[:, 0], "b": X[:, 1]}
     encode = make_column_transformer((OneHotEncoder(), ["site"]), (StandardScaler(), ["a"]))
+    try:
+        clone(encode).fit(frame(columns))
+    except (AttributeError, ValueError):
+        pytest.skip("this scikit-learn cannot pick columns from this version of polars")
     models = {
         "mixed": (make_pipeline(encode, LogisticRegression()), ["site", "a"]),
         "numbers": (make_pipeline(StandardScaler(), LogisticRegression()), ["b", "a"]),

@@ -4,6 +4,7 @@ import hashlib
 import os
 import signal
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -118,7 +119,7 @@ def coordinate(stage, options, die_at=None):
     """A whole run, for a process of its own. It may die at one of its fits or file operations."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.setpgid(0, 0)  # so that a test can send Ctrl-C as a terminal does
-    os.environ["TMPDIR"], events = str(stage.folder), []
+    tempfile.tempdir, events = str(stage.folder), []
 
     def count(event, arguments):
         writes = event in ("tests.fit", "os.rename", "os.mkdir", "os.remove") or (

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 
 from nestfold.arrays import Estimator
 from nestfold.design.identity import describe
@@ -147,7 +147,11 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         key=repr((name, id(type(estimator)), describe(params if flat else estimator))),
         params={key: value for key, value in params.items() if "__" not in key},
         fault=None if frozen else parameter_fault(estimator),
-        unseeded=tuple(key for key, value, _ in named("random_state") if value is None),
+        unseeded=tuple(
+            key
+            for key, value, owner in named("random_state")
+            if value is None and _takes_seed(owner)
+        ),
         parallel=tuple(
             key
             for key, value, owner in named("n_jobs")
@@ -163,6 +167,11 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         hides_randomness=len(code) > len(owners),
         needs_class_numbers=stops_early or any(library_of(one) == "xgboost" for one in reached),
     )
+
+
+def _takes_seed(owner: Any) -> bool:
+    """An unshuffled TargetEncoder refuses one."""
+    return not (isinstance(owner, TargetEncoder) and owner.shuffle is False)
 
 
 def _is_immutable(value: Any) -> bool:
