@@ -132,7 +132,7 @@ INTERVALS, PERMUTATION, RIVAL = "intervals", "permutation", "repeated rival"
 SETTINGS = (
     Setting("accuracy", 50, 0, width=200),
     Setting("accuracy", 50, 1.5, costly=(INTERVALS,)),
-    Setting("accuracy", 50, 0, leave_one_out=True, costly=(PERMUTATION,)),
+    Setting("accuracy", 50, 0, leave_one_out=True, count=200, costly=(PERMUTATION,)),
     Setting("roc_auc", 50, 1.5, costly=(INTERVALS,)),
     Setting("roc_auc", 200, 0, costly=(RIVAL,)),
     Setting("accuracy", 200, 1.5, width=200),

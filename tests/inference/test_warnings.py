@@ -54,6 +54,7 @@ def test_few_or_unequal_groups():
     rows, procedure = np.arange(200), ridge(inner=2)
     assert "only 29 groups" in warnings_of(procedure, Y, groups=rows % 29)
     assert not warnings_of(procedure, Y, groups=rows % 30)
+    assert "Repeats narrow it" in warnings_of(procedure, Y, groups=rows % 49, repeats=2)
     assert "count as about 4" in warnings_of(procedure, Y, groups=np.minimum(rows, 100))
 
 

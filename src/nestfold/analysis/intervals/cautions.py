@@ -12,6 +12,7 @@ from nestfold.arrays import Floats
 from nestfold.wording import counted
 
 _FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 30, 20
+_FEWEST_GROUPS_TO_REPEAT = 50
 _FEWEST_OF_A_CLASS = 20
 _FEWEST_MISRANKED = 5
 _LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of normal errors
@@ -54,6 +55,8 @@ def _few_units(held: HeldOut, noun: str) -> str:
         return f"It rests on only {counted(count, noun)}."
     if effective < _FEWEST_OF_EQUAL_WEIGHT:
         return f"The {count:,} {noun}s weigh so unequally that they count as about {effective:.0f}."
+    if noun == "group" and held.result.outer.n_repeats > 1 and count < _FEWEST_GROUPS_TO_REPEAT:
+        return f"Repeats narrow it more than {count} groups can bear. One repeat is safer."
     return ""
 
 
