@@ -35,6 +35,11 @@ def test_heavy_tails(metric):
     assert not warnings_of(ridge(metric), OUTLIERS, sample_weight=np.arange(200) >= 2)
 
 
+def test_repeats_of_a_metric_that_follows_the_class_shares():
+    assert "One repeat is safer" in warnings_of(classifier("f1"), HALF, repeats=2)
+    assert not warnings_of(classifier("roc_auc"), HALF, repeats=2)
+
+
 def test_a_rare_class():
     assert "only 10 rows with class 1" in warnings_of(classifier("roc_auc"), RARE)
 

@@ -75,7 +75,11 @@ class Fitter:
 
     def alignment(self, step: Step, part: Training) -> Alignment:
         outcome = self.data.outcome
-        known = np.unique(part.y) if outcome.classifies else outcome.classes
+        known = outcome.classes
+        if outcome.classifies and part.rows is None:
+            known = np.unique(part.y)
+        elif outcome.classifies:
+            known = known[np.bincount(outcome.coded[part.rows], minlength=len(known)) > 0]
         coded = outcome.classifies and step.needs_class_numbers
         return Alignment(outcome.classes, self.method.scoring.positive, known, coded)
 

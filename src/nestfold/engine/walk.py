@@ -192,6 +192,8 @@ class Walk:
         self.fitter.seed_globally(step)
         try:
             with self.job.timed(len(group.nodes)):
+                if group.shortcut and group.shortcut.only_reads_members:
+                    return compute([node.step.estimator for node in group.nodes], fold, *more)
                 return compute([n.step.fresh(self.fitter.seed) for n in group.nodes], fold, *more)
         except Exception as error:
             return _reason(error)

@@ -7,6 +7,7 @@ particular order. Whatever a shortcut declines, or fails on, is fitted plainly i
 are always the estimator's own.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,6 +56,7 @@ class Shortcut(ABC):
     classes: ClassVar[tuple[type, ...]]  # subclasses are declined for every shortcut
     varies: ClassVar[frozenset[str]]
     smallest_group: ClassVar[int] = 2
+    only_reads_members: ClassVar[bool] = False  # and needs no seed, so they need not be copied
 
     def handles(self, estimator: Estimator) -> bool:
         """Whether this shortcut is about the estimator's class or one of its bases."""
@@ -124,8 +126,6 @@ def as_dense(X: Matrix) -> Floats:
         raise DeclinedError(f"{X.dtype} input")
     dense: Floats = X.astype(np.float64, copy=False)
     flat = dense.ravel(order="K")
-    with np.errstate(over="ignore", invalid="ignore"):
-        finite = np.isfinite(flat @ flat)  # the quickest pass over every value
-    if not finite:
+    if not math.isfinite(np.vdot(flat, flat)):  # the quickest pass over every value
         raise DeclinedError("missing, infinite or enormous values")
     return dense

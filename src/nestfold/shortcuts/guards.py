@@ -42,10 +42,10 @@ def class_codes(fold: Fold) -> tuple[Array, Rows]:
         are_labels = y.dtype.kind in "biuU"
     if not are_labels:
         raise DeclinedError("the outcome is not class labels")
-    classes, codes = np.unique(y, return_inverse=True)
+    classes = np.unique(y)
     if len(classes) < 2:
         raise DeclinedError("a single class")
-    return classes, codes
+    return classes, classes.searchsorted(y)
 
 
 def row_weights(fold: Fold) -> Floats | None:

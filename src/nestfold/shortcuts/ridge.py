@@ -37,6 +37,7 @@ class RidgeShortcut(LeaveOneOutShortcut, ScalingShortcut):
     classes = (Ridge,)
     varies = frozenset({"alpha"})
     smallest_group = 1
+    only_reads_members = True
 
     def declines(self, estimator: Estimator) -> str | None:
         return (
@@ -72,6 +73,7 @@ class RidgeClassifierShortcut(LeaveOneOutShortcut, ScalingShortcut):
     classes = (RidgeClassifier,)
     varies = RidgeShortcut.varies
     smallest_group = 1
+    only_reads_members = True
 
     def declines(self, estimator: Estimator) -> str | None:
         return RidgeShortcut().declines(estimator)

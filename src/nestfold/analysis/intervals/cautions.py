@@ -19,6 +19,7 @@ _LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of no
 # The errors of a numeric outcome have no bound, so a sample understates their skewness.
 _ROWS_PER_SQUARED_SKEWNESS = {"classes": 25, "numbers": 100}
 _RANKING = frozenset({"roc_auc", "roc_auc_ovr", "average_precision", "c_index", "uno_c_index"})
+_FOLLOW_THE_SHARES = frozenset({"f1", "precision", "average_precision"})
 # Predictions that are unrelated to the outcome score the baseline's figure on these, and no less.
 _CHANCE_IS_THE_FLOOR = (_RANKING - {"average_precision"}) | {
     "balanced_accuracy",
@@ -38,6 +39,12 @@ def hidden_shares(held: HeldOut) -> Iterator[str]:
         yield (
             f"Stratified folds hide the variation in {shares}. If {held.result.info.metric.label} "
             "depends on that, give outer an unstratified splitter, such as RepeatedKFold."
+        )
+    repeated = held.result.outer.n_repeats > 1
+    if held.stratified and repeated and held.metric and held.metric.name in _FOLLOW_THE_SHARES:
+        yield (
+            f"Repeats of stratified folds narrow it too much for {held.metric.label}, which "
+            "depends on the class shares. One repeat is safer."
         )
 
 

@@ -22,7 +22,7 @@ def obstacle(result: Record) -> str:
     if info.aggregate == "pooled" and not info.metric.per_row:
         return (
             f"Pooled {info.metric.label} is no mean over rows or splits, so their spread does not "
-            'describe it. Use aggregate="mean", with folds large enough to score.'
+            "describe it. Aggregate by the mean, with folds large enough to score."
         )
     if len(splits) < 2:
         return "A single split shows no spread. Use several folds."
