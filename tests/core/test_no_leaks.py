@@ -128,3 +128,11 @@ def test_the_global_generator_is_left_alone():
     family = scaled(SelectKBest(mutual_info_classif, k=3), SVC())
     nf.evaluate(nf.Procedure(family, metric="accuracy", inner=2), *classification(), outer=2)
     assert np.random.random() == expected
+
+
+def test_a_grid_too_large_to_predict_at_once_gives_the_same_scores(monkeypatch):
+    family = scaled(Ridge(), ridge__alpha=np.logspace(-2, 3, 40))
+    procedure, data = nf.Procedure(family, metric="mse", inner=2), regression()
+    whole = procedure.fit(*data).inner_scores_["score"]
+    monkeypatch.setattr("nestfold.engine.walk._MOST_VALUES", 1)
+    np.testing.assert_allclose(procedure.fit(*data).inner_scores_["score"], whole, rtol=1e-10)

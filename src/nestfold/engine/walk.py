@@ -30,6 +30,8 @@ from nestfold.store.results import TaskResult
 
 Responses = tuple[list[int], Array]  # candidates, and their responses stacked
 
+_MOST_VALUES, _FEWEST_AT_ONCE = 2**22, 16
+
 
 @dataclass(frozen=True)
 class Walk:
@@ -64,6 +66,12 @@ class Walk:
             return None
         return next(self._read(root.nodes, answer.outputs, alignment))
 
+    @property
+    def _most_members(self) -> int:
+        """How many models a shortcut serves at a time, so that memory does not follow the grid."""
+        each = len(self.split.test) * max(1, len(self.job.data.outcome.classes))
+        return max(_FEWEST_AT_ONCE, _MOST_VALUES // each)
+
     def _whole(self, index: int) -> Iterator[Responses]:
         candidate, metric = self.branch.candidates[index], self.job.method.scoring.metric
         try:
@@ -77,7 +85,9 @@ class Walk:
 
     def _group(self, group: Group, part: Training, X_test: Matrix) -> Iterator[Responses]:
         if isinstance(group.shortcut, ModelShortcut):
-            yield from self._models_at_once(group, group.shortcut, part, X_test)
+            for start in range(0, len(group.nodes), most := self._most_members):
+                some = replace(group, nodes=group.nodes[start : start + most])
+                yield from self._models_at_once(some, group.shortcut, part, X_test)
             return
         if found := self._scaled_at_once(group, part, X_test):
             yield from found
@@ -149,6 +159,8 @@ class Walk:
         """The responses of the models behind a scaler, if one shortcut gives all of them."""
         group = scaler.scaling_model if part.weight is None else None
         if not (group and scaler.shortcut and isinstance(group.shortcut, ScalingShortcut)):
+            return []
+        if len(group.nodes) > self._most_members:
             return []
         methods = self._methods(group.nodes)
         answer = self._attempt(group.shortcut.scale_and_predict, group, part, X_test, methods)
