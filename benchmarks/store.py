@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -17,7 +18,7 @@ from benchmarks.timing import header, row, timed
 from nestfold.api.provenance import make_manifest
 from nestfold.api.study import make_study
 from nestfold.engine.executors import make_executor
-from nestfold.engine.job import Task, make_job
+from nestfold.engine.job import Task, make_job, run_task
 from nestfold.engine.progress import Progress
 from nestfold.engine.session import Session
 from nestfold.store.directory import open_directory
@@ -31,23 +32,31 @@ def ridge(n_penalties):
     return nf.Procedure(nf.grid(workloads.scaled(Ridge()), penalties), metric="mse")
 
 
+def outside_tasks(procedure, X, y, **options):
+    """Seconds in all, and outside the fits, whose own noise would drown the store's cost."""
+    inside = []
+
+    def run_timed(*arguments):
+        seconds, result = timed(lambda: run_task(*arguments), most=1)
+        inside.append(seconds)
+        return result
+
+    with mock.patch("nestfold.engine.executors.local.run_task", run_timed):
+        whole, _ = timed(lambda: nf.evaluate(procedure, X, y, progress=False, **options), most=1)
+    return whole, whole - sum(inside)
+
+
 def cost_of(name, procedure, X, y):
-    """A run directory also fits the final model, so that is timed apart."""
-
-    def stored():
-        with tempfile.TemporaryDirectory() as parent:
-            nf.evaluate(procedure, X, y, run_dir=Path(parent, "run"), progress=False)
-
-    plain, _ = timed(lambda: nf.evaluate(procedure, X, y, progress=False))
-    final, _ = timed(lambda: procedure.fit(X, y))
-    whole, _ = timed(stored)
-    added = whole - plain - final
-    seconds = (f"{figure:.2f}" for figure in (plain, final, whole, added))
-    row(name, *seconds, f"{added / (plain + final):.1%}")
+    """A run directory also fits the final model, which is in the run's time and is no overhead."""
+    _, plain = outside_tasks(procedure, X, y)
+    with tempfile.TemporaryDirectory() as parent:
+        whole, stored = outside_tasks(procedure, X, y, run_dir=Path(parent, "run"))
+    row(name, f"{whole:.2f}", f"{stored - plain:.2f}", f"{(stored - plain) / whole:.1%}")
 
 
 def cost():
-    header("run", "evaluation, s", "final model, s", "both with run_dir, s", "added, s", "added")
+    header("run", "with run_dir, s", "added by the store, s", "share")
+    nf.evaluate(ridge(2), *workloads.regression(60, 20), progress=False)  # loads the modules
     cost_of("ridge-wide", ridge(50), *workloads.regression(200, 5_000))
     params = {"max_features": [3, 6], "max_depth": [3, 6, None]}
     forests = nf.Procedure(nf.grid(RandomForestClassifier(120), params), metric="roc_auc")
