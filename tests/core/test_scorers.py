@@ -46,6 +46,7 @@ def assert_as_in_scikit_learn(estimator, X, y):
     assert ours.tolist() == pytest.approx(np.abs(ms.cross_val_score(estimator, X, y, cv=FOLDS)))
 
 
+@pytest.mark.filterwarnings("ignore:.*likelihood_ratio")
 @pytest.mark.parametrize(
     ("scoring", "y"),
     [

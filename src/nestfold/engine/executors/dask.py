@@ -93,8 +93,8 @@ class DaskExecutor(Executor):
         except (distributed.KilledWorker, MemoryError):
             # Dask gives a task up only once several workers, restarted ones too, died under it.
             return Lost(fresh=True)
-        except CancelledError:
-            raise _disconnected() from None
+        except (CancelledError, OSError) as error:  # the client may not know yet that it is cut off
+            raise _disconnected() from error
         except Exception:
             self._check_connected()
             raise
