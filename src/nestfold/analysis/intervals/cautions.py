@@ -30,7 +30,7 @@ _CHANCE_IS_THE_FLOOR = (_RANKING - {"average_precision"}) | {
 def cautions(held: HeldOut) -> Iterator[str]:
     noun = "row" if held.result.info.n_groups is None else "group"
     scarce = _few_units(held, noun) or _rare_class(held, noun)
-    return filter(None, [scarce, _nearly_perfect(held), _heavy_tails(held)])
+    return filter(None, [scarce or _nearly_perfect(held), _heavy_tails(held)])
 
 
 def hidden_shares(held: HeldOut) -> Iterator[str]:
@@ -83,7 +83,7 @@ def _rare_class(held: HeldOut, noun: str) -> str:
     )
     if count >= _FEWEST_OF_A_CLASS:
         return ""
-    about = "" if noun == "row" and "sample_weight" not in info.fingerprints else "the weight of "
+    about = "" if noun == "row" and "sample_weight" not in info.fingerprints else "about "
     return f"It rests on only {about}{counted(count, noun)} with {kind}."
 
 
@@ -92,7 +92,7 @@ def _nearly_perfect(held: HeldOut) -> str:
         return ""
     if (1 - held.result.estimate) * held.effective_count() >= _FEWEST_MISRANKED:
         return ""
-    return "The ranking is so nearly perfect that too few mistakes show how much it varies."
+    return "For a sample this size the ranking is nearly perfect, so few mistakes show its spread."
 
 
 def _heavy_tails(held: HeldOut) -> str:
