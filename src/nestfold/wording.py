@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Iterable
 
 
 def number(value: float, *, signed: bool = False, like: float | None = None) -> str:
@@ -17,6 +18,12 @@ def number(value: float, *, signed: bool = False, like: float | None = None) -> 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def count_range(counts: Iterable[int]) -> str:
+    """Such as '24', or '1,200 to 1,350'."""
+    ordered = sorted(counts)
+    return f"{ordered[0]:,}" + (f" to {ordered[-1]:,}" if ordered[-1] > ordered[0] else "")
 
 
 def printable(text: str) -> str:

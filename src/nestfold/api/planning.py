@@ -1,12 +1,11 @@
 """Shows what an evaluation would do, without fitting anything."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nestfold.api.evaluation import as_folder, check_time_limit
@@ -21,7 +20,7 @@ from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.engine.schedule import make_branches
 from nestfold.report.summary import Line, as_html, as_text, note_lines
 from nestfold.store.directory import check_folder
-from nestfold.wording import counted
+from nestfold.wording import count_range, counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,13 +136,9 @@ def _design_lines(study: Study) -> list[Line]:
 
 
 def _fold_words(folds: Folds, splits: Sequence[Split]) -> str:
-    trained, tested = _span(s.n_train for s in splits), _span(len(s.test) for s in splits)
+    trained = count_range(split.n_train for split in splits)
+    tested = count_range(len(split.test) for split in splits)
     return f"{folds.description}: train on {trained} rows, score on {tested}."
-
-
-def _span(sizes: Iterable[int]) -> str:
-    distinct = np.unique(list(sizes))
-    return f"{distinct[0]:,}" + (f" to {distinct[-1]:,}" if len(distinct) > 1 else "")
 
 
 def _shortcuts(method: Method) -> pd.DataFrame:

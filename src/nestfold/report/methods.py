@@ -8,7 +8,7 @@ from nestfold.design.candidates import short_names, show
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.record import Record
 from nestfold.report.phrases import inner_words, unit_words
-from nestfold.wording import counted, number
+from nestfold.wording import count_range, counted, number
 
 _VALUES_LISTED = 6
 _FAMILIES_DESCRIBED = 12
@@ -64,8 +64,7 @@ def _data(result: Record) -> str:
 
 
 def _outer(result: Record) -> Iterator[str]:
-    sizes = result.folds["n_train"]
-    span = f"{sizes.min():,}" + (f" to {sizes.max():,}" if sizes.max() > sizes.min() else "")
+    span = count_range(result.folds["n_train"])
     yield f"The outer loop had {result.outer.description}; training sets held {span} rows."
     if result.info.n_groups is not None:
         yield "No group was divided between training and held-out rows."

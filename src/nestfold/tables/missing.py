@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from nestfold.tables.cells import Column, Sheet
-from nestfold.tables.text import as_text, count
+from nestfold.tables.text import as_text
+from nestfold.wording import counted
 
 MISSING = frozenset(
     {"", "?", ".", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"}
@@ -58,5 +59,5 @@ def blank_markers(sheet: Sheet, markers: Iterable[str], notices: list[str]) -> S
                     columns[name], cells=np.where(hits, "", columns[name].cells)
                 )
         hint = f" There is no column {prefix!r}." if prefix and not only and not found else ""
-        notices.append(f"Read {count(found, 'cell')} as missing for the marker {marker!r}.{hint}")
+        notices.append(f"Read {counted(found, 'cell')} as missing for the marker {marker!r}.{hint}")
     return replace(sheet, columns=columns)

@@ -18,7 +18,8 @@ from nestfold.tables.numbers import NumberReader
 from nestfold.tables.options import ReadOptions, Roles
 from nestfold.tables.roles import numeric_roles, read_roles, whole_if_possible
 from nestfold.tables.table import NewTable, Schema, Table, as_frame
-from nestfold.tables.text import Names, count
+from nestfold.tables.text import Names
+from nestfold.wording import counted
 
 
 def read_new_table(
@@ -59,10 +60,10 @@ def read_new_table(
     y = values[named["target"]] if "target" in named else None
     outcome = "without" if y is None else "with"
     columns = f"both {roles.target!r} and {roles.event!r}" if roles.event else repr(roles.target)
-    notices.insert(0, f"Read {count(len(sheet.lines), 'row')}, {outcome} {columns}.")
+    notices.insert(0, f"Read {counted(len(sheet.lines), 'row')}, {outcome} {columns}.")
     X = as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)})
     if gaps := int(X.isna().to_numpy().sum()):
-        notices.append(f"The predictors have {count(gaps, 'missing value')}.")
+        notices.append(f"The predictors have {counted(gaps, 'missing value')}.")
     if len(X) > 1 and len(empty := X.columns[X.isna().all()]):
         notices.append(f"No row has a value for {listing(empty)}.")
     if strange := [e["name"] for e in schema["predictors"] if _out_of_range(e, X)]:
@@ -107,7 +108,7 @@ def _find_predictors(sheet: Sheet, predictors: list[str]) -> list[str]:
         if absent[0] in next(iter(sheet.columns.values())).texts:
             remedy = "Its features are in rows. Give --samples, with a sheet that lists the ids."
         raise NestfoldError(
-            f"{sheet.source.name} lacks {count(len(absent), 'predictor')} that the model needs: "
+            f"{sheet.source.name} lacks {counted(len(absent), 'predictor')} that the model needs: "
             f"{listing(absent)}.",
             remedy,
         )

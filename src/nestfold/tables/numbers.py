@@ -15,7 +15,7 @@ from nestfold.tables.dates import looks_like_dates
 from nestfold.tables.missing import MISSING, is_missing_number
 from nestfold.tables.numerals import implied_mark, is_number, parse_number
 from nestfold.tables.options import DECIMALS
-from nestfold.tables.text import count
+from nestfold.wording import counted
 
 _DECIMAL_REMEDY = "Give --decimal point or --decimal comma."
 _SHAPE = str.maketrans("23456789", "1" * 8)  # few shapes, so that the cache answers
@@ -130,7 +130,7 @@ class NumberReader:
             raise _not_a_number(column, unread, mark, optional)
         if unread:
             self._notices.append(
-                f"Read {count(len(unread), 'value')} of {column.name!r} as missing: "
+                f"Read {counted(len(unread), 'value')} of {column.name!r} as missing: "
                 f"{listing(dict.fromkeys(column.texts[row] for row in unread), 4)}."
             )
         self._check_units(column, units)
@@ -193,7 +193,7 @@ def _not_a_number(column: Column, rows: list[int], mark: str, optional: bool) ->
             rows[0], "but numbers are needed there", "Check that it is the right column."
         )
     if len(rows) > 1:
-        problem += f" ({count(len(rows), 'such cell')} in all)"
+        problem += f" ({counted(len(rows), 'such cell')} in all)"
     remedy = f"Write a plain number there, or give --missing={shlex.quote(text[:60])}."
     if optional:
         remedy += (

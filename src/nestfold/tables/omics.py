@@ -8,7 +8,7 @@ import numpy as np
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, listing
 from nestfold.tables.cells import Column, Sheet
-from nestfold.tables.text import count
+from nestfold.wording import counted
 
 
 def join_samples(matrix: Sheet, samples: Sheet, id: str | None, notices: list[str]) -> Sheet:
@@ -29,8 +29,8 @@ def join_samples(matrix: Sheet, samples: Sheet, id: str | None, notices: list[st
         lines = np.full(len(order), matrix.lines[row])
         columns[name] = Column(name, cells[row], matrix.source, lines, order)
     notices.append(
-        f"Joined {count(len(cells), 'feature')} of {matrix.source.name} to "
-        f"{count(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
+        f"Joined {counted(len(cells), 'feature')} of {matrix.source.name} to "
+        f"{counted(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
     )
     return Sheet(samples.source, columns, samples.lines, samples.unnamed, id=ids.name)
 
@@ -80,7 +80,7 @@ def _match(ids: Column, headings: Collection[str], matrix: str, notices: list[st
         )
     if absent:
         notices.append(
-            f"Dropped {count(len(absent), 'sample')} not in {matrix}: {listing(absent)}."
+            f"Dropped {counted(len(absent), 'sample')} not in {matrix}: {listing(absent)}."
         )
     if spare:
         notices.append(f"Set aside columns of {matrix} that are no sample: {listing(spare)}.")

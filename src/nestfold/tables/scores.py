@@ -12,7 +12,7 @@ from nestfold.tables.loading import load_sheet
 from nestfold.tables.missing import MISSING, without_zero_fraction
 from nestfold.tables.numbers import NumberReader
 from nestfold.tables.options import ReadOptions
-from nestfold.tables.text import count
+from nestfold.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
     repeat, fold = (_read_key(sheet, name) for name in ("repeat", "fold"))
     if fold is not None:
         _check_splits(sheet, repeat, fold)
-    notices.insert(0, f"Read {count(len(inner), 'pair')} of scores from {sheet.source.name}.")
+    notices.insert(0, f"Read {counted(len(inner), 'pair')} of scores from {sheet.source.name}.")
     return Scores(inner, outer, repeat, fold, sheet.lines, tuple(notices))
 
 

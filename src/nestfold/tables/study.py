@@ -31,7 +31,7 @@ from nestfold.tables.roles import (
     whole_if_possible,
 )
 from nestfold.tables.table import StudyTable, Table, as_frame
-from nestfold.tables.text import count
+from nestfold.wording import counted
 
 
 def read_study_table(
@@ -119,7 +119,9 @@ class _Study:
             raise NestfoldError(f"No row has a value for {what}.", "Check the choice of target.")
         if lacking.any():
             places = self.sheet.source.among(self.sheet.lines[lacking])
-            self.notices.append(f"Dropped {count(lacking.sum(), 'row')} with no {what}: {places}.")
+            self.notices.append(
+                f"Dropped {counted(lacking.sum(), 'row')} with no {what}: {places}."
+            )
             self.sheet, self.n_without_target = self.sheet.take(~lacking), int(lacking.sum())
         return kind
 
@@ -215,14 +217,14 @@ class _Study:
         sheet = self.sheet
         roles = {**self.roles.named(), **({"id": sheet.id} if sheet.id else {})}
         lead = [
-            f"Read {count(len(sheet.lines), 'row')} and {count(len(kinds), 'predictor')}, with "
+            f"Read {counted(len(sheet.lines), 'row')} and {counted(len(kinds), 'predictor')}, with "
             + ", ".join(f"{role} {name!r}" for role, name in roles.items())
             + "."
         ]
         if text := [name for name, kind in kinds.items() if kind == "text"]:
-            lead.append(f"Read {count(len(text), 'predictor')} as categories: {listing(text)}.")
+            lead.append(f"Read {counted(len(text), 'predictor')} as categories: {listing(text)}.")
         if empty:
-            lead.append(f"The predictors have {count(empty, 'missing value')}.")
+            lead.append(f"The predictors have {counted(empty, 'missing value')}.")
         if self.options.samples and (
             own := [name for name in kinds if sheet.columns[name].samples is None]
         ):

@@ -31,11 +31,6 @@ def folded(cell: object) -> str:
     return as_text(cell).casefold()
 
 
-def count(number: int, noun: str) -> str:
-    """A number with its noun, such as '1 row' or '1,200 rows'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 class Names:
     """Finds names that were typed in another case or with stray spaces."""
 
