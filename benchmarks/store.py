@@ -15,14 +15,15 @@ from sklearn.linear_model import Ridge
 import nestfold as nf
 from benchmarks import workloads
 from benchmarks.timing import header, row, timed
-from nestfold.api.provenance import make_manifest
-from nestfold.api.study import make_study
-from nestfold.engine.executors import make_executor
-from nestfold.engine.job import Task, make_job, run_task
-from nestfold.engine.progress import Progress
-from nestfold.engine.session import Session
+from nestfold.api.arguments import make_design
+from nestfold.engine.job import make_job
+from nestfold.execution import make_executor
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.progress import Progress
+from nestfold.execution.task import Task, run_task
+from nestfold.runs.provenance import make_manifest
 from nestfold.store.directory import open_directory
-from nestfold.store.results import TaskResult
+from nestfold.store.task_result import TaskResult
 
 N_TASKS = 2_000
 
@@ -41,7 +42,7 @@ def outside_tasks(procedure, X, y, **options):
         inside.append(seconds)
         return result
 
-    with mock.patch("nestfold.engine.executors.local.run_task", run_timed):
+    with mock.patch("nestfold.execution.local.run_task", run_timed):
         whole, _ = timed(lambda: nf.evaluate(procedure, X, y, progress=False, **options), most=1)
     return whole, whole - sum(inside)
 
@@ -87,18 +88,18 @@ class Idle(Task):
 
 def rate(name, n_jobs=None, scheduler=None):
     """A worker on tasks of one second asks for one a second, so the rate is the workers fed."""
-    study = make_study(ridge(2), *workloads.regression(60, 20), {})
-    job, manifest = make_job(study.data, study.method, 1), make_manifest(study, None)
+    study = make_design(ridge(2), *workloads.regression(60, 20), {})
+    job, manifest = make_job(study.data, study.procedure, 1), make_manifest(study, None)
     executor = make_executor(job, n_jobs, scheduler, after_a_death=True)  # so only workers work
     with (
         tempfile.TemporaryDirectory() as parent,
         open_directory(Path(parent, "run"), manifest) as directory,
-        closing(Session(job, executor, Progress(False), directory)) as session,
+        closing(Coordinator(job, executor, Progress(False), directory)) as coordinator,
     ):
-        list(session.perform([Idle(f"warm-{number}") for number in range(200)]))
+        list(coordinator.perform([Idle(f"warm-{number}") for number in range(200)]))
         tasks = [Idle(f"timed-{number}") for number in range(N_TASKS)]
         start, own = time.perf_counter(), time.process_time()
-        list(session.perform(tasks))
+        list(coordinator.perform(tasks))
         seconds, own = time.perf_counter() - start, time.process_time() - own
     row(name, f"{N_TASKS / seconds:,.0f}", f"{own / N_TASKS * 1e3:.2f}", int(N_TASKS / seconds / 2))
 

@@ -6,17 +6,17 @@ Only the names in `__all__` are public. They load on first use, so that the comm
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from nestfold.analysis.calibration import calibration as calibration
-    from nestfold.analysis.comparison import compare as compare
-    from nestfold.analysis.gap import gap as gap
-    from nestfold.analysis.intervals import interval as interval
-    from nestfold.analysis.outside_gap import gap_from_scores as gap_from_scores
-    from nestfold.analysis.stability import stability as stability
+    from nestfold.analyses.calibration.calibration import calibration as calibration
+    from nestfold.analyses.comparison.compare import compare as compare
+    from nestfold.analyses.gap.gap import gap as gap
+    from nestfold.analyses.gap.outside import gap_from_scores as gap_from_scores
+    from nestfold.analyses.intervals import interval as interval
+    from nestfold.analyses.stability.stability import stability as stability
     from nestfold.api.evaluation import evaluate as evaluate
-    from nestfold.api.final_model import load_model as load_model
+    from nestfold.api.models import load_model as load_model
     from nestfold.api.permutation import permutation_test as permutation_test
     from nestfold.api.planning import plan as plan
     from nestfold.api.procedure import Procedure as Procedure
@@ -33,12 +33,12 @@ if TYPE_CHECKING:
     from nestfold.report.page import write_report as write_report
 
 _HOMES = {
-    "calibration": "analysis.calibration",
-    "compare": "analysis.comparison",
+    "calibration": "analyses.calibration.calibration",
+    "compare": "analyses.comparison.compare",
     "figures": "report.export",
-    "interval": "analysis.intervals",
+    "interval": "analyses.intervals",
     "permutation_test": "api.permutation",
-    "stability": "analysis.stability",
+    "stability": "analyses.stability.stability",
     "write_report": "report.page",
     "ElasticNetLogistic": "estimators.elastic_net_logistic",
     "ForwardFolds": "design.folds",
@@ -46,11 +46,11 @@ _HOMES = {
     "Procedure": "api.procedure",
     "Result": "api.result",
     "evaluate": "api.evaluation",
-    "gap": "analysis.gap",
-    "gap_from_scores": "analysis.outside_gap",
+    "gap": "analyses.gap.gap",
+    "gap_from_scores": "analyses.gap.outside",
     "grid": "design.families",
     "load": "api.result",
-    "load_model": "api.final_model",
+    "load_model": "api.models",
     "metric": "design.metrics",
     "optuna_search": "design.families",
     "plan": "api.planning",

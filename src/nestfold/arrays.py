@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
-Rows: TypeAlias = NDArray[np.integer[Any]]
+Positions: TypeAlias = NDArray[np.integer[Any]]
 
 # scikit-learn ships no type information, and both of these are duck-typed.
 Estimator: TypeAlias = Any

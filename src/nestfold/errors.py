@@ -2,15 +2,64 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from types import ModuleType
+from typing import TypeAlias
+
+from nestfold.wording import one_line
+
+
+@dataclass(frozen=True)
+class Option:
+    """An argument of the library, with the value to give it if there is one.
+
+    Messages hold these in place of text, so that the command can name its flag or key instead.
+    """
+
+    name: str
+    value: object = None
+
+    def __str__(self) -> str:
+        value = f'"{self.value}"' if isinstance(self.value, str) else self.value
+        return self.name if value is None else f"{self.name}={value}"
+
+
+class Given(Option):
+    """An argument with the value that the user gave it."""
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value!r}"
+
+
+@dataclass(frozen=True)
+class InPython:
+    """Words that make sense only to someone who calls the library."""
+
+    words: str
+    otherwise: "Message" = ""
+
+
+Message: TypeAlias = str | Option | InPython | tuple["Message", ...]
+Spelling: TypeAlias = Callable[[Option], str]
+
+
+def spell(message: Message, spelling: Spelling | None = None) -> str:
+    """A message as text: for Python, or with another front end's spelling of the options."""
+    if isinstance(message, tuple):
+        return "".join(spell(part, spelling) for part in message)
+    if isinstance(message, InPython):
+        return spell(message.otherwise, spelling) if spelling else message.words
+    return spelling(message) if spelling and isinstance(message, Option) else str(message)
 
 
 class NestfoldError(ValueError):
     """A problem with the input. The message gives the cause, then the remedy."""
 
-    def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(f"{cause}\n{remedy}" if remedy else cause)
+    def __init__(self, cause: Message, remedy: Message = "") -> None:
+        self.cause = cause
+        self.message: Message = (cause, "\n", remedy) if remedy else cause
+        super().__init__(spell(self.message))
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:
@@ -37,3 +86,9 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
             f"Install nestfold with its {extra!r} extra: in nestfold's folder, "
             f'pip install ".[{extra}]".',
         ) from error
+
+
+def failure_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):  # a fact about the machine, not yet about the candidate
+        raise error
+    return one_line(f"{type(error).__name__}: {error}")

@@ -1,6 +1,7 @@
 """Numbers, counts and users' text, as they appear in sentences."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -37,3 +38,8 @@ def printable(text: str) -> str:
 
 
 _BIDI = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+
+
+def one_line(message: str, most: int = 300) -> str:
+    text = re.sub(r"\s+", " ", message).strip()
+    return text if len(text) <= most else text[: most - 3] + "..."

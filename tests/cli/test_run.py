@@ -165,12 +165,12 @@ def test_weights_votes_rule_and_extras_reach_the_run(nestfold, save):
 
 def test_the_machines_flags_reach_evaluate(nestfold, save, monkeypatch):
     def stop(study, extras, **arguments):
-        seen.update(arguments, shortcuts=study.method.shortcuts)
+        seen.update(arguments, shortcuts=study.procedure.shortcuts)
         raise KeyboardInterrupt
 
     save()
     seen = {}
-    monkeypatch.setattr("nestfold.cli.running.evaluate_study", stop)
+    monkeypatch.setattr("nestfold.cli.running.evaluate_design", stop)
     found = nestfold(f"run {QUICK} --jobs 3 --scheduler somewhere --time-limit 5")
     names = ("n_jobs", "scheduler", "time_limit", "shortcuts")
     assert [seen[name] for name in names] == [3, "somewhere", 5, "all"]

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import nestfold as nf
 from nestfold.store.archive import pack, unpack
-from tests.runs.stage import snapshot
+from tests.stage import snapshot
 from tests.runs.write_format_1 import CONTENTS, FOLDER, X, Y, cells, evaluate
 
 RECORDED = json.loads(CONTENTS.read_text())

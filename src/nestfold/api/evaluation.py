@@ -10,26 +10,26 @@ from typing import Any
 
 import pandas as pd
 
-from nestfold.api.design_checks import with_checks
-from nestfold.api.extras import Extra, resolve_extras
-from nestfold.api.final_model import FinalTask
-from nestfold.api.provenance import make_manifest
-from nestfold.api.recording import make_record
+from nestfold.analyses.catalogue import Extra, resolve_extras
+from nestfold.analyses.checks.findings import with_checks
+from nestfold.api.arguments import make_design
 from nestfold.api.result import Result, as_result
-from nestfold.api.study import Study, make_study
-from nestfold.api.tabulate import inner_table
 from nestfold.arrays import Matrix
 from nestfold.design.identity import short_digest
-from nestfold.design.layout import Run, check_fit_count, count_fits, final_run
+from nestfold.design.nesting import Design, NestedSplit, check_fit_count, count_fits, final_run
 from nestfold.design.notes import Note
-from nestfold.engine.executors import make_executor
-from nestfold.engine.job import make_job
+from nestfold.engine.final_model import FinalTask
+from nestfold.engine.inner_loop import NoEligibleCandidateError
+from nestfold.engine.job import Job, make_job
 from nestfold.engine.nested import run_all, select
-from nestfold.engine.progress import Progress
-from nestfold.engine.selection import NoEligibleCandidateError
-from nestfold.engine.session import Session
 from nestfold.errors import NestfoldError
-from nestfold.record import Record
+from nestfold.execution import make_executor
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.progress import Progress
+from nestfold.results.record import Record
+from nestfold.runs.provenance import make_manifest
+from nestfold.runs.recording import make_record
+from nestfold.runs.tables import inner_table
 from nestfold.store.archive import to_json
 from nestfold.store.directory import MODEL, ended_abruptly, finished_record, open_directory
 
@@ -99,7 +99,7 @@ def evaluate(
     True
     """
     structure = {"groups": groups, "time": time, "sample_weight": sample_weight}
-    study = make_study(
+    design = make_design(
         procedure,
         X,
         y,
@@ -110,8 +110,8 @@ def evaluate(
         seed=seed,
         metric=metric,
     )
-    return evaluate_study(
-        study,
+    return evaluate_design(
+        design,
         extras,
         n_jobs=n_jobs,
         scheduler=scheduler,
@@ -121,8 +121,8 @@ def evaluate(
     )
 
 
-def evaluate_study(
-    study: Study,
+def evaluate_design(
+    design: Design,
     extras: Any,
     *,
     n_jobs: int | None,
@@ -132,25 +132,25 @@ def evaluate_study(
     progress: bool | None = None,
 ) -> Result:
     wanted = resolve_extras(extras)
-    check_fit_count(sum(extra.fits(study) for extra in wanted))
+    check_fit_count(sum(extra.fits(design) for extra in wanted))
     check_time_limit(time_limit)
     folder = None if run_dir is None else as_folder(run_dir)
     if folder:
-        manifest = make_manifest(study, time_limit)
+        manifest = make_manifest(design, time_limit)
         complete = finished_record(folder, manifest)
         if complete and _holds(complete, wanted) and not _lost_its_model(complete, folder):
             return as_result(complete)
-    final = final_run(study.data, study.method) if folder else None
-    job = make_job(study.data, study.method, len(study.runs), time_limit)
-    workers = study.settings["n_jobs"] if n_jobs is None else n_jobs
+    final = final_run(design.data, design.procedure) if folder else None
+    job = make_job(design.data, design.procedure, len(design.runs), time_limit)
+    workers = design.settings["n_jobs"] if n_jobs is None else n_jobs
     died = folder is not None and ended_abruptly(folder)
     # The executor comes first, so that a wrong address leaves no folder behind.
     executor = make_executor(job, workers, scheduler, resumable=bool(folder), after_a_death=died)
-    session = Session(job, executor, Progress(progress))
-    with ExitStack() as lock, closing(session):  # the work stops before the lock is released
+    coordinator = Coordinator(job, executor, Progress(progress))
+    with ExitStack() as lock, closing(coordinator):  # the work stops before the lock is released
         if folder:
-            session.directory = lock.enter_context(open_directory(folder, manifest))
-        return as_result(_run(study, session, wanted, final))
+            coordinator.directory = lock.enter_context(open_directory(folder, manifest))
+        return as_result(_run(design, coordinator, wanted, final))
 
 
 def check_time_limit(seconds: Any) -> None:
@@ -173,40 +173,49 @@ def _lost_its_model(record: Record, folder: Path) -> bool:
     return "final_selection" in record.table_names and not (folder / MODEL).exists()
 
 
-def _run(study: Study, session: Session, extras: Sequence[Extra], final: Run | None) -> Record:
-    fits = sum(count_fits(study.method, run) for run in study.runs)
-    session.progress.begin("Nested cross-validation", fits)
-    finished = run_all(session, study.runs)
+def _run(
+    design: Design,
+    coordinator: Coordinator[Job],
+    extras: Sequence[Extra],
+    final: NestedSplit | None,
+) -> Record:
+    fits = sum(count_fits(design.procedure, run) for run in design.runs)
+    coordinator.progress.begin("Nested cross-validation", fits)
+    finished = run_all(coordinator, design.runs)
     tables: dict[str, pd.DataFrame] = {}
     notes: list[Note] = []
-    model = _final_model(study, session, final, tables, notes) if final else None
+    model = _final_model(design, coordinator, final, tables, notes) if final else None
     for extra in extras:
-        session.progress.begin(extra.title, extra.fits(study))
-        tables |= extra.run(study, session, finished)
-    record = make_record(study, finished, notes, {e.name: vars(e) for e in extras}, tables)
-    record = with_checks(study, record)
-    if session.directory and (earlier := session.directory.finished()):  # its extras stay
+        coordinator.progress.begin(extra.title, extra.fits(design))
+        tables |= extra.run(design, coordinator, finished)
+    record = make_record(design, finished, notes, {e.name: vars(e) for e in extras}, tables)
+    record = with_checks(design, record)
+    if coordinator.directory and (earlier := coordinator.directory.finished()):  # its extras stay
         kept = {name: earlier.table(name) for name in earlier.table_names}
         kept |= {name: record.table(name) for name in record.table_names}
         info = replace(
             record.info, extras=earlier.info.extras | record.info.extras, ledger=earlier.info.ledger
         )
         record = Record(info, record.outer, record.inner, kept)
-    return session.directory.finish(record, model) if session.directory else record
+    return coordinator.directory.finish(record, model) if coordinator.directory else record
 
 
 def _final_model(
-    study: Study, session: Session, run: Run, tables: dict[str, pd.DataFrame], notes: list[Note]
+    design: Design,
+    coordinator: Coordinator[Job],
+    run: NestedSplit,
+    tables: dict[str, pd.DataFrame],
+    notes: list[Note],
 ) -> bytes | None:
     """Run the procedure on all rows. If that fails the estimate still stands, so it is a note."""
-    session.progress.begin("Final model", count_fits(study.method, run))
+    coordinator.progress.begin("Final model", count_fits(design.procedure, run))
     try:
-        [choice] = select(session, [run])
+        [choice] = select(coordinator, [run])
     except NoEligibleCandidateError as error:
         notes.append(Note("no-final-model", f"There is no final model. {error}", "warning"))
         return None
     task = FinalTask(f"final-model-{short_digest(choice.candidate.label)}", choice.candidate)
-    result = dict(session.perform([task]))[task]
+    result = dict(coordinator.perform([task]))[task]
     if result.failures:
         notes.append(
             Note("no-final-model", f"There is no final model. {result.failures[0][1]}", "warning")

@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import Any
 
-from nestfold.analysis.significance import PermutationTest
+from nestfold.analyses.permutation.significance import PermutationTest
 from nestfold.api.evaluation import evaluate
 from nestfold.arrays import Matrix
 

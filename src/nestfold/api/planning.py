@@ -8,17 +8,18 @@ from typing import Any
 
 import pandas as pd
 
+from nestfold.analyses.catalogue import resolve_extras
+from nestfold.api.arguments import make_design
 from nestfold.api.evaluation import as_folder, check_time_limit
-from nestfold.api.extras import resolve_extras
-from nestfold.api.study import Study, make_study
-from nestfold.api.tabulate import fold_sizes, notes_table
 from nestfold.arrays import Matrix
 from nestfold.design.folds import Folds, Split
-from nestfold.design.layout import check_fit_count, count_fits, final_run
-from nestfold.design.method import Method
+from nestfold.design.nesting import Design, check_fit_count, count_fits, final_run
+from nestfold.design.notes import notes_table
+from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.engine.schedule import make_branches
 from nestfold.report.summary import Line, as_html, as_text, note_lines
+from nestfold.runs.tables import fold_sizes
 from nestfold.store.directory import check_folder
 from nestfold.wording import count_range, counted
 
@@ -78,7 +79,7 @@ def plan(
     Nothing is fitted, written or connected to.
     """
     structure = {"groups": groups, "time": time, "sample_weight": sample_weight}
-    study = make_study(
+    design = make_design(
         procedure,
         X,
         y,
@@ -89,24 +90,24 @@ def plan(
         seed=seed,
         metric=metric,
     )
-    return plan_of(study, extras, time_limit, run_dir)
+    return plan_of(design, extras, time_limit, run_dir)
 
 
-def plan_of(study: Study, extras: Any, time_limit: float | None, run_dir: Any) -> Plan:
+def plan_of(design: Design, extras: Any, time_limit: float | None, run_dir: Any) -> Plan:
     check_time_limit(time_limit)
-    method = study.method
-    fits = {"inner fits and refits": sum(count_fits(method, run) for run in study.runs)}
-    fits |= {f"for {extra.name}": extra.fits(study) for extra in resolve_extras(extras)}
+    method = design.procedure
+    fits = {"inner fits and refits": sum(count_fits(method, run) for run in design.runs)}
+    fits |= {f"for {extra.name}": extra.fits(design) for extra in resolve_extras(extras)}
     if run_dir is not None:
         check_folder(as_folder(run_dir))
-        fits["for the final model"] = count_fits(method, final_run(study.data, method))
+        fits["for the final model"] = count_fits(method, final_run(design.data, method))
     check_fit_count(sum(fits.values()))
     folds = pd.DataFrame(
-        {"repeat": r.split.repeat, "fold": r.split.fold, **fold_sizes(r)} for r in study.runs
+        {"repeat": r.split.repeat, "fold": r.split.fold, **fold_sizes(r)} for r in design.runs
     )
-    shortcuts, notes = _shortcuts(method), notes_table(study.notes)
+    shortcuts, notes = _shortcuts(method), notes_table(design.notes)
     lines = [
-        *_design_lines(study),
+        *_design_lines(design),
         ("Fits", ", ".join(f"{count:,} {what}" for what, count in fits.items()) + "."),
         ("Shortcuts", "\n".join(map(_shortcut_words, shortcuts.itertuples())) or "None applies."),
         *note_lines(notes, most=len(notes)),
@@ -114,23 +115,23 @@ def plan_of(study: Study, extras: Any, time_limit: float | None, run_dir: Any) -
     return Plan(folds, shortcuts, notes, method.n_candidates, sum(fits.values()), lines)
 
 
-def _design_lines(study: Study) -> list[Line]:
-    data, method, scoring = study.data, study.method, study.method.scoring
+def _design_lines(design: Design) -> list[Line]:
+    data, method, scoring = design.data, design.procedure, design.procedure.scoring
     about = f"{counted(data.n_rows, 'row')}, {counted(data.n_features, 'column')}"
     if data.group_codes is not None:
         about += f", {counted(int(data.group_codes.max()) + 1, 'group')}"
-    about += f"; {data.outcome.task} target"
-    if data.outcome.task == "binary":
+    about += f"; {data.outcome.type} target"
+    if data.outcome.type == "binary":
         about += f", positive {data.outcome.stratum_name(scoring.positive)}"
     metric, how = scoring.metric, AGGREGATE_WORDS[scoring.aggregate]
-    inner, inner_words = study.runs[0].inner, "None: the estimator tunes itself."
+    inner, inner_words = design.runs[0].inner, "None: the estimator tunes itself."
     if inner is not None:
-        inner_words = _fold_words(inner, [s for run in study.runs for s in run.inner_splits])
+        inner_words = _fold_words(inner, [s for run in design.runs for s in run.inner_splits])
     return [
         ("Data", f"{about}."),
         ("Metric", f"{metric.label}, {metric.direction} is better; {how}."),
         ("Candidates", f"{method.n_candidates:,} from {', '.join(method.families)}."),
-        ("Outer", _fold_words(study.outer, study.outer.splits)),
+        ("Outer", _fold_words(design.outer, design.outer.splits)),
         ("Inner", inner_words),
     ]
 
@@ -141,7 +142,7 @@ def _fold_words(folds: Folds, splits: Sequence[Split]) -> str:
     return f"{folds.description}: train on {trained} rows, score on {tested}."
 
 
-def _shortcuts(method: Method) -> pd.DataFrame:
+def _shortcuts(method: CheckedProcedure) -> pd.DataFrame:
     served: Counter[tuple[str, str, str]] = Counter()
     branches = [] if method.black_box else make_branches(method, dict(enumerate(method.examples)))
     for group in (g for branch in branches for root in branch.roots for g in root.descendants()):

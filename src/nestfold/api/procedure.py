@@ -13,27 +13,28 @@ from sklearn.utils import ClassifierTags, RegressorTags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nestfold.api.final_model import fit_final
-from nestfold.api.run_notes import run_notes
-from nestfold.api.tabulate import inner_table
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import matrix
 from nestfold.data.outcome import is_survival, make_outcome
 from nestfold.design.candidates import Candidate, named_families
 from nestfold.design.families import Family
-from nestfold.design.layout import check_fit_count, count_fits, final_run
-from nestfold.design.method import Shortcuts, expand, kind_of, prepare
-from nestfold.design.method_notes import method_notes
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
+from nestfold.design.nesting import check_fit_count, count_fits, final_run
+from nestfold.design.procedure import Shortcuts, expand, kind_of, prepare
+from nestfold.design.procedure_notes import procedure_notes
 from nestfold.design.scoring import Aggregate
 from nestfold.design.steps import will_offer
-from nestfold.engine.executors import make_executor
-from nestfold.engine.job import contained, make_job
+from nestfold.engine.final_model import fit_final
+from nestfold.engine.job import make_job
 from nestfold.engine.nested import select
-from nestfold.engine.progress import Progress
-from nestfold.engine.session import Session
 from nestfold.errors import NestfoldError
+from nestfold.execution import make_executor
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.progress import Progress
+from nestfold.execution.task import contained
+from nestfold.runs.notes import run_notes
+from nestfold.runs.tables import inner_table
 
 
 def _offers(method: str) -> Callable[["Procedure"], bool]:
@@ -132,12 +133,12 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         run, job = final_run(data, method), make_job(data, method, 1)
         check_fit_count(count_fits(method, run))
         executor = make_executor(job, self.n_jobs, None)
-        with closing(Session(job, executor, Progress(False))) as session:
-            [choice] = select(session, [run])
+        with closing(Coordinator(job, executor, Progress(False))) as coordinator:
+            [choice] = select(coordinator, [run])
         with contained(job) as caught:
             self._model = fit_final(job, choice.candidate)
         choice.log.warnings.update(caught)
-        for note in [*method_notes(data, method), *run_notes([choice], [])]:
+        for note in [*procedure_notes(data, method), *run_notes([choice], [])]:
             if note.level == "warning" or note.code == "fit-warning":
                 warnings.warn(note.message, stacklevel=2)
         validate_data(self, data.X, skip_check_array=True)

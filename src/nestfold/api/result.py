@@ -3,8 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from nestfold.record import Record
 from nestfold.report.summary import summary_html, summary_text
+from nestfold.results.record import Record
 from nestfold.store.directory import load_record
 
 

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.api.baseline import baseline_responses, describe_baseline
-from nestfold.api.final_model import FinalModel
-from nestfold.api.outer_scores import OuterScores
 from nestfold.arrays import Array
 from nestfold.cli.console import tell
 from nestfold.cli.study.target import target_values
 from nestfold.cli.training_table import TrainingTable, row_digests
 from nestfold.data import Dataset, Outcome
+from nestfold.design.baseline import baseline_responses, describe_baseline
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.scoring import make_scoring
+from nestfold.engine.final_model import FinalModel
+from nestfold.engine.outer_scores import OuterScores
 from nestfold.errors import NestfoldError, listing
-from nestfold.record import Record
 from nestfold.report.summary import Line, as_text
+from nestfold.results.record import Record
 from nestfold.tables import NewTable
 from nestfold.wording import counted, number
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.api.final_model import FinalModel, load_model
+from nestfold.api.models import load_model
 from nestfold.api.result import load
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.external import overlap_with_training, validate
 from nestfold.cli.training_table import recall_table
-from nestfold.engine.job import failure_of
-from nestfold.errors import NestfoldError
+from nestfold.engine.final_model import FinalModel
+from nestfold.errors import NestfoldError, failure_of
 from nestfold.tables import NewTable, ReadOptions, read_new_table, write_csv
 from nestfold.wording import counted
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import nestfold
-from nestfold.analysis.gap import Gap
-from nestfold.analysis.intervals import FROM_EXTRAS
+from nestfold.analyses.gap.gap import Gap
+from nestfold.analyses.intervals import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.study.fields import metric_spelling

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nestfold.api.evaluation import evaluate_study
+from nestfold.api.evaluation import evaluate_design
 from nestfold.api.planning import plan_of
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.flags import Machine
@@ -22,7 +22,7 @@ def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
     folder = settings.out and settings.out.expanduser()
     with _in_users_terms(source), _resumable(folder):
         study = assemble(settings)
-        result = evaluate_study(
+        result = evaluate_design(
             study.study(),
             settings.all_extras,
             n_jobs=machine.jobs,

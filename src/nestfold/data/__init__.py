@@ -1,6 +1,6 @@
 """The user's data, checked once and addressed by position from then on."""
 
 from nestfold.data.dataset import Dataset, make_dataset
-from nestfold.data.outcome import Kind, Outcome, Task
+from nestfold.data.outcome import ModelKind, Outcome, OutcomeType
 
-__all__ = ["Dataset", "Kind", "Outcome", "Task", "make_dataset"]
+__all__ = ["Dataset", "ModelKind", "Outcome", "OutcomeType", "make_dataset"]

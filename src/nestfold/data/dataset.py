@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nestfold.arrays import Array, Floats, Matrix, Rows
+from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data import matrix
-from nestfold.data.outcome import Kind, Outcome, make_outcome, refuse_missing
+from nestfold.data.outcome import ModelKind, Outcome, make_outcome, refuse_missing
 from nestfold.errors import NestfoldError
 
 
@@ -39,7 +39,7 @@ class Dataset:
         return [f"x{position}" for position in range(self.n_features)]
 
     @cached_property
-    def group_codes(self) -> Rows | None:
+    def group_codes(self) -> Positions | None:
         return None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
 
     @cached_property
@@ -47,7 +47,7 @@ class Dataset:
         """A wholly numeric frame as one array, which slices and scales several times faster."""
         return matrix.numeric_array(self.X)
 
-    def predictors(self, rows: Rows, columns: Sequence[int] | None, *, named: bool) -> Matrix:
+    def predictors(self, rows: Positions, columns: Sequence[int] | None, *, named: bool) -> Matrix:
         """A fresh copy of part of X. A numeric frame becomes an array unless `named`."""
         source = self.X if named or self.numbers is None else self.numbers
         part = matrix.take_rows(matrix.take_columns(source, columns), rows)
@@ -69,7 +69,13 @@ class Dataset:
 
 
 def make_dataset(
-    X: Any, y: Any, kind: Kind, *, groups: Any = None, time: Any = None, sample_weight: Any = None
+    X: Any,
+    y: Any,
+    kind: ModelKind,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
     table = matrix.as_matrix(X)
     n_rows = table.shape[0]

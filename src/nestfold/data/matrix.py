@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nestfold.arrays import Array, Matrix, Rows
+from nestfold.arrays import Array, Matrix, Positions
 from nestfold.errors import NestfoldError, listing, suggest
 
 
@@ -45,7 +45,7 @@ def as_matrix(X: Any) -> Matrix:
     return array
 
 
-def take_rows(X: Matrix, rows: Rows) -> Matrix:
+def take_rows(X: Matrix, rows: Positions) -> Matrix:
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.take(rows)
     return np.asarray(X[rows]) if isinstance(X, np.ndarray) else X[rows]

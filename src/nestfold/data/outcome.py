@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from nestfold.arrays import Array, Rows
+from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError, listing
 
-Kind = Literal["regression", "classification", "survival"]
-Task = Literal["regression", "binary", "multiclass", "survival"]
+ModelKind = Literal["regression", "classification", "survival"]
+OutcomeType = Literal["regression", "binary", "multiclass", "survival"]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    task: Task
+    type: OutcomeType
     values: Array  # what estimators are given
     classes: Array  # sorted labels; empty unless classifying
-    strata: Rows | None  # each row's place in `classes`, or its event flag
+    strata: Positions | None  # each row's place in `classes`, or its event flag
 
     @property
     def classifies(self) -> bool:
-        return self.task in ("binary", "multiclass")
+        return self.type in ("binary", "multiclass")
 
     @property
     def coded(self) -> Array:
@@ -36,7 +36,7 @@ class Outcome:
             return f"class {self.classes.tolist()[stratum]!r}"
         return "an event" if stratum else "a censored time"
 
-    def reordered(self, order: Rows) -> "Outcome":
+    def reordered(self, order: Positions) -> "Outcome":
         strata = None if self.strata is None else self.strata[order]
         return replace(self, values=self.values[order], strata=strata)
 
@@ -45,7 +45,7 @@ def is_survival(y: Any) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.names is not None
 
 
-def make_outcome(y: Any, kind: Kind) -> Outcome:
+def make_outcome(y: Any, kind: ModelKind) -> Outcome:
     if y is None:
         raise NestfoldError(
             "Nested cross-validation requires y to be passed, but the target y is None.",

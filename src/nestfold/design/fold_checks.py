@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nestfold.arrays import Rows
+from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, FoldSpec
-from nestfold.design.method import Method
 from nestfold.design.notes import Note
+from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.rules import one_se
 from nestfold.design.scoring import Scoring
 from nestfold.errors import NestfoldError, listing
@@ -61,10 +61,10 @@ def check_folds(
                 )
 
 
-def check_inner(data: Dataset, method: Method, folds: Folds, within: str = "") -> None:
-    scoring = method.scoring
+def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within: str = "") -> None:
+    scoring = procedure.scoring
     check_folds(data, scoring, folds, "inner", within)
-    if method.rule is one_se:
+    if procedure.rule is one_se:
         undefined = scoring.pools_responses and any(
             scoring.undefined(data, split.test, split) for split in folds.splits
         )
@@ -111,11 +111,11 @@ def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> str:
 
 
 def missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> Iterator[Note]:
-    if data.outcome.task != "multiclass":
+    if data.outcome.type != "multiclass":
         return
     classes, labels = data.outcome.classes, data.outcome.coded
 
-    def lacking(rows: Rows) -> str:
+    def lacking(rows: Positions) -> str:
         return listing(classes[np.bincount(labels[rows], minlength=len(classes)) == 0])
 
     places = [(f"outer {outer.name(split)}", split) for split in outer.splits]

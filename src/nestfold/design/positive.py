@@ -19,10 +19,10 @@ _SAYS_POSITIVE = ("positive", "pos", "+")
 
 def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> int:
     """The place of the study's positive class. Of the metrics, only the first has a say in it."""
-    if outcome.task != "binary":
+    if outcome.type != "binary":
         if given is not None:
             raise NestfoldError(
-                f"positive={given!r} was given, but the target is {outcome.task}.",
+                f"positive={given!r} was given, but the target is {outcome.type}.",
                 "A positive label applies to two classes only. Leave it out.",
             )
         return 1
@@ -56,7 +56,7 @@ def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> in
 def with_own_positive(outcome: Outcome, metric: Metric, positive: int) -> tuple[Metric, int]:
     """A scorer keeps a positive label of its own, and is then named after it."""
     stated = metric.stated_positive
-    if outcome.task != "binary" or stated is None or _place(outcome, stated) == positive:
+    if outcome.type != "binary" or stated is None or _place(outcome, stated) == positive:
         return metric, positive
     name, label = f"{metric.name}_{stated}", f"{metric.label} of class {stated}"
     return replace(metric, name=name, label=label), 1 - positive
@@ -75,7 +75,7 @@ def check_orientation(outcome: Outcome, metric: Metric, positive: int) -> None:
     """Refuse a user's function that prefers wrong probabilities to right ones."""
     call = metric.compute
     of_positive = isinstance(call, FunctionCall) and call.reads == "positive class"
-    if outcome.task != "binary" or not of_positive or metric.response == "prediction":
+    if outcome.type != "binary" or not of_positive or metric.response == "prediction":
         return
     y = np.arange(20) % 2
     right = np.where(y[:, None] == [0, 1], 0.99, 0.01) - (0.5 if metric.response == "score" else 0)

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from nestfold.arrays import Array, Floats, Rows
+from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
@@ -34,17 +34,17 @@ class Scoring:
         """Whether pooling needs the responses themselves, because fold scores do not add up."""
         return self.aggregate == "pooled" and self.metric.per_row is None
 
-    def truth(self, data: Dataset, rows: Rows, split: Split | None = None) -> Truth:
+    def truth(self, data: Dataset, rows: Positions, split: Split | None = None) -> Truth:
         outcome = data.outcome
         y = outcome.coded[rows]
         weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
         if self.per_group:
             first, shares = _group_shares(data, rows)
             y, weight = y[first], shares @ weight
-        training = outcome.values[split.train] if split and outcome.task == "survival" else None
+        training = outcome.values[split.train] if split and outcome.type == "survival" else None
         return Truth(y, weight, outcome.classes, self.positive, data.weight is not None, training)
 
-    def undefined(self, data: Dataset, rows: Rows, split: Split | None = None) -> str | None:
+    def undefined(self, data: Dataset, rows: Positions, split: Split | None = None) -> str | None:
         """Why no candidate can be scored on these rows, or None."""
         return self._undefined(self.truth(data, rows, split))
 
@@ -52,7 +52,7 @@ class Scoring:
         return self.metric.undefined(truth) if truth.weight.any() else "has no weight"
 
     def score(
-        self, data: Dataset, rows: Rows, responses: Array, split: Split | None = None
+        self, data: Dataset, rows: Positions, responses: Array, split: Split | None = None
     ) -> Floats:
         """One score per candidate; NaN where it is undefined or a response is not finite."""
         scores = np.full(len(responses), np.nan)
@@ -67,7 +67,7 @@ class Scoring:
                 )
         return np.where(np.isfinite(scores), scores, np.nan)
 
-    def voted(self, data: Dataset, rows: Rows, responses: Array) -> Array:
+    def voted(self, data: Dataset, rows: Positions, responses: Array) -> Array:
         """The responses that are scored: each row's, or each group's mean or majority."""
         labels = data.outcome.classifies and self.metric.response == "prediction"
         if labels:
@@ -107,7 +107,7 @@ class Scoring:
         return np.array(combined)
 
 
-def _group_shares(data: Dataset, rows: Rows) -> tuple[Rows, Any]:
+def _group_shares(data: Dataset, rows: Positions) -> tuple[Positions, Any]:
     """Each group's first row, and the matrix that averages rows within groups."""
     assert data.group_codes is not None
     _, first, member, sizes = np.unique(

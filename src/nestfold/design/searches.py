@@ -14,10 +14,10 @@ from nestfold.arrays import Estimator
 from nestfold.data.outcome import is_survival
 from nestfold.design.candidates import named_families
 from nestfold.design.families import Family
-from nestfold.design.method import expand
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.metrics.resolve import model_scorer
 from nestfold.design.private_api import scorer_parts
+from nestfold.design.procedure import expand
 from nestfold.design.rules import RefitRule
 from nestfold.design.steps import flatten
 from nestfold.errors import NestfoldError

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from nestfold.arrays import Array, Estimator, Floats, Matrix, Rows
+from nestfold.arrays import Array, Estimator, Floats, Matrix, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import FoldSpec, draw_folds
 from nestfold.design.steps import Step, fit_arguments
 
 
-def carve(data: Dataset, rows: Rows, seed: int) -> tuple[Rows, Rows]:
+def carve(data: Dataset, rows: Positions, seed: int) -> tuple[Positions, Positions]:
     """The last of the default folds: a fifth of the rows, whole groups, or the latest times."""
     split = draw_folds(FoldSpec(None, "early-stopping", seed), data, rows).splits[-1]
     return split.train, split.test

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nestfold.arrays import Array, Estimator, Floats, Matrix, Rows
+from nestfold.arrays import Array, Estimator, Floats, Matrix, Positions
 from nestfold.data import Dataset
 from nestfold.data.matrix import copy_of, take_columns
 from nestfold.design.folds import FoldSpec, draw_folds
-from nestfold.design.method import Method
+from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.searches import cross_validates
 from nestfold.design.steps import Step, fit_arguments
 from nestfold.engine.responses import Alignment
@@ -24,7 +24,7 @@ class Training:
     X: Matrix
     y: Array
     weight: Floats | None
-    rows: Rows | None  # None once a sampler has changed them
+    rows: Positions | None  # None once a sampler has changed them
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,22 @@ class Fitter:
     """Fits steps for one split."""
 
     data: Dataset
-    method: Method
+    procedure: CheckedProcedure
     split_number: int
 
     @property
     def seed(self) -> tuple[int, int]:
-        return self.method.seed, self.split_number
+        return self.procedure.seed, self.split_number
 
-    def predictors(self, rows: Rows, train: Rows, family: str, named: bool) -> Matrix:
-        if self.method.pairwise:
+    def predictors(self, rows: Positions, train: Positions, family: str, named: bool) -> Matrix:
+        if self.procedure.pairwise:
             return take_columns(self.data.predictors(rows, None, named=False), train.tolist())
         # A scorer that calls the model itself may read columns by name.
-        scorings = [self.method.scoring, *self.method.also * (self.split_number == REFIT)]
+        scorings = [self.procedure.scoring, *self.procedure.also * (self.split_number == REFIT)]
         named = named or any(scoring.metric.response == "model" for scoring in scorings)
-        return self.data.predictors(rows, self.method.columns[family], named=named)
+        return self.data.predictors(rows, self.procedure.columns[family], named=named)
 
-    def training(self, rows: Rows, family: str, named: bool) -> Training:
+    def training(self, rows: Positions, family: str, named: bool) -> Training:
         weight = None if self.data.weight is None else self.data.weight[rows]
         X = self.predictors(rows, rows, family, named)
         return Training(X, self.data.outcome.values[rows], weight, rows)
@@ -64,7 +64,7 @@ class Fitter:
 
     def fit_last(self, step: Step, estimator: Estimator, part: Training, **more: Any) -> Alignment:
         alignment = self.alignment(step, part)
-        part = replace(part, y=as_taught(part.y, alignment))
+        part = replace(part, y=encoded_labels(part.y, alignment))
         if alignment.coded and isinstance(by_label := step.params.get("class_weight"), dict):
             estimator.class_weight = dict(enumerate(by_label.get(k, 1) for k in alignment.known))
         X, y, options = self._inputs(step, estimator, part)
@@ -81,7 +81,7 @@ class Fitter:
         elif outcome.classifies:
             known = known[np.bincount(outcome.coded[part.rows], minlength=len(known)) > 0]
         coded = outcome.classifies and step.needs_class_numbers
-        return Alignment(outcome.classes, self.method.scoring.positive, known, coded)
+        return Alignment(outcome.classes, self.procedure.scoring.positive, known, coded)
 
     def seed_globally(self, step: Step) -> None:
         """Make code that offers no random_state, such as mutual_info_classif, repeatable too."""
@@ -101,7 +101,7 @@ class Fitter:
             return copy_of(part.X), part.y.copy(), options
         return part.X, part.y, options
 
-    def _structure(self, step: Step, estimator: Estimator, rows: Rows) -> dict[str, Any]:
+    def _structure(self, step: Step, estimator: Estimator, rows: Positions) -> dict[str, Any]:
         """Make an estimator's own folds follow groups and time as well."""
         data = self.data
         if data.groups is None and data.time is None:
@@ -120,7 +120,7 @@ class Fitter:
         return {}
 
 
-def as_taught(y: Array, alignment: Alignment) -> Array:
+def encoded_labels(y: Array, alignment: Alignment) -> Array:
     return np.searchsorted(alignment.known, y) if alignment.coded else y
 
 

@@ -9,16 +9,18 @@ import numpy as np
 from nestfold.arrays import Array
 from nestfold.design.folds import Split
 from nestfold.engine.fitting import Fitter
-from nestfold.engine.job import Job, Task, failure_of
-from nestfold.engine.schedule import Branch, Group, make_branches
+from nestfold.engine.job import Job
+from nestfold.engine.schedule import Branch, Siblings, make_branches
 from nestfold.engine.walk import Responses, Walk
-from nestfold.store.results import TaskResult
+from nestfold.errors import failure_of
+from nestfold.execution.task import Task
+from nestfold.store.task_result import TaskResult
 
 _BATCH_VALUES = 500_000  # responses are scored and dropped in batches of about this size
 
 
 @dataclass(eq=False)
-class InnerTask(Task):
+class InnerTask(Task[Job]):
     """Gives `scores` (split by candidate) and, where they must be pooled, `responses`."""
 
     key: str
@@ -32,7 +34,7 @@ class InnerTask(Task):
     def compute(self, job: Job) -> TaskResult:
         branch, result = self.branch(job), self._blank(job)
         walks = [
-            Walk(job, branch, split, Fitter(job.data, job.method, number), result)
+            Walk(job, branch, split, Fitter(job.data, job.procedure, number), result)
             for number, split in self.splits
         ]
         answered = _closed_forms(walks)
@@ -56,7 +58,7 @@ class InnerTask(Task):
         return [slice(start, end) for start, end in pairwise(ends)]
 
     def _blank(self, job: Job) -> TaskResult:
-        count, scoring = len(self.branch(job).candidates), job.method.scoring
+        count, scoring = len(self.branch(job).candidates), job.procedure.scoring
         arrays = {"scores": np.full((len(self.splits), count), np.nan)}
         if scoring.pools_responses:
             n_classes, response = len(job.data.outcome.classes), scoring.metric.response
@@ -65,13 +67,13 @@ class InnerTask(Task):
             arrays["responses"] = np.full(shape, np.nan)
         return TaskResult(arrays)
 
-    def pieces(self, job: Job) -> Sequence[Task]:
+    def pieces(self, job: Job) -> Sequence[Task[Job]]:
         candidates = self.branch(job).candidates
         if len(self.splits) > 1:
             return [replace(self, splits=(split,)) for split in self.splits]
         if len(candidates) == 1:
             return ()
-        alone = (make_branches(job.method, {index: one})[0] for index, one in candidates.items())
+        alone = (make_branches(job.procedure, {index: one})[0] for index, one in candidates.items())
         return [replace(self, part=branch) for branch in alone]
 
     def joined(self, job: Job, results: Sequence[TaskResult]) -> TaskResult:
@@ -93,7 +95,7 @@ class InnerTask(Task):
         return result
 
 
-def _closed_forms(walks: Sequence[Walk]) -> dict[Group, Responses]:
+def _closed_forms(walks: Sequence[Walk]) -> dict[Siblings, Responses]:
     """The roots whose leave-one-out responses one computation gives."""
     if len(walks) < 2 or not all(w.split.pool_holds_test and len(w.split.test) == 1 for w in walks):
         return {}
@@ -121,13 +123,13 @@ def _batched(*streams: Iterable[Responses]) -> Iterator[Responses]:
 def _scores(walk: Walk, indices: list[int], responses: Array) -> Array:
     job, split = walk.job, walk.split
     try:
-        return job.method.scoring.score(job.data, split.test, responses, split)
+        return job.procedure.scoring.score(job.data, split.test, responses, split)
     except Exception as error:
         if len(indices) > 1:  # a foreign metric may reject only some candidates' predictions
             each = (
                 _scores(walk, [i], one[None]) for i, one in zip(indices, responses, strict=True)
             )
             return np.concatenate(list(each))
-        if not job.method.scoring.pools_responses:
+        if not job.procedure.scoring.pools_responses:
             walk.log.failures.append((indices[0], f"Scoring failed. {failure_of(error)}"))
         return np.array([np.nan])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 
-from nestfold.arrays import Array, Estimator, Matrix, Rows
+from nestfold.arrays import Array, Estimator, Matrix, Positions
 from nestfold.design.candidates import Candidate
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.base import Response
@@ -15,7 +15,7 @@ from nestfold.design.private_api import predicts_time
 from nestfold.design.steps import flatten
 from nestfold.engine.decoded import Decoded
 from nestfold.engine.early_stopping import carve, watch_options
-from nestfold.engine.fitting import Fitter, as_taught, transform
+from nestfold.engine.fitting import Fitter, encoded_labels, transform
 from nestfold.engine.responses import Alignment, method_for
 
 
@@ -24,7 +24,7 @@ class Model:
     estimator: Estimator
     alignment: Alignment
     threshold: float | None
-    train: Rows
+    train: Positions
 
     def respond(self, response: Response, X: Matrix, times: Array | None = None) -> Array:
         method = method_for(response, self.estimator, self.threshold)
@@ -50,16 +50,18 @@ def call(fitted: Estimator, method: str, X: Matrix, times: Array | None) -> Arra
     return -output if method == "predict" and predicts_time(fitted) else output
 
 
-def survival_times(fitter: Fitter, train: Rows) -> Array | None:
+def survival_times(fitter: Fitter, train: Positions) -> Array | None:
     outcome = fitter.data.outcome
-    return horizon(outcome.values[train]) if outcome.task == "survival" else None
+    return horizon(outcome.values[train]) if outcome.type == "survival" else None
 
 
 def needs_names(candidate: Candidate) -> bool:
     return candidate.steps[0].reads_names or get_config()["transform_output"] != "default"
 
 
-def fit_model(fitter: Fitter, candidate: Candidate, rows: Rows, *, named: bool = False) -> Model:
+def fit_model(
+    fitter: Fitter, candidate: Candidate, rows: Positions, *, named: bool = False
+) -> Model:
     """Fit a candidate on `rows`. `named` keeps column names even where no step reads them."""
     named, family = named or needs_names(candidate), candidate.family_name
     estimator = candidate.build()
@@ -80,14 +82,14 @@ def fit_model(fitter: Fitter, candidate: Candidate, rows: Rows, *, named: bool =
         X = held.X
         for step, part in before:
             X = transform(step, part, X)
-        y = as_taught(held.y, fitter.alignment(last, training))
+        y = encoded_labels(held.y, fitter.alignment(last, training))
         options = watch_options(last, learner, X, y, held.weight)
     alignment = fitter.fit_last(last, learner, training, **options)
     return Model(estimator, alignment, candidate.threshold, rows)
 
 
 def held_out(
-    fitter: Fitter, candidate: Candidate, model: Model, rows: Rows, wanted: Metric | Response
+    fitter: Fitter, candidate: Candidate, model: Model, rows: Positions, wanted: Metric | Response
 ) -> Array:
     """A fitted model's response on held-out rows. Only a scorer is ever shown their outcomes."""
     data = fitter.data

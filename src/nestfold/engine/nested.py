@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from nestfold.design.identity import short_digest
-from nestfold.design.layout import Run
-from nestfold.engine.job import MOST_TASKS, Job, Task
+from nestfold.design.nesting import NestedSplit
+from nestfold.engine.inner_loop import Choice, InnerLoop
+from nestfold.engine.job import MOST_TASKS, Job
 from nestfold.engine.refit_task import RefitTask
-from nestfold.engine.selection import Choice, Selection
-from nestfold.store.results import TaskResult
+from nestfold.execution.task import Task
+from nestfold.store.task_result import TaskResult
 
-T = TypeVar("T", bound=Task)
+T = TypeVar("T", bound=Task[Job])
 
 
 class Runner(Protocol):
@@ -34,19 +35,19 @@ class InPlace:
 
 
 @dataclass(frozen=True)
-class Finished:
-    run: Run
+class Refitted:
+    run: NestedSplit
     choice: Choice
     refit: TaskResult
 
 
-def select(runner: Runner, runs: Sequence[Run]) -> list[Choice]:
+def select(runner: Runner, runs: Sequence[NestedSplit]) -> list[Choice]:
     """Run the inner loop of each run on its training rows."""
     job = runner.job
-    parts = len(job.branches) + sum(family.trials for family in job.method.adaptive.values())
+    parts = len(job.branches) + sum(family.trials for family in job.procedure.adaptive.values())
     pieces = parts * sum(len(run.inner_splits) for run in runs)
     per_task = math.ceil(pieces / (1 if isinstance(runner, InPlace) else MOST_TASKS))
-    selections = [Selection(job, run, max(1, per_task)) for run in runs]
+    selections = [InnerLoop(job, run, max(1, per_task)) for run in runs]
     while owners := {task: one for one in selections for task in one.next_tasks()}:
         with closing(runner.perform(list(owners))) as results:
             for task, result in results:
@@ -54,7 +55,7 @@ def select(runner: Runner, runs: Sequence[Run]) -> list[Choice]:
     return [selection.choose() for selection in selections]
 
 
-def refit(runner: Runner, runs: Sequence[Run], choices: Sequence[Choice]) -> list[Finished]:
+def refit(runner: Runner, runs: Sequence[NestedSplit], choices: Sequence[Choice]) -> list[Refitted]:
     """Refit each run's winner and predict its held-out rows. In place, only scores are wanted."""
     tasks = [
         RefitTask(
@@ -67,8 +68,8 @@ def refit(runner: Runner, runs: Sequence[Run], choices: Sequence[Choice]) -> lis
         for run, choice in zip(runs, choices, strict=True)
     ]
     results = dict(runner.perform(tasks))
-    return list(map(Finished, runs, choices, (results[task] for task in tasks)))
+    return list(map(Refitted, runs, choices, (results[task] for task in tasks)))
 
 
-def run_all(runner: Runner, runs: Sequence[Run]) -> list[Finished]:
+def run_all(runner: Runner, runs: Sequence[NestedSplit]) -> list[Refitted]:
     return refit(runner, runs, select(runner, runs))

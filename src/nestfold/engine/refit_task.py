@@ -13,10 +13,11 @@ from nestfold.design.metrics.base import Response
 from nestfold.design.searches import own_inner_score
 from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter
-from nestfold.engine.job import Job, Task, failure_of
+from nestfold.engine.job import Job
 from nestfold.engine.model import Model, fit_model, held_out
-from nestfold.errors import NestfoldError
-from nestfold.store.results import TaskResult
+from nestfold.errors import NestfoldError, failure_of
+from nestfold.execution.task import Task
+from nestfold.store.task_result import TaskResult
 
 
 def response_key(metric: Metric) -> str:
@@ -25,7 +26,7 @@ def response_key(metric: Metric) -> str:
 
 
 @dataclass(eq=False)
-class RefitTask(Task):
+class RefitTask(Task[Job]):
     """Gives each response by name, for the split's test rows.
 
     Without `for_tables` it gives only the responses that the metrics are scored from.
@@ -39,7 +40,7 @@ class RefitTask(Task):
     cost: int = 1
 
     def compute(self, job: Job) -> TaskResult:
-        fitter = Fitter(job.data, job.method, REFIT)
+        fitter = Fitter(job.data, job.procedure, REFIT)
         try:
             with job.timed():
                 model = fit_model(fitter, self.candidate, self.split.train)
@@ -49,8 +50,8 @@ class RefitTask(Task):
         if not self.for_tables:
             return TaskResult(arrays)
         arrays |= trace(job, self.candidate.family_name, model)
-        if job.method.black_box and job.data.weight is None:
-            scoring = job.method.scoring
+        if job.procedure.black_box and job.data.weight is None:
+            scoring = job.procedure.scoring
             own = own_inner_score(model.estimator, scoring.metric, scoring.aggregate)
             arrays["own_inner_score"] = np.asarray(np.nan if scoring.per_group else own)
         return TaskResult(arrays)
@@ -60,12 +61,12 @@ class RefitTask(Task):
             return held_out(fitter, self.candidate, model, self.split.test, wanted)
 
         arrays = {"prediction": respond("prediction")} if self.for_tables else {}
-        for scoring in (fitter.method.scoring, *fitter.method.also):
+        for scoring in (fitter.procedure.scoring, *fitter.procedure.also):
             if response_key(scoring.metric) not in arrays:
                 arrays[response_key(scoring.metric)] = respond(scoring.metric)
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("its predictions for the held-out rows are not all finite")
-        task = fitter.data.outcome.task
+        task = fitter.data.outcome.type
         for_figures: dict[str, tuple[Response, ...]] = {
             "binary": ("proba", "score"),
             "multiclass": ("proba",),

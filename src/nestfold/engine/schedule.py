@@ -9,7 +9,7 @@ from sklearn import get_config
 
 from nestfold.design.candidates import Candidate
 from nestfold.design.identity import describe, short_digest
-from nestfold.design.method import Method
+from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.steps import Step
 from nestfold.engine.model import needs_names
 from nestfold.shortcuts import SHORTCUTS
@@ -21,11 +21,11 @@ from nestfold.shortcuts.scaler import ScalerShortcut
 class Node:
     step: Step
     candidates: list[int]  # all that pass through this step
-    children: list["Group"] = field(default_factory=list)  # none at a model
+    children: list["Siblings"] = field(default_factory=list)  # none at a model
 
 
 @dataclass(eq=False)
-class Group:
+class Siblings:
     """Sibling steps that one shortcut serves, or a single step that is fitted plainly."""
 
     nodes: list[Node]
@@ -37,7 +37,7 @@ class Group:
         return [index for node in self.nodes for index in node.candidates]
 
     @cached_property
-    def scaling_model(self) -> "Group | None":
+    def scaling_model(self) -> "Siblings | None":
         """If this is a default scaler, the only group behind it, if that can scale by itself."""
         node = self.nodes[0]
         if (
@@ -49,7 +49,7 @@ class Group:
         able = isinstance(node.children[0].shortcut, ScalingShortcut)
         return node.children[0] if default and able else None
 
-    def descendants(self) -> Iterator["Group"]:
+    def descendants(self) -> Iterator["Siblings"]:
         yield self
         for node in self.nodes:
             for child in node.children:
@@ -61,7 +61,7 @@ class Branch:
     """The candidates that one task fits, by their position in the selection."""
 
     candidates: Mapping[int, Candidate]
-    roots: tuple[Group, ...]
+    roots: tuple[Siblings, ...]
     whole: tuple[int, ...]  # candidates that share no step
 
     @property
@@ -74,23 +74,23 @@ class Branch:
 
 
 def make_branches(
-    method: Method, candidates: Mapping[int, Candidate], most: int = 1
+    procedure: CheckedProcedure, candidates: Mapping[int, Candidate], most: int = 1
 ) -> list[Branch]:
     """Share out the candidates among at most `most` branches, without parting a shared prefix."""
     sources: dict[object, list[int]] = {}
-    units: list[Group | int] = []
+    units: list[Siblings | int] = []
     for index, candidate in candidates.items():
-        if method.scoring.metric.response == "model" or candidate.steps[-1].stops_early:
+        if procedure.scoring.metric.response == "model" or candidate.steps[-1].stops_early:
             units.append(index)
         else:
-            source = method.columns[candidate.family_name], needs_names(candidate)
+            source = procedure.columns[candidate.family_name], needs_names(candidate)
             sources.setdefault(source, []).append(index)
     for indices in sources.values():
-        units += _groups(method, candidates, indices, 0)
+        units += _groups(procedure, candidates, indices, 0)
     branches = []
     for chunk in np.array_split(np.arange(len(units)), max(1, min(most, len(units)))):
         own = [units[position] for position in chunk]
-        roots = tuple(unit for unit in own if isinstance(unit, Group))
+        roots = tuple(unit for unit in own if isinstance(unit, Siblings))
         whole = tuple(unit for unit in own if isinstance(unit, int))
         members = sorted([*whole, *(index for root in roots for index in root.candidates)])
         if members:
@@ -99,19 +99,19 @@ def make_branches(
 
 
 def _groups(
-    method: Method, candidates: Mapping[int, Candidate], indices: list[int], depth: int
-) -> list[Group]:
+    procedure: CheckedProcedure, candidates: Mapping[int, Candidate], indices: list[int], depth: int
+) -> list[Siblings]:
     nodes: dict[tuple[str, bool], Node] = {}
     for index in indices:
         steps = candidates[index].steps
         key = steps[depth].key, depth == len(steps) - 1
         nodes.setdefault(key, Node(steps[depth], [])).candidates.append(index)
-    groups: dict[object, Group] = {}
+    groups: dict[object, Siblings] = {}
     for (_, is_model), node in nodes.items():
         step = node.step
         if not is_model:
-            node.children = _groups(method, candidates, node.candidates, depth + 1)
-        shortcut, declined = _choose(method, step, is_model)
+            node.children = _groups(procedure, candidates, node.candidates, depth + 1)
+        shortcut, declined = _choose(procedure, step, is_model)
         shared: object = node
         if shortcut:
             fixed = {k: v for k, v in step.params.items() if k not in shortcut.varies}
@@ -122,33 +122,33 @@ def _groups(
                 step.takes_weight,
                 repr(describe(fixed)),
             )
-        groups.setdefault(shared, Group([], shortcut, declined)).nodes.append(node)
+        groups.setdefault(shared, Siblings([], shortcut, declined)).nodes.append(node)
     return [kept for group in groups.values() for kept in _if_worthwhile(group)]
 
 
-def _if_worthwhile(group: Group) -> list[Group]:
+def _if_worthwhile(group: Siblings) -> list[Siblings]:
     shortcut = group.shortcut
     if shortcut is None or len(group.nodes) >= shortcut.smallest_group:
         return [group]
     reason = f"too few candidates differ only in {' or '.join(sorted(shortcut.varies))}"
-    return [Group([node], None, (shortcut.name, reason)) for node in group.nodes]
+    return [Siblings([node], None, (shortcut.name, reason)) for node in group.nodes]
 
 
 def _choose(
-    method: Method, step: Step, is_model: bool
+    procedure: CheckedProcedure, step: Step, is_model: bool
 ) -> tuple[Shortcut | None, tuple[str, str] | None]:
     declined = None
     for shortcut in SHORTCUTS:
         if isinstance(shortcut, ModelShortcut) == is_model and shortcut.handles(step.estimator):
-            reason = _objection(method, step, shortcut)
+            reason = _objection(procedure, step, shortcut)
             if reason is None:
                 return shortcut, None
             declined = declined or (shortcut.name, reason)
     return None, declined
 
 
-def _objection(method: Method, step: Step, shortcut: Shortcut) -> str | None:
-    if method.shortcuts == "off":
+def _objection(procedure: CheckedProcedure, step: Step, shortcut: Shortcut) -> str | None:
+    if procedure.shortcuts == "off":
         return 'shortcuts="off"'
     if shortcut.is_subclass(step.estimator):
         return "a subclass may behave differently"
@@ -161,6 +161,6 @@ def _objection(method: Method, step: Step, shortcut: Shortcut) -> str | None:
         reason = shortcut.declines(step.estimator)
     except (TypeError, ValueError):  # an estimator without declared constraints, badly set
         return "invalid settings"
-    if reason is None and shortcut.guarantee != "exact" and method.shortcuts != "all":
+    if reason is None and shortcut.guarantee != "exact" and procedure.shortcuts != "all":
         return 'it needs shortcuts="all"'
     return reason

@@ -11,11 +11,12 @@ from nestfold.arrays import Array, Matrix
 from nestfold.data.matrix import copy_of, is_frame
 from nestfold.design.folds import Split
 from nestfold.design.steps import Step
-from nestfold.engine.fitting import Fitter, Training, as_taught, transform
-from nestfold.engine.job import Job, failure_of
+from nestfold.engine.fitting import Fitter, Training, encoded_labels, transform
+from nestfold.engine.job import Job
 from nestfold.engine.model import call, fit_model, held_out, needs_names, survival_times
 from nestfold.engine.responses import Alignment, method_for
-from nestfold.engine.schedule import Branch, Group, Node
+from nestfold.engine.schedule import Branch, Node, Siblings
+from nestfold.errors import failure_of
 from nestfold.shortcuts.base import (
     DeclinedError,
     Fold,
@@ -26,7 +27,7 @@ from nestfold.shortcuts.base import (
     Shortcut,
     StepShortcut,
 )
-from nestfold.store.results import TaskResult
+from nestfold.store.task_result import TaskResult
 
 Responses = tuple[list[int], Array]  # candidates, and their responses stacked
 
@@ -41,23 +42,23 @@ class Walk:
     fitter: Fitter
     log: TaskResult  # takes the failures, and the use of shortcuts
 
-    def responses(self, roots: Sequence[Group]) -> Iterator[Responses]:
+    def responses(self, roots: Sequence[Siblings]) -> Iterator[Responses]:
         train, source = self.split.train, None
         for root in roots:
             first = self.branch.candidates[root.nodes[0].candidates[0]]
             family, named = first.family_name, needs_names(first)
-            if source != (self.job.method.columns[family], named):
-                source = self.job.method.columns[family], named
+            if source != (self.job.procedure.columns[family], named):
+                source = self.job.procedure.columns[family], named
                 part = self.fitter.training(train, family, named)
                 X_test = self.fitter.predictors(self.split.test, train, family, named)
             yield from self._group(root, part, X_test)
         for index in self.branch.whole:
             yield from self._whole(index)
 
-    def leave_one_out(self, root: Group) -> Responses | None:
+    def leave_one_out(self, root: Siblings) -> Responses | None:
         """Every row's response from a fit on the rest of the pool, if a shortcut gives them all."""
         first = self.branch.candidates[root.candidates[0]]
-        if not isinstance(root.shortcut, LeaveOneOutShortcut) or self.job.method.pairwise:
+        if not isinstance(root.shortcut, LeaveOneOutShortcut) or self.job.procedure.pairwise:
             return None
         part = self.fitter.training(self.split.pool, first.family_name, needs_names(first))
         alignment, methods = self.fitter.alignment(first.steps[-1], part), self._methods(root.nodes)
@@ -73,7 +74,7 @@ class Walk:
         return max(_FEWEST_AT_ONCE, _MOST_VALUES // each)
 
     def _whole(self, index: int) -> Iterator[Responses]:
-        candidate, metric = self.branch.candidates[index], self.job.method.scoring.metric
+        candidate, metric = self.branch.candidates[index], self.job.procedure.scoring.metric
         try:
             with self.job.timed():
                 model = fit_model(self.fitter, candidate, self.split.train)
@@ -83,7 +84,7 @@ class Walk:
         else:
             yield [index], response[None]
 
-    def _group(self, group: Group, part: Training, X_test: Matrix) -> Iterator[Responses]:
+    def _group(self, group: Siblings, part: Training, X_test: Matrix) -> Iterator[Responses]:
         if isinstance(group.shortcut, ModelShortcut):
             for start in range(0, len(group.nodes), most := self._most_members):
                 some = replace(group, nodes=group.nodes[start : start + most])
@@ -132,10 +133,10 @@ class Walk:
             return []
 
     def _models_at_once(
-        self, group: Group, shortcut: ModelShortcut, part: Training, X_test: Matrix
+        self, group: Siblings, shortcut: ModelShortcut, part: Training, X_test: Matrix
     ) -> Iterator[Responses]:
         alignment = self.fitter.alignment(group.nodes[0].step, part)
-        taught = replace(part, y=as_taught(part.y, alignment))
+        taught = replace(part, y=encoded_labels(part.y, alignment))
         answer = self._attempt(shortcut.predict, group, taught, X_test, self._methods(group.nodes))
         if isinstance(answer, str):
             answer = Predictions({}, dict.fromkeys(range(len(group.nodes)), answer))
@@ -155,7 +156,7 @@ class Walk:
             self.count(shortcut, 1, reason)
             yield from self._model(group.nodes[place], part, X_test)
 
-    def _scaled_at_once(self, scaler: Group, part: Training, X_test: Matrix) -> list[Responses]:
+    def _scaled_at_once(self, scaler: Siblings, part: Training, X_test: Matrix) -> list[Responses]:
         """The responses of the models behind a scaler, if one shortcut gives all of them."""
         group = scaler.scaling_model if part.weight is None else None
         if not (group and scaler.shortcut and isinstance(group.shortcut, ScalingShortcut)):
@@ -176,7 +177,7 @@ class Walk:
         return found
 
     def _transforms_at_once(
-        self, group: Group, part: Training, X_test: Matrix
+        self, group: Siblings, part: Training, X_test: Matrix
     ) -> Iterator[tuple[Training, Matrix] | None]:
         """For each node in turn, its outputs from the shortcut, or None to fit it plainly."""
         shortcut = group.shortcut
@@ -196,7 +197,7 @@ class Walk:
             yield None if isinstance(output, str) else (replace(part, X=output[0]), output[1])
 
     def _attempt(
-        self, compute: Any, group: Group, part: Training, X_test: Matrix, *more: Any
+        self, compute: Any, group: Siblings, part: Training, X_test: Matrix, *more: Any
     ) -> Any:
         """A shortcut's answer, or the reason why it has none."""
         step = group.nodes[0].step
@@ -211,7 +212,7 @@ class Walk:
             return _reason(error)
 
     def _methods(self, nodes: Sequence[Node]) -> frozenset[str]:
-        response, estimator = self.job.method.scoring.metric.response, nodes[0].step.estimator
+        response, estimator = self.job.procedure.scoring.metric.response, nodes[0].step.estimator
         thresholds = {
             self.branch.candidates[i].threshold for node in nodes for i in node.candidates
         }
@@ -221,7 +222,7 @@ class Walk:
         self, nodes: Sequence[Node], outputs: Any, alignment: Alignment
     ) -> Iterator[Responses]:
         """Turn the nodes' outputs into their candidates' responses, one threshold at a time."""
-        response, estimator = self.job.method.scoring.metric.response, nodes[0].step.estimator
+        response, estimator = self.job.procedure.scoring.metric.response, nodes[0].step.estimator
         sharing: dict[float | None, list[tuple[int, int]]] = {}
         for place, node in enumerate(nodes):
             for index in node.candidates:

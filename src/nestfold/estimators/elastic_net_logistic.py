@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nestfold.arrays import Array, Floats, Matrix, Rows
+from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.errors import NestfoldError, listing
 from nestfold.solvers.logistic import logistic_path
 from nestfold.solvers.problem import Penalty
@@ -148,7 +148,7 @@ def probabilities(scores: Floats) -> Floats:
     return np.concatenate([1 - positive, positive], axis=-1)
 
 
-def likeliest(scores: Floats) -> Rows:
+def likeliest(scores: Floats) -> Positions:
     """The position of the most probable class."""
     if scores.shape[-1] > 1:
         return np.asarray(scores.argmax(axis=-1))
@@ -179,7 +179,7 @@ def check_parameters(model: ElasticNetLogistic) -> None:
 
 
 def row_weights(
-    classes: Array, labels: Rows, sample_weight: Any, class_weight: ClassWeight
+    classes: Array, labels: Positions, sample_weight: Any, class_weight: ClassWeight
 ) -> Floats:
     """Sample weights times class weights. Refuses those that leave no finite optimum."""
     if len(classes) < 2:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.pipeline import Pipeline
 
-from nestfold.data import Task
+from nestfold.data import OutcomeType
 from nestfold.design.families import Family, grid
 from nestfold.errors import NestfoldError, suggest
 from nestfold.presets import flexible, linear, survival
@@ -20,11 +20,11 @@ Maker = Callable[[Shape], Recipe]
 Kept = int | Literal["all"]
 
 
-def _uncensored(maker: Maker) -> dict[Task, Maker]:
+def _uncensored(maker: Maker) -> dict[OutcomeType, Maker]:
     return {"regression": maker, "binary": maker, "multiclass": maker}
 
 
-PRESETS: dict[str, dict[Task, Maker]] = {
+PRESETS: dict[str, dict[OutcomeType, Maker]] = {
     "ridge": _uncensored(linear.ridge),
     "lasso": _uncensored(linear.lasso),
     "elastic_net": _uncensored(linear.elastic_net),

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from nestfold.arrays import Array
-from nestfold.data import Task
+from nestfold.data import OutcomeType
 from nestfold.presets.preprocessing import encoded_width, text_columns
 
 
 @dataclass(frozen=True)
 class Shape:
-    task: Task
+    task: OutcomeType
     rows: int  # in the smallest training part
     columns: int  # encoding never gives fewer
     width: int  # the columns after encoding, at most
@@ -20,7 +20,9 @@ class Shape:
     weight: float = 1  # the power of ten nearest the mean weight, for losses that are summed
 
     @classmethod
-    def of(cls, X: pd.DataFrame, task: Task, rows: int, weights: Array | None = None) -> "Shape":
+    def of(
+        cls, X: pd.DataFrame, task: OutcomeType, rows: int, weights: Array | None = None
+    ) -> "Shape":
         weight = 1 if weights is None else 10 ** round(math.log10(weights.mean()))
         return cls(task, rows, X.shape[1], encoded_width(X), text_columns(X), weight)
 

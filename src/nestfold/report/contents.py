@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
+from nestfold.analyses.final_model import section as final_model
+from nestfold.analyses.folds import section as design
+from nestfold.analyses.gap import section as gaps
+from nestfold.analyses.groups import section as groups
+from nestfold.analyses.performance import section as performance
+from nestfold.analyses.selection import section as selection
+from nestfold.analyses.shortcuts import section as shortcuts
+from nestfold.drawing.section import Chart, Section
 from nestfold.errors import NestfoldError
-from nestfold.record import Record
 from nestfold.report import inference, models
-from nestfold.report.parts import (
-    design,
-    final_model,
-    gaps,
-    groups,
-    performance,
-    selection,
-    shortcuts,
-)
-from nestfold.report.section import Chart, Section
+from nestfold.results.record import Record
 
 _PARTS = (design, performance, groups, inference, gaps, selection, models, final_model, shortcuts)
 

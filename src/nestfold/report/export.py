@@ -3,10 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
-from nestfold.record import Record
+from nestfold.drawing.rendering import Drawing, save_all_forms
 from nestfold.report.contents import charts_of, report_sections
-from nestfold.report.drawing import Drawing, save_all_forms
 from nestfold.report.page import render_page
+from nestfold.results.record import Record
 from nestfold.tables import write_csv
 
 

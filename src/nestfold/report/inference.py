@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from nestfold.analysis.intervals import FROM_EXTRAS, Interval, interval
-from nestfold.analysis.intervals.found import interval_headline, interval_paragraphs, percent, span
-from nestfold.analysis.intervals.methods import METHODS
-from nestfold.analysis.prose import p_words
-from nestfold.analysis.significance import (
+from nestfold.analyses.intervals import FROM_EXTRAS, Interval, interval
+from nestfold.analyses.intervals.found import interval_headline, interval_paragraphs, percent, span
+from nestfold.analyses.intervals.methods import METHODS
+from nestfold.analyses.permutation.significance import (
     SHUFFLE_WORDS,
     permutation_headline,
     permutation_paragraphs,
 )
-from nestfold.record import Record
-from nestfold.report import marks
-from nestfold.report.section import BLUE, ORANGE, Chart, Section
+from nestfold.drawing import marks
+from nestfold.drawing.prose import p_words
+from nestfold.drawing.section import BLUE, ORANGE, Chart, Section
+from nestfold.results.record import Record
 from nestfold.wording import counted
 
 if TYPE_CHECKING:

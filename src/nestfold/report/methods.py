@@ -6,8 +6,8 @@ from typing import Any
 
 from nestfold.design.candidates import short_names, show
 from nestfold.design.scoring import AGGREGATE_WORDS
-from nestfold.record import Record
-from nestfold.report.phrases import inner_words, unit_words
+from nestfold.drawing.phrases import inner_words, unit_words
+from nestfold.results.record import Record
 from nestfold.wording import count_range, counted, number
 
 _VALUES_LISTED = 6

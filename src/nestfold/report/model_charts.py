@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analysis.calibration import Calibration
-from nestfold.analysis.stability import Stability
-from nestfold.report import marks
-from nestfold.report.section import BLUE, GREY, ORANGE, Chart
+from nestfold.analyses.calibration.calibration import Calibration
+from nestfold.analyses.stability.stability import Stability
+from nestfold.drawing import marks
+from nestfold.drawing.section import BLUE, GREY, ORANGE, Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

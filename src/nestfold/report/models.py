@@ -2,18 +2,22 @@
 
 import pandas as pd
 
-from nestfold.analysis.calibration import calibration, calibration_words, why_no_calibration
-from nestfold.analysis.stability import Stability, stability
-from nestfold.analysis.stability_words import (
+from nestfold.analyses.calibration.calibration import (
+    calibration,
+    calibration_words,
+    why_no_calibration,
+)
+from nestfold.analyses.stability.stability import Stability, stability
+from nestfold.analyses.stability.words import (
     choice_words,
     feature_words,
     importance_words,
     selects,
     sign_words,
 )
-from nestfold.record import Record
+from nestfold.drawing.section import Section
 from nestfold.report import model_charts
-from nestfold.report.section import Section
+from nestfold.results.record import Record
 from nestfold.wording import counted
 
 _HEADINGS = {

@@ -9,13 +9,14 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from nestfold.drawing import phrases
+from nestfold.drawing.rendering import as_svg
+from nestfold.drawing.section import Section
 from nestfold.errors import NestfoldError
-from nestfold.record import Record
-from nestfold.report import phrases, summary
+from nestfold.report import summary
 from nestfold.report.contents import charts_of, report_sections
-from nestfold.report.drawing import as_svg
 from nestfold.report.methods import methods_paragraph
-from nestfold.report.section import Section
+from nestfold.results.record import Record
 from nestfold.wording import number, printable
 
 _ROWS_SHOWN = 30

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from nestfold.analysis.gap import gap
+from nestfold.analyses.gap.gap import gap
 from nestfold.design.scoring import AGGREGATE_WORDS
-from nestfold.record import Record
-from nestfold.report import inference, models, phrases
+from nestfold.drawing import phrases
+from nestfold.report import inference, models
+from nestfold.results.record import Record
 from nestfold.wording import counted, number, printable
 
 Line = tuple[str, str]  # a heading, and its text

@@ -3,14 +3,16 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from nestfold.arrays import Estimator, Floats, Rows
+from nestfold.arrays import Estimator, Floats, Positions
 from nestfold.shortcuts.blocks import blocks
 
 # A search tree pays only with at most this many features and more than this many rows.
 TREE_FEATURES, TREE_ROWS = 15, 1000
 
 
-def nearest_rows(model: Estimator, train: Floats, test: Floats, count: int) -> tuple[Floats, Rows]:
+def nearest_rows(
+    model: Estimator, train: Floats, test: Floats, count: int
+) -> tuple[Floats, Positions]:
     """Squared distances by the model's metric, and rows: (count, test rows), nearest first."""
     euclidean = model.metric in ("euclidean", "l2") or (model.metric, model.p) == ("minkowski", 2)
     if euclidean and (train.shape[1] > TREE_FEATURES or len(train) <= TREE_ROWS):
@@ -21,7 +23,7 @@ def nearest_rows(model: Estimator, train: Floats, test: Floats, count: int) -> t
     return distances.T**2, nearest.T
 
 
-def _euclidean(train: Floats, test: Floats, count: int) -> tuple[Floats, Rows]:
+def _euclidean(train: Floats, test: Floats, count: int) -> tuple[Floats, Positions]:
     """A partition is faster than scikit-learn's heap when many neighbours are wanted."""
     halves = np.vecdot(train, train) / 2
     keys, nearest = np.empty((len(test), count)), np.empty((len(test), count), dtype=np.intp)

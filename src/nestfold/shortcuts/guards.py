@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nestfold.arrays import Array, Estimator, Floats, Rows
+from nestfold.arrays import Array, Estimator, Floats, Positions
 from nestfold.shortcuts.base import DeclinedError, Fold
 
 
@@ -31,7 +31,7 @@ def numeric_target(fold: Fold) -> Floats:
     return y.astype(np.float64, copy=False)
 
 
-def class_codes(fold: Fold) -> tuple[Array, Rows]:
+def class_codes(fold: Fold) -> tuple[Array, Positions]:
     """The sorted classes and each row's position among them."""
     y = fold.y_train
     if y.dtype.kind == "f":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from nestfold.arrays import Array, Estimator, Floats, Rows
+from nestfold.arrays import Array, Estimator, Floats, Positions
 from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
 from nestfold.shortcuts.blocks import blocks
 from nestfold.shortcuts.distances import nearest_rows
@@ -70,7 +70,11 @@ class NeighboursShortcut(ModelShortcut):
 
 
 def _classify(
-    fold: Fold, nearest: Rows, weights: Floats, places: tuple[Rows, Rows], methods: frozenset[str]
+    fold: Fold,
+    nearest: Positions,
+    weights: Floats,
+    places: tuple[Positions, Positions],
+    methods: frozenset[str],
 ) -> Predictions:
     classes, codes = class_codes(fold)
     shape = (len(places[0]), nearest.shape[1])
@@ -103,7 +107,7 @@ def _tied_across_rows(probabilities: Floats) -> Array:
 
 
 def _votes(
-    labels: Rows, n_classes: int, weights: Floats, places: tuple[Rows, Rows]
+    labels: Positions, n_classes: int, weights: Floats, places: tuple[Positions, Positions]
 ) -> Iterator[tuple[slice, Floats]]:
     """Blocks of test rows with their votes, (members, rows, classes)."""
     count, n_rows = labels.shape

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nestfold.arrays import Floats, Rows
+from nestfold.arrays import Floats, Positions
 from nestfold.solvers.newton import Objective, Point
 from nestfold.solvers.problem import Penalty, Problem, Solution
 
@@ -35,7 +35,7 @@ class _Path:
     def __init__(self, problem: Problem, max_iter: int) -> None:
         self.problem, self.max_iter = problem, max_iter
         self.l1, self.stride = problem.steepest, 0.0
-        self.support: Rows = np.empty(0, dtype=np.intp)
+        self.support: Positions = np.empty(0, dtype=np.intp)
         self.coef = problem.null_intercept[:, None]  # for the support, then the constant
         self.trend = np.zeros_like(self.coef)  # how the latest stride changed them
         self.pull = _largest(problem.null_gradient)
@@ -73,7 +73,7 @@ class _Path:
         guess = self.coef + self.trend * (stride / self.stride)
         return np.where(guess * self.coef > 0, guess, 0.0)
 
-    def _newcomers(self, features: Rows, cutoff: float) -> Rows:
+    def _newcomers(self, features: Positions, cutoff: float) -> Positions:
         """Other features whose gradients exceed the cutoff: the largest, if there are many."""
         promising = self.pull > cutoff
         promising[features] = False
@@ -99,7 +99,7 @@ def _largest(gradient: Floats) -> Floats:
 
 def _newton(
     problem: Problem,
-    features: Rows,
+    features: Positions,
     coef: Floats,
     penalty: Penalty,
     threshold: float,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from nestfold.arrays import Floats, Rows
+from nestfold.arrays import Floats, Positions
 from nestfold.solvers.elastic_net import elastic_net_path
 from nestfold.solvers.losses import log_loss
 from nestfold.solvers.problem import Penalty, Problem, Solution
@@ -13,7 +13,7 @@ LARGEST_NEWTON = 2000  # the shorter side of X
 
 def logistic_path(
     X: Floats,
-    labels: Rows,
+    labels: Positions,
     weight: Floats,
     penalties: Sequence[Penalty],
     *,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from nestfold.arrays import Floats, Rows
+from nestfold.arrays import Floats, Positions
 
 
 class Curvature(NamedTuple):
@@ -71,7 +71,7 @@ class SquaredLoss(Loss):
 class BinomialLoss(Loss):
     trusted_change = 1.0
 
-    def __init__(self, labels: Rows, weight: Floats) -> None:
+    def __init__(self, labels: Positions, weight: Floats) -> None:
         self.weight = weight
         self.sign = 1.0 - 2.0 * labels[None]
         self.signed_weight = self.sign * weight
@@ -91,7 +91,7 @@ class BinomialLoss(Loss):
 
 
 class MultinomialLoss(Loss):
-    def __init__(self, labels: Rows, weight: Floats) -> None:
+    def __init__(self, labels: Positions, weight: Floats) -> None:
         self.weight = weight
         self.outputs = int(labels.max()) + 1
         self.observed = weight * (labels == np.arange(self.outputs)[:, None])
@@ -112,7 +112,7 @@ class MultinomialLoss(Loss):
         return logs - float(logs.mean())
 
 
-def log_loss(labels: Rows, weight: Floats) -> Loss:
+def log_loss(labels: Positions, weight: Floats) -> Loss:
     """The loss for labels 0, 1, ..., each of which must carry some weight."""
     loss = BinomialLoss if labels.max() == 1 else MultinomialLoss
     return loss(labels, weight / weight.sum())

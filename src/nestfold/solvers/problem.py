@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nestfold.arrays import Floats, Rows
+from nestfold.arrays import Floats, Positions
 from nestfold.solvers.losses import Loss
 
 ROUNDING = 1e-13
@@ -23,7 +23,7 @@ class Penalty(NamedTuple):
 
 @dataclass(frozen=True)
 class Solution:
-    features: Rows | slice  # all other coefficients are zero
+    features: Positions | slice  # all other coefficients are zero
     coef: Floats  # outputs by features
     intercept: Floats
     converged: bool
@@ -58,7 +58,7 @@ class Problem:
             slope = slope - slope.sum(axis=1, keepdims=True) * self.loss.weight
         return slope @ self.X
 
-    def columns(self, features: Rows) -> Floats:
+    def columns(self, features: Positions) -> Floats:
         """A copy of these columns and the constant one, each as a contiguous row."""
         padded = np.concatenate([features, [0]])
         columns = np.ascontiguousarray(self.X.T[padded])
@@ -86,7 +86,7 @@ class Problem:
         return floor
 
     def solution(
-        self, features: Rows | slice, coef: Floats, converged: bool, iterations: int
+        self, features: Positions | slice, coef: Floats, converged: bool, iterations: int
     ) -> Solution:
         """Turn coefficients of `columns(features)` into coefficients of X."""
         intercept = coef[:, -1] * self.constant - coef[:, :-1] @ self.means[features]

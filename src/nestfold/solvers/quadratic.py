@@ -7,7 +7,7 @@ collinear. So it alternates with a direct solve for the coefficients that it has
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from nestfold.arrays import Floats, Rows
+from nestfold.arrays import Floats, Positions
 from nestfold.solvers import kernels
 from nestfold.solvers.losses import Curvature
 from nestfold.solvers.problem import sample_blocks
@@ -70,7 +70,7 @@ def _solve_support(
 
 
 def _hessian(
-    columns: Floats, outputs: Rows, features: Rows, curvature: Curvature, samples: slice
+    columns: Floats, outputs: Positions, features: Positions, curvature: Curvature, samples: slice
 ) -> Floats:
     """These samples' share of the loss's Hessian, for coordinates that are sorted by output."""
     block, root = columns[features, samples], np.sqrt(curvature.diagonal[:, samples])

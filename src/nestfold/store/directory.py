@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nestfold.errors import NestfoldError, listing
-from nestfold.record import Record
+from nestfold.results.record import Record
 from nestfold.store.archive import DAMAGE, PARTIAL, pack, unpack, write_atomically
 from nestfold.store.ledger import RESULT, place_in_ledger
 from nestfold.store.manifest import (
@@ -21,7 +21,7 @@ from nestfold.store.manifest import (
     refuse_changes,
 )
 from nestfold.store.record_file import pack_record, read_record
-from nestfold.store.results import TaskResult
+from nestfold.store.task_result import TaskResult
 
 MODEL = "model.pkl"
 _LOCK = ".nestfold.lock"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.design.folds import Folds, Split
-from nestfold.record import Info, MetricInfo, Record
+from nestfold.results.record import Info, MetricInfo, Record
 from nestfold.store.archive import pack, unpack
 
 

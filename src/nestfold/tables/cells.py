@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nestfold.arrays import Array, Rows
+from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError
 from nestfold.tables.text import Names, as_text
 
@@ -40,8 +40,8 @@ class Grid:
 
     source: Source
     cells: Array
-    lines: Rows
-    widths: Rows | None = None  # fields on each line, where lines can differ
+    lines: Positions
+    widths: Positions | None = None  # fields on each line, where lines can differ
     header_line: int | None = None  # where the format fixes it
     may_omit_corner: bool = False  # R writes no name above its row names
 
@@ -53,7 +53,7 @@ class Column:
     name: str
     cells: Array
     source: Source
-    lines: Rows
+    lines: Positions
     samples: Array | None = None  # where the variable is a row of its file
 
     @cached_property
@@ -88,7 +88,7 @@ class Sheet:
 
     source: Source
     columns: dict[str, Column]
-    lines: Rows
+    lines: Positions
     unnamed: tuple[str, ...] = ()  # the names made up for columns that had none
     hint: str = ""  # what to try if a column seems to be absent
     id: str | None = None

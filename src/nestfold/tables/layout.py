@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from nestfold.arrays import Array, Rows
+from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells import Column, Grid, Sheet
 from nestfold.tables.missing import MISSING
@@ -57,7 +57,7 @@ def find_table(
 
 
 def _find_header(
-    grid: Grid, filled: Array, rows: Rows, given: int | None, wanted: Collection[str]
+    grid: Grid, filled: Array, rows: Positions, given: int | None, wanted: Collection[str]
 ) -> int:
     """The first well-filled row, unless a later row of words holds a wanted name."""
     line = given if grid.header_line is None else grid.header_line
@@ -77,7 +77,7 @@ def _find_header(
     return int(full[0])
 
 
-def _repeated_headers(grid: Grid, header: int, rows: Rows) -> Rows:
+def _repeated_headers(grid: Grid, header: int, rows: Positions) -> Positions:
     """Rows that restate the header, as where two files were joined."""
     for position in np.flatnonzero(grid.cells[header] != "")[::-1]:
         name = folded(grid.cells[header, position])
@@ -111,7 +111,7 @@ def _is_note(grid: Grid, filled: Array, row: int, width: int, above: Collection[
     return bool(size == 1 and (word or len(label) > max(map(len, above)) + 3))
 
 
-def _without_footer(grid: Grid, filled: Array, header: int, body: Rows) -> Rows:
+def _without_footer(grid: Grid, filled: Array, header: int, body: Positions) -> Positions:
     summarised = any(_is_summary(grid, filled, row) for row in body[-10:])
     end = len(body)
     while end > max(1, len(body) - _SEARCHED_ROWS):
@@ -127,7 +127,7 @@ def _without_footer(grid: Grid, filled: Array, header: int, body: Rows) -> Rows:
     return body[:end]
 
 
-def _omits_corner(grid: Grid, filled: Array, header: int, body: Rows) -> bool:
+def _omits_corner(grid: Grid, filled: Array, header: int, body: Positions) -> bool:
     """Whether every row starts with a row name that has no field in the header."""
     if grid.widths is None or not grid.may_omit_corner:
         return False
@@ -139,7 +139,7 @@ def _omits_corner(grid: Grid, filled: Array, header: int, body: Rows) -> bool:
     )
 
 
-def _check_widths(grid: Grid, filled: Array, header: int, body: Rows) -> None:
+def _check_widths(grid: Grid, filled: Array, header: int, body: Positions) -> None:
     if grid.widths is None:
         return
     widths, stated = grid.widths[body], grid.widths[header]
@@ -162,7 +162,7 @@ def _check_widths(grid: Grid, filled: Array, header: int, body: Rows) -> None:
         )
 
 
-def _check_subtotals(grid: Grid, filled: Array, body: Rows) -> None:
+def _check_subtotals(grid: Grid, filled: Array, body: Positions) -> None:
     """Refuse a summary among the rows, known by a gap where every true row has a value."""
     labels = map(folded, grid.cells[body, filled[body].argmax(axis=1)])
     suspect = np.array([bool(_SUMMARY.fullmatch(label)) for label in labels])
@@ -179,7 +179,7 @@ def _check_subtotals(grid: Grid, filled: Array, body: Rows) -> None:
             )
 
 
-def _as_sheet(grid: Grid, names: list[str], used: Array, header: int, body: Rows) -> Sheet:
+def _as_sheet(grid: Grid, names: list[str], used: Array, header: int, body: Positions) -> Sheet:
     source, cells, lines = grid.source, grid.cells[body].T, grid.lines[body]
     names = ["" if _MADE_UP_NAME.fullmatch(name) else name for name in names]
     unnamed = {i: f"column {i + 1}" for i, name in enumerate(names) if not name and used[i]}

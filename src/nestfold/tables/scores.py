@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nestfold.arrays import Array, Floats, Rows
+from nestfold.arrays import Array, Floats, Positions
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells import Column, Sheet
 from nestfold.tables.loading import load_sheet
@@ -23,7 +23,7 @@ class Scores:
     outer: Floats
     repeat: Array | None
     fold: Array | None
-    lines: Rows
+    lines: Positions
     notices: tuple[str, ...]
 
 

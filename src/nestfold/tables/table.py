@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array, Rows
+from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError
 from nestfold.tables.options import Roles
 from nestfold.tables.text import Names
@@ -52,7 +52,7 @@ class Table(Generic[Target]):
     weight: Array | None = None
     ids: Array | None = None
     roles: Roles
-    lines: Rows
+    lines: Positions
     schema: Schema
     notices: tuple[str, ...]
     n_without_target: int = 0

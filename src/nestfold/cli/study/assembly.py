@@ -5,23 +5,24 @@ from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from nestfold.api.arguments import make_design
 from nestfold.api.procedure import Procedure
-from nestfold.api.study import Study, make_study
 from nestfold.arrays import Estimator
 from nestfold.cli.console import tell
 from nestfold.cli.study.candidates import make_families
 from nestfold.cli.study.settings import Settings
 from nestfold.cli.study.target import choose_task, find_label, named, target_values
-from nestfold.data import Task
+from nestfold.data import OutcomeType
 from nestfold.design.folds import ForwardFolds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.metrics import resolve_metric
+from nestfold.design.nesting import Design
 from nestfold.design.notes import Note
 from nestfold.errors import require
 from nestfold.tables import StudyTable, read_study_table
 from nestfold.wording import counted
 
-DEFAULT_METRICS: dict[Task, str] = {
+DEFAULT_METRICS: dict[OutcomeType, str] = {
     "regression": "root_mean_squared_error",
     "binary": "roc_auc",
     "multiclass": "balanced_accuracy",
@@ -43,8 +44,8 @@ class Assembled:
     structure: dict[str, Any]  # groups, time and weights
     design: dict[str, Any]  # the outer folds and the further metrics
 
-    def study(self) -> Study:
-        made = make_study(self.procedure, self.table.X, self.y, self.structure, **self.design)
+    def study(self) -> Design:
+        made = make_design(self.procedure, self.table.X, self.y, self.structure, **self.design)
         if not (count := self.table.n_without_target):
             return made
         message = f"The table had {counted(count, 'further row')} with no outcome, left out."
@@ -82,7 +83,7 @@ def assemble(settings: Settings) -> Assembled:
     metrics = [resolve_metric(name, task) for name in (options["metric"], *settings.also)]
     # The folds come first, because the presets' grids must fit the smallest training part.
     probe = Procedure(_placeholder(task), **options)
-    layout = make_study(probe, table.X, y, structure, **design)
+    layout = make_design(probe, table.X, y, structure, **design)
     _tell_scoring(layout, settings)
     rows = min(split.n_train for run in layout.runs for split in run.inner_splits)
     families = make_families(settings, table, task, rows, metrics)
@@ -92,7 +93,7 @@ def assemble(settings: Settings) -> Assembled:
     return Assembled(table, procedure, y, structure, design)
 
 
-def _placeholder(task: Task) -> Estimator:
+def _placeholder(task: OutcomeType) -> Estimator:
     """A model that suits every metric of the task. It is never fitted."""
     if task == "survival":
         return require("sksurv.linear_model", "survival", "--event").CoxPHSurvivalAnalysis()
@@ -105,9 +106,9 @@ def _outer(settings: Settings) -> Any:
     return ForwardFolds(settings.outer or DEFAULT_FOLDS, settings.embargo or 0, settings.window)
 
 
-def _tell_scoring(layout: Study, settings: Settings) -> None:
-    scoring, outcome = layout.method.scoring, layout.data.outcome
-    if outcome.task == "binary":
+def _tell_scoring(layout: Design, settings: Settings) -> None:
+    scoring, outcome = layout.procedure.scoring, layout.data.outcome
+    if outcome.type == "binary":
         hint = " (--positive sets the other)" if settings.positive is None else ""
         tell(f"Positive class: {outcome.classes.tolist()[scoring.positive]!r}{hint}.")
     hint = " (--metric sets another)" if settings.metric is None else ""

@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 from nestfold.cli.console import tell
 from nestfold.cli.study.family import FamilyKeys
 from nestfold.cli.study.settings import Settings
-from nestfold.data import Task
+from nestfold.data import OutcomeType
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric
 from nestfold.design.steps import flatten, make_step
@@ -40,7 +40,7 @@ def chosen_families(settings: Settings, shape: Shape) -> dict[str, FamilyKeys]:
 
 
 def make_families(
-    settings: Settings, table: StudyTable, task: Task, rows: int, metrics: Sequence[Metric]
+    settings: Settings, table: StudyTable, task: OutcomeType, rows: int, metrics: Sequence[Metric]
 ) -> dict[str, Family]:
     """`rows` is the size of the smallest part that any candidate will be trained on."""
     families, faults = {}, []

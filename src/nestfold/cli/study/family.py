@@ -11,7 +11,7 @@ from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts
 from nestfold.cli.study.values import Builder
 from nestfold.design.candidates import CandidateMaker
 from nestfold.design.families import Calibration, Family, Search
-from nestfold.design.method import expand
+from nestfold.design.procedure import expand
 from nestfold.design.rules import resolve_rule
 from nestfold.design.steps import is_skipped
 from nestfold.errors import NestfoldError, require

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from nestfold.api.extras import resolve_extras
+from nestfold.analyses.catalogue import resolve_extras
 from nestfold.cli.study.family import FamilyKeys
 from nestfold.cli.study.fields import (
     FilterSizes,
@@ -19,8 +19,8 @@ from nestfold.cli.study.fields import (
     count_or,
     metric_spelling,
 )
-from nestfold.design.method import Shortcuts
 from nestfold.design.metrics import resolve_metric
+from nestfold.design.procedure import Shortcuts
 from nestfold.design.scoring import Aggregate
 from nestfold.errors import NestfoldError
 from nestfold.tables import ReadOptions, Roles

@@ -9,9 +9,9 @@ import pandas as pd
 from nestfold.arrays import Array
 from nestfold.cli.study.fields import as_number
 from nestfold.cli.study.settings import Settings
-from nestfold.data import Task
-from nestfold.design.method import expand, kind_of
+from nestfold.data import OutcomeType
 from nestfold.design.metrics import resolve_metric
+from nestfold.design.procedure import expand, kind_of
 from nestfold.errors import NestfoldError, listing
 from nestfold.presets import PRESETS
 from nestfold.tables import StudyTable
@@ -22,7 +22,7 @@ MOST_CODES = 10  # more whole numbers than this are taken for a quantity
 FEWEST_WITH_A_CODE = 5
 
 
-def choose_task(table: StudyTable, settings: Settings) -> tuple[Task, str]:
+def choose_task(table: StudyTable, settings: Settings) -> tuple[OutcomeType, str]:
     """The task, and a sentence that says why."""
     name, stated = repr(table.roles.target), settings.task
     if (table.event is not None) != (stated == "survival") and stated is not None:
@@ -33,7 +33,10 @@ def choose_task(table: StudyTable, settings: Settings) -> tuple[Task, str]:
     if table.event is not None and table.weight is not None:
         raise NestfoldError("No survival metric takes weights.", "Leave out --weight.")
     if table.event is not None:
-        return "survival", f"Task: survival, with {counted(int(table.event.sum()), 'event')}."
+        return (
+            "survival",
+            f"Task: survival, with {counted(int(table.event.sum()), 'event')}.",
+        )
     values, counts = np.unique(table.y, return_counts=True)
     if len(values) == 1:
         raise NestfoldError(
@@ -58,7 +61,7 @@ def choose_task(table: StudyTable, settings: Settings) -> tuple[Task, str]:
                 "Use --task classification, or choose another target.",
             )
         return "regression", f"Task: regression, from {values[0]:g} to {values[-1]:g}.{why}"
-    task: Task = "binary" if len(values) == 2 else "multiclass"
+    task: OutcomeType = "binary" if len(values) == 2 else "multiclass"
     if len(values) > MOST_CLASSES:
         raise NestfoldError(
             f"{name} has {len(values):,} values, past the limit of {MOST_CLASSES} classes.",

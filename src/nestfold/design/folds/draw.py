@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nestfold.arrays import Rows
+from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.given import Pair, given_pairs, refuse_leaks, repeat_numbers
@@ -47,7 +47,7 @@ class FoldSpec:
         return self.given is None or isinstance(self.given, int | np.integer)
 
 
-def draw_folds(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
+def draw_folds(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     """Split `rows`. Nothing about any other row is read."""
     if has_copies(rows):
         first = np.unique(rows, return_index=True)[1]
@@ -74,7 +74,7 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
     return folds
 
 
-def _with_copies(folds: Folds, rows: Rows) -> Folds:
+def _with_copies(folds: Folds, rows: Positions) -> Folds:
     """Send every copy of a resampled row wherever that row went."""
     splits = tuple(
         Split(s.repeat, s.fold, rows[np.isin(rows, s.test)], rows[np.isin(rows, s.train)])
@@ -83,7 +83,7 @@ def _with_copies(folds: Folds, rows: Rows) -> Folds:
     return replace(folds, splits=splits)
 
 
-def _units(data: Dataset, rows: Rows) -> Rows | None:
+def _units(data: Dataset, rows: Positions) -> Positions | None:
     if data.group_codes is None:
         return None
     return np.unique(data.group_codes[rows], return_inverse=True)[1]
@@ -100,7 +100,7 @@ def _check_enough(spec: FoldSpec, wanted: int, available: int, noun: str) -> Non
         )
 
 
-def _leave_one_out(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
+def _leave_one_out(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     if data.time is not None:
         raise NestfoldError(
             f'{spec.level}="loo" would train on the future of time-ordered rows.',
@@ -116,7 +116,7 @@ def _leave_one_out(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
     return Folds(splits, "leave-one-out", f"{len(splits)} folds, each leaving out one {noun}")
 
 
-def _shuffled(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
+def _shuffled(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     units = _units(data, rows)
     available = len(rows) if units is None else int(units.max()) + 1
     default = DEFAULT_FOLDS if units is None else max(2, min(DEFAULT_FOLDS, available))
@@ -138,7 +138,7 @@ def _shuffled(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
     return Folds(tuple(splits), "shuffled", words, strata is not None)
 
 
-def _given(spec: FoldSpec, data: Dataset, rows: Rows) -> Folds:
+def _given(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     given = spec.given
     pairs = given_pairs(given, data, rows, spec.seed, spec.level)
     for index, pair in enumerate(pairs):

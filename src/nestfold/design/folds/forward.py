@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array, Rows
+from nestfold.arrays import Array, Positions
 from nestfold.data.dataset import as_times
 from nestfold.errors import NestfoldError
 
@@ -46,7 +46,7 @@ class ForwardFolds:
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None, *, time: Any = None
-    ) -> Iterator[tuple[Rows, Rows]]:
+    ) -> Iterator[tuple[Positions, Positions]]:
         """Yield training and test positions. Without `time`, rows are taken to be in order."""
         times = np.arange(np.shape(X)[0]) if time is None else as_times(time)
         if times.dtype.kind == "u":

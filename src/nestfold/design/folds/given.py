@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseShuffleSplit
 
-from nestfold.arrays import Rows
+from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.split import has_copies
 from nestfold.errors import NestfoldError, listing
 
-Pair = tuple[Rows, Rows]
+Pair = tuple[Positions, Positions]
 
 
-def given_pairs(given: Any, data: Dataset, rows: Rows, seed: int, level: str) -> list[Pair]:
+def given_pairs(given: Any, data: Dataset, rows: Positions, seed: int, level: str) -> list[Pair]:
     """Training and test rows of each split, as positions in the whole data set."""
     try:
         raw = list(_split(given, data, rows, seed) if hasattr(given, "split") else given)
@@ -35,7 +35,7 @@ def given_pairs(given: Any, data: Dataset, rows: Rows, seed: int, level: str) ->
     return [(rows[train], rows[test]) for train, test in pairs]
 
 
-def _split(splitter: Any, data: Dataset, rows: Rows, seed: int) -> Any:
+def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     groups = None if data.groups is None else data.groups[rows]
     if isinstance(splitter, ForwardFolds):
         return splitter.split(
@@ -46,12 +46,12 @@ def _split(splitter: Any, data: Dataset, rows: Rows, seed: int) -> Any:
         splitter.random_state = seed
     outcome = data.outcome
     if type(splitter).__module__.startswith("sklearn."):  # these read only the length of X
-        y = outcome.values["event"] if outcome.task == "survival" else outcome.values
+        y = outcome.values["event"] if outcome.type == "survival" else outcome.values
         return splitter.split(np.empty((len(rows), 1)), y[rows], groups)
     return splitter.split(data.predictors(rows, None, named=True), outcome.values[rows], groups)
 
 
-def _positions(indices: Any, n_rows: int) -> Rows:
+def _positions(indices: Any, n_rows: int) -> Positions:
     positions = np.asarray(indices)
     if positions.dtype == bool and positions.shape == (n_rows,):
         positions = np.flatnonzero(positions)

@@ -3,11 +3,11 @@
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from nestfold.arrays import Array, Rows
+from nestfold.arrays import Array, Positions
 
 
 def assign_folds(
-    n_folds: int, strata: Rows, units: Rows | None, random: np.random.RandomState
+    n_folds: int, strata: Positions, units: Positions | None, random: np.random.RandomState
 ) -> Array:
     """Each row's fold. `units` numbers the sets of rows that must stay together."""
     if units is None:

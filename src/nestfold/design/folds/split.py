@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from nestfold.arrays import Rows
+from nestfold.arrays import Positions
 
 Scheme = Literal["shuffled", "leave-one-out", "forward", "given"]
 
 
-def has_copies(rows: Rows) -> bool:
+def has_copies(rows: Positions) -> bool:
     return bool(np.bincount(rows).max() > 1)
 
 
@@ -20,14 +20,14 @@ def has_copies(rows: Rows) -> bool:
 class Split:
     repeat: int
     fold: int
-    test: Rows
+    test: Positions
     # The training rows in order. Held-out rows among them are dropped, which lets the many
     # splits of leave-one-out share one array.
-    pool: Rows
+    pool: Positions
     pool_holds_test: bool = False
 
     @property
-    def train(self) -> Rows:
+    def train(self) -> Positions:
         if not self.pool_holds_test:
             return self.pool
         single = len(self.test) == 1

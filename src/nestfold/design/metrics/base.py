@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.data import Task
+from nestfold.data import OutcomeType
 
 Direction = Literal["higher", "lower"]
 
@@ -16,8 +16,8 @@ Direction = Literal["higher", "lower"]
 # model: the metric is a scorer that must be handed the fitted model.
 Response = Literal["prediction", "proba", "score", "survival", "model"]
 
-CLASSIFICATION: frozenset[Task] = frozenset({"binary", "multiclass"})
-EVERY_TASK: frozenset[Task] = CLASSIFICATION | {"regression", "survival"}
+CLASSIFICATION: frozenset[OutcomeType] = frozenset({"binary", "multiclass"})
+EVERY_TASK: frozenset[OutcomeType] = CLASSIFICATION | {"regression", "survival"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Metric:
     direction: Direction
     compute: Callable[..., Any]  # (truth, responses stacked over candidates) -> one score each
     response: Response = "prediction"
-    tasks: frozenset[Task] = EVERY_TASK
+    tasks: frozenset[OutcomeType] = EVERY_TASK
     units: str = ""  # "proportion" is shown in percentage points
     low: float = -np.inf
     high: float = np.inf
@@ -96,3 +96,7 @@ def ratio(top: Array, bottom: Array) -> Floats:
     """A quotient that is zero where the denominator is, as in scikit-learn."""
     quotient: Floats = np.where(bottom == 0, 0.0, top / np.where(bottom == 0, 1.0, bottom))
     return quotient
+
+
+def signed_gap(inner: Any, outer: Any, direction: Direction) -> Any:
+    return inner - outer if direction == "higher" else outer - inner

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from nestfold.data import Task
+from nestfold.data import OutcomeType
 from nestfold.design.metrics import labels, ranking, regression, survival
 from nestfold.design.metrics.base import CLASSIFICATION, EVERY_TASK, Direction, Metric, Response
 from nestfold.design.metrics.foreign import (
@@ -86,7 +86,7 @@ def check_direction(direction: object) -> None:
         )
 
 
-def resolve_metric(given: Any, task: Task | None = None) -> Metric:
+def resolve_metric(given: Any, task: OutcomeType | None = None) -> Metric:
     """Find the metric, and fit it to the task where one is known."""
     if isinstance(given, Metric):
         found = given
@@ -125,7 +125,7 @@ def model_scorer(scorer: Callable[..., Any]) -> Metric:
     return Metric(name, name, "higher", scorer, response="model", takes_weights=weighs)
 
 
-def _for_task(found: Metric, task: Task) -> Metric:
+def _for_task(found: Metric, task: OutcomeType) -> Metric:
     if task not in found.tasks:
         suitable = ", ".join(name for name, known in BUILT_IN.items() if task in known.tasks)
         raise NestfoldError(

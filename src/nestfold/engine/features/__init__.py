@@ -15,8 +15,9 @@ from nestfold.engine.features.roles import (
     signs,
     spread,
 )
-from nestfold.engine.job import Job, one_line
+from nestfold.engine.job import Job
 from nestfold.engine.model import Model
+from nestfold.wording import one_line
 
 __all__ = ["signs", "trace"]
 
@@ -26,9 +27,9 @@ def trace(job: Job, family: str, model: Model) -> dict[str, Array]:
 
     It never raises: an estimate must not be lost for the sake of a description.
     """
-    if job.method.pairwise:
+    if job.procedure.pairwise:
         return {"untraced": np.asarray("X is a precomputed kernel, which has no features")}
-    columns, width = job.method.columns[family], job.data.n_features
+    columns, width = job.procedure.columns[family], job.data.n_features
     try:
         with warnings.catch_warnings(action="ignore"):
             roles = roles_in(model.estimator)

@@ -1,0 +1,1 @@
+"""Do the held-out probabilities mean what they say?"""

@@ -1,0 +1,188 @@
+"""Whether held-out probabilities mean what they say, and what acting on them would gain."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analyses.calibration.risks import Risks
+from nestfold.arrays import Floats
+from nestfold.errors import NestfoldError
+from nestfold.results.record import Record
+from nestfold.wording import counted, number, printable
+
+_MOST_BINS = 1_000
+_MOST_THRESHOLDS = 10_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """Calibration and net benefit of the outer predictions, for each repeat.
+
+    Every table starts with `label`, the class whose probability is judged, and `repeat`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        `slope`, `intercept`, the mean `predicted` and `observed` risk, `n`, how many predictions
+        of 0 or 1 were `certain_but_wrong`, and why the slope is `undefined`.
+    curve : DataFrame
+        A row per bin, with its mean `predicted` and `observed` risk and its size `n`.
+    decision_curve : DataFrame
+        A row per `threshold`, with the `net_benefit` of the model, `treat_all` and `treat_none`.
+    """
+
+    table: pd.DataFrame
+    curve: pd.DataFrame
+    decision_curve: pd.DataFrame
+
+    @property
+    def slope(self) -> float:
+        """The mean over repeats, for two classes. Ideally 1; below 1 is too extreme."""
+        return self._mean("slope")
+
+    @property
+    def intercept(self) -> float:
+        """The mean over repeats, for two classes. Ideally 0; above 0 is underprediction."""
+        return self._mean("intercept")
+
+    def _mean(self, figure: str) -> float:
+        if self.table["label"].nunique() > 1:
+            raise NestfoldError(f"Each class has its own {figure}.", "Read them from .table.")
+        return float(self.table[figure].mean(skipna=False))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(textwrap.fill(printable(text), 96) for text in calibration_words(self))
+
+
+def calibration(
+    result: Record, *, bins: int = 10, thresholds: Sequence[float] | None = None
+) -> Calibration:
+    """Judge the held-out probabilities: of the positive class, or of each class against the rest.
+
+    Parameters
+    ----------
+    result : Result
+        Of classifiers that give probabilities. Its weights and its one vote per group apply.
+    bins : int
+        The curve's bins, which hold about equally many rows.
+    thresholds : list of float, optional
+        Risks from which a row is treated, for the decision curve. By default 0.01 to 0.99.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from nestfold import Procedure, evaluate
+    >>> timid = Procedure(LogisticRegression(C=0.001), metric="roc_auc")
+    >>> calibration(evaluate(timid, *make_classification(random_state=0))).slope > 1
+    True
+    """
+    if obstacle := why_no_calibration(result):
+        raise NestfoldError(*obstacle)
+    if not np.issubdtype(type(bins), np.integer) or not 1 <= bins <= _MOST_BINS:
+        raise NestfoldError(f"bins={bins!r} is no usable count.", f"Give 1 to {_MOST_BINS:,}.")
+    cuts = np.arange(1, 100) / 100 if thresholds is None else _checked(thresholds)
+    sets = list(_risks(result))
+    return Calibration(
+        pd.DataFrame([key | risks.summary() for key, risks in sets]),
+        pd.concat(
+            [pd.DataFrame(key | risks.curve(bins)) for key, risks in sets], ignore_index=True
+        ),
+        pd.concat(
+            [pd.DataFrame(key | risks.net_benefit(cuts)) for key, risks in sets], ignore_index=True
+        ),
+    )
+
+
+def why_no_calibration(result: Record) -> tuple[str, str] | None:
+    """The cause and the remedy, if this result has no probabilities to judge."""
+    if not isinstance(result, Record):
+        return (
+            f"calibration needs a result, not a {type(result).__name__}.",
+            "Pass what nestfold.evaluate or nestfold.load returned.",
+        )
+    if not result.info.classes:
+        return (
+            f"Calibration judges probabilities of classes, but this is a {result.info.task} task.",
+            "Compare y_pred with y_true in result.predictions instead.",
+        )
+    columns = [f"proba_{label}" for label in result.info.classes]
+    predictions = result.predictions.reindex(columns=["repeat", "fold", *columns])
+    lacking = predictions[~np.isfinite(predictions[columns]).all(axis=1)]
+    if len(lacking):
+        splits = result.folds.merge(lacking[["repeat", "fold"]].drop_duplicates())
+        return (
+            f"Calibration needs probabilities, and {splits['selected'].iloc[0]} gave none "
+            f"(they are missing in {len(splits)} of {counted(len(result.folds), 'outer split')}).",
+            'calibrate="sigmoid" in a classifier\'s grid gives it probabilities.',
+        )
+    return None
+
+
+def _checked(thresholds: Any) -> Floats:
+    cuts = np.asarray(thresholds, dtype=object)
+    listed = cuts.ndim == 1 and 0 < len(cuts) <= _MOST_THRESHOLDS
+    if not listed or not all(isinstance(cut, float | np.floating) and 0 < cut < 1 for cut in cuts):
+        raise NestfoldError(
+            "thresholds is not a list of probabilities.",
+            f"List up to {_MOST_THRESHOLDS:,} values between 0 and 1, such as [0.05, 0.1, 0.2].",
+        )
+    return cuts.astype(float)
+
+
+def _risks(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
+    info, predictions = result.info, result.predictions
+    rows = result.table("rows").iloc[predictions["row"]].reset_index(drop=True)
+    for label in [info.positive] if info.task == "binary" else info.classes:
+        table = pd.DataFrame(
+            {
+                "risk": predictions[f"proba_{label}"],
+                "event": (predictions["y_true"] == label).astype(float),
+                "weight": rows.get("weight", 1.0),
+            }
+        )
+        for repeat, own in table.groupby(predictions["repeat"]):
+            votes = own.groupby(rows["group"]).mean() if info.per_group else own
+            yield (
+                {"label": label, "repeat": repeat},
+                Risks(*votes[votes["weight"] > 0].to_numpy().T),
+            )
+
+
+def calibration_words(found: Calibration) -> list[str]:
+    words = []
+    for label, own in found.table.groupby("label", sort=False):
+        reasons = own.loc[own["undefined"] != "", "undefined"].value_counts()
+        undefined = "".join(
+            f" The slope is undefined in {count} of {counted(len(own), 'repeat')}: {reason}."
+            for reason, count in reasons.items()
+        )
+        words.append(
+            f"Class {label}, in {own['n'].mean():,.0f} held-out cases: calibration slope "
+            f"{_over_repeats(own['slope'])}, intercept {_over_repeats(own['intercept'])}. "
+            "The mean predicted risk is "
+            f"{number(own['predicted'].mean())}, and {number(own['observed'].mean())} was "
+            f"observed.{undefined}"
+        )
+    if wrong := found.table["certain_but_wrong"].sum():
+        words.append(
+            f"A probability of 0 or 1 proved wrong in {wrong:,} of {found.table['n'].sum():,} "
+            "predictions. Even one such miss can decide both figures, so rely on the curve."
+        )
+    return [
+        *words,
+        "The ideal slope is 1: below it, the probabilities are too extreme, and above it too "
+        "timid. The ideal intercept is 0: above it, they are too low. Both come from held-out "
+        "predictions, and have no standard error here.",
+    ]
+
+
+def _over_repeats(values: pd.Series) -> str:
+    mean = number(values.mean(skipna=False), like=1)
+    if len(values) == 1 or values.isna().any():
+        return mean
+    return f"{mean} (repeats: {number(values.min(), like=1)} to {number(values.max(), like=1)})"

@@ -1,0 +1,140 @@
+"""What the checks look at, with the work that they share done once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from nestfold.analyses.checks.columns import Columns
+from nestfold.analyses.checks.names import names_an_id
+from nestfold.arrays import Array, Floats, Positions
+from nestfold.data import Dataset
+from nestfold.results.record import Record
+
+FEWEST_ROWS = 20
+_SAMPLE = 1000  # rows: ample for the near-certain patterns that the checks are after
+MANY_LEVELS = 8
+_MOST_CLASSES = 20
+_NEARLY_ALL = 0.95
+_EXPECTED_CLASHES = 15
+_MOST_UNNAMED_IDS = 3  # more are ranks, not ids
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    data: Dataset
+    record: Record
+    used: Array  # for each column of X, whether any candidate is given it
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.data)
+
+    @cached_property
+    def rows(self) -> Positions:
+        """All rows, or a fixed sample of many."""
+        count = self.data.n_rows
+        if count <= _SAMPLE:
+            return np.arange(count)
+        return np.sort(np.random.default_rng(0).choice(count, _SAMPLE, replace=False))
+
+    @cached_property
+    def target(self) -> Floats:
+        """The sampled rows' outcome as a number: the class's place, the value, or the time."""
+        outcome = self.data.outcome
+        values = outcome.values["time"] if outcome.type == "survival" else outcome.coded
+        return values[self.rows].astype(np.float64)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """Centred orthonormal columns that span the outcome: one, or one less than the classes."""
+        spanning = self.target[:, None]
+        if self.data.outcome.type == "multiclass":
+            spanning = spanning == np.unique(spanning)[1:_MOST_CLASSES]
+        centred = spanning - spanning.mean(axis=0)
+        return (
+            centred / np.linalg.norm(centred) if centred.shape[1] == 1 else np.linalg.qr(centred)[0]
+        )
+
+    @cached_property
+    def levels(self) -> dict[int, Positions]:
+        """The sampled rows' codes in each column that could name things."""
+        columns = self.columns
+        text, whole = columns.likely_labels(columns.text), columns.whole
+        block = columns.numbers(whole, self.rows).T if len(whole) else ()
+        return {int(p): columns.codes(p, self.rows) for p in text} | {
+            int(p): pd.factorize(values)[0] for p, values in zip(whole, block, strict=True)
+        }
+
+    @cached_property
+    def ids(self) -> list[int]:
+        """The columns that look as if they name single rows."""
+        columns, count = self.columns, len(self.rows)
+        if count < FEWEST_ROWS or columns.width == 1:
+            return []
+        distinct = [p for p, codes in self.levels.items() if codes.max() + 1 >= _NEARLY_ALL * count]
+        numbered = [p for p in distinct if p not in columns.text]
+        found = [p for p in distinct if p in columns.text and not columns.is_prose(p)]
+        found += [p for p in numbered if names_an_id(columns.name(p))]
+        rest = np.array([p for p in numbered if p not in found], dtype=np.intp)
+        counting = rest[_count_rows(columns.numbers(rest, self.rows))].tolist() if len(rest) else []
+        found += counting if len(counting) <= _MOST_UNNAMED_IDS else []
+        return [p for p in found if self.has_distinct(p, _NEARLY_ALL)]
+
+    def has_distinct(self, position: int, share: float) -> bool:
+        """Whether a column has this many values per row. A sample alone would overstate them."""
+        if self.levels[position].max() + 1 < share * len(self.rows):
+            return False
+        whole = len(self.rows) == self.data.n_rows
+        return whole or bool(self.columns.codes(position).max() + 1 >= share * self.data.n_rows)
+
+    def explained_by(self, codes: Positions) -> tuple[float, float]:
+        """The outcome's adjusted share of variance between levels, and its chance under noise."""
+        places = codes + 1
+        sizes = np.bincount(places)
+        levels, directions = np.count_nonzero(sizes), self.directions.T
+        # Rows that share the commonest outcome agree at no cost, so few others prove little.
+        rows = min(len(codes), 4 * self.informative)
+        if not 1 < levels <= 0.6 * rows:
+            return 0.0, 1.0
+        between = sum(np.bincount(places, one) ** 2 for one in directions) / np.maximum(sizes, 1)
+        left = max(0.0, 1 - float(between.sum()) / len(directions))
+        chance = float(betainc((rows - levels) / 2, (levels - 1) / 2, min(left, 1.0)))
+        return 1 - left * (len(codes) - 1) / (len(codes) - levels), chance
+
+    @cached_property
+    def informative(self) -> int:
+        """How many sampled rows differ from the commonest outcome."""
+        return int(len(self.rows) - np.unique(self.target, return_counts=True)[1].max())
+
+    @cached_property
+    def measured(self) -> Positions:
+        """The numeric columns that are no ids."""
+        numeric = self.columns.numeric
+        return np.setdiff1d(numeric, self.ids, assume_unique=True) if self.ids else numeric
+
+    def share_seen(self, codes: Positions) -> float:
+        """The share of tested rows whose code, if not -1, is also among their training rows'."""
+        places, seen, tested = codes + 1, 0, 0
+        size, pool = places.max() + 1, None
+        for split in self.record.outer.splits:
+            if split.pool is not pool:  # leave-one-out splits share theirs
+                pool, counts = split.pool, np.bincount(places[split.pool], minlength=size)
+            own = places[split.test]
+            trained = counts[own]
+            if split.pool_holds_test:
+                trained = trained - (np.bincount(own)[own] if len(own) > 1 else 1)
+            seen += int(np.count_nonzero(trained * own))
+            tested += len(own)
+        return seen / tested
+
+
+def _count_rows(whole: Floats) -> Array:
+    """Which columns only ever rise, or are too tightly packed to be distinct by chance."""
+    ordered = np.sort(whole, axis=0)
+    steps = np.diff(ordered, axis=0)
+    clashes = len(whole) ** 2 / (2 * (ordered[-1] - ordered[0]))
+    packed = (clashes > _EXPECTED_CLASHES) | (steps == 1).all(axis=0)
+    return np.asarray((steps > 0).all(axis=0) & (packed | (ordered == whole).all(axis=0)))

@@ -1,0 +1,1 @@
+"""Does one procedure predict better than another?"""

@@ -1,0 +1,78 @@
+"""Whether results can be compared split by split."""
+
+from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+
+from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.errors import NestfoldError
+from nestfold.results.record import Record
+
+_MOST_RESULTS = len(ascii_uppercase)
+
+
+def named_results(first: Any, second: Any, more: Sequence[Any]) -> dict[str, Record]:
+    by_name = isinstance(first, Mapping) and second is None and not more
+    results = list(first.values()) if by_name else [first, second, *more]
+    if len(results) < 2 or not all(isinstance(result, Record) for result in results):
+        raise NestfoldError(
+            "A comparison needs two or more results.",
+            "Pass what nestfold.evaluate or nestfold.load returned: one by one, or in one dict.",
+        )
+    if len(results) > _MOST_RESULTS:
+        raise NestfoldError(
+            f"{len(results):,} results are past the limit of {_MOST_RESULTS} for a comparison.",
+            "To choose among many, make them the candidates of one procedure.",
+        )
+    named = dict(zip(map(str, first) if by_name else ascii_uppercase, results, strict=False))
+    if len(named) < len(results):
+        raise NestfoldError("Two results have the same name.", "Give each its own.")
+    return named
+
+
+def check_paired(held: Mapping[str, HeldOut]) -> None:
+    (name, first), *others = held.items()
+    for other_name, other in others:
+        both = f"{name!r} and {other_name!r}"
+        _check_data(both, first.result, other.result)
+        if first.result.outer.digest != other.result.outer.digest:
+            raise NestfoldError(
+                f"{both} were evaluated on different outer splits, so their scores do not pair up.",
+                "Evaluate both with the same outer, repeats and seed.",
+            )
+        _check_metric(both, first, other)
+
+
+def _check_data(both: str, first: Record, other: Record) -> None:
+    ours, theirs = first.info.fingerprints, other.info.fingerprints
+    if differing := [part for part in ours | theirs if ours.get(part) != theirs.get(part)]:
+        remedy = "Evaluate both on the same rows, in the same order."
+        if differing == ["X"]:
+            remedy = "To compare sets of predictors, pass one X and give each family its columns."
+        raise NestfoldError(
+            f"{both} were evaluated on different data: they differ in {', '.join(differing)}.",
+            remedy,
+        )
+
+
+def _check_metric(both: str, first: HeldOut, other: HeldOut) -> None:
+    ours, theirs = first.result.info, other.result.info
+    one_sided = first.metric is None or first.metric.needs_positive
+    # Users' metrics can share a name. On the same splits, one metric gives one baseline.
+    baselines = first.result.baseline, other.result.baseline
+    facts = {
+        "metric": (ours.metric.name, theirs.metric.name),
+        "direction": (ours.metric.direction, theirs.metric.direction),
+        "aggregate": (ours.aggregate, theirs.aggregate),
+        "per_group": (ours.per_group, theirs.per_group),
+        "positive class": (ours.positive, theirs.positive if one_sided else ours.positive),
+        "score of the baseline": (0, 0) if np.isclose(*baselines, equal_nan=True) else baselines,
+    }
+    for fact, (own, their) in facts.items():
+        if own != their:
+            raise NestfoldError(
+                f"{both} were not scored alike. They differ in {fact}: {own!r} and {their!r}.",
+                "Evaluate both with the same metric, combined over folds in the same way.",
+            )

@@ -1,0 +1,1 @@
+"""What does the procedure choose on all rows?"""

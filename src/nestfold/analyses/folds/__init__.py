@@ -1,0 +1,1 @@
+"""Which rows trained and which were tested?"""

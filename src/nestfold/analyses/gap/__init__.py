@@ -1,0 +1,1 @@
+"""How far did the tuning scores flatter the winners?"""

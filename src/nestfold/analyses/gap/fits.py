@@ -1,0 +1,82 @@
+"""Splits the gap into a part common to all candidates, and the winner's excess."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analyses.extra import Extra
+from nestfold.arrays import Floats
+from nestfold.design.metrics.base import signed_gap
+from nestfold.design.nesting import Design
+from nestfold.engine.fitting import REFIT
+from nestfold.engine.inner_task import InnerTask
+from nestfold.engine.job import Job
+from nestfold.engine.nested import Refitted
+from nestfold.engine.outer_scores import OuterScores
+from nestfold.engine.schedule import make_branches
+from nestfold.errors import NestfoldError
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.task import Task
+from nestfold.results.record import split_columns
+from nestfold.store.task_result import TaskResult
+
+
+@dataclass(eq=False)
+class CommonGapTask(Task[Job]):
+    """Gives the mean gap of one split's eligible candidates.
+
+    Their outer scores stay in the worker, so that nobody can choose by them.
+    """
+
+    key: str
+    cost: int
+    scoring: InnerTask
+    inner_scores: Floats
+
+    def compute(self, job: Job) -> TaskResult:
+        outer = self.scoring.compute(job).arrays["scores"][0]
+        gaps = signed_gap(self.inner_scores, outer, job.procedure.scoring.metric.direction)
+        return TaskResult({"common": np.asarray(gaps.mean())})
+
+    def crashed(self, job: Job, reason: str) -> TaskResult:
+        """A candidate that lost must not cost the estimate."""
+        return TaskResult({"common": np.asarray(np.nan)})
+
+
+@dataclass(frozen=True)
+class GapSplit(Extra):
+    name = "gap_split"
+    title = "Splitting the gap"
+
+    def fits(self, design: Design) -> int:
+        if design.procedure.black_box:
+            raise NestfoldError(
+                "An estimator that tunes itself hides its candidates, so its gap cannot be split.",
+                "Put its settings in nestfold.grid, or leave out this extra.",
+            )
+        return len(design.runs) * design.procedure.n_candidates
+
+    def run(
+        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
+    ) -> dict[str, pd.DataFrame]:
+        tasks = [_task(design, one) for one in finished]
+        results = dict(coordinator.perform(tasks))
+        common = np.array([results[task].arrays["common"] for task in tasks])
+        scores = OuterScores.of(design.data, design.procedure.scoring, finished)
+        inner = np.array([one.choice.standings.scores[one.choice.winner] for one in finished])
+        gaps = signed_gap(inner, scores.by_split, scores.scoring.metric.direction)
+        parts = {"gap": gaps, "common": common, "winners_excess": gaps - common}
+        return {"gap_split": pd.DataFrame(split_columns(scores.splits, 1) | parts)}
+
+
+def _task(design: Design, finished: Refitted) -> CommonGapTask:
+    standings, run = finished.choice.standings, finished.run
+    eligible = np.flatnonzero(np.isfinite(standings.scores))
+    [branch] = make_branches(
+        design.procedure, {i: standings.candidates[i] for i in eligible.tolist()}
+    )
+    key, cost = f"{run.name}-gap-split-{branch.digest}", len(standings.scores)
+    scoring = InnerTask(key, cost, ((REFIT, run.split),), branch)
+    return CommonGapTask(key, cost, scoring, standings.scores[eligible])

@@ -1,0 +1,1 @@
+"""How well was each group predicted?"""

@@ -1,0 +1,1 @@
+"""Which columns does the estimate rest on?"""

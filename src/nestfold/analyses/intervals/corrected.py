@@ -1,0 +1,58 @@
+"""The corrected t distribution of a result's scores, or of the differences between two results."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nestfold.analyses.intervals.formulas import Spread, corrected_t
+from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.arrays import Floats
+from nestfold.results.record import Record
+
+IN_TIME_ORDER = (
+    "Scores at successive times depend on each other in a way that no method here allows for."
+)
+
+
+def obstacle(result: Record) -> str:
+    """Why the corrected t does not apply to this design, or nothing."""
+    info, splits = result.info, result.outer.splits
+    if result.outer.scheme == "forward":
+        return IN_TIME_ORDER
+    if info.aggregate == "pooled" and not info.metric.per_row:
+        return (
+            f"Pooled {info.metric.label} is no mean over rows or splits, so their spread does not "
+            "describe it. Aggregate by the mean, with folds large enough to score."
+        )
+    if len(splits) < 2:
+        return "A single split shows no spread. Use several folds."
+    if result.folds["outer_score"].isna().any():
+        return f"{info.metric.label} is undefined on some outer splits. Use fewer folds."
+    if result.outer.scheme == "given" and any(len(np.unique(s.train)) < s.n_train for s in splits):
+        return "The correction is for splits without copies of rows, and these are bootstrap draws."
+    return ""
+
+
+def corrected_spread(
+    held: HeldOut, scores: Floats, centre: float, effects: Floats | None
+) -> Spread:
+    """`effects` are those of the classes on the scores, where stratified folds hide them."""
+    between = 0.0 if effects is None else held.between_classes(effects)
+    spread = corrected_t(scores, _tested_per_trained(held), between)
+    # Repeats reshuffle the same groups, and cannot give more degrees of freedom than those have.
+    groups = held.result.info.n_groups
+    return replace(spread, centre=centre, df=min(spread.df, groups - 1) if groups else spread.df)
+
+
+def _tested_per_trained(held: HeldOut) -> float:
+    splits = held.result.outer.splits
+    if held.result.info.n_groups is None:
+        return sum(len(split.test) for split in splits) / sum(split.n_train for split in splits)
+    counts = [[len(np.unique(held.units[rows])) for rows in (s.test, s.train)] for s in splits]
+    tested, trained = np.sum(counts, axis=0)
+    return float(tested / trained)
+
+
+def is_flat(spread: Spread, size: float) -> bool:
+    """Whether there is no spread beyond the rounding of scores of this size."""
+    return not spread.error > 1e-12 * abs(size)

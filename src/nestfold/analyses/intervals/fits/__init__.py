@@ -1,0 +1,1 @@
+"""The intervals that need further fits."""

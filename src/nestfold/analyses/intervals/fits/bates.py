@@ -1,0 +1,91 @@
+"""The runs behind the interval of Bates, Hastie and Tibshirani."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analyses.extra import check_count
+from nestfold.analyses.intervals.fits.reruns import Reruns
+from nestfold.arrays import Floats
+from nestfold.design.folds import FoldSpec, Split, draw_folds
+from nestfold.design.metrics.regression import rmse, squared_error
+from nestfold.design.nesting import Design, NestedSplit
+from nestfold.engine.outer_scores import OuterScores
+from nestfold.errors import NestfoldError
+
+
+@dataclass(frozen=True)
+class Bates(Reruns):
+    name = "bates"
+    title = "Bates interval"
+
+    repeats: int = 25
+    folds: int = 5
+
+    def __post_init__(self) -> None:
+        check_count(self, "repeats", 1, 200)
+        check_count(self, "folds", 3, 10)
+
+    @property
+    def n_runs(self) -> int:
+        return self.repeats * len(self._pairs)
+
+    @property
+    def _pairs(self) -> list[tuple[int, int]]:
+        """The folds that each run leaves out. A run without two serves both their orders."""
+        return list(combinations_with_replacement(range(self.folds), 2))
+
+    def draw(self, design: Design) -> list[NestedSplit]:
+        self._check(design)
+        # Stratified folds would hide the variation in class shares that the method must see.
+        spec = FoldSpec(self.folds, "outer", design.spec.seed, self.repeats, stratify=False)
+        rows = np.arange(design.data.n_rows)
+        tests = [split.test for split in draw_folds(spec, design.data, rows).splits]
+        runs = []
+        for repeat in range(self.repeats):
+            own = tests[repeat * self.folds :]
+            for number, pair in enumerate(self._pairs):
+                test = np.concatenate([own[fold] for fold in dict.fromkeys(pair)])
+                split = Split(repeat, number, test, np.delete(rows, test))
+                runs.append(self.checked_run(design, split))
+        return runs
+
+    def _check(self, design: Design) -> None:
+        data, metric = design.data, design.procedure.scoring.metric
+        instead = 'Use the extra "conservative_z".'
+        if metric.per_row is None and metric.compute is not rmse:
+            raise NestfoldError(
+                f"The Bates interval needs a loss for each row, and {metric.label} has none.",
+                instead,
+            )
+        if data.groups is not None or data.weight is not None:
+            raise NestfoldError("The Bates interval needs independent rows of one weight.", instead)
+        if data.n_rows < 2 * self.folds:
+            raise NestfoldError(
+                f"The Bates interval needs two rows in each of its {self.folds} folds, "
+                f"but there are {data.n_rows} rows.",
+                "Give it fewer folds, down to 3.",
+            )
+
+    def table(self, scores: OuterScores) -> pd.DataFrame:
+        """The losses on fold `tested`, from training without it and without fold `fold`."""
+        sizes = [len(part) for part in np.array_split(range(scores.data.n_rows), self.folds)]
+        rows = []
+        for index, split in enumerate(scores.splits):
+            first, second = self._pairs[split.fold]
+            parts = np.split(_losses(scores, index), [sizes[first]])
+            for fold, tested, losses in ((second, first, parts[0]), (first, second, parts[1])):
+                if len(losses):
+                    facts = len(losses), losses.mean(), losses.var(ddof=1)
+                    rows.append((split.repeat, fold, tested, *facts))
+        columns = ["repeat", "fold", "tested", "n_test", "mean", "variance"]
+        return pd.DataFrame(rows, columns=columns)
+
+
+def _losses(scores: OuterScores, index: int) -> Floats:
+    data, scoring, rows = scores.data, scores.scoring, scores.splits[index].test
+    responses = scoring.voted(data, rows, scores.responses[index][None])
+    per_row = scoring.metric.per_row or squared_error
+    return np.asarray(per_row(scoring.truth(data, rows), responses)[0])

@@ -1,0 +1,139 @@
+"""Bootstrap bias-corrected cross-validation (Tsamardinos): a cross-check on the nested estimate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analyses.extra import Extra, check_count, refuse_time
+from nestfold.arrays import Array, Floats, Positions
+from nestfold.design.folds import Split
+from nestfold.design.metrics import Metric, Truth
+from nestfold.design.nesting import Design
+from nestfold.engine.fitting import REFIT, Fitter
+from nestfold.engine.job import Job
+from nestfold.engine.nested import Refitted
+from nestfold.engine.walk import Walk
+from nestfold.errors import NestfoldError
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.task import Task
+from nestfold.store.task_result import TaskResult
+
+_MOST_VALUES = 20_000_000  # predictions held at once
+_ATTEMPTS = 100
+
+
+@dataclass(eq=False)
+class FlatTask(Task[Job]):
+    """Gives the `responses` of one branch's `candidates` on a split, but for those that fail."""
+
+    key: str
+    cost: int
+    split: Split
+    part: int
+
+    def compute(self, job: Job) -> TaskResult:
+        branch, result = job.branches[self.part], TaskResult()
+        walk = Walk(job, branch, self.split, Fitter(job.data, job.procedure, REFIT), result)
+        if found := list(walk.responses(branch.roots)):
+            indices, stacks = zip(*found, strict=True)
+            result.arrays["candidates"] = np.concatenate(indices)
+            result.arrays["responses"] = np.concatenate(stacks)
+        return result
+
+
+@dataclass(frozen=True)
+class Bbc(Extra):
+    name = "bbc"
+    title = "BBC-CV"
+
+    bootstraps: int = 1000
+
+    def __post_init__(self) -> None:
+        check_count(self, "bootstraps", 100, 10_000)
+
+    def fits(self, design: Design) -> int:
+        refuse_time(design, "BBC-CV resamples rows")
+        if reason := _obstacle(design):
+            raise NestfoldError(f"BBC-CV {reason}.", "Leave out this extra.")
+        return len(design.runs) * design.procedure.n_candidates
+
+    def run(
+        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
+    ) -> dict[str, pd.DataFrame]:
+        data, scoring = design.data, design.procedure.scoring
+        rows, flat = np.arange(data.n_rows), _flat_responses(design, coordinator)
+        votes = np.stack([scoring.voted(data, rows, one) for one in flat])
+        truth = scoring.truth(data, rows)
+        by_row = data.group_codes is None or scoring.per_group
+        units = np.arange(len(truth.y)) if by_row else np.asarray(data.group_codes)
+        random = np.random.default_rng([design.spec.seed, *b"bbc"])
+        scores = [
+            _bootstrap(scoring.metric, truth, votes, units, random) for _ in range(self.bootstraps)
+        ]
+        return {"bbc": pd.DataFrame({"bootstrap": range(self.bootstraps), "score": scores})}
+
+
+def _obstacle(design: Design) -> str:
+    procedure, outer, data = design.procedure, design.outer, design.data
+    metric = procedure.scoring.metric
+    if procedure.black_box or procedure.adaptive:
+        return "needs a fixed list of candidates, and this search would see every row first"
+    if design.settings["rule"] != "best":
+        return "picks the best score, which is not this procedure's rule"
+    if not metric.poolable:
+        return f"pools predictions, which {metric.label} does not allow"
+    if sum(len(split.test) for split in outer.splits) != outer.n_repeats * data.n_rows:
+        return "needs folds that test every row in each repeat"
+    values = (
+        procedure.n_candidates * outer.n_repeats * data.n_rows * max(1, len(data.outcome.classes))
+    )
+    if values > _MOST_VALUES:
+        return f"would hold {values:,} predictions, past the limit of {_MOST_VALUES:,}"
+    return ""
+
+
+def _flat_responses(design: Design, coordinator: Coordinator[Job]) -> Array:
+    """By repeat, candidate and row. A candidate that fails anywhere is left out."""
+    tasks = [
+        FlatTask(f"{run.name}-bbc-{branch.digest}", len(branch.candidates), run.split, part)
+        for run in design.runs
+        for part, branch in enumerate(coordinator.job.branches)
+    ]
+    found = [(task.split, one.arrays) for task, one in coordinator.perform(tasks) if one.arrays]
+    shape = (design.outer.n_repeats, design.procedure.n_candidates, design.data.n_rows)
+    flat = np.full((*shape, *(found[0][1]["responses"].shape[2:] if found else ())), np.nan)
+    for split, arrays in found:
+        flat[split.repeat, arrays["candidates"][:, None], split.test] = arrays["responses"]
+    usable = np.isfinite(flat).all(axis=(0, *range(2, flat.ndim)))
+    if not usable.any():
+        raise NestfoldError(
+            "BBC-CV found no candidate that fits on every outer fold.", "Leave out this extra."
+        )
+    return np.asarray(flat[:, usable])
+
+
+def _bootstrap(
+    metric: Metric, truth: Truth, votes: Array, units: Positions, random: np.random.Generator
+) -> float:
+    """Choose on drawn rows or groups, and score the choice on the rest. NaN if none can be."""
+    count, sign = int(units.max()) + 1, 1 if metric.direction == "higher" else -1
+    for _ in range(_ATTEMPTS):
+        copies = np.bincount(random.integers(count, size=count), minlength=count)[units]
+        inside = sign * _scores(metric, truth, votes, np.repeat(np.arange(len(units)), copies))
+        if np.isfinite(inside).any():
+            best = np.isclose(inside, np.nanmax(inside), rtol=1e-12, atol=0).argmax()
+            [outside] = _scores(metric, truth, votes[:, [best]], np.flatnonzero(copies == 0))
+            if np.isfinite(outside):
+                return float(outside)
+    return np.nan
+
+
+def _scores(metric: Metric, truth: Truth, votes: Array, rows: Positions) -> Floats:
+    """Each candidate's pooled score on these rows, as the mean of the repeats."""
+    own = replace(truth, y=truth.y[rows], weight=truth.weight[rows])
+    if not own.weight.any() or metric.undefined(own):
+        return np.full(votes.shape[1], np.nan)
+    scores = metric.compute(own, np.concatenate(votes[:, :, rows]))
+    return np.asarray(np.reshape(scores, votes.shape[:2]).mean(axis=0))

@@ -1,0 +1,113 @@
+"""The runs behind Nadeau and Bengio's conservative z interval."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from nestfold.analyses.extra import check_count
+from nestfold.analyses.intervals.fits.reruns import Reruns
+from nestfold.arrays import Positions
+from nestfold.design.folds import Split
+from nestfold.design.nesting import Design, NestedSplit
+from nestfold.engine.outer_scores import OuterScores
+from nestfold.errors import NestfoldError
+
+T = TypeVar("T")
+
+_TRAINING_SHARE = 0.9
+_SPLIT_ATTEMPTS, _HALVING_ATTEMPTS = 100, 20
+
+
+@dataclass(frozen=True)
+class ConservativeZ(Reruns):
+    name = "conservative_z"
+    title = "Conservative z interval"
+
+    halvings: int = 10
+    splits: int = 15
+
+    def __post_init__(self) -> None:
+        check_count(self, "halvings", 2, 50)
+        check_count(self, "splits", 1, 30)
+
+    @property
+    def n_runs(self) -> int:
+        return self.splits * (2 * self.halvings + 1)
+
+    def draw(self, design: Design) -> list[NestedSplit]:
+        scoring, units = design.procedure.scoring, _units(design)
+        if scoring.pools_responses:
+            raise NestfoldError(
+                f"The conservative z interval is of single splits' {scoring.metric.label}, "
+                "not of the pooled figure.",
+                'Use aggregate="mean", or leave out this extra.',
+            )
+        count = int(units.max()) + 1
+        if not 0 < _n_test(count) < count // 2 - 1:
+            noun = "rows" if design.data.groups is None else "groups"
+            raise NestfoldError(
+                f"{count} {noun} are too few to halve and split again.", "Leave out this extra."
+            )
+        runs = self._within(design, np.arange(count), _random(design, 0))
+        for halving in range(1, self.halvings + 1):
+            draw = partial(self._halves, design, count, _random(design, halving))
+            runs += _first_usable(draw, _HALVING_ATTEMPTS)
+        return runs
+
+    def _halves(self, design: Design, count: int, random: np.random.Generator) -> list[NestedSplit]:
+        halves = random.permutation(count)[: count // 2 * 2].reshape(2, -1)
+        return [run for half in halves for run in self._within(design, half, random)]
+
+    def _within(
+        self, design: Design, members: Positions, random: np.random.Generator
+    ) -> list[NestedSplit]:
+        """Random splits of these rows or groups, which test as many as a split of all does."""
+        units = _units(design)
+
+        def draw() -> NestedSplit:
+            parts = np.split(random.permutation(members), [_n_test(int(units.max()) + 1)])
+            test, train = (np.flatnonzero(np.isin(units, part)) for part in parts)
+            return self.checked_run(design, Split(0, 0, test, train))
+
+        return [_first_usable(draw, _SPLIT_ATTEMPTS) for _ in range(self.splits)]
+
+    def table(self, scores: OuterScores) -> pd.DataFrame:
+        """Halving 0 is all the data."""
+        block, split = np.divmod(np.arange(self.n_runs), self.splits)
+        return pd.DataFrame(
+            {
+                "halving": (block + 1) // 2,
+                "half": np.where(block, (block + 1) % 2, 0),
+                "split": split,
+                "n_train": [one.n_train for one in scores.splits],
+                "n_test": [len(one.test) for one in scores.splits],
+                "score": scores.by_split,
+            }
+        )
+
+
+def _units(design: Design) -> Positions:
+    data = design.data
+    return np.arange(data.n_rows) if data.group_codes is None else data.group_codes
+
+
+def _n_test(count: int) -> int:
+    return count - round(_TRAINING_SHARE * count)
+
+
+def _random(design: Design, halving: int) -> np.random.Generator:
+    return np.random.default_rng([design.spec.seed, halving, *b"halves"])
+
+
+def _first_usable(draw: Callable[[], T], attempts: int) -> T:
+    """Draw again where a split lacks a class. That reads outcomes only, and never a score."""
+    for _ in range(attempts - 1):
+        try:
+            return draw()
+        except NestfoldError:
+            continue
+    return draw()

@@ -1,0 +1,150 @@
+"""A result's held-out predictions, in the form in which they were scored."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array, Floats, Positions
+from nestfold.data import Dataset, Outcome
+from nestfold.design.metrics import Metric, Truth
+from nestfold.design.metrics.resolve import resolve_metric
+from nestfold.design.scoring import Scoring
+from nestfold.errors import NestfoldError
+from nestfold.results.record import MetricInfo, Record
+
+_STEP = 1e-5  # of a class's weight, for the slope of the metric
+_IGNORE_CLASS_SHARES = frozenset(
+    {"roc_auc", "balanced_accuracy", "recall", "specificity", "c_index", "uno_c_index"}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    result: Record
+
+    @cached_property
+    def metric(self) -> Metric | None:
+        """None for a user's own metric, even one that borrows a known name."""
+        info = self.result.info
+        try:
+            known = resolve_metric(info.metric.name, info.task)
+        except NestfoldError:
+            return None
+        return known if MetricInfo.of(known) == info.metric else None
+
+    @cached_property
+    def _rows(self) -> pd.DataFrame:
+        return self.result.table("rows")
+
+    @cached_property
+    def units(self) -> Positions:
+        """Each row's group, or its own number."""
+        name = "group" if "group" in self._rows else "row"
+        return np.asarray(pd.factorize(self._rows[name].to_numpy())[0])
+
+    @cached_property
+    def strata(self) -> Positions:
+        """Each row's class number or event flag. Zero for a numeric outcome."""
+        if classes := self.result.info.classes:
+            return _places(self._rows["y"], classes)
+        return np.asarray(self._rows.get("event", np.zeros(len(self.units))), np.intp)
+
+    @cached_property
+    def _given_weight(self) -> Floats:
+        return np.asarray(self._rows.get("weight", np.ones(len(self.units))))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's share of the estimate. A row that is never tested has none."""
+        weight = np.zeros(len(self.units))
+        for split in self.result.outer.splits:
+            weight[split.test] = self._given_weight[split.test]
+        if self.result.info.per_group:
+            weight /= np.bincount(self.units)[self.units]
+        return np.asarray(weight / weight.sum())
+
+    def effective_count(self, chosen: Array | slice = slice(None)) -> float:
+        """How many rows or groups of equal weight would be as telling as the chosen rows."""
+        shares = np.bincount(self.units[chosen], self.shares[chosen])
+        return float(shares.sum() ** 2 / (shares**2).sum()) if shares.any() else 0.0
+
+    @cached_property
+    def stratified(self) -> bool:
+        """A list of splits does not say so, but shows it."""
+        outer, strata = self.result.outer, self.strata
+        if outer.stratified or outer.scheme != "given" or not strata.any():
+            return outer.stratified
+        shares = np.bincount(strata) / len(strata)
+        tests = [strata[split.test] for split in outer.splits]
+        misses = (np.bincount(test, minlength=len(shares)) - shares * len(test) for test in tests)
+        return max(map(len, tests)) > 1 and all(np.abs(miss).max() <= 1 for miss in misses)
+
+    @cached_property
+    def scored(self) -> tuple[Truth, Array] | None:
+        """The truth and the responses of all repeats. None if they were not kept."""
+        info, table = self.result.info, self.result.predictions
+        if self.metric is None or info.task == "survival":
+            return None
+        positive = 1 if info.positive is None else info.classes.index(info.positive)
+        responses = _responses(table, self.metric, info.classes, positive)
+        if responses is None:
+            return None
+        rows, n_rows = table["row"].to_numpy(), len(self.units)
+        y, units = self._rows["y"].to_numpy()[rows], self.units[rows]
+        outcome = Outcome(info.task, y, np.array(info.classes), self.strata[rows])
+        votes = table["repeat"].to_numpy() * n_rows + units
+        data = Dataset(np.empty((len(rows), 0)), outcome, votes, weight=self._given_weight[rows])
+        scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
+        every = np.arange(len(rows))
+        return scoring.truth(data, every), scoring.voted(data, every, responses[None])
+
+    @cached_property
+    def class_effects(self) -> Floats | None:
+        """How the metric moves with each class's share. None where that cannot be told.
+
+        For a per-row loss it is the class's mean loss less the overall mean.
+        """
+        effects = np.zeros(self.strata.max() + 1)
+        if self.metric and self.metric.name in _IGNORE_CLASS_SHARES:
+            return effects
+        if self.metric is None or not self.metric.takes_weights or self.scored is None:
+            return None
+        truth, responses = self.scored
+        shares = truth.class_weights() / truth.weight.sum()
+        if self.metric.per_row:
+            losses = self.metric.per_row(truth, responses)[0]
+            slopes = np.bincount(truth.y, truth.weight * (losses - truth.mean(losses)), len(shares))
+            slopes = slopes / truth.weight.sum()
+        else:
+            slopes = np.array([self._slope(truth, responses, c) for c in range(len(shares))])
+        return np.asarray(np.divide(slopes, shares, out=effects, where=shares > 0))
+
+    def _slope(self, truth: Truth, responses: Array, label: int) -> float:
+        assert self.metric is not None
+        step = _STEP * truth.weight * (truth.y == label)
+        more, less = (replace(truth, weight=truth.weight + sign * step) for sign in (1, -1))
+        with warnings.catch_warnings(action="ignore"):  # of a class that is never predicted
+            change = self.metric.compute(more, responses) - self.metric.compute(less, responses)
+        return float(change[0] / (2 * _STEP))
+
+    def between_classes(self, effects: Floats) -> float:
+        """The variance that the class shares of a fresh sample of rows or groups would add."""
+        return float((np.bincount(self.units, self.shares * effects[self.strata]) ** 2).sum())
+
+
+def _places(labels: pd.Series, classes: list[object]) -> Positions:
+    return np.asarray(pd.Index(classes).get_indexer(labels))
+
+
+def _responses(
+    table: pd.DataFrame, metric: Metric, classes: list[object], positive: int
+) -> Array | None:
+    if metric.response == "prediction":
+        return _places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
+    if metric.response == "score":
+        signs = np.where(np.arange(2) == positive, 1, -1)
+        return table["score"].to_numpy()[:, None] * signs if "score" in table else None
+    return np.asarray(table.filter(regex="^proba_")) if metric.response == "proba" else None

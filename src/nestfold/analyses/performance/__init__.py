@@ -1,0 +1,1 @@
+"""How were the held-out rows predicted?"""

@@ -1,0 +1,64 @@
+"""Predicted against true classes."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from nestfold.drawing import marks
+from nestfold.drawing.section import BLUE, Chart
+from nestfold.results.record import Record
+
+_CLASSES_ANNOTATED = 10
+_CLASSES_NAMED = 20
+
+
+def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
+    classes, repeats = result.info.classes, result.outer.n_repeats
+    size = len(classes)
+    true, called = (pd.Index(classes).get_indexer(held_out[name]) for name in ("y_true", "y_pred"))
+    counts = np.bincount(true * size + called, held_out["weight"], size * size) / repeats
+    counts = counts.reshape(size, size)
+    with np.errstate(invalid="ignore"):
+        shares = counts / counts.sum(axis=1, keepdims=True)
+    table = pd.MultiIndex.from_product([classes, classes], names=["y_true", "y_pred"])
+    table = table.to_frame(index=False).assign(count=counts.ravel(), share=shares.ravel())
+
+    digits = 1 if counts.max() >= 10 else 3  # weights may sum to one
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        colours = LinearSegmentedColormap.from_list("", ["#f6f9fc", BLUE])
+        edges = np.arange(size + 1) - 0.5
+        mesh = axes.pcolormesh(edges, edges, shares, cmap=colours, vmin=0, vmax=1)
+        mesh.set_rasterized(size > _CLASSES_NAMED)
+        if size > _CLASSES_ANNOTATED:
+            figure.colorbar(mesh, label="Share of the true class")
+        for row, column in np.argwhere(np.isfinite(shares) & (size <= _CLASSES_ANNOTATED)):
+            count, share = counts[row, column], shares[row, column]
+            text = f"{count:,.0f}" if count.is_integer() or count >= 100 else f"{count:.{digits}f}"
+            axes.text(
+                column,
+                row,
+                f"{text} ({share:.0%})" if size <= 3 else text,
+                color="white" if share > 0.6 else marks.INK,
+                fontsize=9 if size <= 6 else 7,
+                ha="center",
+                va="center",
+            )
+        named = range(0, size, -(-size // _CLASSES_NAMED))
+        names = [marks.label(classes[place], 14) for place in named]
+        crowded = len(names) * max(map(len, names)) > 42
+        axes.set_xticks(named, names, rotation=90 if crowded else 0)
+        axes.set_yticks(named, names)
+        axes.set(xlabel="Predicted class", ylabel="True class", ylim=(size - 0.5, -0.5))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+
+    unit = "Summed weights of" if "sample_weight" in result.info.fingerprints else "Counts of"
+    mean = f", as the mean of the {repeats:,} repeats" if repeats > 1 else ""
+    caption = (
+        f"{unit} held-out rows by true and predicted class{mean}. Shading gives the share of the "
+        "true class."
+    )
+    return Chart("confusion", caption, table, draw)

@@ -1,0 +1,144 @@
+"""ROC and precision-recall curves, each from one model's scores wherever the folds allow."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from nestfold.arrays import Floats
+from nestfold.drawing import marks
+from nestfold.drawing.section import GREY, Chart
+from nestfold.results.record import Record
+
+_GRID = np.arange(201) / 200
+_POINTS = 1000  # of one curve
+_CURVES_KEPT = 25  # of one class; the mean covers them all
+
+Sample = tuple[int, int | None, pd.DataFrame]  # repeat, fold (None if pooled), and its rows
+
+
+def _roc(rows: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+    x, y, _ = roc_curve(rows["is_case"], rows["ranking"], sample_weight=rows["weight"])
+    return x, y, np.interp(_GRID, x, y)
+
+
+def _precision_recall(rows: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+    y, x, _ = precision_recall_curve(rows["is_case"], rows["ranking"], sample_weight=rows["weight"])
+    x, y = x[-2::-1], y[-2::-1]  # without the last point, which belongs to no threshold
+    # Straight lines between such points would flatter, so take the next one that is reached.
+    return x, y, y[np.searchsorted(x, np.maximum(_GRID - 1e-12, 1e-300))]
+
+
+@dataclass(frozen=True)
+class _Kind:
+    name: str
+    title: str
+    x: str
+    y: str
+    curve: Callable[[pd.DataFrame], tuple[Floats, Floats, Floats]]  # x, y, and y on the grid
+
+
+_ROC = _Kind("roc", "ROC", "false_positive_rate", "true_positive_rate", _roc)
+_PRECISION = _Kind("precision_recall", "Precision-recall", "recall", "precision", _precision_recall)
+
+
+def curve_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
+    info = result.info
+    labels = [info.positive] if info.task == "binary" else info.classes
+    if len(labels) > len(marks.PALETTE):
+        common = held_out["y_true"].value_counts().index[: len(marks.PALETTE)]
+        labels = [label for label in labels if label in common]
+    present = held_out.groupby(["repeat", "fold"])["y_true"].nunique()
+    pooled = bool((present > 1).mean() < 0.5)
+    samples = {label: [*_samples(held_out, label, pooled=pooled)] for label in labels}
+    if not (samples := {label: own for label, own in samples.items() if own}):
+        return
+    for kind in (_ROC, _PRECISION):
+        table = pd.concat(
+            [curve for label, own in samples.items() for curve in _curves(kind, label, own)],
+            ignore_index=True,
+        ).astype({"repeat": "Int64", "fold": "Int64"})
+        chance = {
+            label: np.mean([np.average(r["is_case"], weights=r["weight"]) for *_, r in own])
+            for label, own in samples.items()
+        }
+        draw = partial(_draw, kind, table, chance, "Each repeat" if pooled else "Each outer split")
+        yield Chart(kind.name, _caption(kind, result, samples, pooled=pooled), table, draw)
+
+
+def _samples(held_out: pd.DataFrame, label: Any, *, pooled: bool) -> Iterator[Sample]:
+    # Decision scores rank without saturating, but only probabilities compare between models.
+    sources = [f"proba_{label}", "score"] if pooled else ["score", f"proba_{label}"]
+    for key, rows in held_out.groupby(["repeat"] if pooled else ["repeat", "fold"]):
+        usable = [name for name in sources if name in rows and np.isfinite(rows[name]).all()]
+        is_case = rows["y_true"] == label
+        if usable and 0 < is_case.sum() < len(rows):
+            own = {"is_case": is_case, "ranking": rows[usable[0]], "weight": rows["weight"]}
+            yield key[0], None if pooled else key[1], pd.DataFrame(own)
+
+
+def _curves(kind: _Kind, label: Any, samples: list[Sample]) -> Iterator[pd.DataFrame]:
+    def frame(curve: str, repeat: Any, fold: Any, x: Floats, y: Floats) -> pd.DataFrame:
+        named = {"class": label, "curve": curve, "repeat": repeat, "fold": fold}
+        return pd.DataFrame(named | {kind.x: x, kind.y: y})
+
+    on_grid = []
+    for index, (repeat, fold, rows) in enumerate(samples):
+        x, y, gridded = kind.curve(rows)
+        on_grid.append(gridded)
+        if index < _CURVES_KEPT:
+            kept = marks.spread(len(x), _POINTS)
+            curve, number = ("repeat", np.nan) if fold is None else ("split", fold)
+            yield frame(curve, repeat, number, x[kept], y[kept])
+    yield frame("mean", np.nan, np.nan, _GRID, np.mean(on_grid, axis=0))
+
+
+def _caption(kind: _Kind, result: Record, samples: dict[Any, list[Sample]], *, pooled: bool) -> str:
+    info, fewest = result.info, min(map(len, samples.values()))
+    subject = f"class {info.positive!r}" if info.task == "binary" else "each class against the rest"
+    words = f"{kind.title} curves for {subject}"
+    if pooled:
+        words += (
+            ". Most folds hold one class only, so each repeat's scores are pooled. That ranks "
+            "different models' scores together, and tends to understate."
+        )
+    else:
+        words += ": computed within each outer split, then averaged."
+        if fewest < len(result.outer.splits):
+            words += " Splits that lack the class, or scores for it, are left out."
+    if len(samples) == 1 and fewest > _CURVES_KEPT:
+        words += f" The first {_CURVES_KEPT} of {fewest:,} are drawn singly."
+    if info.task != "binary" and len(samples) < len(info.classes):
+        words += f" The {len(samples)} commonest of the {len(info.classes)} classes are shown."
+    if kind is _ROC or len(samples) == 1:
+        words += " The dashed line is chance."
+    return words
+
+
+def _draw(
+    kind: _Kind, table: pd.DataFrame, chance: dict[Any, Any], each: str, figure: Figure
+) -> None:
+    axes, alone = figure.subplots(), len(chance) == 1
+    steps = "default" if kind is _ROC else "steps-pre"
+    for colour, (label, own) in zip(
+        marks.PALETTE, table.groupby("class", sort=False), strict=False
+    ):
+        singles = own[own["curve"] != "mean"].groupby(["repeat", "fold"], dropna=False)
+        for index, (_, one) in enumerate(singles if alone and len(singles) > 1 else ()):
+            [line] = axes.plot(one[kind.x], one[kind.y], colour, linewidth=0.7, drawstyle=steps)
+            line.set(alpha=0.6 * marks.faint(len(singles)), label=None if index else each)
+        mean = own[own["curve"] == "mean"]
+        x, y = np.r_[0, mean[kind.x]], np.r_[0 if kind is _ROC else np.nan, mean[kind.y]]
+        name = "Mean" if len(singles) > 1 else "Held-out rows"
+        axes.plot(x, y, colour, linewidth=2, label=name if alone else marks.label(label, 14))
+    if kind is _ROC or alone:
+        ends = [0, 1] if kind is _ROC else [*chance.values()] * 2
+        axes.plot([0, 1], ends, "--", color=GREY, linewidth=0.9)
+    x_name, y_name = (name.replace("_", " ").capitalize() for name in (kind.x, kind.y))
+    axes.set(xlabel=x_name, ylabel=y_name, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    marks.legend_above(figure)

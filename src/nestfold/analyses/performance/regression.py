@@ -1,0 +1,100 @@
+"""Predicted against observed numbers, and both through time."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nestfold.drawing import marks
+from nestfold.drawing.section import BLUE, GREY, ORANGE, Chart
+from nestfold.results.record import Record
+
+_POINTS_DRAWN = 3000
+
+
+def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
+    once = held_out.drop_duplicates("row")
+    table = once[["row", "repeat", "fold", "y_true", "y_pred", "weight"]].assign(
+        residual=once["y_true"] - once["y_pred"]
+    )
+    drawn = table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
+    target = marks.role_name(result, "target", "outcome")
+    about = " Each row appears once, with its first prediction." * (len(once) < len(held_out))
+    about += f" {len(drawn):,} of the {len(table):,} rows are drawn." * (len(drawn) < len(table))
+    about += " Area follows weight." * (table["weight"].nunique() > 1)
+
+    def against_observed(figure: Figure) -> None:
+        axes = _scatter(figure, drawn, "y_true", "y_pred")
+        limits = [*axes.get_xlim(), *axes.get_ylim()]
+        ends = (min(limits), max(limits))
+        axes.plot(ends, ends, "--", color=GREY, linewidth=0.9)
+        axes.set(xlim=ends, ylim=ends, xlabel=f"Observed {target}", ylabel=f"Predicted {target}")
+
+    def residuals(figure: Figure) -> None:
+        axes = _scatter(figure, drawn, "y_pred", "residual")
+        axes.axhline(0, linestyle="--", color=GREY, linewidth=0.9)
+        axes.set(xlabel=f"Predicted {target}", ylabel="Observed minus predicted")
+
+    if "time" in held_out:
+        yield _through_time(result, once)
+    caption = f"Held-out predictions. On the dashed line they equal what was observed.{about}"
+    yield Chart("predicted_observed", caption, table, against_observed)
+    caption = f"Errors by predicted value. Above zero, the prediction was too low.{about}"
+    yield Chart("residuals", caption, table, residuals)
+
+
+def _scatter(figure: Figure, rows: pd.DataFrame, x: str, y: str) -> Axes:
+    axes = figure.subplots()
+    area = (18 if len(rows) < 300 else 10) * (rows["weight"] / rows["weight"].mean()).clip(upper=20)
+    axes.scatter(
+        rows[x],
+        rows[y],
+        area.iloc[0] if area.nunique() == 1 else area,
+        BLUE,
+        alpha=marks.faint(len(rows) // 20),
+        linewidths=0,
+        rasterized=len(rows) > marks.MOST_VECTORS,
+    )
+    return axes
+
+
+def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
+    rows = result.table("rows")
+    observed = _mean_by_time(rows if "weight" in rows else rows.assign(weight=1.0), "y")
+    predicted = _mean_by_time(held_out, "y_pred")
+    table = pd.DataFrame({"observed": observed, "predicted": predicted}).reset_index()
+
+    def draw(figure: Figure) -> None:
+        axes, drawn = figure.subplots(), table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
+        plot = partial(axes.plot, drawn["time"], lw=0.8, marker="." if len(drawn) < 60 else "")
+        plot(drawn["observed"], color="#9aa1ab", label="Observed")
+        plot(drawn["predicted"], color=BLUE, label="Predicted")
+        starts = held_out.groupby(["repeat", "fold"])["time"].min()
+        for index, start in enumerate(starts if len(starts) <= 30 else ()):
+            axes.axvline(start, color=ORANGE, linewidth=0.8, label=None if index else "Refit")
+        if table["time"].dtype.kind == "M":
+            locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+            axes.xaxis.set_major_locator(locator)
+            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        axes.set_xlabel(marks.role_name(result, "time", "Time"))
+        axes.set_ylabel(marks.role_name(result, "target", "Outcome"))
+        marks.legend_above(figure)
+
+    caption = (
+        "The outcome and its prediction through time. At each refit the procedure ran afresh on "
+        "earlier rows." + " Rows of the same time are averaged." * (len(table) < len(rows))
+    )
+    if len(table) > _POINTS_DRAWN:
+        caption += f" {_POINTS_DRAWN:,} of the {len(table):,} times are drawn."
+    return Chart("through_time", caption, table, draw)
+
+
+def _mean_by_time(rows: pd.DataFrame, name: str) -> pd.Series:
+    totals = (
+        rows[["time", "weight"]].assign(value=rows[name] * rows["weight"]).groupby("time").sum()
+    )
+    return totals["value"] / totals["weight"].replace(0, np.nan)

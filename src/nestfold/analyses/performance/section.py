@@ -1,0 +1,96 @@
+"""How the held-out rows were predicted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nestfold.analyses.performance.confusion import confusion_chart
+from nestfold.analyses.performance.curves import curve_charts
+from nestfold.analyses.performance.regression import regression_charts
+from nestfold.analyses.performance.survival import survival_chart
+from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.drawing import marks
+from nestfold.drawing.section import BLUE, Chart, Section
+from nestfold.results.record import Record
+from nestfold.wording import number
+
+
+def sections(result: Record) -> list[Section]:
+    held_out, info = _held_out(result), result.info
+    charts = [*_split_scores(result)]
+    predicted = held_out[held_out["y_pred"].notna() & (held_out["weight"] > 0)]
+    if info.classes:
+        charts += [confusion_chart(result, predicted), *curve_charts(result, predicted)]
+    elif len(predicted) and info.task == "survival":
+        charts.append(survival_chart(result, predicted))
+    elif len(predicted):
+        charts += regression_charts(result, predicted)
+    words = "Every prediction here comes from a model that had not seen that row."
+    words += " Figures use the sample weights." * ("sample_weight" in info.fingerprints)
+    words += " The metric gives each group one vote, but curves and counts are of rows." * (
+        info.per_group
+    )
+    return [Section("Performance", [words], charts, {"Scores on held-out rows": _metrics(result)})]
+
+
+def _held_out(result: Record) -> pd.DataFrame:
+    """The predictions, with each row's weight and any time."""
+    rows = result.table("rows")
+    known = rows.filter(["row", "time", "weight"])
+    return result.predictions.merge(known if "weight" in known else known.assign(weight=1.0))
+
+
+def _metrics(result: Record) -> pd.DataFrame:
+    metrics = result.metrics
+    figures = {
+        "Estimate": "estimate",
+        "Baseline": "baseline",
+        "Pooled": "pooled",
+        "Mean of folds": "mean_of_folds",
+    }
+    return pd.DataFrame(
+        {
+            "Metric": metrics["label"],
+            **{
+                heading: metrics[name].map(number).replace("undefined", None)
+                for heading, name in figures.items()
+            },
+            "Better": metrics["direction"],
+            "The estimate is": metrics["aggregate"].map(AGGREGATE_WORDS),
+        }
+    )
+
+
+def _split_scores(result: Record) -> Iterator[Chart]:
+    table = result.folds[["repeat", "fold", "n_train", "n_test", "outer_score"]]
+    forward = result.outer.scheme == "forward"
+    by = "repeat" if result.outer.n_repeats > 1 else "fold"
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        marks.mark_estimate(axes, result)
+        axes.plot(
+            marks.side_by_side(table) if by == "repeat" else table["fold"],
+            table["outer_score"],
+            "o-" if forward and by == "fold" else "o",
+            color=BLUE,
+            alpha=1 if len(table) < 60 else 0.4,
+            markeredgewidth=0,
+            markersize=6 if len(table) < 30 else 4,
+            label="Outer split",
+            rasterized=len(table) > marks.MOST_VECTORS,
+        )
+        marks.whole_ticks(axes, table[by].max() + 1)
+        axes.margins(y=0.08)
+        axes.set_xlabel(f"Outer {by}" + ", from earliest to latest" * (forward and by == "fold"))
+        axes.set_ylabel(marks.metric_label(result.info.metric))
+        marks.legend_above(figure)
+
+    if np.isfinite(table["outer_score"]).any():
+        caption = (
+            f"Held-out {result.info.metric.label} in each outer split. Splits share "
+            "training rows, so their spread gives no standard error."
+        )
+        yield Chart("outer_scores", caption, table, draw)

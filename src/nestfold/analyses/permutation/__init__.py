@@ -1,0 +1,1 @@
+"""Is the estimate better than chance?"""

@@ -1,0 +1,180 @@
+"""Reruns the whole evaluation on shuffled outcomes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import PredefinedSplit
+
+from nestfold.analyses.extra import Extra, check_count, refuse_time
+from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
+from nestfold.analyses.permutation.significance import as_good
+from nestfold.arrays import Array
+from nestfold.data import Dataset
+from nestfold.design.folds import FoldSpec, draw_folds
+from nestfold.design.nesting import Design, NestedSplit, count_fits, outer_runs
+from nestfold.engine.fitting import REFIT, Fitter
+from nestfold.engine.inner_loop import Choice
+from nestfold.engine.job import Job
+from nestfold.engine.nested import InPlace, Refitted, refit, select
+from nestfold.engine.outer_scores import OuterScores
+from nestfold.engine.refit_task import response_key
+from nestfold.engine.schedule import make_branches
+from nestfold.engine.walk import Walk
+from nestfold.errors import NestfoldError, suggest
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.task import Task
+from nestfold.store.task_result import TaskResult
+from nestfold.wording import one_line
+
+_ATTEMPTS = 100
+
+
+@dataclass(eq=False)
+class PermutationTask(Task[Job]):
+    """Gives each permutation's `scores` and `redraws`. One that fails scores NaN."""
+
+    key: str
+    cost: int
+    numbers: range
+    shuffle: Shuffle
+    spec: FoldSpec
+
+    def compute(self, job: Job) -> TaskResult:
+        procedure, result = replace(job.procedure, also=()), self._blank()
+        for place, number in enumerate(self.numbers):
+            try:
+                data, runs, result.arrays["redraws"][place] = self._draw(job, number)
+                own = replace(job, data=data, procedure=procedure)
+                choices = select(InPlace(own), runs)
+                responses = [_responses(own, *one) for one in zip(choices, runs, strict=True)]
+                scores = OuterScores(
+                    data, procedure.scoring, [run.split for run in runs], responses
+                )
+                result.arrays["scores"][place] = scores.estimate()
+            except NestfoldError as error:
+                result.failures.append((number, one_line(str(error).split("\n")[0])))
+        return result
+
+    def _draw(self, job: Job, number: int) -> tuple[Dataset, tuple[NestedSplit, ...], int]:
+        """A labelling on whose folds the metric is defined, with those folds.
+
+        The real labelling had to pass the same checks, which read no predictor and no score.
+        Drawing only from the labellings that pass them therefore keeps the test exact.
+        """
+        random = np.random.default_rng([self.spec.seed, number, *b"permutation"])
+        redraws = 0
+        while True:
+            data = self.shuffle.apply(job.data, random)
+            try:
+                outer = draw_folds(self.spec, data, np.arange(data.n_rows))
+                return data, outer_runs(data, job.procedure, outer), redraws
+            except NestfoldError:
+                redraws += 1
+                if redraws == _ATTEMPTS:
+                    raise
+
+    def _blank(self) -> TaskResult:
+        count = len(self.numbers)
+        return TaskResult({"scores": np.full(count, np.nan), "redraws": np.zeros(count, np.intp)})
+
+    def pieces(self, job: Job) -> Sequence[Task[Job]]:
+        singles = [replace(self, numbers=range(number, number + 1)) for number in self.numbers]
+        return singles if len(singles) > 1 else ()
+
+    def joined(self, job: Job, results: Sequence[TaskResult]) -> TaskResult:
+        names = results[0].arrays
+        arrays = {name: np.concatenate([one.arrays[name] for one in results]) for name in names}
+        return TaskResult(arrays, [failure for one in results for failure in one.failures])
+
+    def crashed(self, job: Job, reason: str) -> TaskResult:
+        return replace(self._blank(), failures=[(self.numbers[0], f"It {reason}.")])
+
+
+def _responses(job: Job, choice: Choice, run: NestedSplit) -> Array:
+    """The refitted winner's responses. No model is kept, so exact shortcuts can give them."""
+    procedure = job.procedure
+    if procedure.shortcuts != "off":
+        [branch] = make_branches(replace(procedure, shortcuts="exact"), {0: choice.candidate})
+        walk = Walk(job, branch, run.split, Fitter(job.data, procedure, REFIT), TaskResult())
+        for _, [response] in walk.responses(branch.roots):
+            if np.isfinite(response).all():
+                return np.asarray(response)
+    [plain] = refit(InPlace(job), [run], [choice])  # which says why, if the winner fails
+    return plain.refit.arrays[response_key(procedure.scoring.metric)]
+
+
+@dataclass(frozen=True)
+class Permutation(Extra):
+    name = "permutation"
+    title = "Permutation test"
+
+    n_permutations: int = 999
+    shuffle: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_count(self, "n_permutations", 1, 100_000)
+        if self.shuffle not in SHUFFLES:
+            remedy = suggest(self.shuffle, SHUFFLES)
+            raise NestfoldError(f"Unknown shuffle={self.shuffle!r}.", remedy)
+
+    def fits(self, design: Design) -> int:
+        refuse_time(design, "A permutation test shuffles outcomes")
+        given = design.spec.given
+        redrawn = hasattr(given, "split") and not isinstance(given, PredefinedSplit)
+        if design.outer.scheme == "given" and not redrawn:
+            raise NestfoldError(
+                "The outer folds are fixed, so they cannot be drawn afresh for shuffled outcomes. "
+                "If they were balanced for the real ones, the test would find signal in noise.",
+                "Give outer as a count or a splitter.",
+            )
+        choose_shuffle(design.data, self.shuffle)
+        return self.n_permutations * _fits_of_one(design)
+
+    def run(
+        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
+    ) -> dict[str, pd.DataFrame]:
+        shuffle, cost = choose_shuffle(design.data, self.shuffle), _fits_of_one(design)
+        tasks = [
+            PermutationTask(
+                f"permutation-{shuffle.name}-{numbers.start}-{numbers.stop}",
+                cost * len(numbers),
+                numbers,
+                shuffle,
+                design.spec,
+            )
+            for numbers in _blocks(self.n_permutations)
+        ]
+        results = dict(coordinator.perform(tasks))
+        whole = tasks[0].joined(coordinator.job, [results[task] for task in tasks])
+        numbers, causes = range(self.n_permutations), dict(whole.failures)
+        table = {
+            "permutation": numbers,
+            "score": whole.arrays["scores"],
+            "redraws": whole.arrays["redraws"],
+            "failure": [causes.get(number, "") for number in numbers],
+        }
+        scoring = design.procedure.scoring
+        observed = OuterScores.of(design.data, scoring, finished).estimate()
+        count = as_good(observed, whole.arrays["scores"], scoring.metric.direction)
+        test = {
+            "p_value": (count + 1) / (self.n_permutations + 1),
+            "as_good": count,
+            "shuffle": shuffle.name,
+            "labellings": shuffle.labellings(design.data),
+        }
+        return {"permutation": pd.DataFrame(table), "permutation_test": pd.DataFrame([test])}
+
+
+def _fits_of_one(design: Design) -> int:
+    return sum(count_fits(design.procedure, run) for run in design.runs)
+
+
+def _blocks(count: int) -> Iterator[range]:
+    """Blocks that widen with their position and ignore `count`, so a longer test reuses them."""
+    start = 0
+    while start < count:
+        size = 1 if start < 1_000 else 10 if start < 10_000 else 100
+        yield range(start, min(start + size, count))
+        start += size

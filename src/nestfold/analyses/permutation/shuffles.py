@@ -1,0 +1,100 @@
+"""Which outcomes may change places when they have nothing to do with the predictors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from nestfold.arrays import Positions
+from nestfold.data import Dataset
+from nestfold.errors import NestfoldError
+
+SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")
+_ENOUGH_LABELLINGS = 1_000  # to reach the p-value that 999 permutations can give
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffle:
+    """Units, which are rows or groups, swap outcomes with others of their block."""
+
+    name: str
+    unit: Positions  # of each row
+    block: Positions  # of each unit
+    place: Positions  # of each row within its unit, or zero where a unit has one outcome
+
+    def apply(self, data: Dataset, random: np.random.Generator) -> Dataset:
+        donors = np.empty(len(self.block), np.intp)
+        donors[np.argsort(self.block, kind="stable")] = np.lexsort(
+            (random.random(len(self.block)), self.block)
+        )
+        sizes = np.bincount(self.unit)
+        starts = np.cumsum(sizes) - sizes
+        order = np.argsort(self.unit, kind="stable")[starts[donors[self.unit]] + self.place]
+        weight = data.weight
+        # Weights may derive from the outcome, so they go with it wherever they can.
+        if weight is not None and (self.name != "any_groups" or _weighs_outcomes(data)):
+            weight = weight[order]
+        shuffled = replace(data, outcome=data.outcome.reordered(order), weight=weight)
+        vars(shuffled).update(numbers=data.numbers, group_codes=data.group_codes)  # cached
+        return shuffled
+
+    def labellings(self, data: Dataset) -> float:
+        """How many distinct labellings it can give, up to 1e18."""
+        outcomes = pd.Series(_codes(data)).groupby(self.unit)
+        content = outcomes.agg(tuple) if self.place.any() else outcomes.first()
+        alike = pd.DataFrame({"block": self.block, "content": content.factorize()[0]})
+        repeated = gammaln(alike.value_counts().to_numpy() + 1).sum()
+        logarithm = gammaln(np.bincount(self.block) + 1).sum() - repeated
+        return float(np.exp(min(logarithm, np.log(1e18))).round())
+
+
+def choose_shuffle(data: Dataset, wanted: str) -> Shuffle:
+    if data.group_codes is None and wanted != "auto":
+        raise NestfoldError(f"shuffle={wanted!r} needs groups.", "Pass groups, or leave it out.")
+    if wanted == "any_groups" and _varies_in_groups(data):
+        raise NestfoldError(
+            'shuffle="any_groups" needs one outcome a group, but it varies within some.',
+            'Use "within_groups" or "equal_groups".',
+        )
+    shuffle = _make(data, _automatic(data) if wanted == "auto" else wanted)
+    if shuffle.labellings(data) < 2:
+        raise NestfoldError(
+            f"shuffle={shuffle.name!r} cannot change any outcome of these data.",
+            'Use shuffle="auto".',
+        )
+    return shuffle
+
+
+def _automatic(data: Dataset) -> str:
+    if data.group_codes is None:
+        return "rows"
+    if _varies_in_groups(data):
+        return "within_groups"
+    one_size = np.ptp(np.bincount(data.group_codes)) == 0
+    enough = one_size or _make(data, "equal_groups").labellings(data) >= _ENOUGH_LABELLINGS
+    return "equal_groups" if enough else "any_groups"
+
+
+def _make(data: Dataset, name: str) -> Shuffle:
+    groups, zeros = data.group_codes, np.zeros(data.n_rows, np.intp)
+    if groups is None or name == "within_groups":
+        return Shuffle(name, np.arange(data.n_rows), zeros if groups is None else groups, zeros)
+    sizes = np.bincount(groups)
+    if name == "any_groups":
+        return Shuffle(name, groups, np.zeros_like(sizes), zeros)
+    return Shuffle(name, groups, sizes, pd.Series(groups).groupby(groups).cumcount().to_numpy())
+
+
+def _codes(data: Dataset) -> Positions:
+    return np.unique(data.outcome.coded, return_inverse=True)[1]
+
+
+def _varies_in_groups(data: Dataset) -> bool:
+    return bool(pd.Series(_codes(data)).groupby(data.group_codes).nunique().max() > 1)
+
+
+def _weighs_outcomes(data: Dataset) -> bool:
+    """Whether the weights are class weights."""
+    by_outcome = pd.Series(data.weight).groupby(_codes(data))
+    return data.outcome.classifies and bool(by_outcome.nunique().max() == 1)

@@ -1,0 +1,97 @@
+"""What a permutation test found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Floats
+from nestfold.design.metrics import Direction
+from nestfold.drawing.prose import p_words, prose
+from nestfold.results.record import Record
+from nestfold.wording import counted, number
+
+_TIE = 1e-12  # relative
+
+SHUFFLE_WORDS = {
+    "rows": "between rows",
+    "within_groups": "within each group",
+    "equal_groups": "between whole groups of equal size",
+    "any_groups": "between whole groups",
+}
+_ASSUMPTIONS = {
+    "rows": "It assumes that the rows are independent.",
+    "within_groups": "It asks whether the predictors tell outcomes apart within a group, and "
+    "cannot see signal that lies between groups only.",
+    "equal_groups": "It assumes that the groups are independent.",
+    "any_groups": "It assumes that the groups are independent, and that a group's size is "
+    "unrelated to its outcome.",
+}
+
+
+def as_good(observed: float, scores: Floats, direction: Direction) -> int:
+    """How many scores match or beat the observed one. Ties and failures count against it."""
+    lead = observed - scores if direction == "higher" else scores - observed
+    return int(np.sum(~(lead > _TIE * abs(observed))))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PermutationTest:
+    """Whether a procedure predicts better than on shuffled outcomes. Print it to read it.
+
+    Attributes
+    ----------
+    p_value : float
+    table : DataFrame
+        A row per permutation, with its `score`, or the cause of its `failure`.
+    result : Result
+        The evaluation on the real outcomes. Its report includes this test.
+    """
+
+    result: Record
+
+    @property
+    def p_value(self) -> float:
+        return float(self.result.table("permutation_test")["p_value"].iloc[0])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.result.table("permutation")
+
+    def __repr__(self) -> str:
+        return prose(permutation_paragraphs(self.result))
+
+
+def permutation_headline(result: Record) -> str:
+    test, table = result.table("permutation_test").iloc[0], result.table("permutation")
+    words = (
+        f"{p_words(test['p_value'])}: {test['as_good']:,} of {counted(len(table), 'run')} with "
+        f"outcomes shuffled {SHUFFLE_WORDS[test['shuffle']]} scored as well as the real one."
+    )
+    if not test["as_good"]:
+        words += " No smaller p is possible with this many."
+    failures = table["failure"][table["score"].isna()]
+    if len(failures):
+        words += (
+            f" That count includes {counted(len(failures), 'run')} that failed, which makes p too "
+            f"large. The first cause: {failures.iloc[0]}"
+        )
+    if test["labellings"] <= len(table):
+        words += (
+            f" These data allow only {test['labellings']:,.0f} different shuffles, so p cannot "
+            f"be expected below {1 / test['labellings']:.2g}."
+        )
+    return words
+
+
+def permutation_paragraphs(result: Record) -> list[str]:
+    scores, label = result.table("permutation")["score"], result.info.metric.label
+    shuffle = result.table("permutation_test")["shuffle"].iloc[0]
+    return [
+        f"Permutation test: {permutation_headline(result)}",
+        f"The real outcomes gave {label} {number(result.estimate)}, and the shuffled ones "
+        f"{number(scores.mean())} on average, from {number(scores.min())} to "
+        f"{number(scores.max())}. Each run drew its folds afresh and repeated all the selection.",
+        "A small p is evidence that the predictors carry some information on the outcome. It does "
+        f"not say how much, or that the model is useful. {_ASSUMPTIONS[shuffle]}",
+    ]

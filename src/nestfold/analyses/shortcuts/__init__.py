@@ -1,0 +1,1 @@
+"""Which shortcuts stood in for fits?"""

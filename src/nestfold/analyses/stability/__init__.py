@@ -1,0 +1,1 @@
+"""How much do the choices vary between training sets?"""

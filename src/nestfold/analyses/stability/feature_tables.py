@@ -1,0 +1,53 @@
+"""The tables of which features the refitted winners use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array
+from nestfold.data import Dataset
+from nestfold.engine.features import signs
+from nestfold.engine.nested import Refitted
+from nestfold.results.record import split_columns
+
+
+def refits_table(finished: Sequence[Refitted]) -> pd.DataFrame:
+    """A row per outer split: how many features its model uses, or why that is unknown."""
+    traces = [one.refit.arrays for one in finished]
+    return pd.DataFrame(
+        {
+            **split_columns([one.run.split for one in finished], 1),
+            "n_selected": [
+                float(np.count_nonzero(one["roles"])) if "roles" in one else np.nan
+                for one in traces
+            ],
+            "untraced": [str(one.get("untraced", "")) for one in traces],
+        }
+    )
+
+
+def features_table(data: Dataset, finished: Sequence[Refitted]) -> pd.DataFrame:
+    """Counts of refits, with a row per family and feature that it ever selected."""
+    by_family: dict[str, list[Array]] = {}
+    for one in finished:
+        if "roles" in one.refit.arrays:
+            family = one.choice.candidate.family_name
+            by_family.setdefault(family, []).append(one.refit.arrays["roles"])
+    counts = np.zeros((3, len(by_family), data.n_features), np.int32)
+    for place, own in enumerate(by_family.values()):
+        roles = np.stack(own)
+        directions = signs(roles)
+        counts[:, place] = [
+            kind.sum(axis=0) for kind in (roles > 0, directions > 0, directions < 0)
+        ]
+    columns, families = np.nonzero(counts[0].T)  # in the order of X, which ties then keep
+    return pd.DataFrame(
+        {
+            "family": pd.Index(list(by_family)).take(families),
+            "feature": [data.feature_names[column] for column in columns.tolist()],
+            **dict(
+                zip(("selected", "positive", "negative"), counts[:, families, columns], strict=True)
+            ),
+        }
+    )

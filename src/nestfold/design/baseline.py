@@ -1,0 +1,86 @@
+"""Responses that ignore X, to show what a score is worth."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from nestfold.arrays import Array, Positions
+from nestfold.data import Dataset
+from nestfold.design.folds import Folds, Split
+from nestfold.design.metrics import Metric
+from nestfold.design.metrics.regression import correlation
+from nestfold.design.metrics.survival import horizon
+from nestfold.errors import require
+
+
+def describe_baseline(data: Dataset, metric: Metric) -> str:
+    if _ranks(data, metric):
+        return "giving every row the same score"
+    if metric.response == "survival":
+        return "predicting the training rows' Kaplan-Meier curve"
+    if data.outcome.classifies:
+        proba = metric.response == "proba"
+        return f"predicting {'the class shares' if proba else 'the commonest class'}"
+    return f"predicting the training {'median' if _wants_median(metric) else 'mean'}"
+
+
+def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Array]:
+    splits = folds.splits
+    if data.outcome.classifies and metric.response == "prediction" and len(splits[0].test) == 1:
+        # With even classes, leaving one row out would make its class the rarer one every time.
+        splits = tuple(Split(0, 0, split.test, np.arange(data.n_rows)) for split in splits)
+    return [_response(data, metric, split) for split in splits]
+
+
+def _ranks(data: Dataset, metric: Metric) -> bool:
+    """Such metrics would read meaning into the differences between training folds."""
+    by_risk = data.outcome.type == "survival" and metric.response == "prediction"
+    ranking = metric.response != "prediction" and metric.name.startswith("roc_auc")
+    return by_risk or ranking or metric.response == "score" or metric.compute is correlation
+
+
+def _wants_median(metric: Metric) -> bool:
+    return "absolute" in metric.name
+
+
+def _response(data: Dataset, metric: Metric, split: Split) -> Array:
+    outcome, train = data.outcome, split.train
+    y, n_classes = outcome.coded[train], len(outcome.classes)
+    weight = None if data.weight is None else data.weight[train]
+    value: Any
+    if metric.response == "model":
+        return _scored_dummy(data, metric, split)
+    if _ranks(data, metric):
+        value = np.full(n_classes, 1 / n_classes) if n_classes else 0.0
+    elif metric.response == "survival":
+        estimate = require("sksurv.nonparametric", "survival", "Survival").kaplan_meier_estimator
+        times, survival = estimate(y["event"], y["time"])
+        value = survival[np.searchsorted(times, horizon(y), side="right") - 1]
+    elif outcome.classifies:
+        counts = np.bincount(y, weight, n_classes)
+        value = counts / counts.sum() if metric.response == "proba" else counts.argmax()
+    elif _wants_median(metric):
+        value = (
+            np.median(y)
+            if weight is None
+            else np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
+        )
+    else:
+        value = np.average(y, weights=weight)
+    return np.repeat(np.asarray(value)[None], len(split.test), axis=0)
+
+
+def _scored_dummy(data: Dataset, metric: Metric, split: Split) -> Array:
+    def part(rows: Positions) -> tuple[Any, Any, dict[str, Any]]:
+        weights = {} if data.weight is None else {"sample_weight": data.weight[rows]}
+        return data.predictors(rows, None, named=True), data.outcome.values[rows], weights
+
+    dummy = DummyClassifier() if data.outcome.classifies else DummyRegressor()
+    try:
+        *training, weights = part(split.train)
+        dummy.fit(*training, **weights)
+        *testing, weights = part(split.test)
+        return np.asarray(float(metric.compute(dummy, *testing, **weights)))
+    except Exception:  # a scorer may ask anything of a model, and then there is no baseline
+        return np.asarray(np.nan)

@@ -1,0 +1,218 @@
+"""A procedure's settings, checked against the data and ready to run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import get_tags
+
+from nestfold.arrays import Estimator
+from nestfold.data import Dataset, ModelKind, make_dataset
+from nestfold.data.matrix import column_positions
+from nestfold.data.outcome import is_survival
+from nestfold.design.candidates import Candidate, CandidateMaker, named_families
+from nestfold.design.families import Family
+from nestfold.design.folds import FoldSpec
+from nestfold.design.metrics import Metric, resolve_metric
+from nestfold.design.positive import check_orientation, find_positive, with_own_positive
+from nestfold.design.rules import Rule, resolve_rule
+from nestfold.design.scoring import Scoring, make_scoring
+from nestfold.design.steps import will_offer
+from nestfold.design.trials import Trials
+from nestfold.errors import NestfoldError, suggest
+
+Shortcuts = Literal["off", "exact", "all"]
+
+_METHODS = {
+    "proba": ("predict_proba",),
+    "score": ("decision_function", "predict_proba"),
+    "survival": ("predict_survival_function",),
+}
+
+
+@dataclass(frozen=True)
+class CheckedProcedure:
+    families: Mapping[str, Family]
+    candidates: tuple[Candidate, ...]  # those known in advance
+    examples: tuple[Candidate, ...]  # the same, with a first trial of each adaptive family
+    columns: Mapping[str, tuple[int, ...] | None]  # by family
+    pairwise: bool  # X is a precomputed kernel or distance matrix
+    scoring: Scoring
+    also: tuple[Scoring, ...]
+    rule: Rule
+    inner: FoldSpec
+    shortcuts: Shortcuts
+    seed: int
+    black_box: bool = False  # one self-tuning estimator, with no inner loop of ours
+
+    @property
+    def adaptive(self) -> dict[str, Family]:
+        return {name: f for name, f in self.families.items() if f.search == "optuna"}
+
+    @property
+    def n_candidates(self) -> int:
+        """How many candidates each selection tries."""
+        tried = (
+            f.trials * (1 if f.thresholds is None else len(f.thresholds))
+            for f in self.adaptive.values()
+        )
+        return len(self.candidates) + sum(tried)
+
+
+def prepare(
+    settings: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    structure: Mapping[str, Any],
+    also: Sequence[Any] = (),
+) -> tuple[Dataset, CheckedProcedure]:
+    """Check a Procedure's parameters against the data. `structure`: groups, time and weights."""
+    seed = check_seed(settings["seed"])
+    if settings["shortcuts"] not in get_args(Shortcuts):
+        given = settings["shortcuts"]
+        raise NestfoldError(f"Unknown shortcuts={given!r}.", suggest(given, get_args(Shortcuts)))
+    main = resolve_metric(settings["metric"])
+    families = named_families(settings["candidates"])
+    candidates, examples = expand(families, seed)
+    data = make_dataset(X, y, _kind(examples, main, y), **structure)
+    scorings = _scorings(data, [main, *also], settings)
+    _check_abilities(examples, [scoring.metric for scoring in scorings], data)
+    columns = {
+        name: None if family.columns is None else column_positions(data.X, list(family.columns))
+        for name, family in families.items()
+    }
+    return data, CheckedProcedure(
+        families,
+        candidates,
+        examples,
+        columns,
+        _is_pairwise(examples, data),
+        scorings[0],
+        tuple(scorings[1:]),
+        resolve_rule(settings["rule"], examples),
+        FoldSpec(settings["inner"], "inner", seed),
+        settings["shortcuts"],
+        seed,
+    )
+
+
+def check_seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise NestfoldError(
+            f"seed={seed!r} is not a seed.", "Give a whole number from 0 to 2**32 - 1."
+        )
+    return int(seed)
+
+
+def expand(
+    families: Mapping[str, Family], seed: int
+) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+    """The candidates known in advance, and the same with an example of each adaptive family."""
+    examples: list[Candidate] = []
+    for name, family in families.items():
+        if family.search == "optuna":
+            examples += Trials(name, family, seed, "lower").propose()
+        maker = CandidateMaker(name, family)
+        examples += [one for params in family.settings(seed) for one in maker.make(params)]
+    return tuple(c for c in examples if c.family.search != "optuna"), tuple(examples)
+
+
+def kind_of(estimator: Estimator) -> ModelKind | None:
+    """What an estimator says it is. A mixin counts even where the order of bases hides its tags."""
+    stated = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    if stated == "classifier" or isinstance(estimator, ClassifierMixin):
+        return "classification"
+    return "regression" if stated == "regressor" or isinstance(estimator, RegressorMixin) else None
+
+
+def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> ModelKind:
+    models = {type(c.steps[-1].estimator): c for c in candidates}
+    kinds = {kind_of(c.steps[-1].estimator): c.label for c in models.values()}
+    if {"classification", "regression"} <= kinds.keys():
+        raise NestfoldError(
+            f"The candidates mix a classifier ({kinds['classification']}) "
+            f"with a regressor ({kinds['regression']}).",
+            "One selection predicts one kind of target. Keep one kind.",
+        )
+    censored = [c for c in models.values() if c.steps[-1].library == "sksurv"]
+    if censored and not is_survival(y):
+        raise NestfoldError(
+            f"{censored[0].label} is a survival model, but y has no events and times.",
+            "Build y with sksurv.util.Surv.from_arrays(event, time).",
+        )
+    if is_survival(y):
+        if plain := [c for c in models.values() if c.steps[-1].native]:
+            raise NestfoldError(
+                f"y holds events and times, but {plain[0].label} is not a survival model.",
+                "Use the models of scikit-survival.",
+            )
+        return "survival"
+    stated = next((kind for kind in kinds if kind), None)
+    return stated or ("regression" if "regression" in metric.tasks else "classification")
+
+
+def _scorings(data: Dataset, given: Sequence[Any], settings: Mapping[str, Any]) -> list[Scoring]:
+    """One for each distinct metric, the one that selects first."""
+    metrics = [resolve_metric(one, data.outcome.type) for one in given]
+    positive = find_positive(data.outcome, settings["positive"], metrics)
+    scorings: dict[str, Scoring] = {}
+    for one in metrics:
+        metric, own = with_own_positive(data.outcome, one, positive)
+        check_orientation(data.outcome, metric, own)
+        aggregate = settings["aggregate"]
+        if scorings and aggregate == "pooled" and not metric.poolable:
+            aggregate = None  # further metrics follow a stated aggregation only where they can
+        scoring = make_scoring(metric, data, aggregate, own, settings["per_group"])
+        if scorings.setdefault(metric.name, scoring).metric.compute != metric.compute:
+            raise NestfoldError(
+                f"Two different metrics are named {metric.name!r}.",
+                "Name them apart: give `also` as a dict of metrics by name.",
+            )
+    return list(scorings.values())
+
+
+def _check_abilities(
+    candidates: Sequence[Candidate], metrics: Sequence[Metric], data: Dataset
+) -> None:
+    if all(any(step.fault for step in c.steps) for c in candidates):
+        fault = next(step.fault for step in candidates[0].steps if step.fault)
+        raise NestfoldError(f"No candidate has valid settings. {fault}", "Correct that value.")
+    if data.weight is not None and any(step.resamples for c in candidates for step in c.steps):
+        raise NestfoldError(
+            "Sample weights cannot follow rows through a sampler, which makes and drops rows.",
+            "Use the weights or the sampler, not both.",
+        )
+    for candidate in {(c.steps[-1], c.family_name): c for c in candidates}.values():
+        needs = {metric.label: metric.response for metric in metrics}
+        if candidate.threshold is not None:
+            needs["A threshold"] = "proba"
+            if data.outcome.type != "binary" or metrics[0].response != "prediction":
+                raise NestfoldError(
+                    f"{metrics[0].label} on a {data.outcome.type} target cannot pick thresholds.",
+                    "Thresholds need two classes and a metric of labels, such as f1.",
+                )
+        for user, response in needs.items():
+            methods = _METHODS.get(response, ("predict",))
+            if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
+                raise NestfoldError(
+                    f"{user} needs {' or '.join(methods)}, which {candidate.label} lacks.",
+                    'Choose another metric or model. calibrate="sigmoid" in a classifier\'s grid '
+                    "gives it probabilities.",
+                )
+
+
+def _is_pairwise(candidates: Sequence[Candidate], data: Dataset) -> bool:
+    firsts = {candidate.steps[0] for candidate in candidates}
+    answers = {
+        hasattr(step.estimator, "__sklearn_tags__") and get_tags(step.estimator).input_tags.pairwise
+        for step in firsts
+    }
+    if True in answers and (len(answers) > 1 or data.n_features != data.n_rows):
+        raise NestfoldError(
+            "A candidate takes a precomputed kernel, but X is not square, "
+            "or other candidates take features.",
+            "Pass the kernel between all rows, and only candidates that take it.",
+        )
+    return True in answers

@@ -1,0 +1,81 @@
+"""What to tell the reader about a procedure that can be seen before it runs."""
+
+from collections.abc import Iterator
+
+from sklearn.frozen import FrozenEstimator
+
+from nestfold.data import Dataset
+from nestfold.design.candidates import Candidate
+from nestfold.design.notes import Note
+from nestfold.design.private_api import weight_request
+from nestfold.design.procedure import CheckedProcedure
+from nestfold.design.searches import cross_validates, tunes_itself
+from nestfold.design.steps import Step, flatten
+
+
+def procedure_notes(data: Dataset, procedure: CheckedProcedure) -> list[Note]:
+    notes = [
+        Note("scorer-uses-labels", scoring.metric.caveat, "warning")
+        for scoring in (procedure.scoring, *procedure.also)
+        if scoring.metric.caveat
+    ]
+    seen: set[tuple[Step, bool]] = set()
+    for candidate in procedure.examples:
+        for position, step in enumerate(candidate.steps):
+            if (step, position > 0) not in seen:
+                seen.add((step, position > 0))
+                notes += _step_notes(data, candidate, position)
+    return list(dict.fromkeys(notes))
+
+
+def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[Note]:
+    step, earlier = candidate.steps[position], candidate.steps[:position]
+    estimator, kind = step.estimator, type(step.estimator).__name__
+    place = f"step {step.name!r} ({kind})" if step.name else kind
+    place = f"In {candidate.family_name!r}, {place}"
+    deep = {} if step.flat or not hasattr(estimator, "get_params") else estimator.get_params()
+    if any(isinstance(part, FrozenEstimator) for part in (estimator, *deep.values())):
+        yield Note(
+            "frozen-step",
+            f"{place} is frozen: it was fitted beforehand. If that fit saw any of these rows, "
+            "the estimate is optimistic.",
+            "warning",
+        )
+    if earlier and tunes_itself(estimator):
+        yield Note(
+            "search-behind-step",
+            f"{place} tunes itself on rows that step {earlier[-1].name!r} has already learned "
+            "from, so its own scores leak and it may choose badly. The outer estimate stays "
+            "valid. Put its settings in the grid instead.",
+            "warning",
+        )
+    buried = any(cross_validates(part) for part in deep.values())
+    resampled = cross_validates(estimator) and any(before.resamples for before in earlier)
+    beyond_reach = hasattr(estimator, "cv") and not cross_validates(estimator)  # such as a stack
+    if (buried or resampled or beyond_reach) and (data.groups is not None or data.time is not None):
+        yield Note(
+            "own-folds-ignore-structure",
+            f"{place} draws folds of its own that cannot follow groups or time, so it may choose "
+            "badly. The outer estimate stays valid.",
+        )
+    if (
+        data.weight is not None
+        and not step.takes_weight
+        and any(map(weight_request, deep.values()))
+    ):
+        yield Note(
+            "fitted-without-weights",
+            f"{place} holds a part that requests sample weights. Metadata routing is not used, so "
+            "that part is fitted without them.",
+            "warning",
+        )
+    elif data.weight is not None and position == len(candidate.steps) - 1:
+        # A calibrator weights its own fit, and passes weights on only to a bare estimator.
+        inside = estimator.estimator if candidate.family.calibrate else None
+        if not step.takes_weight or len([*flatten(inside)]) > 1:
+            yield Note(
+                "fitted-without-weights",
+                f"{place} cannot take sample weights. It is fitted without them, "
+                "and scored with them.",
+                "warning",
+            )

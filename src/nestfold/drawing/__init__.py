@@ -1,0 +1,1 @@
+"""Marks and phrases that figures and prose share."""

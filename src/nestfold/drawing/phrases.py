@@ -1,0 +1,94 @@
+"""What the summary, the page and the methods paragraph say in the same words."""
+
+import numpy as np
+
+from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.results.record import Record
+from nestfold.wording import counted, number
+
+
+def subject_words(result: Record) -> str:
+    names = result.info.names
+    return "Nested cross-validation" + (
+        f" to predict {names['target']}" if "target" in names else ""
+    )
+
+
+def data_words(result: Record) -> str:
+    info = result.info
+    about = [counted(info.n_rows, "row"), counted(info.n_features, "column"), info.task]
+    if info.n_groups is not None:
+        about.insert(1, counted(info.n_groups, "group"))
+    if info.positive is not None:
+        about.append(f"positive class {info.positive!r}")
+    elif info.classes:
+        about[-1] = counted(len(info.classes), "class", "classes")
+    return ", ".join(about)
+
+
+def inner_words(result: Record) -> str:
+    if result.inner is None:
+        return "the estimator's own"
+    # The description is that of the first outer split, and others may have more rows or groups.
+    counts = result.table("inner_fold_scores").groupby(["repeat", "fold"])["inner_fold"].max() + 1
+    if counts.min() == counts.max():
+        return result.inner.description
+    span = f"{counts.min():,} to {counts.max():,}"
+    return result.inner.description.replace(str(len(result.inner.splits)), span, 1)
+
+
+def estimate_words(result: Record) -> str:
+    value = f"{result.info.metric.label} {number(result.estimate)}{unit_words(result)}"
+    return f"{value} ({aggregate_words(result)})"
+
+
+def unit_words(result: Record) -> str:
+    units = result.info.metric.units
+    return "" if units in ("", "proportion") else f" {units}"
+
+
+def aggregate_words(result: Record) -> str:
+    """The metric's direction, and how folds were combined."""
+    info, pooled = result.info, result.metrics["pooled"].iloc[0]
+    how = AGGREGATE_WORDS[info.aggregate] + (", one vote per group" if info.per_group else "")
+    if info.aggregate != "pooled" and np.isfinite(pooled):
+        how += f"; pooled: {number(pooled)}"
+    return f"{info.metric.direction} is better; {how}"
+
+
+def scope_words(result: Record) -> str:
+    """What the estimate is an estimate of."""
+    info = result.info
+    doing = (
+        ""
+        if info.n_candidates == 1
+        else f" (choose among {info.n_candidates:,} candidates, then refit)"
+    )
+    new = "new rows" if info.n_groups is None else "new groups"
+    if "groups" in info.names:
+        new += f" ({info.names['groups']})"
+    if result.outer.scheme == "forward":
+        new = "later times" if info.n_groups is None else f"{new} at later times"
+    sizes = result.folds["n_train"]
+    rows = (
+        f"{sizes.min():,} to {sizes.max():,}"
+        if sizes.max() > 1.2 * sizes.min()
+        else f"about {sizes.mean():,.0f}"
+    )
+    denial = "not" if info.n_candidates == 1 else "not the score of the most frequent winner, nor"
+    return (
+        f"This whole procedure{doing}, trained on {rows} rows and predicting {new}. It is "
+        f"{denial} a guarantee for the final model."
+    )
+
+
+def baseline_words(result: Record) -> str:
+    if np.isnan(result.baseline):
+        return "None: this metric is undefined for predictions that ignore the predictors."
+    return f"{number(result.baseline)} from {result.info.baseline}, on the same folds."
+
+
+def check_words(result: Record) -> str:
+    statuses = result.table("checks")["status"].tolist()
+    passed, noted, unchecked = map(statuses.count, ("passed", "note", "could not check"))
+    return f"{passed} passed, {counted(noted, 'note')}, {unchecked} could not check."

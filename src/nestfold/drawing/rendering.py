@@ -1,0 +1,189 @@
+"""Turns a Chart into a matplotlib figure and files, in the report's own style."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+import pandas as pd
+from matplotlib import font_manager, rcsetup, ticker
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from nestfold.drawing.marks import INK, PALETTE
+from nestfold.drawing.section import Chart
+from nestfold.errors import NestfoldError
+from nestfold.tables import write_csv
+
+_STYLE = {
+    "axes.edgecolor": "#8a919c",
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.useoffset": False,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.7,
+    "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "figure.labelsize": 9,
+    "figure.titlesize": 9.5,
+    "font.size": 9,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4.5,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 300,
+    "svg.fonttype": "none",  # text stays text, so a browser finds glyphs for any script
+    "text.color": INK,
+    "text.parse_math": False,
+    "xtick.color": "#8a919c",
+    "xtick.labelcolor": INK,
+    "xtick.labelsize": 8.5,
+    "ytick.color": "#8a919c",
+    "ytick.labelcolor": INK,
+    "ytick.labelsize": 8.5,
+}
+_CJK_FONTS = (
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
+    "Hiragino Sans",
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+)
+_NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Drawing:
+    """One figure of the report.
+
+    Attributes
+    ----------
+    figure : matplotlib.figure.Figure
+        Drawn on first use, and yours to change.
+    table : DataFrame
+        The numbers behind it.
+    caption : str
+    """
+
+    _chart: Chart
+
+    @property
+    def caption(self) -> str:
+        return self._chart.caption
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._chart.table.copy()
+
+    @cached_property
+    def figure(self) -> Figure:
+        with self._styled():
+            figure = Figure(self._chart.size, layout="constrained")
+            self._chart.draw(figure)
+            _use_plain_log_labels(figure)
+            # Ticks are made lazily. Making them now gives them this style wherever they are shown.
+            for text in figure.findobj(Text):
+                text.set_parse_math(False)
+        return figure
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the figure in the format of the path's suffix, and its table beside it as CSV."""
+        path = Path(path).expanduser()
+        kind, beside = path.suffix.lower().removeprefix("."), path.with_suffix(".csv")
+        if kind not in FigureCanvasBase.get_supported_filetypes():
+            raise NestfoldError(
+                f"{path.name!r} does not name a format for a figure.",
+                "End the name in .svg, .pdf, .png or .tiff.",
+            )
+        if beside.exists() and not _has_columns(beside, self._chart.table):
+            raise NestfoldError(
+                f"The figure's table would replace {beside}, which holds something else.",
+                "Give the figure another name.",
+            )
+        content, complete = self._rendered(kind)
+        if not complete and kind != "svg":
+            warnings.warn(
+                f"No installed font has all the characters in {path.name}. Save it as SVG, or "
+                "install a font for them, such as Noto Sans CJK.",
+                stacklevel=2,
+            )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        write_csv(self._chart.table, beside)
+        return path
+
+    def _rendered(self, kind: str) -> tuple[bytes, bool]:
+        """The file's content, and whether the fonts had every character."""
+        stream, figure = io.BytesIO(), self.figure
+        with self._styled(), warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", _NO_GLYPH)
+            figure.savefig(stream, format=kind, metadata=_NO_METADATA if kind == "svg" else None)
+        others = [one for one in caught if not re.match(_NO_GLYPH, str(one.message))]
+        for one in others:
+            warnings.warn(one.message, stacklevel=3)
+        return stream.getvalue(), len(others) == len(caught)
+
+    @contextmanager
+    def _styled(self) -> Iterator[None]:
+        own: Any = _STYLE | {"font.family": _fonts(), "svg.hashsalt": self._chart.name}
+        with matplotlib.style.context(["default", own]):
+            yield
+
+    def _repr_svg_(self) -> str:
+        return self._rendered("svg")[0].decode()
+
+    def __repr__(self) -> str:
+        return f"<figure {self._chart.name!r}>"
+
+
+def as_svg(chart: Chart) -> str:
+    return Drawing(chart)._repr_svg_()
+
+
+def save_all_forms(chart: Chart, folder: Path) -> str:
+    """Write a chart as SVG, PNG and CSV, laying it out once. Gives the SVG."""
+    drawing = Drawing(chart)
+    svg, _ = drawing._rendered("svg")
+    drawing.figure.set_layout_engine(None)
+    folder.mkdir(exist_ok=True)
+    (folder / f"{chart.name}.svg").write_bytes(svg)
+    (folder / f"{chart.name}.png").write_bytes(drawing._rendered("png")[0])
+    write_csv(chart.table, folder / f"{chart.name}.csv")
+    return svg.decode()
+
+
+def _has_columns(path: Path, table: pd.DataFrame) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return next(csv.reader([file.readline(10_000)])) == [str(name) for name in table.columns]
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = set(font_manager.fontManager.get_font_names())
+    return ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed), "sans-serif"]
+
+
+def _use_plain_log_labels(figure: Figure) -> None:
+    """matplotlib labels a log axis with mathematics, which is switched off here."""
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
+                axis.set_major_formatter("{x:g}")
+            if isinstance(axis.get_minor_formatter(), ticker.LogFormatter):
+                axis.set_minor_locator(ticker.NullLocator())

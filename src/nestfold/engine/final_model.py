@@ -1,0 +1,119 @@
+"""The model that the procedure gives when it is run on all rows."""
+
+import pickle
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array, Estimator, Matrix
+from nestfold.data import matrix
+from nestfold.design.candidates import Candidate
+from nestfold.design.metrics.base import Response
+from nestfold.engine.fitting import REFIT, Fitter
+from nestfold.engine.job import Job
+from nestfold.engine.model import Model, fit_model
+from nestfold.engine.refit_task import refit_failure
+from nestfold.engine.responses import Alignment
+from nestfold.errors import NestfoldError, failure_of
+from nestfold.execution.task import Task
+from nestfold.store.task_result import TaskResult
+
+
+@dataclass(frozen=True, eq=False)
+class FinalModel:
+    """The selected candidate, refitted on all rows. It takes a frame's columns by name.
+
+    Its fields are stored as a plain dict, so a field added later needs a default.
+    """
+
+    selected: str
+    estimator: Estimator
+    columns: list[Any] | None  # its predictors: names where X had them, else positions
+    classes: Array
+    positive: int  # a place in `classes`
+    threshold: float | None
+    known: Array
+    coded: bool
+    training_outcome: Array | None  # survival metrics need it on new data
+    names: list[Any] | None  # of all the columns of X, which an array is taken to have
+
+    def predict(self, X: Matrix) -> Array:
+        """Labels, values or risks."""
+        return self._model.predict(self.predictors(X))
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """Probabilities, a column for each of `classes`."""
+        return self.respond("proba", X)
+
+    def respond(self, response: Response, X: Matrix, times: Array | None = None) -> Array:
+        return self._model.respond(response, self.predictors(X), times)
+
+    def predictors(self, X: Matrix) -> Matrix:
+        if self.columns is None:
+            return X
+        X = matrix.as_matrix(X)
+        if self.names is not None and not matrix.is_frame(X):
+            if not isinstance(X, np.ndarray) or X.shape[1:] != (len(self.names),):
+                raise NestfoldError(
+                    f"The model was fitted on a frame with {len(self.names):,} columns, "
+                    f"but X is no frame and has shape {X.shape}.",
+                    "Pass a frame, or a dense array with all the columns in their order.",
+                )
+            X = pd.DataFrame(X, columns=self.names).infer_objects()
+        return matrix.take_columns(X, matrix.column_positions(X, self.columns))
+
+    @property
+    def _model(self) -> Model:
+        alignment = Alignment(self.classes, self.positive, self.known, self.coded)
+        return Model(self.estimator, alignment, self.threshold, np.empty(0, np.intp))
+
+
+def fit_final(job: Job, candidate: Candidate) -> FinalModel:
+    data, procedure = job.data, job.procedure
+    try:
+        with job.timed():
+            fitter = Fitter(data, procedure, REFIT)
+            model = fit_model(fitter, candidate, np.arange(data.n_rows), named=True)
+    except Exception as error:
+        raise refit_failure(candidate, "the fit on all rows", failure_of(error)) from error
+    positions = procedure.columns[candidate.family_name]
+    columns: list[Any] | None = None if positions is None else list(positions)
+    names = list(data.X.columns) if matrix.is_frame(data.X) and not procedure.pairwise else None
+    if names is not None:
+        columns = names if positions is None else [names[position] for position in positions]
+    survival = data.outcome.values if data.outcome.type == "survival" else None
+    fitted = model.alignment
+    return FinalModel(
+        candidate.label,
+        model.estimator,
+        columns,
+        fitted.classes,
+        fitted.positive,
+        model.threshold,
+        fitted.known,
+        fitted.coded,
+        survival,
+        names,
+    )
+
+
+@dataclass(eq=False)
+class FinalTask(Task[Job]):
+    """Gives the final model as pickled bytes, which the coordinator writes but never opens."""
+
+    key: str
+    candidate: Candidate
+    cost: int = 1
+
+    def compute(self, job: Job) -> TaskResult:
+        try:
+            pickled = cloudpickle.dumps(vars(fit_final(job, self.candidate)))
+        except (NestfoldError, pickle.PicklingError, TypeError) as error:
+            return TaskResult(failures=[(0, str(error).partition("\n")[0])])
+        return TaskResult({"pickle": np.frombuffer(pickled, np.uint8)})
+
+    def crashed(self, job: Job, reason: str) -> TaskResult:
+        return TaskResult(failures=[(0, f"Its fit {reason}.")])

@@ -1,0 +1,41 @@
+"""Where tasks run: here, in local worker processes, or on a Dask cluster."""
+
+import multiprocessing
+from typing import Any
+
+import joblib
+import numpy as np
+
+from nestfold.errors import NestfoldError, require
+from nestfold.execution.base import Executor, Lost
+from nestfold.execution.local import LocalExecutor
+from nestfold.execution.task import Workload
+
+__all__ = ["Executor", "Lost", "make_executor"]
+
+
+def make_executor(
+    job: Workload,
+    n_jobs: int | None,
+    scheduler: Any,
+    *,
+    resumable: bool = False,
+    after_a_death: bool = False,
+) -> Executor:
+    """`after_a_death`: the last process to run this job was killed, perhaps by one of its fits."""
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise NestfoldError(
+            f"n_jobs={n_jobs!r} is not a number of workers.", "Give 1 or more, or -1 for all cores."
+        )
+    backend, _ = joblib.parallel.get_active_backend()
+    if scheduler is None and not backend.nesting_level:
+        scheduler = getattr(backend, "client", None)  # inside parallel_config(backend="dask")
+    if scheduler is not None:
+        require("distributed", "dask", "Running on a Dask scheduler")
+        from nestfold.execution.dask import DaskExecutor
+
+        return DaskExecutor(job, scheduler)
+    inside_a_worker = bool(backend.nesting_level)
+    n_workers = 1 if inside_a_worker else joblib.effective_n_jobs(n_jobs)
+    after_a_death &= not multiprocessing.current_process().daemon  # which can start no worker
+    return LocalExecutor(job, n_workers, resumable=resumable, after_a_death=after_a_death)

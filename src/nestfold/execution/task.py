@@ -1,0 +1,121 @@
+"""A task, and the conditions under which it runs."""
+
+import faulthandler
+import os
+import threading
+import warnings
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import joblib
+import numpy as np
+import sklearn
+from threadpoolctl import ThreadpoolController
+
+from nestfold.errors import NestfoldError
+from nestfold.store.task_result import TaskResult
+from nestfold.wording import one_line
+
+# Warning filters and NumPy's generator belong to the process, so its tasks take turns.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Workload:
+    """What all the tasks of an evaluation need. It is sent to each worker once."""
+
+    libraries: frozenset[str] = frozenset()  # that its fits use
+    may_crash: bool = False  # its fits could take a process down
+    time_limit: float | None = None
+    config: dict[str, Any] = field(default_factory=sklearn.get_config)
+
+    def before_sending(self) -> None:
+        """Work out what each worker would otherwise work out for itself."""
+
+    @contextmanager
+    def timed(self, fits: int = 1) -> Iterator[None]:
+        """End this worker if the fits overrun. Nothing gentler stops compiled code."""
+        if self.time_limit is None:
+            yield
+            return
+        with Path(os.devnull).open("w") as nowhere:
+            faulthandler.dump_traceback_later(self.time_limit * fits, exit=True, file=nowhere)
+            try:
+                yield
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+
+
+W = TypeVar("W", bound=Workload)
+
+
+class Task(ABC, Generic[W]):
+    """A piece of work whose result depends on the job and on nothing else."""
+
+    key: str  # names its result in a run directory
+    cost: int  # in candidate fits
+
+    @abstractmethod
+    def compute(self, job: W) -> TaskResult: ...
+
+    def pieces(self, job: W) -> Sequence["Task[W]"]:
+        """Smaller tasks that together do this one, for finding the fit that crashes a worker."""
+        return ()
+
+    def joined(self, job: W, results: Sequence[TaskResult]) -> TaskResult:
+        """This task's result from those of its `pieces`."""
+        raise NotImplementedError
+
+    def crashed(self, job: W, reason: str) -> TaskResult:
+        """The result of a task that cannot be divided, and that no worker survives."""
+        raise NestfoldError(
+            f"The task {self.key} {reason}, and its fits cannot be tried one by one.",
+            "Give workers more memory or time, or remove the candidate that causes it.",
+        )
+
+
+def run_task(task: Task[W], job: W) -> TaskResult:
+    with contained(job) as caught:
+        result = task.compute(job)
+    result.warnings.update(caught)
+    return result
+
+
+@contextmanager
+def contained(job: Workload) -> Iterator[Counter[str]]:
+    """Run on one thread with the job's settings, and count warnings instead of showing them."""
+    counts: Counter[str] = Counter()
+    thread = threading.get_ident()
+
+    def count(message: Any, category: type, *_: Any) -> None:
+        # Other threads and the garbage collector warn at times that no seed decides.
+        if threading.get_ident() == thread and not issubclass(category, ResourceWarning):
+            counts[one_line(f"{category.__name__}: {message}")] += 1
+
+    with (
+        _ONE_AT_A_TIME,
+        _thread_pools(job.libraries).limit(limits=1),
+        joblib.parallel_config(backend="sequential"),
+        sklearn.config_context(**job.config | {"enable_metadata_routing": False}),
+        warnings.catch_warnings(),
+        np.errstate(all="warn", under="ignore"),  # as in a new process
+    ):
+        warnings.simplefilter("always")
+        warnings.showwarning = count  # type: ignore[assignment]
+        state = np.random.get_state()
+        try:
+            yield counts
+        finally:
+            np.random.set_state(state)
+
+
+@cache
+def _thread_pools(libraries: frozenset[str]) -> Any:
+    """Finding thread pools is slow, so look again only when other libraries are in use."""
+    return ThreadpoolController()

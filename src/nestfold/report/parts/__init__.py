@@ -1,1 +1,0 @@
-"""The sections of a report, and their figures. Each reads a Record and nothing else."""

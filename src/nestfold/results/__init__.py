@@ -1,0 +1,1 @@
+"""The record of an evaluation, and the schemas of its tables."""

@@ -1,0 +1,126 @@
+"""Everything that an evaluation found, as plain facts and long tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array
+from nestfold.data import OutcomeType
+from nestfold.design.folds import Folds, Split
+from nestfold.design.metrics import Direction, Metric
+from nestfold.design.scoring import Aggregate
+from nestfold.errors import NestfoldError, suggest
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    name: str
+    label: str
+    direction: Direction
+    units: str
+    low: float
+    high: float
+    per_row: bool  # the score is a mean of per-row values
+
+    @classmethod
+    def of(cls, metric: Metric) -> "MetricInfo":
+        facts = metric.name, metric.label, metric.direction, metric.units
+        return cls(*facts, float(metric.low), float(metric.high), metric.per_row is not None)
+
+
+@dataclass(frozen=True)
+class Info:
+    """What was run. A field added later needs a default, so that older directories still open."""
+
+    metric: MetricInfo
+    aggregate: Aggregate
+    per_group: bool
+    task: OutcomeType
+    classes: list[Any]
+    positive: Any  # the label, where there are two classes
+    n_rows: int
+    n_features: int
+    n_groups: int | None
+    n_candidates: int
+    families: list[dict[str, Any]]  # facts about each, for the methods paragraph
+    rule: str
+    shortcuts: str
+    black_box: bool
+    baseline: str  # what the baseline predicts
+    seed: int
+    outer_seed: int
+    names: dict[str, str]  # of the target, groups and time, where they came with one
+    fingerprints: dict[str, str]
+    versions: dict[str, str]
+    extras: dict[str, dict[str, Any]] = field(default_factory=dict)  # with their options
+    # This is procedure [0] of [1] that were evaluated on these data in neighbouring directories.
+    ledger: tuple[int, int] = (1, 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Record:
+    info: Info
+    outer: Folds
+    inner: Folds | None  # those of the first outer split
+    _tables: Mapping[str, pd.DataFrame]
+
+    @property
+    def table_names(self) -> tuple[str, ...]:
+        return tuple(self._tables)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A copy of any of the result's tables, those of `extras` included."""
+        if name not in self._tables:
+            raise NestfoldError(f"This result has no table {name!r}.", suggest(name, self._tables))
+        return self._tables[name].copy()
+
+    @property
+    def estimate(self) -> float:
+        """The procedure's performance on new data, in the metric's own units."""
+        return float(self._tables["metrics"]["estimate"].iloc[0])
+
+    @property
+    def baseline(self) -> float:
+        """The same score, on the same folds, for predictions that ignore X."""
+        return float(self._tables["metrics"]["baseline"].iloc[0])
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """A row per outer split: its winner, inner and outer score, gap and sizes."""
+        return self.table("folds")
+
+    @property
+    def inner_scores(self) -> pd.DataFrame:
+        """A row per outer split and candidate. These scores chose; they are not performance."""
+        return self.table("inner_scores")
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """A row per candidate, indexed by its label: family, settings and number of wins."""
+        return self.table("candidates").set_index("candidate", drop=False).rename_axis(None)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """A row per held-out row and repeat."""
+        return self.table("predictions")
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """A row per metric, the one that selected first."""
+        return self.table("metrics")
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        """A row per thing to know, warnings first."""
+        return self.table("notes")
+
+
+def split_columns(splits: Sequence[Split], counts: Any) -> dict[str, Array]:
+    """`repeat` and `fold`, each split's repeated for its share of a long table."""
+    return {
+        "repeat": np.repeat([split.repeat for split in splits], counts),
+        "fold": np.repeat([split.fold for split in splits], counts),
+    }

@@ -1,0 +1,1 @@
+"""Carries out a design: the loop, the analyses, the record and the run directory."""

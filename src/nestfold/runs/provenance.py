@@ -1,0 +1,166 @@
+"""What was run, in plain facts: for the result, and for the run directory's manifest."""
+
+import platform
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any
+
+import sklearn
+
+import nestfold
+from nestfold.arrays import Matrix
+from nestfold.data import matrix
+from nestfold.design.baseline import describe_baseline
+from nestfold.design.families import Family
+from nestfold.design.identity import package_versions, short_digest
+from nestfold.design.metrics import Metric
+from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer
+from nestfold.design.metrics.resolve import BUILT_IN
+from nestfold.design.nesting import Design
+from nestfold.design.procedure import CheckedProcedure
+from nestfold.design.spelling import spelled
+from nestfold.design.steps import flatten
+from nestfold.engine.job import libraries_of
+from nestfold.results.record import Info, MetricInfo
+from nestfold.store.fingerprint import Fingerprinter
+from nestfold.store.ledger import column_marks
+from nestfold.store.manifest import Manifest
+
+_DISTRIBUTIONS = {
+    "sklearn": "scikit-learn",
+    "imblearn": "imbalanced-learn",
+    "sksurv": "scikit-survival",
+}
+# Settings of scikit-learn's that can change a result, with their defaults.
+_CONFIG = {"transform_output": "default", "assume_finite": False, "array_api_dispatch": False}
+
+
+def versions(procedure: CheckedProcedure, packages: Iterable[str] = ()) -> dict[str, str]:
+    names = {"sklearn", "numpy", "scipy", *libraries_of(procedure), *packages}
+    names |= {"optuna"} if procedure.adaptive else set()
+    found = {_DISTRIBUTIONS.get(name, name): v for name, v in package_versions(names).items()}
+    python = ".".join(platform.python_version_tuple()[:2])
+    return {"nestfold": nestfold.__version__, "python": python, **found}
+
+
+def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
+    data, procedure, scoring = design.data, design.procedure, design.procedure.scoring
+    classes, rule = data.outcome.classes.tolist(), design.settings["rule"]
+    return Info(
+        metric=MetricInfo.of(scoring.metric),
+        aggregate=scoring.aggregate,
+        per_group=bool(scoring.per_group),
+        task=data.outcome.type,
+        classes=classes,
+        positive=classes[scoring.positive] if len(classes) == 2 else None,
+        n_rows=data.n_rows,
+        n_features=data.n_features,
+        n_groups=None if data.group_codes is None else int(data.group_codes.max()) + 1,
+        n_candidates=procedure.n_candidates,
+        families=[
+            _family_facts(procedure, name, family) for name, family in procedure.families.items()
+        ],
+        rule=rule if isinstance(rule, str) else "custom",
+        shortcuts=procedure.shortcuts,
+        black_box=procedure.black_box,
+        baseline=describe_baseline(data, scoring.metric),
+        seed=procedure.seed,
+        outer_seed=design.spec.seed,
+        names=design.names,
+        fingerprints=design.fingerprints,
+        versions=versions(procedure),
+        extras=extras,
+    )
+
+
+def _family_facts(procedure: CheckedProcedure, name: str, family: Family) -> dict[str, Any]:
+    own = [candidate for candidate in procedure.examples if candidate.family_name == name]
+    steps = list(flatten(family.estimator if family.calibrate else own[0].build()))
+    tuned = list(dict.fromkeys(parameter for c in own for parameter in c.settings))
+    return {
+        "name": name,
+        "steps": [type(step).__name__ for _, step in steps],
+        "spelled": [
+            f"a choice of {path}" if path in tuned else spelled(step, tuned, path)
+            for path, step in steps
+        ],
+        "search": family.search,
+        "candidates": len(own) * (family.trials if family.search == "optuna" else 1),
+        "tuned": tuned,
+        "columns": None if family.columns is None else [str(column) for column in family.columns],
+        "calibrate": family.calibrate,
+        "stops_early": any(candidate.steps[-1].stops_early for candidate in own),
+    }
+
+
+def make_manifest(design: Design, time_limit: float | None) -> Manifest:
+    """Its shape is part of the run format. An entry added later must be None by default."""
+    procedure, scoring, prints = design.procedure, design.procedure.scoring, Fingerprinter()
+    rule, config = design.settings["rule"], sklearn.get_config()
+    described = {
+        "families": list(procedure.families),  # ties follow their order
+        "candidates": {
+            name: _family(prints, family) for name, family in procedure.families.items()
+        },
+        "metric": _metric(prints, scoring.metric),
+        "aggregate": scoring.aggregate,
+        "positive": int(scoring.positive),
+        "per_group": bool(scoring.per_group),
+        "inner": "its own" if procedure.black_box else prints.describe(procedure.inner.given),
+        "rule": prints.describe(getattr(rule, "function", rule)),
+        "shortcuts": procedure.shortcuts,
+        "seed": procedure.seed,
+        "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
+    }
+    evaluation = {
+        "seed": design.spec.seed,
+        "also": [_metric(prints, other.metric) for other in procedure.also],
+        "time_limit": time_limit and float(time_limit),
+    }
+    return {
+        "started": time.time(),
+        "versions": versions(procedure, prints.packages),
+        "data": design.fingerprints | {"column types": _column_types(design.data.X)},
+        "splits": {
+            "description": design.outer.description,
+            "outer": design.outer.digest,
+            "inner": short_digest([run.inner and run.inner.digest for run in design.runs]),
+        },
+        "evaluation": evaluation,
+        "procedure": described,
+        "unidentified": sorted(prints.unidentified),
+        "columns": " ".join(column_marks(design.data.X)),
+    }
+
+
+def _family(prints: Fingerprinter, family: Family) -> dict[str, Any]:
+    state = {field.name: getattr(family, field.name) for field in fields(family)}
+    if family.search != "optuna" and isinstance(family.space, Mapping):
+        state["space"] = dict(sorted(family.space.items()))  # as scikit-learn reads it
+    return prints.state(Family, state, cloned=True)
+
+
+def _metric(prints: Fingerprinter, metric: Metric) -> Any:
+    if metric.name in BUILT_IN and metric.compute == BUILT_IN[metric.name].compute:
+        return metric.name
+    compute: Any = metric.compute
+    if isinstance(compute, FunctionCall | UnsignedScorer):
+        compute = prints.state(type(compute), vars(compute), cloned=False)
+    else:
+        compute = prints.describe(compute, cloned=False)
+    return {"name": metric.name, "direction": metric.direction, "computed by": compute}
+
+
+def _column_types(X: Matrix) -> str | None:
+    """Steps pick columns by type and code categories by order, which the values do not show."""
+    if not matrix.is_frame(X):
+        return None
+    if matrix.is_polars(X):
+        return short_digest([str(kind) for kind in X.dtypes])
+    return short_digest(
+        [
+            (kind.categories.tolist(), kind.ordered) if hasattr(kind, "categories") else kind.kind
+            for kind in X.dtypes
+        ]
+    )

@@ -1,0 +1,37 @@
+import multiprocessing
+import os
+
+import pytest
+
+from tests.stage import Stage, coordinate
+
+
+@pytest.fixture
+def stage(tmp_path):
+    stage = Stage(tmp_path)
+    yield stage
+    stage.release()
+
+
+@pytest.fixture(scope="session")
+def uninterrupted(tmp_path_factory):
+    return Stage(tmp_path_factory.mktemp("uninterrupted")).evaluate()
+
+
+@pytest.fixture
+def start(stage):
+    """Starts the stage's run in another process, which has its imports done already."""
+    if os.name != "posix":
+        pytest.skip("needs POSIX signals")
+    context, started = multiprocessing.get_context("forkserver"), []
+    context.set_forkserver_preload(["nestfold.api.evaluation", "pytest"])
+
+    def start(die_at=None, **options):
+        started.append(context.Process(target=coordinate, args=(stage, options, die_at)))
+        started[-1].start()
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.join()

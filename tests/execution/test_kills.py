@@ -1,0 +1,96 @@
+"""The coordinator is killed, interrupted, or has a rival."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import nestfold as nf
+from tests.helpers import assert_same_tables, note
+from tests.stage import FITS_WITH_FINAL, X, die, stay_in_compiled_code, wait_until
+
+psutil = pytest.importorskip("psutil")
+
+# A task is a fit, a write and a rename. Seven events come before the first, and five follow.
+LAST_POINT = 3 * FITS_WITH_FINAL + 12
+RANDOM_POINTS = np.random.RandomState(0).choice(np.arange(8, LAST_POINT - 4), 4, replace=False)
+
+
+def exit_code(process):
+    wait_until(lambda: not process.is_alive())
+    return process.exitcode
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def assert_resumes(stage, uninterrupted):
+    kept, before = stage.committed(), len(stage.fits())
+    assert_same_tables(stage.evaluate(), uninterrupted)
+    assert len(stage.fits()) - before == FITS_WITH_FINAL - len(kept)
+    assert kept.items() <= stage.committed().items()
+    assert nf.load_model(stage.run_dir).predict(X).shape == (len(X),)
+    assert not list(stage.run_dir.rglob("*.partial"))
+
+
+@pytest.mark.parametrize("point", [4, *RANDOM_POINTS, LAST_POINT - 3, LAST_POINT - 1])
+def test_a_killed_run_resumes_without_redoing_committed_work(stage, start, uninterrupted, point):
+    assert exit_code(start(die_at=point)) == -signal.SIGKILL
+    assert len(stage.committed()) >= len(stage.fits()) - 1
+    # Without this mark the rest runs here, which spares a worker's start. The next tests keep it.
+    (stage.run_dir / ".nestfold.running").unlink(missing_ok=True)
+    assert_resumes(stage, uninterrupted)
+
+
+def test_a_second_process_is_refused_and_a_dead_one_is_no_obstacle(stage, start, uninterrupted):
+    stage.hold_after(5)
+    first = start()
+    stage.held()
+    with pytest.raises(nf.NestfoldError, match="Another process is running in"):
+        stage.evaluate()
+    assert len(stage.fits()) == 6
+    first.kill()
+    exit_code(first)
+    stage.release()
+    assert len(stage.committed()) == 5
+    assert_resumes(stage, uninterrupted)
+
+
+def test_a_fit_that_killed_a_run_without_workers_only_fails_when_it_is_resumed(stage, start):
+    assert exit_code(start(fault=die)) == -signal.SIGKILL
+    assert "alpha=3" in note(stage.evaluate(die), "candidate-failed")
+
+
+def test_ctrl_c_does_not_wait_for_compiled_code(stage, start):
+    process = start(fault=stay_in_compiled_code)
+    stage.held()
+    os.killpg(process.pid, signal.SIGINT)
+    assert exit_code(process) == 0
+    assert len(stage.committed()) == len(stage.fits()) - 1 > 0
+    assert f"kept in {stage.run_dir}. Repeat" in (stage.folder / "advice").read_text()
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_no_worker_and_no_copy_of_the_data_outlives_its_run(stage, start, uninterrupted, how):
+    stage.hold_after(4)
+    process = start(n_jobs=2) if how == "ctrl-c" else start(time_limit=1000)
+    workers = stage.held(2 if how == "ctrl-c" else 1)
+    family = psutil.Process(process.pid).children(recursive=True)
+    assert set(workers) <= {member.pid for member in family}
+    assert list(stage.folder.glob("nestfold-*/arrays"))
+    if how == "kill":
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGINT)
+    assert exit_code(process) == (-signal.SIGKILL if how == "kill" else 0)
+    wait_until(lambda: all(map(has_ended, family)))
+    assert not list(stage.folder.glob("nestfold-*"))
+    if how == "ctrl-c":
+        assert "Repeat the same call to resume" in (stage.folder / "advice").read_text()
+        stage.release()
+        assert_resumes(stage, uninterrupted)
