@@ -9,20 +9,22 @@ from nestfold.arrays import Array, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric
-from nestfold.design.metrics.regression import correlation
+from nestfold.design.metrics.base import Trait
 from nestfold.design.metrics.survival import horizon
 from nestfold.errors import require
 
 
 def describe_baseline(data: Dataset, metric: Metric) -> str:
-    if _ranks(data, metric):
+    if _is_constant(data, metric):
         return "giving every row the same score"
     if metric.response == "survival":
         return "predicting the training rows' Kaplan-Meier curve"
     if data.outcome.classifies:
         proba = metric.response == "proba"
         return f"predicting {'the class shares' if proba else 'the commonest class'}"
-    return f"predicting the training {'median' if _wants_median(metric) else 'mean'}"
+    return (
+        f"predicting the training {'median' if Trait.MEDIAN_BASELINE in metric.traits else 'mean'}"
+    )
 
 
 def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Array]:
@@ -33,15 +35,10 @@ def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Arra
     return [_response(data, metric, split) for split in splits]
 
 
-def _ranks(data: Dataset, metric: Metric) -> bool:
+def _is_constant(data: Dataset, metric: Metric) -> bool:
     """Such metrics would read meaning into the differences between training folds."""
     by_risk = data.outcome.type == "survival" and metric.response == "prediction"
-    ranking = metric.response != "prediction" and metric.name.startswith("roc_auc")
-    return by_risk or ranking or metric.response == "score" or metric.compute is correlation
-
-
-def _wants_median(metric: Metric) -> bool:
-    return "absolute" in metric.name
+    return by_risk or metric.response == "score" or Trait.CONSTANT_BASELINE in metric.traits
 
 
 def _response(data: Dataset, metric: Metric, split: Split) -> Array:
@@ -51,7 +48,7 @@ def _response(data: Dataset, metric: Metric, split: Split) -> Array:
     value: Any
     if metric.response == "model":
         return _scored_dummy(data, metric, split)
-    if _ranks(data, metric):
+    if _is_constant(data, metric):
         value = np.full(n_classes, 1 / n_classes) if n_classes else 0.0
     elif metric.response == "survival":
         estimate = require("sksurv.nonparametric", "survival", "Survival").kaplan_meier_estimator
@@ -60,7 +57,7 @@ def _response(data: Dataset, metric: Metric, split: Split) -> Array:
     elif outcome.classifies:
         counts = np.bincount(y, weight, n_classes)
         value = counts / counts.sum() if metric.response == "proba" else counts.argmax()
-    elif _wants_median(metric):
+    elif Trait.MEDIAN_BASELINE in metric.traits:
         value = (
             np.median(y)
             if weight is None

@@ -30,6 +30,8 @@ from nestfold.data import matrix
 from nestfold.data.dataset import digest
 from nestfold.design.private_api import output_container, scorer_parts, weight_request
 
+# Marks a field that fingerprints leave out, since it changes no fit and no score.
+UNSTORED = {"nestfold_unstored": True}
 _DEEPEST = 40
 _PRINTED_IN_FULL = (
     bytes, complex, range, slice, date, timedelta, enum.Enum, PurePath, np.generic, np.dtype,
@@ -161,7 +163,8 @@ def _known_state(value: Any) -> Mapping[str, Any] | None:
     if parts := scorer_parts(value):
         return vars(parts)
     if dataclasses.is_dataclass(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        stored = (field for field in dataclasses.fields(value) if field.metadata != UNSTORED)
+        fields = {field.name: getattr(value, field.name) for field in stored}
         return fields if is_library(kind.__module__) else fields | getattr(value, "__dict__", {})
     bases = [base for base in kind.__mro__ if base not in (object, abc.ABC)]
     own = not any(is_library(base.__module__) or "__slots__" in vars(base) for base in bases)

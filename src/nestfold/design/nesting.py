@@ -12,6 +12,7 @@ from nestfold.data import Dataset
 from nestfold.design.fold_checks import check_folds, check_inner, missing_class_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, Split, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
+from nestfold.design.metrics.base import Trait
 from nestfold.design.notes import Note
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.procedure_notes import procedure_notes
@@ -120,7 +121,7 @@ def layout_notes(
             "warning",
         )
     for scoring in (procedure.scoring, *procedure.also):
-        if scoring.pools_responses and scoring.metric.name.startswith(("roc_auc", "average_prec")):
+        if scoring.pools_responses and Trait.RANKS in scoring.metric.traits:
             yield Note(
                 "pooled-ranking",
                 f"Pooled {scoring.metric.label} ranks scores from different models together. It is "

@@ -84,7 +84,7 @@ def estimator_settings(estimator: Any, metric: Any, y: Any) -> dict[str, Any]:
 
 def own_inner_score(fitted: Estimator, metric: Metric, aggregate: str) -> float:
     """The score by which a black box chose, if it is this metric combined in this way."""
-    matched = (metric.name, aggregate) == ("mean_squared_error", "mean")
+    matched = (metric.standard, aggregate) == ("mean_squared_error", "mean")
     if matched and type(fitted) in (LassoCV, ElasticNetCV):
         return float(fitted.mse_path_.mean(axis=-1).min())
     return np.nan

@@ -1,15 +1,13 @@
 """Everything that an evaluation found, as plain facts and long tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array
 from nestfold.data import OutcomeType
-from nestfold.design.folds import Folds, Split
+from nestfold.design.folds import Folds
 from nestfold.design.metrics import Direction, Metric
 from nestfold.design.scoring import Aggregate
 from nestfold.errors import NestfoldError, suggest
@@ -24,11 +22,18 @@ class MetricInfo:
     low: float
     high: float
     per_row: bool  # the score is a mean of per-row values
+    standard: str = ""  # the name that nestfold knows it by; empty for the user's own
 
     @classmethod
     def of(cls, metric: Metric) -> "MetricInfo":
         facts = metric.name, metric.label, metric.direction, metric.units
-        return cls(*facts, float(metric.low), float(metric.high), metric.per_row is not None)
+        return cls(
+            *facts,
+            float(metric.low),
+            float(metric.high),
+            metric.per_row is not None,
+            metric.standard,
+        )
 
 
 @dataclass(frozen=True)
@@ -116,11 +121,3 @@ class Record:
     def notes(self) -> pd.DataFrame:
         """A row per thing to know, warnings first."""
         return self.table("notes")
-
-
-def split_columns(splits: Sequence[Split], counts: Any) -> dict[str, Array]:
-    """`repeat` and `fold`, each split's repeated for its share of a long table."""
-    return {
-        "repeat": np.repeat([split.repeat for split in splits], counts),
-        "fold": np.repeat([split.fold for split in splits], counts),
-    }

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nestfold.analyses.stability.feature_tables import features_table, refits_table
 from nestfold.design.baseline import baseline_responses
+from nestfold.design.metrics.base import Trait
 from nestfold.design.nesting import Design
 from nestfold.design.notes import Note, notes_table
 from nestfold.engine.nested import Refitted
@@ -85,7 +86,7 @@ def _score_notes(scores: Sequence[OuterScores], metrics: pd.DataFrame) -> Iterat
         )
     for label in metrics["label"][metrics["estimate"].isna()]:
         yield Note("metric-undefined", f"{label} is undefined on some outer folds.")
-    if first["metric"] == "f1" and first["aggregate"] != "pooled":
+    if Trait.POOL_IF_RARE in main.scoring.metric.traits and first["aggregate"] != "pooled":
         coded, positive = main.data.outcome.coded, main.scoring.positive
         if np.mean([(coded[s.test] == positive).sum() for s in main.splits]) < _RARE_POSITIVES:
             yield Note(

@@ -16,7 +16,7 @@ from nestfold.design.nesting import NestedSplit
 from nestfold.engine.inner_loop import Choice
 from nestfold.engine.nested import Refitted
 from nestfold.engine.outer_scores import OuterScores
-from nestfold.results.record import split_columns
+from nestfold.results.schema import split_columns
 
 MOST_SCORED_GROUPS = 100
 

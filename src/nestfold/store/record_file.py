@@ -1,6 +1,7 @@
 """A Record as one archive."""
 
-from dataclasses import asdict, fields
+from contextlib import suppress
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.design.folds import Folds, Split
+from nestfold.design.metrics import resolve_metric
+from nestfold.errors import NestfoldError
 from nestfold.results.record import Info, MetricInfo, Record
 from nestfold.store.archive import pack, unpack
 
@@ -29,13 +32,23 @@ def pack_record(record: Record) -> bytes:
 def read_record(path: Path) -> Record:
     facts, arrays = unpack(path)
     info = facts["info"]
-    info |= {"metric": _build(MetricInfo, info["metric"]), "ledger": tuple(info["ledger"])}
+    info |= {"metric": _metric(info), "ledger": tuple(info["ledger"])}
     return Record(
         _build(Info, info),
         _read_folds(facts["outer"], "outer", arrays),
         facts["inner"] and _read_folds(facts["inner"], "inner", arrays),
         {name: _read_table(columns, name, arrays) for name, columns in facts["tables"].items()},
     )
+
+
+def _metric(info: dict[str, Any]) -> MetricInfo:
+    """Release 0.1.0 did not store which metric it was, but a standard one matches in every fact."""
+    stored: MetricInfo = _build(MetricInfo, info["metric"])
+    if "standard" not in info["metric"]:
+        with suppress(NestfoldError):
+            known = MetricInfo.of(resolve_metric(stored.name, info["task"]))
+            return known if replace(known, standard="") == stored else stored
+    return stored
 
 
 def _build(kind: Any, stored: dict[str, Any]) -> Any:

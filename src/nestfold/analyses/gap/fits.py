@@ -19,7 +19,7 @@ from nestfold.engine.schedule import make_branches
 from nestfold.errors import NestfoldError
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.task import Task
-from nestfold.results.record import split_columns
+from nestfold.results.schema import split_columns
 from nestfold.store.task_result import TaskResult
 
 

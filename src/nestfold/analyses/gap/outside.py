@@ -93,7 +93,7 @@ def _outside_metric(metric: Any, direction: Direction | None) -> MetricInfo:
             "Leave out direction, and give the scores in their own units, not negated.",
         )
     if known:
-        return replace(known, high=2.0) if known.name == "brier_score" else known
+        return replace(known, high=2.0) if known.standard == "brier_score" else known
     if direction is None:
         raise NestfoldError(
             "The gap's sign depends on whether higher or lower scores are better.",

@@ -9,6 +9,7 @@ import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
+from nestfold.design.metrics.base import Trait
 from nestfold.wording import counted
 
 _FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 30, 20
@@ -18,13 +19,6 @@ _FEWEST_MISRANKED = 5
 _LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of normal errors
 # The errors of a numeric outcome have no bound, so a sample understates their skewness.
 _ROWS_PER_SQUARED_SKEWNESS = {"classes": 25, "numbers": 100}
-_RANKING = frozenset({"roc_auc", "roc_auc_ovr", "average_precision", "c_index", "uno_c_index"})
-_FOLLOW_THE_SHARES = frozenset({"f1", "precision", "average_precision"})
-# Predictions that are unrelated to the outcome score the baseline's figure on these, and no less.
-_CHANCE_IS_THE_FLOOR = (_RANKING - {"average_precision"}) | {
-    "balanced_accuracy",
-    "matthews_corrcoef",
-}
 
 
 def cautions(held: HeldOut) -> Iterator[str]:
@@ -41,7 +35,7 @@ def hidden_shares(held: HeldOut) -> Iterator[str]:
             "depends on that, give outer an unstratified splitter, such as RepeatedKFold."
         )
     repeated = held.result.outer.n_repeats > 1
-    if held.stratified and repeated and held.metric and held.metric.name in _FOLLOW_THE_SHARES:
+    if held.stratified and repeated and held.metric and Trait.FOLLOWS_SHARES in held.traits:
         yield (
             f"Repeats of stratified folds narrow it too much for {held.metric.label}, which "
             "depends on the class shares. One repeat is safer."
@@ -49,7 +43,7 @@ def hidden_shares(held: HeldOut) -> Iterator[str]:
 
 
 def below_chance(held: HeldOut, high: float) -> Iterator[str]:
-    if held.metric and held.metric.name in _CHANCE_IS_THE_FLOOR and high < held.result.baseline:
+    if Trait.CHANCE_IS_FLOOR in held.traits and high < held.result.baseline:
         yield (
             "It lies wholly below chance. That is more often an accident of a sample without "
             "signal than a procedure that is worse than guessing."
@@ -73,9 +67,9 @@ def _rare_class(held: HeldOut, noun: str) -> str:
     if info.metric.per_row or info.task == "regression":
         return ""
     kinds = {place: f"class {label!r}" for place, label in enumerate(info.classes)}
-    if info.classes and info.metric.name in ("recall", "specificity"):
+    if held.traits & (Trait.POSITIVES_ONLY | Trait.NEGATIVES_ONLY):
         positive = info.classes.index(info.positive)
-        scored = positive if info.metric.name == "recall" else 1 - positive
+        scored = positive if Trait.POSITIVES_ONLY in held.traits else 1 - positive
         kinds = {scored: kinds[scored]}
     count, kind = min(
         (round(held.effective_count(held.strata == place)), kind)
@@ -88,7 +82,7 @@ def _rare_class(held: HeldOut, noun: str) -> str:
 
 
 def _nearly_perfect(held: HeldOut) -> str:
-    if held.metric is None or held.metric.name not in _RANKING:
+    if Trait.RANKS not in held.traits:
         return ""
     if (1 - held.result.estimate) * held.effective_count() >= _FEWEST_MISRANKED:
         return ""

@@ -10,15 +10,12 @@ import pandas as pd
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome
 from nestfold.design.metrics import Metric, Truth
+from nestfold.design.metrics.base import Trait
 from nestfold.design.metrics.resolve import resolve_metric
 from nestfold.design.scoring import Scoring
-from nestfold.errors import NestfoldError
-from nestfold.results.record import MetricInfo, Record
+from nestfold.results.record import Record
 
 _STEP = 1e-5  # of a class's weight, for the slope of the metric
-_IGNORE_CLASS_SHARES = frozenset(
-    {"roc_auc", "balanced_accuracy", "recall", "specificity", "c_index", "uno_c_index"}
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +26,11 @@ class HeldOut:
     def metric(self) -> Metric | None:
         """None for a user's own metric, even one that borrows a known name."""
         info = self.result.info
-        try:
-            known = resolve_metric(info.metric.name, info.task)
-        except NestfoldError:
-            return None
-        return known if MetricInfo.of(known) == info.metric else None
+        return resolve_metric(info.metric.standard, info.task) if info.metric.standard else None
+
+    @property
+    def traits(self) -> Trait:
+        return self.metric.traits if self.metric else Trait.NONE
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
@@ -108,7 +105,7 @@ class HeldOut:
         For a per-row loss it is the class's mean loss less the overall mean.
         """
         effects = np.zeros(self.strata.max() + 1)
-        if self.metric and self.metric.name in _IGNORE_CLASS_SHARES:
+        if Trait.IGNORES_SHARES in self.traits:
             return effects
         if self.metric is None or not self.metric.takes_weights or self.scored is None:
             return None

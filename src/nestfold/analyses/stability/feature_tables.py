@@ -9,7 +9,7 @@ from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.engine.features import signs
 from nestfold.engine.nested import Refitted
-from nestfold.results.record import split_columns
+from nestfold.results.schema import split_columns
 
 
 def refits_table(finished: Sequence[Refitted]) -> pd.DataFrame:

@@ -1,13 +1,15 @@
 """What a metric declares about itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import Any, Literal
 
 import numpy as np
 
 from nestfold.arrays import Array, Floats
 from nestfold.data import OutcomeType
+from nestfold.design.identity import UNSTORED
 
 Direction = Literal["higher", "lower"]
 
@@ -18,6 +20,25 @@ Response = Literal["prediction", "proba", "score", "survival", "model"]
 
 CLASSIFICATION: frozenset[OutcomeType] = frozenset({"binary", "multiclass"})
 EVERY_TASK: frozenset[OutcomeType] = CLASSIFICATION | {"regression", "survival"}
+
+
+class Trait(Flag):
+    """What a metric is like, which decides its baseline and its cautions. Its name never does."""
+
+    NONE = 0
+    RANKS = auto()  # it reads only the order of the scores
+    CONSTANT_BASELINE = auto()  # it would find meaning in how the training folds' means differ
+    MEDIAN_BASELINE = auto()
+    CHANCE_IS_FLOOR = auto()  # predictions unrelated to the outcome score the baseline, and no less
+    IGNORES_SHARES = auto()  # of the classes
+    FOLLOWS_SHARES = auto()
+    POSITIVES_ONLY = auto()  # no other row counts
+    NEGATIVES_ONLY = auto()
+    POOL_IF_RARE = auto()  # with few positives in a fold, the mean of folds is biased
+
+
+AREA = Trait.RANKS | Trait.CONSTANT_BASELINE
+CONCORDANCE = AREA | Trait.CHANCE_IS_FLOOR | Trait.IGNORES_SHARES
 
 
 @dataclass(frozen=True)
@@ -63,6 +84,9 @@ class Metric:
     stated_positive: Any = None  # a scorer's own pos_label
     takes_weights: bool = True
     caveat: str = ""
+    traits: Trait = field(default=Trait.NONE, metadata=UNSTORED)
+    # The name that `resolve_metric` knows it by, whatever the user calls it.
+    standard: str = field(default="", metadata=UNSTORED)
 
     @property
     def poolable(self) -> bool:

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from sklearn import metrics as sklearn_metrics
 
 from nestfold.arrays import Floats
-from nestfold.design.metrics.base import Metric, Response, Truth
+from nestfold.design.metrics.base import AREA, Metric, Response, Trait, Truth
 
 # How a function takes two classes: it is told the positive one; it is given the scores of the
 # positive or of the last class; or it needs the positive one to be labelled 1.
@@ -25,14 +26,28 @@ _RANGES = (
 )
 
 
-def with_known_range(
+_TRAITS = {
+    sklearn_metrics.roc_auc_score: AREA,
+    sklearn_metrics.average_precision_score: Trait.RANKS,
+    sklearn_metrics.mean_absolute_error: Trait.MEDIAN_BASELINE,
+    sklearn_metrics.median_absolute_error: Trait.MEDIAN_BASELINE,
+    sklearn_metrics.mean_absolute_percentage_error: Trait.MEDIAN_BASELINE,
+    sklearn_metrics.d2_absolute_error_score: Trait.MEDIAN_BASELINE,
+}
+
+
+def with_what_is_known(
     metric: Metric, function: Callable[..., Any], options: Mapping[str, Any]
 ) -> Metric:
-    """Give one of scikit-learn's metrics its range, unless an option rescales it."""
-    rescaled = options.get("adjusted") or not options.get("normalize", True)
-    if is_scikit_learns(function) and not rescaled:
+    """Give one of scikit-learn's metrics its traits, and its range unless an option rescales it."""
+    if not is_scikit_learns(function):
+        return metric
+    traits = _TRAITS.get(function, Trait.NONE)
+    of_labels = metric.response == "prediction"  # which have no order to read
+    metric = replace(metric, traits=traits & ~AREA if of_labels else traits)
+    if not options.get("adjusted") and options.get("normalize", True):
         for words, low, high in _RANGES:
-            if re.search(words, metric.name):
+            if re.search(words, function.__name__):
                 return replace(metric, low=low, high=high)
     return metric
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import CLASSIFICATION, Metric, Truth, ratio, row_metric
+from nestfold.design.metrics.base import CLASSIFICATION, Metric, Trait, Truth, ratio, row_metric
 
 
 def _counts(truth: Truth, predicted: Array) -> tuple[Array, Array, Array]:
@@ -107,12 +107,28 @@ METRICS = (
     row_metric(
         "accuracy", "accuracy", "higher", correct, tasks=CLASSIFICATION, units=_SHARE, high=1.0
     ),
-    _any("balanced_accuracy", "balanced accuracy", "higher", balanced_accuracy, units=_SHARE),
-    _any("matthews_corrcoef", "MCC", "higher", matthews, low=-1.0),
+    _any(
+        "balanced_accuracy",
+        "balanced accuracy",
+        "higher",
+        balanced_accuracy,
+        units=_SHARE,
+        traits=Trait.CHANCE_IS_FLOOR | Trait.IGNORES_SHARES,
+    ),
+    _any("matthews_corrcoef", "MCC", "higher", matthews, low=-1.0, traits=Trait.CHANCE_IS_FLOOR),
     _any("f1_macro", "macro F1", "higher", f1_macro),
-    _binary("f1", "F1", "higher", f1),
-    _binary("precision", "precision", "higher", precision, units=_SHARE),
-    _binary("recall", "recall", "higher", recall, units=_SHARE),
+    _binary("f1", "F1", "higher", f1, traits=Trait.FOLLOWS_SHARES | Trait.POOL_IF_RARE),
+    _binary(
+        "precision", "precision", "higher", precision, units=_SHARE, traits=Trait.FOLLOWS_SHARES
+    ),
+    _binary(
+        "recall",
+        "recall",
+        "higher",
+        recall,
+        units=_SHARE,
+        traits=Trait.IGNORES_SHARES | Trait.POSITIVES_ONLY,
+    ),
     _binary(
         "specificity",
         "specificity",
@@ -120,5 +136,6 @@ METRICS = (
         specificity,
         units=_SHARE,
         undefined=needs_negative_rows,
+        traits=Trait.IGNORES_SHARES | Trait.NEGATIVES_ONLY,
     ),
 )

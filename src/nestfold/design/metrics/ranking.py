@@ -6,7 +6,16 @@ from functools import partial
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import CLASSIFICATION, Metric, Truth, ratio, row_metric
+from nestfold.design.metrics.base import (
+    AREA,
+    CLASSIFICATION,
+    CONCORDANCE,
+    Metric,
+    Trait,
+    Truth,
+    ratio,
+    row_metric,
+)
 from nestfold.design.metrics.labels import needs_every_class
 
 _EPSILON = np.finfo(np.float64).eps
@@ -71,8 +80,15 @@ _loss = partial(row_metric, tasks=CLASSIFICATION, response="proba")
 METRICS = (
     _loss("log_loss", "log loss", "lower", log_loss, units="nats"),
     _loss("brier_score", "Brier score", "lower", brier, high=1.0),
-    _area("roc_auc", "ROC AUC", "higher", roc_auc, response="score"),
-    _area("roc_auc_ovr", "ROC AUC (one against the rest)", "higher", roc_auc, response="proba"),
+    _area("roc_auc", "ROC AUC", "higher", roc_auc, response="score", traits=CONCORDANCE),
+    _area(
+        "roc_auc_ovr",
+        "ROC AUC (one against the rest)",
+        "higher",
+        roc_auc,
+        response="proba",
+        traits=AREA | Trait.CHANCE_IS_FLOOR,
+    ),
     _area(
         "average_precision",
         "average precision",
@@ -80,5 +96,6 @@ METRICS = (
         average_precision,
         response="score",
         needs_positive=True,
+        traits=AREA | Trait.FOLLOWS_SHARES,
     ),
 )

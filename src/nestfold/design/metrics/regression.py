@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import Metric, Truth, ratio, row_metric
+from nestfold.data import OutcomeType
+from nestfold.design.metrics.base import Metric, Trait, Truth, ratio, row_metric
 
 
 def squared_error(truth: Truth, predicted: Array) -> Array:
@@ -41,22 +42,29 @@ def needs_spread(truth: Truth) -> str | None:
     return "holds only equal outcomes" if (counted == counted[0]).all() else None
 
 
-_TASKS = frozenset({"regression"})
+_TASKS: frozenset[OutcomeType] = frozenset({"regression"})
 _error = partial(row_metric, tasks=_TASKS, units="outcome units")
-_fit = partial(Metric, tasks=frozenset({"regression"}), high=1.0, undefined=needs_spread)
+_fit = partial(Metric, tasks=_TASKS, high=1.0, undefined=needs_spread)
 
 METRICS = (
     _error("mean_squared_error", "MSE", "lower", squared_error, units="squared outcome units"),
-    _error("mean_absolute_error", "MAE", "lower", absolute_error),
+    _error("mean_absolute_error", "MAE", "lower", absolute_error, traits=Trait.MEDIAN_BASELINE),
     Metric(
         "root_mean_squared_error",
         "RMSE",
         "lower",
         rmse,
-        tasks=frozenset({"regression"}),
+        tasks=_TASKS,
         units="outcome units",
         low=0.0,
     ),
     _fit("r2", "R2", "higher", r2),
-    _fit("correlation", "correlation", "higher", correlation, low=-1.0),
+    _fit(
+        "correlation",
+        "correlation",
+        "higher",
+        correlation,
+        low=-1.0,
+        traits=Trait.CONSTANT_BASELINE,
+    ),
 )

@@ -10,20 +10,27 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from nestfold.data import OutcomeType
 from nestfold.design.metrics import labels, ranking, regression, survival
-from nestfold.design.metrics.base import CLASSIFICATION, EVERY_TASK, Direction, Metric, Response
+from nestfold.design.metrics.base import (
+    CLASSIFICATION,
+    EVERY_TASK,
+    Direction,
+    Metric,
+    Response,
+    Trait,
+)
 from nestfold.design.metrics.foreign import (
     FunctionCall,
     UnsignedScorer,
     accepts,
     reading,
     unwrapped,
-    with_known_range,
+    with_what_is_known,
 )
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
 from nestfold.errors import NestfoldError, suggest
 
 BUILT_IN: dict[str, Metric] = {
-    known.name: known
+    known.name: replace(known, standard=known.name)
     for module in (regression, labels, ranking, survival)
     for known in module.METRICS
 }
@@ -36,6 +43,7 @@ _ALIASES = {
     "brier": "brier_score",
     "auc": "roc_auc",
 }
+_BASELINES = {None: Trait.NONE, "mean": Trait.NONE, "median": Trait.MEDIAN_BASELINE}
 _RESPONSES: dict[tuple[str, ...], Response] = {
     ("predict",): "prediction",
     ("predict_proba",): "proba",
@@ -50,6 +58,7 @@ def metric(
     response: Literal["prediction", "proba", "score"] = "prediction",
     name: str | None = None,
     units: str = "",
+    baseline: Literal["mean", "median"] | None = None,
 ) -> Metric:
     """Make a metric from your own function.
 
@@ -64,6 +73,9 @@ def metric(
         them and probabilities otherwise. With two classes the last two are the positive class's.
     name, units : str, optional
         Shown in the output.
+    baseline : {"mean", "median"}, optional
+        What the baseline of a numeric outcome predicts. The median suits absolute errors, and is
+        the default for those of scikit-learn.
 
     Examples
     --------
@@ -75,7 +87,11 @@ def metric(
         raise NestfoldError(
             f"Unknown response {response!r}.", suggest(response, _RESPONSES.values())
         )
+    if baseline not in _BASELINES:
+        raise NestfoldError(f"Unknown baseline {baseline!r}.", 'Use "mean" or "median".')
     made = _calling(*unwrapped(function, {}), direction, response, scorer=False)
+    if baseline:
+        made = replace(made, traits=made.traits & ~Trait.MEDIAN_BASELINE | _BASELINES[baseline])
     return replace(made, name=name or made.name, label=name or made.label, units=units)
 
 
@@ -135,7 +151,7 @@ def _for_task(found: Metric, task: OutcomeType) -> Metric:
     if task == "multiclass" and found == BUILT_IN["roc_auc"]:
         return BUILT_IN["roc_auc_ovr"]
     if task == "multiclass" and found.compute is ranking.roc_auc:  # under a name of the user's
-        return replace(found, response="proba")
+        return replace(BUILT_IN["roc_auc_ovr"], name=found.name, label=found.label)
     if task == "multiclass" and found.per_row is ranking.brier:
         return replace(found, high=2.0)
     return found
@@ -147,7 +163,7 @@ def _by_name(given: str) -> Metric:
     found = BUILT_IN.get(name)
     if found is None and name in _scorers():
         found = _from_scorer(_scorers()[name], None)
-        found = replace(found, name=name, label=name.replace("_", " "))
+        found = replace(found, name=name, label=name.replace("_", " "), standard=name)
     if found is None or (given.startswith("neg_") and found.direction == "higher"):
         known = dict.fromkeys([*BUILT_IN, *_scorers()])
         raise NestfoldError(f"Unknown metric {given!r}.", suggest(given, known))
@@ -225,7 +241,7 @@ def _calling(
         stated_positive=options.get("pos_label") if reads == "pos_label" else None,
         takes_weights=accepts(function, "sample_weight"),
     )
-    made = with_known_range(made, function, options)
+    made = with_what_is_known(made, function, options)
     relatives = [known for known, parts in _scorers().items() if parts.function is function]
     if relatives and response == "prediction" and _scorers()[relatives[0]].methods != ("predict",):
         made = replace(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import Metric, Truth
+from nestfold.design.metrics.base import CONCORDANCE, Metric, Truth
 from nestfold.errors import require
 
 _HORIZON_QUANTILES = np.linspace(0.1, 0.9, 17)
@@ -77,8 +77,12 @@ def _needs_follow_up(truth: Truth) -> str | None:
 _metric = partial(Metric, tasks=frozenset({"survival"}), low=0.0, high=1.0, takes_weights=False)
 
 METRICS = (
-    _metric("c_index", "Harrell's C", "higher", harrell, undefined=_needs_pairs),
-    _metric("uno_c_index", "Uno's C", "higher", uno, undefined=_needs_early_pairs),
+    _metric(
+        "c_index", "Harrell's C", "higher", harrell, undefined=_needs_pairs, traits=CONCORDANCE
+    ),
+    _metric(
+        "uno_c_index", "Uno's C", "higher", uno, undefined=_needs_early_pairs, traits=CONCORDANCE
+    ),
     _metric(
         "integrated_brier_score",
         "integrated Brier score",
