@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nestfold.analyses.intervals import interval as interval
     from nestfold.analyses.stability.stability import stability as stability
     from nestfold.api.evaluation import evaluate as evaluate
-    from nestfold.api.models import load_model as load_model
+    from nestfold.api.final_model import load_model as load_model
     from nestfold.api.permutation import permutation_test as permutation_test
     from nestfold.api.planning import plan as plan
     from nestfold.api.procedure import Procedure as Procedure
@@ -50,7 +50,7 @@ _HOMES = {
     "gap_from_scores": "analyses.gap.outside",
     "grid": "design.families",
     "load": "api.result",
-    "load_model": "api.models",
+    "load_model": "api.final_model",
     "metric": "design.metrics",
     "optuna_search": "design.families",
     "plan": "api.planning",

@@ -9,8 +9,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import nestfold as nf
-from nestfold.estimators.pls_classifier import PLSClassifier
 from nestfold.presets import PRESETS, Shape, default_presets, find_preset, preset_family
+from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.presets.preprocessing import encoded_width
 from nestfold.presets.survival import cox_scores
 from tests.presets.tables import cohort

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.api.models import load_model
+from nestfold.api.final_model import load_model
 from nestfold.api.result import load
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.external import overlap_with_training, validate

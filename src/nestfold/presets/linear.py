@@ -4,7 +4,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeClassifier
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
-from nestfold.estimators.pls_classifier import PLSClassifier
+from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.presets.recipe import Recipe, ladder, rescaled, up_to
 from nestfold.presets.shape import Shape
 

@@ -8,7 +8,6 @@ from typing import Any
 # moves, add its last home below its first. Never change or remove a stored name.
 _HOMES = {
     ("nestfold.api.final_model", "FinalModel"): "nestfold.engine.final_model",
-    ("nestfold.presets.pls_classifier", "PLSClassifier"): "nestfold.estimators.pls_classifier",
 }
 
 
