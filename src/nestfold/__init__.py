@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nestfold.analyses.comparison.compare import compare as compare
     from nestfold.analyses.gap.gap import gap as gap
     from nestfold.analyses.gap.outside import gap_from_scores as gap_from_scores
-    from nestfold.analyses.intervals import interval as interval
+    from nestfold.analyses.intervals.estimation import interval as interval
     from nestfold.analyses.stability.stability import stability as stability
     from nestfold.api.evaluation import evaluate as evaluate
     from nestfold.api.final_model import load_model as load_model
@@ -36,7 +36,7 @@ _HOMES = {
     "calibration": "analyses.calibration.calibration",
     "compare": "analyses.comparison.compare",
     "figures": "report.export",
-    "interval": "analyses.intervals",
+    "interval": "analyses.intervals.estimation",
     "permutation_test": "api.permutation",
     "stability": "analyses.stability.stability",
     "write_report": "report.page",

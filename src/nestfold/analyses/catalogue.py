@@ -1,23 +1,39 @@
-"""The analyses that `evaluate(extras=...)` can add."""
+"""The one list of analyses, and what an evaluation takes from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from nestfold.analyses import checks, gap, groups, importance, intervals, permutation, stability
+from nestfold.analyses.analysis import Findings
 from nestfold.analyses.extra import Extra
-from nestfold.analyses.gap.fits import GapSplit
-from nestfold.analyses.importance.fits import Importance
-from nestfold.analyses.intervals.fits.bates import Bates
-from nestfold.analyses.intervals.fits.bbc import Bbc
-from nestfold.analyses.intervals.fits.conservative_z import ConservativeZ
-from nestfold.analyses.permutation.fits import Permutation
+from nestfold.design.nesting import Design
+from nestfold.engine.nested import Refitted
 from nestfold.errors import NestfoldError, suggest
+from nestfold.results.record import Record
 
-__all__ = ["EXTRAS", "Extra", "resolve_extras"]
+__all__ = ["ANALYSES", "EXTRAS", "Extra", "findings", "resolve_extras"]
 
-EXTRAS: dict[str, Any] = {
-    extra.name: extra for extra in (Bates, Bbc, ConservativeZ, GapSplit, Importance, Permutation)
-}
+# In the report's order.
+ANALYSES = (
+    groups.ANALYSIS,
+    intervals.ANALYSIS,
+    permutation.ANALYSIS,
+    gap.ANALYSIS,
+    stability.ANALYSIS,
+    importance.ANALYSIS,
+    checks.ANALYSIS,
+)
+EXTRAS: dict[str, Any] = dict(
+    sorted((extra.name, extra) for analysis in ANALYSES for extra in analysis.extras)
+)
+
+
+def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
+    """The tables and notes that the analyses add to the record of the core tables."""
+    found = [analysis.findings(design, refitted, record) for analysis in ANALYSES]
+    tables = {schema: table for own, _ in found for schema, table in own.items()}
+    return tables, [note for _, notes in found for note in notes]
 
 
 def resolve_extras(given: Any) -> list[Extra]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import nestfold
 from nestfold.analyses.gap.gap import Gap
-from nestfold.analyses.intervals import FROM_EXTRAS
+from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.study.fields import metric_spelling

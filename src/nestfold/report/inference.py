@@ -5,8 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.intervals import FROM_EXTRAS, Interval, interval
-from nestfold.analyses.intervals.found import interval_headline, interval_paragraphs, percent, span
+from nestfold.analyses.intervals.confidence_interval import (
+    Interval,
+    interval_headline,
+    interval_paragraphs,
+    percent,
+    span,
+)
+from nestfold.analyses.intervals.estimation import FROM_EXTRAS, interval
 from nestfold.analyses.intervals.methods import METHODS
 from nestfold.analyses.permutation.significance import (
     SHUFFLE_WORDS,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.stability.feature_tables import features_table, refits_table
+from nestfold.analyses.stability.tables import features_table, refits_table
 from nestfold.design.baseline import baseline_responses
 from nestfold.design.metrics.base import Trait
 from nestfold.design.nesting import Design

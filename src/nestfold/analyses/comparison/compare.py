@@ -10,9 +10,9 @@ import pandas as pd
 
 from nestfold.analyses.comparison.differences import Comparison
 from nestfold.analyses.comparison.pairing import check_paired, named_results
-from nestfold.analyses.intervals import check_level, interval
 from nestfold.analyses.intervals.cautions import cautions, hidden_shares
 from nestfold.analyses.intervals.corrected import corrected_spread, is_flat, obstacle
+from nestfold.analyses.intervals.estimation import check_level, interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
 from nestfold.errors import NestfoldError

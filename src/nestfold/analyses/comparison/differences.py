@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from nestfold.analyses.intervals.found import percent, span
+from nestfold.analyses.intervals.confidence_interval import percent, span
 from nestfold.drawing.prose import p_words, prose
 from nestfold.errors import NestfoldError
 from nestfold.results.record import MetricInfo

@@ -5,11 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.analysis import Findings
 from nestfold.arrays import Array
 from nestfold.data import Dataset
+from nestfold.design.nesting import Design
 from nestfold.engine.features import signs
 from nestfold.engine.nested import Refitted
-from nestfold.results.schema import split_columns
+from nestfold.results.record import Record
+from nestfold.results.schema import Schema, split_columns
+
+REFITS = Schema("refits", "repeat fold n_selected untraced")
+FEATURES = Schema("features", "family feature selected positive negative")
+
+
+def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
+    return {REFITS: refits_table(refitted), FEATURES: features_table(design.data, refitted)}, []
 
 
 def refits_table(finished: Sequence[Refitted]) -> pd.DataFrame:

@@ -1,0 +1,180 @@
+"""Intervals for a procedure's performance, read from a result without any fit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from nestfold.analyses.intervals import formulas
+from nestfold.analyses.intervals.cautions import below_chance, cautions, hidden_shares
+from nestfold.analyses.intervals.confidence_interval import Interval
+from nestfold.analyses.intervals.corrected import IN_TIME_ORDER, corrected_spread, is_flat, obstacle
+from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.analyses.intervals.methods import METHODS
+from nestfold.errors import NestfoldError, suggest
+from nestfold.results.record import Record
+from nestfold.wording import counted, number
+
+FROM_EXTRAS = ("bates", "conservative_z", "bbc")
+_RMSE = "root_mean_squared_error"
+_NO_SPREAD = "The held-out scores do not vary, so they give no measure of the uncertainty."
+
+
+def interval(
+    result: Record,
+    method: str | None = None,
+    *,
+    level: float = 0.95,
+    fixed_class_counts: bool = False,
+) -> Interval:
+    """An approximate interval for the performance of the procedure that a result evaluated.
+
+    Parameters
+    ----------
+    result : Result
+    method : {"corrected_t", "bates", "conservative_z", "bbc", "wald"}, optional
+        "corrected_t" by default. The next three need the extra of that name in `evaluate`.
+    level : float
+    fixed_class_counts : bool
+        The study chose how many rows of each class to take, as in a case-control design. The
+        corrected t then allows for no variation in the class shares.
+
+    Returns
+    -------
+    Interval
+        Has `low`, `high`, `method` and `warnings`, and prints as prose. Where no interval is
+        valid, `low` and `high` are NaN and `unavailable` says why.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from nestfold import evaluate
+    >>> result = evaluate(Ridge(0.1), *load_diabetes(return_X_y=True), metric="r2")
+    >>> found = interval(result)
+    >>> found.method, found.low < result.estimate < found.high
+    ('corrected_t', True)
+    """
+    if not isinstance(result, Record):
+        raise NestfoldError(
+            f"An interval is read from a result, not from a {type(result).__name__}.",
+            "Pass what nestfold.evaluate or nestfold.load returned.",
+        )
+    method = "corrected_t" if method is None else method
+    if not isinstance(method, str) or method not in METHODS:
+        raise NestfoldError(f"Unknown interval method {method!r}.", suggest(method, METHODS))
+    blank, held = Interval(method, check_level(level), result.info.metric), HeldOut(result)
+    if result.outer.scheme == "forward":
+        return replace(blank, unavailable=IN_TIME_ORDER)
+    if method in FROM_EXTRAS and method not in result.table_names:
+        raise NestfoldError(
+            f"The {METHODS[method].title} interval needs fits that this result does not hold.",
+            f"Evaluate with extras=[{method!r}]. A run directory keeps the work already done.",
+        )
+    if method == "corrected_t":
+        found = _corrected_t(blank, held, fixed_class_counts)
+    else:
+        found = _OTHERS[method](blank, held)
+    if found.unavailable:
+        return found
+    warnings = (*cautions(held), *below_chance(held, found.high), *found.warnings)
+    return replace(found, warnings=warnings)
+
+
+def check_level(level: object) -> float:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise NestfoldError(
+            f"level={level!r} is no confidence level.",
+            "Give a share between 0 and 1, such as 0.95.",
+        )
+    return float(level)
+
+
+def _from_spread(blank: Interval, spread: formulas.Spread, details: str) -> Interval:
+    if is_flat(spread, spread.centre):
+        return replace(blank, unavailable=_NO_SPREAD)
+    figures = [spread.centre, *spread.limits(blank.level)]
+    centre, low, high = np.clip(figures, blank.metric.low, blank.metric.high).tolist()
+    if low == high:
+        return replace(blank, unavailable="It would lie wholly outside the metric's range.")
+    return replace(blank, centre=centre, low=low, high=high, details=details)
+
+
+def _corrected_t(blank: Interval, held: HeldOut, fixed_class_counts: bool) -> Interval:
+    result = held.result
+    if reason := obstacle(result):
+        return replace(blank, unavailable=reason)
+    effects = held.class_effects if held.stratified and not fixed_class_counts else None
+    scores = result.folds["outer_score"].to_numpy()
+    details = f"from {counted(len(scores), 'outer split')}"
+    if result.info.n_groups:
+        details += ", with whole groups counted in place of rows"
+    if effects is not None and effects.any():
+        details += ", widened for the variation in class shares that stratified folds hide"
+    found = _from_spread(blank, corrected_spread(held, scores, result.estimate, effects), details)
+    if fixed_class_counts or found.unavailable:
+        return found
+    return replace(found, warnings=tuple(hidden_shares(held)))
+
+
+def _bates(blank: Interval, held: HeldOut) -> Interval:
+    spread, plain = formulas.bates(held.result.table("bates"))
+    if blank.metric.name == _RMSE:
+        spread, plain = spread.rooted(), float(np.sqrt(plain))
+    if np.isnan(spread.centre):
+        return replace(blank, unavailable="Its correction for size leaves no positive error.")
+    options = held.result.info.extras["bates"]
+    details = (
+        f"from {counted(options['repeats'], 'repeat')} of {options['folds']} folds, which scored "
+        f"{number(plain)} before the correction for training size"
+    )
+    return _from_spread(blank, spread, details)
+
+
+def _conservative_z(blank: Interval, held: HeldOut) -> Interval:
+    table, options = held.result.table("conservative_z"), held.result.info.extras["conservative_z"]
+    if table["score"].isna().any():
+        return replace(blank, unavailable=f"{blank.metric.label} is undefined on some splits.")
+    whole, halves = np.split(table["score"].to_numpy(), [options["splits"]])
+    spread = formulas.conservative_z(whole, halves.reshape(options["halvings"], 2, -1))
+    details = (
+        f"from {options['halvings']} halvings with {counted(len(whole), 'split')} of each half"
+    )
+    return _from_spread(blank, spread, details)
+
+
+def _bbc(blank: Interval, held: HeldOut) -> Interval:
+    scores = held.result.table("bbc")["score"].to_numpy()
+    if np.isnan(scores).any():
+        return replace(blank, unavailable=f"Too few resamples have a defined {blank.metric.label}.")
+    low, high = np.quantile(scores, [(1 - blank.level) / 2, (1 + blank.level) / 2]).tolist()
+    if low == high:
+        return replace(blank, unavailable=_NO_SPREAD)
+    details = f"from {len(scores):,} resamples of the candidates' out-of-fold predictions"
+    return replace(blank, centre=float(scores.mean()), low=low, high=high, details=details)
+
+
+def _wald(blank: Interval, held: HeldOut) -> Interval:
+    info, table = held.result.info, held.result.predictions
+    table = table[table["repeat"] == 0]
+    rooted = held.metric is not None and held.metric.name == _RMSE
+    if not (info.metric.per_row or rooted):
+        return replace(blank, unavailable=f"{info.metric.label} is no mean of a loss for each row.")
+    if info.n_groups or "sample_weight" in info.fingerprints:
+        return replace(blank, unavailable="It needs independent rows of one weight.")
+    if len(table) < info.n_rows:
+        return replace(blank, unavailable="It needs folds that test every row once.")
+    losses = (table["y_true"] - table["y_pred"]) ** 2 if rooted else table["row_score"]
+    within = bool(table["fold"].value_counts().min() > 1)
+    spread = formulas.wald(losses, table["fold"], within_folds=within)
+    details = f"from the variance of the losses {'within folds' if within else 'over all rows'}"
+    return _from_spread(blank, spread.rooted() if rooted else spread, details)
+
+
+_OTHERS: dict[str, Callable[[Interval, HeldOut], Interval]] = {
+    "bates": _bates,
+    "conservative_z": _conservative_z,
+    "bbc": _bbc,
+    "wald": _wald,
+}
