@@ -16,6 +16,7 @@ from nestfold.analyses.stability.words import (
     sign_words,
 )
 from nestfold.drawing.section import Section
+from nestfold.errors import spell
 from nestfold.report import model_charts
 from nestfold.results.record import Record
 from nestfold.wording import counted
@@ -119,7 +120,7 @@ def _importance(result: Record, table: pd.DataFrame) -> Section:
 
 def _probabilities(result: Record) -> list[Section]:
     if obstacle := why_no_calibration(result):
-        return [Section("Calibration", [" ".join(obstacle)])]
+        return [Section("Calibration", [" ".join(map(spell, obstacle))])]
     voters = result.info.n_groups if result.info.per_group else None
     cases = voters or len(result.predictions) // result.folds["repeat"].nunique()
     found = calibration(result, bins=min(10, max(3, cases // _BIN_SIZE)))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from nestfold.analyses.calibration.risks import Risks
 from nestfold.arrays import Floats
-from nestfold.errors import NestfoldError
+from nestfold.errors import InPython, Message, NestfoldError
 from nestfold.results.record import Record
 from nestfold.wording import counted, number, printable
 
@@ -98,7 +98,7 @@ def calibration(
     )
 
 
-def why_no_calibration(result: Record) -> tuple[str, str] | None:
+def why_no_calibration(result: Record) -> tuple[str, Message] | None:
     """The cause and the remedy, if this result has no probabilities to judge."""
     if not isinstance(result, Record):
         return (
@@ -115,10 +115,11 @@ def why_no_calibration(result: Record) -> tuple[str, str] | None:
     lacking = predictions[~np.isfinite(predictions[columns]).all(axis=1)]
     if len(lacking):
         splits = result.folds.merge(lacking[["repeat", "fold"]].drop_duplicates())
+        family = InPython("a classifier's grid", "a family of a study file")
         return (
             f"Calibration needs probabilities, and {splits['selected'].iloc[0]} gave none "
             f"(they are missing in {len(splits)} of {counted(len(result.folds), 'outer split')}).",
-            'calibrate="sigmoid" in a classifier\'s grid gives it probabilities.',
+            ('calibrate="sigmoid" in ', family, " gives it probabilities."),
         )
     return None
 

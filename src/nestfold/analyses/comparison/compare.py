@@ -15,7 +15,7 @@ from nestfold.analyses.intervals.corrected import corrected_spread, is_flat, obs
 from nestfold.analyses.intervals.estimation import check_level, interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
-from nestfold.errors import NestfoldError
+from nestfold.errors import Given, NestfoldError
 from nestfold.results.record import Record
 
 _TESTED = ("low", "high", "t", "df", "p_value", "p_holm")
@@ -58,7 +58,8 @@ def compare(
     results, level = named_results(a, b, more), check_level(level)
     if rope is not None and not (isinstance(rope, Real) and 0 <= float(rope) < np.inf):
         raise NestfoldError(
-            f"rope={rope!r} is no width.", "Give the largest difference that would not matter."
+            (Given("rope", rope), " is no width."),
+            "Give the largest difference that would not matter.",
         )
     held = {name: HeldOut(result) for name, result in results.items()}
     check_paired(held)

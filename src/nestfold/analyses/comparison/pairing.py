@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
-from nestfold.errors import NestfoldError
+from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results.record import Record
 
 _MOST_RESULTS = len(ascii_uppercase)
@@ -38,9 +38,10 @@ def check_paired(held: Mapping[str, HeldOut]) -> None:
         both = f"{name!r} and {other_name!r}"
         _check_data(both, first.result, other.result)
         if first.result.outer.digest != other.result.outer.digest:
+            same = Option("outer"), ", ", Option("repeats"), " and ", Option("seed")
             raise NestfoldError(
                 f"{both} were evaluated on different outer splits, so their scores do not pair up.",
-                "Evaluate both with the same outer, repeats and seed.",
+                ("Evaluate both with the same ", same, "."),
             )
         _check_metric(both, first, other)
 
@@ -51,9 +52,10 @@ def _check_data(both: str, first: Record, other: Record) -> None:
         remedy = "Evaluate both on the same rows, in the same order."
         if differing == ["X"]:
             remedy = "To compare sets of predictors, pass one X and give each family its columns."
+        in_words = ", ".join("the target" if part == "y" else part for part in differing)
+        parts = InPython(", ".join(differing), in_words)
         raise NestfoldError(
-            f"{both} were evaluated on different data: they differ in {', '.join(differing)}.",
-            remedy,
+            (f"{both} were evaluated on different data: they differ in ", parts, "."), remedy
         )
 
 

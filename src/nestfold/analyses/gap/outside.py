@@ -11,7 +11,7 @@ from nestfold.arrays import Array
 from nestfold.design.metrics import Direction, resolve_metric
 from nestfold.design.metrics.base import signed_gap
 from nestfold.design.metrics.resolve import check_direction
-from nestfold.errors import NestfoldError
+from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results.record import MetricInfo
 
 
@@ -90,14 +90,22 @@ def _outside_metric(metric: Any, direction: Direction | None) -> MetricInfo:
     if known and direction not in (None, known.direction):
         raise NestfoldError(
             f"For {known.label}, {known.direction} is better, but direction is {direction!r}.",
-            "Leave out direction, and give the scores in their own units, not negated.",
+            (
+                "Leave out ",
+                Option("direction"),
+                ", and give the scores in their own units, not negated.",
+            ),
         )
     if known:
         return replace(known, high=2.0) if known.standard == "brier_score" else known
     if direction is None:
+        higher, lower = Option("direction", "higher"), Option("direction", "lower")
         raise NestfoldError(
             "The gap's sign depends on whether higher or lower scores are better.",
-            'Name the metric, or give direction="higher" or "lower".',
+            InPython(
+                'Name the metric, or give direction="higher" or "lower".',
+                ("Give ", Option("metric"), ", ", higher, " or ", lower, "."),
+            ),
         )
     return MetricInfo(metric or "score", metric or "score", direction, "", -np.inf, np.inf, False)
 

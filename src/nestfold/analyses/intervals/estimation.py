@@ -12,7 +12,7 @@ from nestfold.analyses.intervals.confidence_interval import Interval
 from nestfold.analyses.intervals.corrected import IN_TIME_ORDER, corrected_spread, is_flat, obstacle
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.intervals.methods import METHODS
-from nestfold.errors import NestfoldError, suggest
+from nestfold.errors import Given, NestfoldError, suggest
 from nestfold.results.record import Record
 from nestfold.wording import counted, number
 
@@ -85,7 +85,7 @@ def interval(
 def check_level(level: object) -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise NestfoldError(
-            f"level={level!r} is no confidence level.",
+            (Given("level", level), " is no confidence level."),
             "Give a share between 0 and 1, such as 0.95.",
         )
     return float(level)
