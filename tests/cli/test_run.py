@@ -12,7 +12,8 @@ from sklearn.model_selection import KFold
 import nestfold as nf
 from nestfold.cli.remedies import in_command_terms
 from nestfold.presets import Shape, preset_family
-from nestfold.tables import Roles, read_study_table
+from nestfold.tables.roles import Roles
+from nestfold.tables.study import read_study_table
 
 COHORT = "cohort.csv --target y --group patient"
 QUICK = f"{COHORT} --models ridge --outer 3 --inner 2"
@@ -179,11 +180,11 @@ def test_the_machines_flags_reach_evaluate(nestfold, save, monkeypatch):
 
 def test_every_reading_option_is_a_flag_and_a_key(nestfold):
     from nestfold.cli import flags
-    from nestfold.cli.study.settings import Settings
+    from nestfold.cli.study.keys import StudyKeys
 
-    sections = (flags.Columns, flags.Selection, flags.Evaluation, flags.ReadOptions)
+    sections = (flags.ColumnFlags, flags.SelectionFlags, flags.EvaluationFlags, flags.ReadOptions)
     names = {name for section in sections for name in vars(section())}
-    assert names == Settings.model_fields.keys() - {"format", "data", "families"}
+    assert names == StudyKeys.model_fields.keys() - {"format", "data", "families"}
     shown = nestfold("run --help").out
     assert all(f"--{name.replace('_', '-')} " in shown for name in [*names, "no_ignore_case"])
 

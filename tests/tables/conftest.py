@@ -1,6 +1,8 @@
 import pytest
 
-from nestfold.tables import ReadOptions, Roles, read_study_table
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.roles import Roles
+from nestfold.tables.study import read_study_table
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from nestfold.errors import NestfoldError
-from nestfold.tables import Roles, read_new_table
+from nestfold.tables.new import read_new_table
+from nestfold.tables.roles import Roles
 
 TRAINING = "Age,stage,sex,site,y\n50,1,F,a,yes\n-99,3a,M,b,no\n70,02,M,b,no\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nestfold.errors import NestfoldError
-from nestfold.tables import read_scores
+from nestfold.tables.scores import read_scores
 
 
 def test_scores_in_any_form(save, workbook):

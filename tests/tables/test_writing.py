@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nestfold.tables import Roles, read_study_table, write_csv
+from nestfold.tables.roles import Roles
+from nestfold.tables.study import read_study_table
+from nestfold.tables.writing import write_csv
 
 LABELS = ["=1+1", "+A1", "-ve", "@SUM(A1)", "'=kept", 'a;=1+1,"b"', "Zürich 日本", "it's"]
 

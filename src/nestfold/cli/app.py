@@ -6,16 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import nestfold
-from nestfold.cli.flags import (
-    ColumnFlags,
-    EvaluationFlags,
-    Machine,
-    MachineFlags,
-    ReadFlags,
-    SelectionFlags,
-    Switch,
-    as_keys,
-)
+from nestfold.cli.flags import Json, ReadFlags, StudyFlags, Switch
 
 app = App(
     name="nestfold",
@@ -29,52 +20,24 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
+_DATA = "A table (CSV, TSV, Excel, Parquet), or a study file that ends in .toml."
+TableOrStudy = Annotated[Path, Parameter(name="DATA", help=_DATA)]
 
 
 @app.command(sort_key=1)
-def run(
-    source: Annotated[Path, Parameter(name="DATA")],
-    /,
-    *,
-    columns: ColumnFlags = None,
-    selection: SelectionFlags = None,
-    evaluation: EvaluationFlags = None,
-    machine: MachineFlags = None,
-    reading: ReadFlags = None,
-) -> None:
-    """Estimate how well a procedure predicts new data, and write the report.
-
-    Parameters
-    ----------
-    source
-        A table (CSV, TSV, Excel, Parquet), or a study file that ends in .toml.
-    """
+def run(source: TableOrStudy, /, *, flags: StudyFlags | None = None) -> None:
+    """Estimate how well a procedure predicts new data, and write the report."""
     from nestfold.cli.running import run_study
 
-    run_study(source, as_keys(columns, selection, evaluation, reading), machine or Machine())
+    run_study(source, flags or StudyFlags())
 
 
 @app.command(sort_key=2)
-def plan(
-    source: Annotated[Path, Parameter(name="DATA")],
-    /,
-    *,
-    columns: ColumnFlags = None,
-    selection: SelectionFlags = None,
-    evaluation: EvaluationFlags = None,
-    machine: MachineFlags = None,
-    reading: ReadFlags = None,
-) -> None:
-    """Check a design, and show its folds and fits without fitting anything.
-
-    Parameters
-    ----------
-    source
-        A table (CSV, TSV, Excel, Parquet), or a study file that ends in .toml.
-    """
+def plan(source: TableOrStudy, /, *, flags: StudyFlags | None = None) -> None:
+    """Check a design, and show its folds and fits without fitting anything."""
     from nestfold.cli.running import plan_study
 
-    plan_study(source, as_keys(columns, selection, evaluation, reading), machine or Machine())
+    plan_study(source, flags or StudyFlags())
 
 
 @app.command(sort_key=3)
@@ -98,7 +61,7 @@ def init(
 
 
 @app.command(sort_key=4)
-def report(run: Path, /, *, out: Path | None = None, json: Switch = False) -> None:
+def report(run: Path, /, *, out: Path | None = None, json: Json = False) -> None:
     """Print a finished run's summary, and write its report again.
 
     Parameters
@@ -107,8 +70,6 @@ def report(run: Path, /, *, out: Path | None = None, json: Switch = False) -> No
         The run directory.
     out
         Write only the page, to this .html file.
-    json
-        Print one JSON object instead of text.
     """
     from nestfold.cli.results import report_run
 
@@ -123,7 +84,7 @@ def predict(
     *,
     out: Path | None = None,
     overwrite: Switch = False,
-    json: Switch = False,
+    json: Json = False,
     reading: ReadFlags = None,
 ) -> None:
     """Apply a run's final model to a new table, and score it if that holds outcomes.
@@ -138,8 +99,6 @@ def predict(
         The CSV file for the predictions. By default they go to standard output.
     overwrite
         Replace that file if it exists.
-    json
-        Print one JSON object instead of text.
     """
     from nestfold.cli.predicting import predict_table
 
@@ -153,7 +112,7 @@ def gap(
     *,
     direction: Literal["higher", "lower"] | None = None,
     metric: str | None = None,
-    json: Switch = False,
+    json: Json = False,
     reading: ReadFlags = None,
 ) -> None:
     """Describe the gap between inner and outer scores, from a run or from any other tool.
@@ -166,8 +125,6 @@ def gap(
         Whether higher or lower scores are better.
     metric
         The metric's name. A known one gives the direction and the units.
-    json
-        Print one JSON object instead of text.
     """
     from nestfold.cli.results import show_gap
 
@@ -175,7 +132,7 @@ def gap(
 
 
 @app.command(sort_key=7)
-def compare(*runs: Path, rope: float | None = None, json: Switch = False) -> None:
+def compare(*runs: Path, rope: float | None = None, json: Json = False) -> None:
     """Compare two or more runs that share their data and outer folds.
 
     Parameters
@@ -184,8 +141,6 @@ def compare(*runs: Path, rope: float | None = None, json: Switch = False) -> Non
         The run directories.
     rope
         The largest difference, in the metric's units, that is of no practical importance.
-    json
-        Print one JSON object instead of text.
     """
     from nestfold.cli.results import compare_runs
 

@@ -23,7 +23,7 @@ from nestfold.engine.outer_scores import OuterScores
 from nestfold.errors import NestfoldError, listing
 from nestfold.report.summary import Line, as_text
 from nestfold.results.record import Record
-from nestfold.tables import NewTable
+from nestfold.tables.table import NewTable
 from nestfold.wording import counted, number
 
 _FACTS = ("estimate", "metric", "baseline")

@@ -15,7 +15,10 @@ from nestfold.cli.external import overlap_with_training, validate
 from nestfold.cli.training_table import recall_table
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of
-from nestfold.tables import NewTable, ReadOptions, read_new_table, write_csv
+from nestfold.tables.new import read_new_table
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.table import NewTable
+from nestfold.tables.writing import write_csv
 from nestfold.wording import counted
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".tsv", ".json")

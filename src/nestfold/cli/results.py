@@ -12,7 +12,8 @@ from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.study.fields import metric_spelling
 from nestfold.design.metrics import Direction, resolve_metric
 from nestfold.errors import NestfoldError
-from nestfold.tables import ReadOptions, read_scores
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.scores import read_scores
 
 
 def present(result: Result, folder: Path | None, *, as_json: bool) -> None:

@@ -1,24 +1,24 @@
 """`nestfold run` and `nestfold plan`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from nestfold.api.evaluation import evaluate_design
 from nestfold.api.planning import plan_of
 from nestfold.cli.console import show, show_json, tell
-from nestfold.cli.flags import Machine
+from nestfold.cli.flags import StudyFlags
 from nestfold.cli.remedies import in_command_terms
 from nestfold.cli.results import present
 from nestfold.cli.study.assembly import assemble
-from nestfold.cli.study.loading import is_study_file, load_settings
+from nestfold.cli.study.loading import is_study_file, load_study
 from nestfold.cli.training_table import remember_table, write_row_sources
 from nestfold.errors import NestfoldError
 
 
-def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
-    settings = load_settings(source, flags, machine.allow)
+def run_study(source: Path, flags: StudyFlags) -> None:
+    machine = flags.machine
+    settings = load_study(source, flags.as_keys(), machine.allow)
     folder = settings.out and settings.out.expanduser()
     with _in_users_terms(source), _resumable(folder):
         study = assemble(settings)
@@ -39,8 +39,9 @@ def run_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
         tell("Add --out FOLDER for the report, the tables and the final model.")
 
 
-def plan_study(source: Path, flags: Mapping[str, Any], machine: Machine) -> None:
-    settings = load_settings(source, flags, machine.allow)
+def plan_study(source: Path, flags: StudyFlags) -> None:
+    machine = flags.machine
+    settings = load_study(source, flags.as_keys(), machine.allow)
     with _in_users_terms(source):
         study = assemble(settings)
         planned = plan_of(study.study(), settings.all_extras, settings.time_limit, settings.out)

@@ -15,7 +15,9 @@ from nestfold.errors import NestfoldError
 from nestfold.presets.preprocessing import text_columns
 from nestfold.results.record import Record
 from nestfold.store.archive import write_atomically
-from nestfold.tables import Roles, StudyTable, write_csv
+from nestfold.tables.roles import Roles
+from nestfold.tables.table import StudyTable
+from nestfold.tables.writing import write_csv
 
 FILE = "table.json"
 

@@ -22,7 +22,7 @@ from matplotlib.text import Text
 from nestfold.drawing.marks import INK, PALETTE
 from nestfold.drawing.section import Chart
 from nestfold.errors import NestfoldError
-from nestfold.tables import write_csv
+from nestfold.tables.writing import write_csv
 
 _STYLE = {
     "axes.edgecolor": "#8a919c",

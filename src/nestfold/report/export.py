@@ -7,7 +7,7 @@ from nestfold.drawing.rendering import Drawing, save_all_forms
 from nestfold.report.contents import charts_of, report_sections
 from nestfold.report.page import render_page
 from nestfold.results.record import Record
-from nestfold.tables import write_csv
+from nestfold.tables.writing import write_csv
 
 
 def figures(result: Record) -> dict[str, Drawing]:

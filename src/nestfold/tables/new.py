@@ -9,14 +9,14 @@ import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells import Column, Sheet
-from nestfold.tables.dates import as_days, read_dates
-from nestfold.tables.labels import match_labels
-from nestfold.tables.loading import load_sheet
-from nestfold.tables.missing import MISSING
-from nestfold.tables.numbers import NumberReader
-from nestfold.tables.options import ReadOptions, Roles
-from nestfold.tables.roles import numeric_roles, read_roles, whole_if_possible
+from nestfold.tables.cells.dates import as_days, read_dates
+from nestfold.tables.cells.labels import match_labels
+from nestfold.tables.cells.missing import MISSING
+from nestfold.tables.cells.numbers import NumberReader
+from nestfold.tables.loading import load_raw_table
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.raw import Column, RawTable
+from nestfold.tables.roles import Roles, numeric_roles, read_roles, whole_if_possible
 from nestfold.tables.table import NewTable, Schema, Table, as_frame
 from nestfold.tables.text import Names
 from nestfold.wording import counted
@@ -33,25 +33,25 @@ def read_new_table(
     options, notices = options or ReadOptions(), list[str]()
     markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
     predictors = [entry["name"] for entry in schema["predictors"]]
-    sheet = load_sheet(path, replace(options, missing=markers), predictors, notices)
-    if sheet.id is None and schema["id"] is not None:
-        sheet = replace(sheet, id=sheet.names.find(schema["id"]))
-    found = _find_predictors(sheet, predictors)
-    named = _find_roles(sheet, roles, set(found))
+    raw = load_raw_table(path, replace(options, missing=markers), predictors, notices)
+    if raw.id is None and schema["id"] is not None:
+        raw = replace(raw, id=raw.names.find(schema["id"]))
+    found = _find_predictors(raw, predictors)
+    named = _find_roles(raw, roles, set(found))
     entries = dict(zip(found, schema["predictors"], strict=True))
     if "target" in named:
         entries[named["target"]] = schema["target"]
     if "event" in named:
-        sheet = _blank_unknown_outcomes(sheet, named)
+        raw = _blank_unknown_outcomes(raw, named)
 
-    numeric = [sheet.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
+    numeric = [raw.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
     lenient = [*schema["numeric"], *options.numeric]
     values: dict[str, Array] = NumberReader(options.decimal, notices).read(
-        numeric + numeric_roles(sheet, named),
-        lenient={match for name in lenient if (match := sheet.names.find(name))},
+        numeric + numeric_roles(raw, named),
+        lenient={match for name in lenient if (match := raw.names.find(name))},
     )
     for name, entry in entries.items():
-        column = sheet.columns[name]
+        column = raw.columns[name]
         if entry["kind"] == "date":
             values[name] = as_days(read_dates(column, options.date_order, notices))
         elif entry["kind"] == "text":
@@ -60,7 +60,7 @@ def read_new_table(
     y = values[named["target"]] if "target" in named else None
     outcome = "without" if y is None else "with"
     columns = f"both {roles.target!r} and {roles.event!r}" if roles.event else repr(roles.target)
-    notices.insert(0, f"Read {counted(len(sheet.lines), 'row')}, {outcome} {columns}.")
+    notices.insert(0, f"Read {counted(len(raw.lines), 'row')}, {outcome} {columns}.")
     X = as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)})
     if gaps := int(X.isna().to_numpy().sum()):
         notices.append(f"The predictors have {counted(gaps, 'missing value')}.")
@@ -74,9 +74,9 @@ def read_new_table(
     return Table(
         X=X,
         y=y if y is None or y.dtype == object else whole_if_possible(y),
-        **read_roles(sheet, named, values, options, notices),
+        **read_roles(raw, named, values, options, notices),
         roles=Roles(**{"target": roles.target, **named}, drop=()),
-        lines=sheet.lines,
+        lines=raw.lines,
         schema=schema,
         notices=tuple(notices),
         names=Names(predictors, "the model"),
@@ -94,9 +94,9 @@ def _out_of_range(entry: dict[str, Any], X: pd.DataFrame) -> bool:
     return bool(low < high and 2 * far.sum() > max(4, np.isfinite(values).sum()))
 
 
-def _find_predictors(sheet: Sheet, predictors: list[str]) -> list[str]:
-    exact = sheet.columns.keys() & predictors
-    spare = Names((name for name in sheet.columns if name not in exact), sheet.source.name)
+def _find_predictors(raw: RawTable, predictors: list[str]) -> list[str]:
+    exact = raw.columns.keys() & predictors
+    spare = Names((name for name in raw.columns if name not in exact), raw.source.name)
     found: dict[str, str] = {}
     absent = []
     for predictor in predictors:
@@ -104,35 +104,35 @@ def _find_predictors(sheet: Sheet, predictors: list[str]) -> list[str]:
         if name is None or found.setdefault(name, predictor) != predictor:
             absent.append(predictor)
     if absent:
-        remedy = f"Add or rename the columns. {sheet.hint}".strip()
-        if absent[0] in next(iter(sheet.columns.values())).texts:
+        remedy = f"Add or rename the columns. {raw.hint}".strip()
+        if absent[0] in next(iter(raw.columns.values())).texts:
             remedy = "Its features are in rows. Give --samples, with a sheet that lists the ids."
         raise NestfoldError(
-            f"{sheet.source.name} lacks {counted(len(absent), 'predictor')} that the model needs: "
+            f"{raw.source.name} lacks {counted(len(absent), 'predictor')} that the model needs: "
             f"{listing(absent)}.",
             remedy,
         )
     return list(found)
 
 
-def _find_roles(sheet: Sheet, roles: Roles, predictors: set[str]) -> dict[str, str]:
+def _find_roles(raw: RawTable, roles: Roles, predictors: set[str]) -> dict[str, str]:
     """The roles that this table fills. A survival time needs its event, and the reverse."""
     named = {}
     for role, typed in roles.named().items():
-        name = sheet.names.find(typed)
-        if name and name not in predictors and set(sheet.columns[name].texts) - MISSING:
+        name = raw.names.find(typed)
+        if name and name not in predictors and set(raw.columns[name].texts) - MISSING:
             named[role] = name
     if roles.event and not {"target", "event"} <= named.keys():
         return {role: name for role, name in named.items() if role not in ("target", "event")}
     return named
 
 
-def _blank_unknown_outcomes(sheet: Sheet, named: dict[str, str]) -> Sheet:
-    unknown = [text in MISSING for text in sheet.columns[named["event"]].texts]
+def _blank_unknown_outcomes(raw: RawTable, named: dict[str, str]) -> RawTable:
+    unknown = [text in MISSING for text in raw.columns[named["event"]].texts]
 
     def filled(role: str, cell: str) -> Column:
-        column = sheet.columns[named[role]]
+        column = raw.columns[named[role]]
         return replace(column, cells=np.where(unknown, cell, column.cells))
 
     outcome = {named["target"]: filled("target", ""), named["event"]: filled("event", "0")}
-    return replace(sheet, columns={**sheet.columns, **outcome})
+    return replace(raw, columns={**raw.columns, **outcome})

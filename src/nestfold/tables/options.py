@@ -12,68 +12,35 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
 @dataclass(frozen=True)
-class Roles:
-    """The columns that are not predictors, as the user typed their names."""
-
-    target: str
-    group: str | None = None
-    time: str | None = None
-    event: str | None = None
-    weight: str | None = None
-    drop: tuple[str, ...] = ()
-
-    def named(self) -> dict[str, str]:
-        """The column of each role that has one."""
-        return {role: name for role, name in vars(self).items() if isinstance(name, str)}
-
-
-@dataclass(frozen=True)
 class ReadOptions:
-    """Settings that settle what a file leaves ambiguous. Most files need none.
-
-    Parameters
-    ----------
-    sheet
-        The sheet of a workbook, by name or by number from 1.
-    encoding
-        The encoding of a text file, such as cp1250 or shift_jis.
-    separator
-        The field separator: comma, semicolon, tab, bar, space, or the character itself.
-    decimal
-        The decimal mark: point or comma.
-    header_row
-        The line that holds the column names, counted from 1.
-    date_order
-        The order of day, month and year in dates such as 01/02/03.
-    missing
-        A further value that means missing: VALUE in every column, or COLUMN=VALUE in one.
-    categorical
-        A column to read as categories, whatever it looks like.
-    numeric
-        A column to read as numbers. Other values in it become missing, and dates become days.
-    ignore_case
-        Whether labels that differ only in case, such as Yes and yes, are the same.
-    id
-        The column that names each row. It is not a predictor.
-    samples
-        A sample sheet. The data file then has a row per feature and a column per sample.
-    samples_sheet
-        The sheet that holds the samples, where the sample sheet is in a workbook.
-    """
+    """Settings that settle what a file leaves ambiguous. Most files need none."""
 
     sheet: str | None = None
+    """The sheet of a workbook, by name or by number from 1."""
     encoding: str | None = None
+    """The encoding of a text file, such as cp1250 or shift_jis."""
     separator: str | None = None
+    """The field separator: comma, semicolon, tab, bar, space, or the character itself."""
     decimal: str | None = None
+    """The decimal mark: point or comma."""
     header_row: int | None = None
+    """The line that holds the column names, counted from 1."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of day, month and year in dates such as 01/02/03."""
     missing: tuple[str, ...] = ()
+    """A further value that means missing: VALUE in every column, or COLUMN=VALUE in one."""
     categorical: tuple[str, ...] = ()
+    """A column to read as categories, whatever it looks like."""
     numeric: tuple[str, ...] = ()
+    """A column to read as numbers. Other values in it become missing, and dates become days."""
     ignore_case: bool | None = None
+    """Whether labels that differ only in case, such as Yes and yes, are the same."""
     id: str | None = None
+    """The column that names each row. It is not a predictor."""
     samples: Path | None = None
+    """A sample sheet. The data file then has a row per feature and a column per sample."""
     samples_sheet: str | None = None
+    """The sheet that holds the samples, where the sample sheet is in a workbook."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMALS, *DECIMALS.values()):

@@ -1,6 +1,7 @@
 """The columns that are not predictors."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,35 @@ import pandas as pd
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError
-from nestfold.tables.cells import Column, Sheet
-from nestfold.tables.dates import looks_like_dates, read_dates
-from nestfold.tables.labels import read_events, read_groups
-from nestfold.tables.options import ReadOptions, Roles
+from nestfold.tables.cells.dates import looks_like_dates, read_dates
+from nestfold.tables.cells.labels import read_events, read_groups
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.raw import Column, RawTable
 
 _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 
 
-def resolve_roles(sheet: Sheet, roles: Roles) -> Roles:
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not predictors, as the user typed their names."""
+
+    target: str
+    group: str | None = None
+    time: str | None = None
+    event: str | None = None
+    weight: str | None = None
+    drop: tuple[str, ...] = ()
+
+    def named(self) -> dict[str, str]:
+        """The column of each role that has one."""
+        return {role: name for role, name in vars(self).items() if isinstance(name, str)}
+
+
+def resolve_roles(raw: RawTable, roles: Roles) -> Roles:
     """The roles under the file's own names, each column with one role at most."""
-    named = {role: sheet.resolve(name, f"--{role}") for role, name in roles.named().items()}
-    typed = (part for name in roles.drop for part in _listed(sheet, name))
-    drop = tuple(dict.fromkeys(sheet.resolve(name, "--drop") for name in typed))
+    named = {role: raw.resolve(name, f"--{role}") for role, name in roles.named().items()}
+    typed = (part for name in roles.drop for part in _listed(raw, name))
+    drop = tuple(dict.fromkeys(raw.resolve(name, "--drop") for name in typed))
     taken: dict[str, str] = {}
     for role, name in [*named.items(), *(("drop", name) for name in drop)]:
         if taken.setdefault(name, role) != role:
@@ -31,27 +48,27 @@ def resolve_roles(sheet: Sheet, roles: Roles) -> Roles:
     return Roles(**named, drop=drop)
 
 
-def _listed(sheet: Sheet, typed: str) -> list[str]:
+def _listed(raw: RawTable, typed: str) -> list[str]:
     """Commas part names, unless a column has them in its own."""
     parts = typed.split(",")
-    return parts if not sheet.names.find(typed) and sheet.names.find(parts[0]) else [typed]
+    return parts if not raw.names.find(typed) and raw.names.find(parts[0]) else [typed]
 
 
-def numeric_roles(sheet: Sheet, named: dict[str, str]) -> list[Column]:
+def numeric_roles(raw: RawTable, named: dict[str, str]) -> list[Column]:
     """The weight and a time that is no date, which share the predictors' decimal mark."""
-    columns = {role: sheet.columns[named[role]] for role in ("time", "weight") if role in named}
+    columns = {role: raw.columns[named[role]] for role in ("time", "weight") if role in named}
     return [c for role, c in columns.items() if role == "weight" or not looks_like_dates(c)]
 
 
 def read_roles(
-    sheet: Sheet,
+    raw: RawTable,
     named: dict[str, str],
     numbers: dict[str, Floats],
     options: ReadOptions,
     notices: list[str],
 ) -> dict[str, Any]:
     """Every role but the target, by its name in `Table`."""
-    column = {role: sheet.columns[name] for role, name in named.items()}
+    column = {role: raw.columns[name] for role, name in named.items()}
     found: dict[str, Any] = {}
     if "group" in named:
         found["groups"] = read_groups(column["group"], options.ignore_case, notices)
@@ -62,16 +79,16 @@ def read_roles(
     if "weight" in named:
         found["weight"] = numbers[named["weight"]]
         _refuse(column["weight"], found["weight"] < 0, "a weight of zero or more")
-    if name := sheet.id or row_names(sheet):
-        found["ids"] = np.array(sheet.columns[name].texts, dtype=object)
+    if name := raw.id or row_names(raw):
+        found["ids"] = np.array(raw.columns[name].texts, dtype=object)
     return found
 
 
-def check_complete(sheet: Sheet, named: dict[str, str], found: dict[str, Any]) -> None:
+def check_complete(raw: RawTable, named: dict[str, str], found: dict[str, Any]) -> None:
     """Refuse a row that could not be placed in a fold or weighed."""
     for role, key in {"group": "groups", "time": "time", "weight": "weight"}.items():
         if role in named:
-            _refuse(sheet.columns[named[role]], pd.isna(found[key]), f"a {role}")
+            _refuse(raw.columns[named[role]], pd.isna(found[key]), f"a {role}")
 
 
 def _read_time(
@@ -87,10 +104,10 @@ def _read_time(
     return numbers[column.name]
 
 
-def row_names(sheet: Sheet) -> str | None:
+def row_names(raw: RawTable) -> str | None:
     """The first column, if it has no name."""
-    first = next(iter(sheet.columns))
-    return first if first in sheet.unnamed else None
+    first = next(iter(raw.columns))
+    return first if first in raw.unnamed else None
 
 
 def whole_if_possible(values: Floats) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.errors import NestfoldError
-from nestfold.tables.cells import Column, Sheet
-from nestfold.tables.loading import load_sheet
-from nestfold.tables.missing import MISSING, without_zero_fraction
-from nestfold.tables.numbers import NumberReader
+from nestfold.tables.cells.missing import MISSING, without_zero_fraction
+from nestfold.tables.cells.numbers import NumberReader
+from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import ReadOptions
+from nestfold.tables.raw import Column, RawTable
 from nestfold.wording import counted
 
 
@@ -30,8 +30,8 @@ class Scores:
 def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
     """Read the columns inner and outer, and repeat and fold where the file has them."""
     options, notices = options or ReadOptions(), list[str]()
-    sheet = load_sheet(path, options, ["inner", "outer"], notices)
-    pair = [sheet.columns[sheet.resolve(name)] for name in ("inner", "outer")]
+    raw = load_raw_table(path, options, ["inner", "outer"], notices)
+    pair = [raw.columns[raw.resolve(name)] for name in ("inner", "outer")]
     inner, outer = NumberReader(options.decimal, notices).read(pair).values()
     for column, values in zip(pair, (inner, outer), strict=True):
         if np.isnan(values).any():
@@ -40,18 +40,18 @@ def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
                 "but every split needs both an inner and an outer score",
                 "Fill it in. Leaving out a split that failed would bias the gap.",
             )
-    repeat, fold = (_read_key(sheet, name) for name in ("repeat", "fold"))
+    repeat, fold = (_read_key(raw, name) for name in ("repeat", "fold"))
     if fold is not None:
-        _check_splits(sheet, repeat, fold)
-    notices.insert(0, f"Read {counted(len(inner), 'pair')} of scores from {sheet.source.name}.")
-    return Scores(inner, outer, repeat, fold, sheet.lines, tuple(notices))
+        _check_splits(raw, repeat, fold)
+    notices.insert(0, f"Read {counted(len(inner), 'pair')} of scores from {raw.source.name}.")
+    return Scores(inner, outer, repeat, fold, raw.lines, tuple(notices))
 
 
-def _read_key(sheet: Sheet, name: str) -> Array | None:
-    found = sheet.names.find(name)
+def _read_key(raw: RawTable, name: str) -> Array | None:
+    found = raw.names.find(name)
     if found is None:
         return None
-    column: Column = sheet.columns[found]
+    column: Column = raw.columns[found]
     keys = [without_zero_fraction(text) for text in column.texts]
     for row, key in enumerate(keys):
         if key in MISSING:
@@ -61,13 +61,13 @@ def _read_key(sheet: Sheet, name: str) -> Array | None:
     return np.array(keys, dtype=object)
 
 
-def _check_splits(sheet: Sheet, repeat: Array | None, fold: Array) -> None:
+def _check_splits(raw: RawTable, repeat: Array | None, fold: Array) -> None:
     first: dict[str, int] = {}
-    for row, line in enumerate(sheet.lines):
+    for row, line in enumerate(raw.lines):
         split = f"fold {fold[row]}" + ("" if repeat is None else f" of repeat {repeat[row]}")
         if first.setdefault(split, line) != line:
             raise NestfoldError(
-                f"{sheet.source.at(line)} gives {split} again, "
-                f"after {sheet.source.among([first[split]])}.",
+                f"{raw.source.at(line)} gives {split} again, "
+                f"after {raw.source.among([first[split]])}.",
                 "Keep one row for each split, and tell repeats apart in a column named repeat.",
             )

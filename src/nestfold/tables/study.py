@@ -8,21 +8,22 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells import Column, Sheet
-from nestfold.tables.dates import as_days, looks_like_dates, read_dates
-from nestfold.tables.labels import read_labels
-from nestfold.tables.limits import check_limit
-from nestfold.tables.loading import load_sheet
-from nestfold.tables.missing import (
+from nestfold.tables.cells.dates import as_days, looks_like_dates, read_dates
+from nestfold.tables.cells.labels import read_labels
+from nestfold.tables.cells.missing import (
     MISSING,
     is_missing_number,
     na_may_be_code,
     writes_na_for_missing,
 )
-from nestfold.tables.numbers import NumberReader
-from nestfold.tables.numerals import is_number
-from nestfold.tables.options import ReadOptions, Roles
+from nestfold.tables.cells.numbers import NumberReader
+from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.limits import check_limit
+from nestfold.tables.loading import load_raw_table
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.raw import Column, RawTable
 from nestfold.tables.roles import (
+    Roles,
     check_complete,
     numeric_roles,
     read_roles,
@@ -39,19 +40,19 @@ def read_study_table(
 ) -> StudyTable:
     """Read a table as people save them. Columns without a role become predictors."""
     options, notices = options or ReadOptions(), list[str]()
-    sheet = load_sheet(path, options, [roles.target], notices)
-    return _Study(sheet, resolve_roles(sheet, roles), options, notices).read()
+    raw = load_raw_table(path, options, [roles.target], notices)
+    return _StudyReader(raw, resolve_roles(raw, roles), options, notices).read()
 
 
-class _Study:
+class _StudyReader:
     def __init__(
-        self, sheet: Sheet, roles: Roles, options: ReadOptions, notices: list[str]
+        self, raw: RawTable, roles: Roles, options: ReadOptions, notices: list[str]
     ) -> None:
-        self.sheet, self.roles, self.options, self.notices = sheet, roles, options, notices
+        self.raw, self.roles, self.options, self.notices = raw, roles, options, notices
         self.n_without_target = 0
         self.numbers = NumberReader(options.decimal, notices)
-        self.categorical = {sheet.resolve(name, "--categorical") for name in options.categorical}
-        self.numeric = {sheet.resolve(name, "--numeric") for name in options.numeric}
+        self.categorical = {raw.resolve(name, "--categorical") for name in options.categorical}
+        self.numeric = {raw.resolve(name, "--numeric") for name in options.numeric}
         if both := self.categorical & self.numeric:
             raise NestfoldError(
                 f"{listing(sorted(both))} cannot be both --categorical and --numeric.",
@@ -64,8 +65,8 @@ class _Study:
         kinds = self._choose_predictors()
         values = self._convert({target: target_kind, **kinds})
         self._check_totals([v for v in values.values() if v.dtype != object])
-        found = read_roles(self.sheet, named, values, self.options, self.notices)
-        check_complete(self.sheet, named, found)
+        found = read_roles(self.raw, named, values, self.options, self.notices)
+        check_complete(self.raw, named, found)
         X = as_frame({name: values[name] for name in kinds})
         self._summarise(kinds, empty=int(X.isna().to_numpy().sum()))
         return Table(
@@ -73,17 +74,17 @@ class _Study:
             y=values[target] if target_kind == "text" else whole_if_possible(values[target]),
             **found,
             roles=self.roles,
-            lines=self.sheet.lines,
+            lines=self.raw.lines,
             schema={
                 "predictors": self._describe(kinds, values),
                 "target": self._describe({target: target_kind}, values)[0],
                 "missing": list(self.options.missing),
                 "numeric": sorted(self.numeric),
-                "id": self.sheet.id,
+                "id": self.raw.id,
             },
             notices=tuple(self.notices),
             n_without_target=self.n_without_target,
-            names=self.sheet.names,
+            names=self.raw.names,
         )
 
     def _kind(self, column: Column, numbers: NumberReader) -> str:
@@ -97,7 +98,7 @@ class _Study:
 
     def _drop_rows_without_outcome(self) -> str:
         """Done first, so that what such rows hold cannot upset other columns."""
-        target = self.sheet.columns[self.roles.target]
+        target = self.raw.columns[self.roles.target]
         probe = NumberReader(self.options.decimal, [])
         kind = "number" if self.roles.event else self._kind(target, probe)
         if kind == "date":
@@ -113,21 +114,21 @@ class _Study:
             lacking = np.array([is_missing_number(text) for text in target.texts])
         what = repr(target.name)
         if self.roles.event:
-            lacking |= [text in MISSING for text in self.sheet.columns[self.roles.event].texts]
+            lacking |= [text in MISSING for text in self.raw.columns[self.roles.event].texts]
             what += f" or {self.roles.event!r}"
         if lacking.all():
             raise NestfoldError(f"No row has a value for {what}.", "Check the choice of target.")
         if lacking.any():
-            places = self.sheet.source.among(self.sheet.lines[lacking])
+            places = self.raw.source.among(self.raw.lines[lacking])
             self.notices.append(
                 f"Dropped {counted(lacking.sum(), 'row')} with no {what}: {places}."
             )
-            self.sheet, self.n_without_target = self.sheet.take(~lacking), int(lacking.sum())
+            self.raw, self.n_without_target = self.raw.take(~lacking), int(lacking.sum())
         return kind
 
     @cached_property
     def _na_means_missing(self) -> bool:
-        return writes_na_for_missing(self.sheet)
+        return writes_na_for_missing(self.raw)
 
     def _keeps_na(self, column: Column) -> bool:
         if not na_may_be_code(column):
@@ -143,15 +144,15 @@ class _Study:
         return not self._na_means_missing
 
     def _choose_predictors(self) -> dict[str, str]:
-        sheet, kinds = self.sheet, {}
-        taken = {*self.roles.named().values(), *self.roles.drop, sheet.id}
+        raw, kinds = self.raw, {}
+        taken = {*self.roles.named().values(), *self.roles.drop, raw.id}
         aside: dict[str, list[str]] = {}
-        for name, column in sheet.columns.items():
+        for name, column in raw.columns.items():
             if name in taken:
                 continue
             asked = name in self.numeric or name in self.categorical
-            if name in sheet.unnamed and not asked:
-                reason = "as row names" if name == row_names(sheet) else "for having no name"
+            if name in raw.unnamed and not asked:
+                reason = "as row names" if name == row_names(raw) else "for having no name"
             elif MISSING.issuperset(column.cells[:1]) and MISSING.issuperset(column.texts):
                 reason = "as empty"
             elif (kind := self._kind(column, self.numbers)) == "date" and not asked:
@@ -163,15 +164,15 @@ class _Study:
         self.notices += [f"Set aside {listing(names)} {why}." for why, names in aside.items()]
         if not kinds:
             raise NestfoldError(
-                f"{sheet.source.name} has no column left to predict from.",
+                f"{raw.source.name} has no column left to predict from.",
                 " ".join([*self.notices, "Add a predictor, or drop fewer columns."]),
             )
         return kinds
 
     def _convert(self, kinds: dict[str, str]) -> dict[str, Array]:
-        columns = self.sheet.columns
+        columns = self.raw.columns
         numeric = [columns[name] for name, kind in kinds.items() if kind == "number"]
-        numeric += numeric_roles(self.sheet, self.roles.named())
+        numeric += numeric_roles(self.raw, self.roles.named())
         free = kinds.keys() - ({self.roles.target} if self.roles.event else set())
         values: dict[str, Array] = self.numbers.read(numeric, lenient=self.numeric, optional=free)
         for name, kind in kinds.items():
@@ -197,7 +198,7 @@ class _Study:
         sums = telling & np.isclose(above.sum(axis=1), last, rtol=1e-4, atol=0)
         if sums.sum() > max(1, telling.sum() / 2):
             raise NestfoldError(
-                f"{self.sheet.source.at(self.sheet.lines[-1])} holds the sums of the rows above.",
+                f"{self.raw.source.at(self.raw.lines[-1])} holds the sums of the rows above.",
                 "Delete that row.",
             )
 
@@ -210,14 +211,14 @@ class _Study:
                 known = (column := values[entry["name"]])[~np.isnan(column)]
                 entry |= {"range": [float(known.min()), float(known.max())]} if len(known) else {}
         total = sum(len(entry.get("labels", ())) for entry in described)
-        check_limit(self.sheet.source.name, total, "categories in all", "Drop columns of text.")
+        check_limit(self.raw.source.name, total, "categories in all", "Drop columns of text.")
         return described
 
     def _summarise(self, kinds: dict[str, str], empty: int) -> None:
-        sheet = self.sheet
-        roles = {**self.roles.named(), **({"id": sheet.id} if sheet.id else {})}
+        raw = self.raw
+        roles = {**self.roles.named(), **({"id": raw.id} if raw.id else {})}
         lead = [
-            f"Read {counted(len(sheet.lines), 'row')} and {counted(len(kinds), 'predictor')}, with "
+            f"Read {counted(len(raw.lines), 'row')} and {counted(len(kinds), 'predictor')}, with "
             + ", ".join(f"{role} {name!r}" for role, name in roles.items())
             + "."
         ]
@@ -226,7 +227,7 @@ class _Study:
         if empty:
             lead.append(f"The predictors have {counted(empty, 'missing value')}.")
         if self.options.samples and (
-            own := [name for name in kinds if sheet.columns[name].samples is None]
+            own := [name for name in kinds if raw.columns[name].samples is None]
         ):
             lead.append(f"The sample sheet adds predictors, which --drop removes: {listing(own)}.")
         if self.roles.drop:

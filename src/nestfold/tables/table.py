@@ -9,7 +9,7 @@ import pandas as pd
 
 from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError
-from nestfold.tables.options import Roles
+from nestfold.tables.roles import Roles
 from nestfold.tables.text import Names
 
 Schema: TypeAlias = dict[str, Any]

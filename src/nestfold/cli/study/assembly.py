@@ -10,7 +10,7 @@ from nestfold.api.procedure import Procedure
 from nestfold.arrays import Estimator
 from nestfold.cli.console import tell
 from nestfold.cli.study.candidates import make_families
-from nestfold.cli.study.settings import Settings
+from nestfold.cli.study.keys import StudyKeys
 from nestfold.cli.study.target import choose_task, find_label, named, target_values
 from nestfold.data import OutcomeType
 from nestfold.design.folds import ForwardFolds
@@ -19,7 +19,8 @@ from nestfold.design.metrics import resolve_metric
 from nestfold.design.nesting import Design
 from nestfold.design.notes import Note
 from nestfold.errors import require
-from nestfold.tables import StudyTable, read_study_table
+from nestfold.tables.study import read_study_table
+from nestfold.tables.table import StudyTable
 from nestfold.wording import counted
 
 DEFAULT_METRICS: dict[OutcomeType, str] = {
@@ -52,7 +53,7 @@ class Assembled:
         return replace(made, remarks=(Note("rows-without-outcome", message),))
 
 
-def assemble(settings: Settings) -> Assembled:
+def assemble(settings: StudyKeys) -> Assembled:
     table = read_study_table(settings.data, settings.roles, settings.read_options)
     tell(*table.notices)
     task, reason = choose_task(table, settings)
@@ -100,13 +101,13 @@ def _placeholder(task: OutcomeType) -> Estimator:
     return DummyRegressor() if task == "regression" else DummyClassifier()
 
 
-def _outer(settings: Settings) -> Any:
+def _outer(settings: StudyKeys) -> Any:
     if (settings.embargo is None and settings.window is None) or settings.outer == "loo":
         return settings.outer
     return ForwardFolds(settings.outer or DEFAULT_FOLDS, settings.embargo or 0, settings.window)
 
 
-def _tell_scoring(layout: Design, settings: Settings) -> None:
+def _tell_scoring(layout: Design, settings: StudyKeys) -> None:
     scoring, outcome = layout.procedure.scoring, layout.data.outcome
     if outcome.type == "binary":
         hint = " (--positive sets the other)" if settings.positive is None else ""

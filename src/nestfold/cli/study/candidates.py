@@ -8,7 +8,7 @@ from sklearn.utils import get_tags
 
 from nestfold.cli.console import tell
 from nestfold.cli.study.family import FamilyKeys
-from nestfold.cli.study.settings import Settings
+from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric
@@ -16,22 +16,22 @@ from nestfold.design.steps import flatten, make_step
 from nestfold.errors import NestfoldError, listing
 from nestfold.presets import Shape, default_presets
 from nestfold.presets.preprocessing import text_columns
-from nestfold.tables import StudyTable
+from nestfold.tables.table import StudyTable
 
 # scikit-learn's trees leave a node unsplit if its standard deviation is under 1.5e-8.
 _LEAST_SPREAD = 1e-6
 
 
-def chosen_families(settings: Settings, shape: Shape) -> dict[str, FamilyKeys]:
+def chosen_families(study: StudyKeys, shape: Shape) -> dict[str, FamilyKeys]:
     """The presets in `models`, then the study file's families. With neither, the defaults."""
-    presets = settings.models or ([] if settings.families else default_presets(shape))
-    if both := [name for name in presets if name in settings.families]:
+    presets = study.models or ([] if study.families else default_presets(shape))
+    if both := [name for name in presets if name in study.families]:
         raise NestfoldError(
             f"{listing(both)} is both among the models and the name of a family.",
             "Rename the family.",
         )
-    chosen = {name: FamilyKeys(preset=name) for name in presets} | settings.families
-    if settings.filter and not any(keys.preset for keys in chosen.values()):
+    chosen = {name: FamilyKeys(preset=name) for name in presets} | study.families
+    if study.filter and not any(keys.preset for keys in chosen.values()):
         raise NestfoldError(
             "The filter is for presets, and this study has none.",
             "Put a SelectKBest among a family's steps instead.",
@@ -40,18 +40,18 @@ def chosen_families(settings: Settings, shape: Shape) -> dict[str, FamilyKeys]:
 
 
 def make_families(
-    settings: Settings, table: StudyTable, task: OutcomeType, rows: int, metrics: Sequence[Metric]
+    study: StudyKeys, table: StudyTable, task: OutcomeType, rows: int, metrics: Sequence[Metric]
 ) -> dict[str, Family]:
     """`rows` is the size of the smallest part that any candidate will be trained on."""
     families, faults = {}, []
-    for name, keys in chosen_families(settings, Shape.of(table.X, task, len(table.X))).items():
+    for name, keys in chosen_families(study, Shape.of(table.X, task, len(table.X))).items():
         try:
             columns = keys.columns and list(dict.fromkeys(table.resolve(keys.columns)))
             X = table.X[columns] if columns else table.X
             shape = Shape.of(X, task, rows, table.weight)
-            family = replace(keys.family(shape, settings.filter), columns=columns)
+            family = replace(keys.family(shape, study.filter), columns=columns)
         except NestfoldError as error:
-            faults.append(f"families.{name}: {error}" if name in settings.families else str(error))
+            faults.append(f"families.{name}: {error}" if name in study.families else str(error))
             continue
         if keys.preset and _lacks_probabilities(family, metrics):
             tell(f"Probabilities are needed, so {name!r} gets them by sigmoid calibration.")

@@ -7,8 +7,8 @@ from pydantic import Field, PlainValidator, ValidationInfo, field_validator, mod
 from sklearn.pipeline import Pipeline
 
 from nestfold.arrays import Estimator
+from nestfold.cli.study.building import EstimatorBuilder
 from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts
-from nestfold.cli.study.values import Builder
 from nestfold.design.candidates import CandidateMaker
 from nestfold.design.families import Calibration, Family, Search
 from nestfold.design.procedure import expand
@@ -21,8 +21,8 @@ DEFAULT_TRIALS = 30
 _OWN_ONLY = ("preprocess", "tune", "search", "trials", "simpler")
 
 
-def _builder(info: ValidationInfo) -> Builder:
-    assert isinstance(info.context, Builder)
+def _builder(info: ValidationInfo) -> EstimatorBuilder:
+    assert isinstance(info.context, EstimatorBuilder)
     return info.context
 
 

@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from nestfold.cli.console import tell
-from nestfold.cli.flags import Machine
+from nestfold.cli.flags import MachineFlags
 from nestfold.cli.remedies import in_command_terms
+from nestfold.cli.study.building import EstimatorBuilder
 from nestfold.cli.study.family import FamilyKeys
-from nestfold.cli.study.settings import FORMAT, PATHS, Settings
-from nestfold.cli.study.values import Builder
+from nestfold.cli.study.keys import FORMAT, PATHS, StudyKeys
 from nestfold.errors import NestfoldError, listing, suggest
 from nestfold.wording import counted
 
@@ -39,15 +39,15 @@ def is_study_file(source: Path) -> bool:
     return source.suffix.lower() == ".toml"
 
 
-def load_settings(source: Path, flags: Mapping[str, Any], allowed: Collection[str]) -> Settings:
+def load_study(source: Path, flags: Mapping[str, Any], allowed: Collection[str]) -> StudyKeys:
     """`source` is a study file or a table. `allowed` are further packages to build from."""
     from_file = is_study_file(source)
     keys = _read(source) if from_file else {"format": FORMAT, "data": source}
     if replaced := [key for key in flags if key in keys and key != "out"]:
         tell(f"The flags replace the study file's {listing(replaced)}.")
-    keys, builder, faults = keys | dict(flags), Builder(allowed), []
+    keys, builder, faults = keys | dict(flags), EstimatorBuilder(allowed), []
     try:
-        settings = Settings.model_validate(keys, context=builder)
+        study = StudyKeys.model_validate(keys, context=builder)
     except ValidationError as error:
         faults = [
             f"{_place(fault['loc'], as_flag=not from_file or fault['loc'][0] in flags)}: "
@@ -61,7 +61,7 @@ def load_settings(source: Path, flags: Mapping[str, Any], allowed: Collection[st
         subject = str(source) if from_file else "The command"
         items = ["- " + fault.replace("\n", "\n  ") for fault in faults]
         raise NestfoldError(f"{subject} has {counted(len(faults), 'fault')}:", "\n".join(items))
-    return settings
+    return study
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -91,13 +91,13 @@ def _read(path: Path) -> dict[str, Any]:
     return keys
 
 
-def _family_faults(study: Mapping[str, Any], builder: Builder) -> Iterator[str]:
+def _family_faults(keys: Mapping[str, Any], builder: EstimatorBuilder) -> Iterator[str]:
     """Looks into each family whose own keys are sound, whatever is wrong elsewhere."""
-    families, one_se = study.get("families"), study.get("rule") == "one_se"
-    for name, keys in families.items() if isinstance(families, dict) else ():
+    families, one_se = keys.get("families"), keys.get("rule") == "one_se"
+    for name, table in families.items() if isinstance(families, dict) else ():
         try:
             with suppress(ValidationError):  # reported with the rest of the file
-                family = FamilyKeys.model_validate(keys, context=builder)
+                family = FamilyKeys.model_validate(table, context=builder)
                 family.check(name, "one_se" if one_se else "best")
         except NestfoldError as error:
             yield f"families.{name}: {in_command_terms(str(error), study_file=True)}"
@@ -123,8 +123,8 @@ def _explained(fault: Any) -> str:
         for theirs, ours in _IN_TOML_TERMS.items():
             wanted = wanted.replace(theirs, ours)
         return f"{wanted}, not {fault['input']!r}."
-    if key in (field.name for field in fields(Machine)):
+    if key in (field.name for field in fields(MachineFlags)):
         return f"Only the command can set this. Give it --{key}."
-    if in_family and key in Settings.model_fields:
+    if in_family and key in StudyKeys.model_fields:
         return "This key belongs to the whole study. Move it above the first [table]."
-    return f"Unknown key. {suggest(key, (FamilyKeys if in_family else Settings).model_fields)}"
+    return f"Unknown key. {suggest(key, (FamilyKeys if in_family else StudyKeys).model_fields)}"

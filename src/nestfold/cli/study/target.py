@@ -8,13 +8,13 @@ import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.cli.study.fields import as_number
-from nestfold.cli.study.settings import Settings
+from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
 from nestfold.design.metrics import resolve_metric
 from nestfold.design.procedure import expand, kind_of
 from nestfold.errors import NestfoldError, listing
 from nestfold.presets import PRESETS
-from nestfold.tables import StudyTable
+from nestfold.tables.table import StudyTable
 from nestfold.wording import counted
 
 MOST_CLASSES = 100
@@ -22,9 +22,9 @@ MOST_CODES = 10  # more whole numbers than this are taken for a quantity
 FEWEST_WITH_A_CODE = 5
 
 
-def choose_task(table: StudyTable, settings: Settings) -> tuple[OutcomeType, str]:
+def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
     """The task, and a sentence that says why."""
-    name, stated = repr(table.roles.target), settings.task
+    name, stated = repr(table.roles.target), study.task
     if (table.event is not None) != (stated == "survival") and stated is not None:
         raise NestfoldError(
             "A survival task and an event column go together.",
@@ -45,7 +45,7 @@ def choose_task(table: StudyTable, settings: Settings) -> tuple[OutcomeType, str
         )
     is_text = table.y.dtype == object
     coded = table.y.dtype.kind == "i" and len(values) <= MOST_CODES
-    kind, why = stated or (None if is_text else _implied(settings)), ""
+    kind, why = stated or (None if is_text else _implied(study)), ""
     if not stated and not is_text and len(values) > MOST_CODES and counts.min() == 1:
         kind = "regression"  # a classifier or its metric is then refused by name
     if kind is None:
@@ -77,14 +77,14 @@ def choose_task(table: StudyTable, settings: Settings) -> tuple[OutcomeType, str
     return task, f"Task: {task}, with classes {', '.join(sizes[:MOST_CODES])}{rest}.{why}"
 
 
-def _implied(settings: Settings) -> str | None:
+def _implied(study: StudyKeys) -> str | None:
     """The kind of task that the user's own estimators, metric or presets leave open, if one."""
-    own = {name: keys.own_family(()) for name, keys in settings.families.items() if not keys.preset}
+    own = {name: keys.own_family(()) for name, keys in study.families.items() if not keys.preset}
     for candidate in expand(own, 0)[1]:
         if kind := kind_of(candidate.steps[-1].estimator):
             return kind
-    presets = [*settings.models, *filter(None, (f.preset for f in settings.families.values()))]
-    served = [set(resolve_metric(settings.metric).tasks)] if settings.metric else []
+    presets = [*study.models, *filter(None, (f.preset for f in study.families.values()))]
+    served = [set(resolve_metric(study.metric).tasks)] if study.metric else []
     for tasks in [*served, *(set(PRESETS[name]) for name in presets)]:
         if ("regression" in tasks) != bool(tasks & {"binary", "multiclass"}):
             return "regression" if "regression" in tasks else "classification"

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from nestfold.errors import NestfoldError
-from nestfold.tables import ReadOptions, Roles
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.roles import Roles
 
 NAN = np.nan
 GROUPED, TIMED = Roles("y", group="x"), Roles("y", time="x")
@@ -194,7 +195,7 @@ def test_a_bad_option_is_named(option):
 
 
 def test_options_load_no_heavy_library():
-    code = "import sys; from nestfold.tables import ReadOptions; print('pandas' in sys.modules)"
+    code = "import sys, nestfold.tables.options; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.errors import listing
-from nestfold.tables.cells import Column
-from nestfold.tables.missing import MISSING, without_zero_fraction
-from nestfold.tables.numerals import is_number
+from nestfold.tables.cells.missing import MISSING, without_zero_fraction
+from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.raw import Column
 
 _TRUTHS = {"true": "True", "false": "False"}
 _EVENTS = {

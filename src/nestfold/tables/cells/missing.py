@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.raw import Column, RawTable
 from nestfold.tables.text import as_text
 from nestfold.wording import counted
 
@@ -32,9 +32,9 @@ def na_may_be_code(column: Column) -> bool:
     return bool(labels) and "NA" in column.texts and all(map(_TWO_CAPITALS.fullmatch, labels))
 
 
-def writes_na_for_missing(sheet: Sheet) -> bool:
+def writes_na_for_missing(raw: RawTable) -> bool:
     """Whether the table has an NA that cannot be a code."""
-    columns = sheet.columns.values()
+    columns = raw.columns.values()
     return any((column.cells == "NA").any() and not na_may_be_code(column) for column in columns)
 
 
@@ -43,15 +43,15 @@ def without_zero_fraction(text: str) -> str:
     return _ZERO_FRACTION.sub("", text)
 
 
-def blank_markers(sheet: Sheet, markers: Iterable[str], notices: list[str]) -> Sheet:
+def blank_markers(raw: RawTable, markers: Iterable[str], notices: list[str]) -> RawTable:
     """Empty the cells that hold one of the user's own markers."""
-    columns = dict(sheet.columns)
+    columns = dict(raw.columns)
     key = cache(lambda cell: without_zero_fraction(as_text(cell)))
     for marker in markers:
         prefix, equals, value = marker.rpartition("=")
-        only = sheet.names.find(prefix) if equals else None
+        only = raw.names.find(prefix) if equals else None
         sought, found = key(value if only else marker), 0
-        for name in [only] if only else sheet.columns:
+        for name in [only] if only else raw.columns:
             hits = np.array([key(cell) == sought for cell in columns[name].cells])
             if hits.any():
                 found += int(hits.sum())
@@ -60,4 +60,4 @@ def blank_markers(sheet: Sheet, markers: Iterable[str], notices: list[str]) -> S
                 )
         hint = f" There is no column {prefix!r}." if prefix and not only and not found else ""
         notices.append(f"Read {counted(found, 'cell')} as missing for the marker {marker!r}.{hint}")
-    return replace(sheet, columns=columns)
+    return replace(raw, columns=columns)

@@ -1,4 +1,4 @@
-"""CSV and its relatives, as a grid of text."""
+"""CSV and its relatives."""
 
 import csv
 import re
@@ -8,16 +8,16 @@ import charset_normalizer
 import numpy as np
 
 from nestfold.errors import NestfoldError
-from nestfold.tables.cells import Grid, Source
 from nestfold.tables.limits import check_limit, check_shape
 from nestfold.tables.options import SEPARATORS, ReadOptions
+from nestfold.tables.raw import Sheet, Source
 
 # Each further encoding is one more way to misread a file that has few accents.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*', re.IGNORECASE)
 
 
-def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[str]) -> Grid:
+def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[str]) -> Sheet:
     """Split a text file into cells, keeping the line on which each row starts."""
     text = _decode(data, name, options.encoding, notices)
     text = text.lstrip("\ufeff").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
@@ -39,7 +39,7 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[s
         cells[position, : len(row)] = row
     # Unquoted decimal commas also make rows longer than the header, and must not pass as R's.
     from_r = separator != "," or text.startswith('"')
-    return Grid(source, cells, np.array(starts), widths, may_omit_corner=from_r)
+    return Sheet(source, cells, np.array(starts), widths, may_omit_corner=from_r)
 
 
 def _decode(data: bytes, name: str, encoding: str | None, notices: list[str]) -> str:

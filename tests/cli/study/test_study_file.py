@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 
 import nestfold as nf
-from nestfold.cli.study.loading import load_settings
+from nestfold.cli.study.loading import load_study
 from nestfold.design.identity import describe
 
 FIXTURE = Path(__file__).with_name("study-format-1.toml")
@@ -64,7 +64,7 @@ class = "sklearn.linear_model.LogisticRegression"
 class_weight = { 0 = 1, 1 = 5 }
 random_state = { none = true }
 """)
-    built = load_settings(Path("study.toml"), {}, ()).families["own"].own_family(()).estimator
+    built = load_study(Path("study.toml"), {}, ()).families["own"].own_family(()).estimator
     steps = {
         "columntransformer": ColumnTransformer([("gaps", SimpleImputer(), ["age", "marker"])]),
         "minmaxscaler": MinMaxScaler((1, 2)),

@@ -1,4 +1,4 @@
-"""One sheet of an Excel or OpenDocument workbook, as a grid."""
+"""One sheet of an Excel or OpenDocument workbook."""
 
 import io
 import re
@@ -16,8 +16,8 @@ from python_calamine import (
 )
 
 from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells import Grid, Source
 from nestfold.tables.limits import LIMITS, check_limit, check_shape
+from nestfold.tables.raw import Sheet, Source
 from nestfold.tables.text import Names, as_text, holds_any
 
 _WIDEST_SHEET = 16_384
@@ -27,7 +27,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]
 
 def read_workbook(
     data: bytes, name: str, chosen: str | None, wanted: Collection[str], notices: list[str]
-) -> Grid:
+) -> Sheet:
     """Read the chosen sheet, or else the only one that can be meant."""
     try:
         if data.startswith(b"PK"):
@@ -49,7 +49,7 @@ def read_workbook(
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right and top < len(cells) and left < cells.shape[1]:
             cells[top : bottom + 1, left] = cells[top, left]
-    return Grid(Source(name, "row"), cells, np.arange(1, len(cells) + 1))
+    return Sheet(Source(name, "row"), cells, np.arange(1, len(cells) + 1))
 
 
 def _check_size(data: bytes, name: str) -> None:

@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 
 from nestfold.errors import NestfoldError
-from nestfold.tables import ReadOptions, Roles, read_study_table
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.roles import Roles
+from nestfold.tables.study import read_study_table
 
 CLEAN = """\
 site,visit,age,dose,sex,smoker,y

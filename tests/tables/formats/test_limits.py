@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from nestfold.errors import NestfoldError
-from nestfold.tables import Roles, read_study_table
 from nestfold.tables.limits import LIMITS
+from nestfold.tables.roles import Roles
+from nestfold.tables.study import read_study_table
 
 TEXT = "x,z,y\n" + "".join(f"a{row % 7},b{row % 5},1\n" for row in range(5000))
 

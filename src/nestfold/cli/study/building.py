@@ -24,7 +24,7 @@ _DISTRIBUTIONS = {
 
 
 @dataclass(frozen=True)
-class Builder:
+class EstimatorBuilder:
     allowed: Collection[str]  # packages besides the known ones
 
     def estimator(self, given: Any) -> Estimator:

@@ -35,7 +35,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Sheet:
     """Every cell of a file, titles and footnotes included."""
 
     source: Source
@@ -83,7 +83,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawTable:
     """The table proper: named columns of equal length."""
 
     source: Source
@@ -102,7 +102,7 @@ class Sheet:
         """The name of the column that the user meant."""
         return self.names.resolve(typed, flag, self.hint)
 
-    def take(self, rows: Array) -> "Sheet":
+    def take(self, rows: Array) -> "RawTable":
         """The same table with only some rows."""
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])

@@ -23,7 +23,8 @@ from nestfold.design.metrics import resolve_metric
 from nestfold.design.procedure import Shortcuts
 from nestfold.design.scoring import Aggregate
 from nestfold.errors import NestfoldError
-from nestfold.tables import ReadOptions, Roles
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.roles import Roles
 
 FORMAT = 1
 PATHS = ("data", "samples", "out")
@@ -54,10 +55,10 @@ _Metric = Annotated[str, AfterValidator(_metric_name)]
 _Folds = Annotated[Any, count_or("loo", 2)]
 _Span = Annotated[Any, AfterValidator(_span)]
 _Path = Annotated[Path, Field(strict=False)]
-_Task = Literal["regression", "classification", "binary", "multiclass", "survival"]
+_TaskName = Literal["regression", "classification", "binary", "multiclass", "survival"]
 
 
-class Settings(Keys):
+class StudyKeys(Keys):
     format: Literal[1]
     data: _Path
     out: _Path | None = None
@@ -68,7 +69,7 @@ class Settings(Keys):
     event: Text | None = None
     weight: Text | None = None
     drop: Texts = Field(default_factory=list)
-    task: _Task | None = None
+    task: _TaskName | None = None
     positive: Text | None = None
 
     sheet: Text | None = None

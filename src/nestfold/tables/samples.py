@@ -7,11 +7,13 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells import Column, Sheet
+from nestfold.tables.raw import Column, RawTable
 from nestfold.wording import counted
 
 
-def join_samples(matrix: Sheet, samples: Sheet, id: str | None, notices: list[str]) -> Sheet:
+def join_samples(
+    matrix: RawTable, samples: RawTable, id: str | None, notices: list[str]
+) -> RawTable:
     """A row per sample, in the sheet's order: its own columns, then the features."""
     features, *rest = matrix.columns.values()
     headings = dict.fromkeys(column.name for column in rest)
@@ -32,10 +34,10 @@ def join_samples(matrix: Sheet, samples: Sheet, id: str | None, notices: list[st
         f"Joined {counted(len(cells), 'feature')} of {matrix.source.name} to "
         f"{counted(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
     )
-    return Sheet(samples.source, columns, samples.lines, samples.unnamed, id=ids.name)
+    return RawTable(samples.source, columns, samples.lines, samples.unnamed, id=ids.name)
 
 
-def _find_ids(samples: Sheet, headings: Collection[str]) -> Column:
+def _find_ids(samples: RawTable, headings: Collection[str]) -> Column:
     """The column that names the most samples of the matrix."""
     columns = list(samples.columns.values())
     shared = [len(set(column.texts).intersection(headings)) for column in columns]

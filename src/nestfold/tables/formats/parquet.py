@@ -1,4 +1,4 @@
-"""A Parquet file, as a grid."""
+"""Parquet files."""
 
 import io
 from typing import Any
@@ -7,11 +7,11 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, require
-from nestfold.tables.cells import Grid, Source
 from nestfold.tables.limits import check_limit, check_shape
+from nestfold.tables.raw import Sheet, Source
 
 
-def read_parquet(data: bytes, name: str) -> Grid:
+def read_parquet(data: bytes, name: str) -> Sheet:
     """Read the columns under a header on row 0, so that data rows count from 1."""
     arrow = require("pyarrow", "parquet", "Reading Parquet")
     parquet = require("pyarrow.parquet", "parquet", "Reading Parquet")
@@ -36,7 +36,7 @@ def read_parquet(data: bytes, name: str) -> Grid:
     cells[0] = ["" if title.startswith("__index_level_") else title for title in schema.names]
     for position, column in enumerate(table.columns):
         cells[1:, position] = _cells(column, arrow, name)
-    return Grid(Source(name, "row"), cells, np.arange(len(cells)), header_line=0)
+    return Sheet(Source(name, "row"), cells, np.arange(len(cells)), header_line=0)
 
 
 def _cells(column: Any, arrow: Any, name: str) -> Array | list[object]:

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.tables.cells import Column
-from nestfold.tables.missing import is_missing_number
+from nestfold.tables.cells.missing import is_missing_number
 from nestfold.tables.options import DATE_ORDERS
+from nestfold.tables.raw import Column
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"

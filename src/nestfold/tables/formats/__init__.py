@@ -7,12 +7,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from nestfold.errors import NestfoldError
-from nestfold.tables.cells import Grid
-from nestfold.tables.delimited import read_delimited
+from nestfold.tables.formats.delimited import read_delimited
+from nestfold.tables.formats.parquet import read_parquet
+from nestfold.tables.formats.workbook import read_workbook
 from nestfold.tables.limits import check_limit
 from nestfold.tables.options import ReadOptions
-from nestfold.tables.parquet import read_parquet
-from nestfold.tables.workbook import read_workbook
+from nestfold.tables.raw import Sheet
 
 _BEST_COMPRESSION = 1032
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -27,9 +27,9 @@ _OTHER_FORMATS = {
 }
 
 
-def read_grid(
+def read_sheet(
     path: Path, options: ReadOptions, wanted: Collection[str], notices: list[str]
-) -> Grid:
+) -> Sheet:
     """Read every cell. The `wanted` column names help to choose among sheets."""
     data = _read_bytes(path)
     if data.startswith(_WORKBOOKS):

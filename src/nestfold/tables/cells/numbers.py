@@ -10,11 +10,11 @@ import numpy as np
 
 from nestfold.arrays import Floats
 from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells import Column
-from nestfold.tables.dates import looks_like_dates
-from nestfold.tables.missing import MISSING, is_missing_number
-from nestfold.tables.numerals import implied_mark, is_number, parse_number
+from nestfold.tables.cells.dates import looks_like_dates
+from nestfold.tables.cells.missing import MISSING, is_missing_number
+from nestfold.tables.cells.numerals import implied_mark, is_number, parse_number
 from nestfold.tables.options import DECIMALS
+from nestfold.tables.raw import Column
 from nestfold.wording import counted
 
 _DECIMAL_REMEDY = "Give --decimal point or --decimal comma."
