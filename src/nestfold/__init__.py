@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from nestfold.analyses.calibration.calibration import calibration as calibration
+    from nestfold.analyses.calibration.probabilities import calibration as calibration
     from nestfold.analyses.comparison.compare import compare as compare
-    from nestfold.analyses.gap.gap import gap as gap
+    from nestfold.analyses.gap.inside import gap as gap
     from nestfold.analyses.gap.outside import gap_from_scores as gap_from_scores
     from nestfold.analyses.intervals.estimation import interval as interval
-    from nestfold.analyses.stability.stability import stability as stability
+    from nestfold.analyses.stability.frequencies import stability as stability
     from nestfold.api.evaluation import evaluate as evaluate
     from nestfold.api.final_model import load_model as load_model
     from nestfold.api.permutation import permutation_test as permutation_test
@@ -33,12 +33,12 @@ if TYPE_CHECKING:
     from nestfold.report.page import write_report as write_report
 
 _HOMES = {
-    "calibration": "analyses.calibration.calibration",
+    "calibration": "analyses.calibration.probabilities",
     "compare": "analyses.comparison.compare",
     "figures": "report.export",
     "interval": "analyses.intervals.estimation",
     "permutation_test": "api.permutation",
-    "stability": "analyses.stability.stability",
+    "stability": "analyses.stability.frequencies",
     "write_report": "report.page",
     "ElasticNetLogistic": "estimators.elastic_net_logistic",
     "ForwardFolds": "design.folds",
@@ -46,7 +46,7 @@ _HOMES = {
     "Procedure": "api.procedure",
     "Result": "api.result",
     "evaluate": "api.evaluation",
-    "gap": "analyses.gap.gap",
+    "gap": "analyses.gap.inside",
     "gap_from_scores": "analyses.gap.outside",
     "grid": "design.families",
     "load": "api.result",

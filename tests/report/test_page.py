@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import RidgeClassifierCV
 
 import nestfold as nf
-from nestfold.report.contents import charts_of, report_sections
 from nestfold.report.export import write_outputs
-from nestfold.report.page import render_page
+from nestfold.report.page import charts_of, render_page, report_sections
 from nestfold.wording import number
 from tests.report.cases import KINDS, LABELS, classes, numbers, result_of, ridge, stored
 

@@ -1,1 +1,1 @@
-"""Reads a finished evaluation. Nothing here fits a candidate."""
+"""A folder for each question about an evaluation: its fits, numbers, words and figures."""

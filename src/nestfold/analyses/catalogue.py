@@ -4,9 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from nestfold.analyses import checks, gap, groups, importance, intervals, permutation, stability
-from nestfold.analyses.analysis import Findings
+from nestfold.analyses.base import Findings
+from nestfold.analyses.calibration.analysis import ANALYSIS as CALIBRATION
+from nestfold.analyses.checks.analysis import ANALYSIS as CHECKS
 from nestfold.analyses.extra import Extra
+from nestfold.analyses.final_model.analysis import ANALYSIS as FINAL_MODEL
+from nestfold.analyses.folds.analysis import ANALYSIS as FOLDS
+from nestfold.analyses.gap.analysis import ANALYSIS as GAP
+from nestfold.analyses.groups.analysis import ANALYSIS as GROUPS
+from nestfold.analyses.importance.analysis import ANALYSIS as IMPORTANCE
+from nestfold.analyses.intervals.analysis import ANALYSIS as INTERVALS
+from nestfold.analyses.performance.analysis import ANALYSIS as PERFORMANCE
+from nestfold.analyses.permutation.analysis import ANALYSIS as PERMUTATION
+from nestfold.analyses.selection.analysis import ANALYSIS as SELECTION
+from nestfold.analyses.shortcuts.analysis import ANALYSIS as SHORTCUTS
+from nestfold.analyses.stability.analysis import ANALYSIS as STABILITY
 from nestfold.design.nesting import Design
 from nestfold.engine.nested import Refitted
 from nestfold.errors import NestfoldError, suggest
@@ -16,13 +28,19 @@ __all__ = ["ANALYSES", "EXTRAS", "Extra", "findings", "resolve_extras"]
 
 # In the report's order.
 ANALYSES = (
-    groups.ANALYSIS,
-    intervals.ANALYSIS,
-    permutation.ANALYSIS,
-    gap.ANALYSIS,
-    stability.ANALYSIS,
-    importance.ANALYSIS,
-    checks.ANALYSIS,
+    FOLDS,
+    PERFORMANCE,
+    GROUPS,
+    INTERVALS,
+    PERMUTATION,
+    GAP,
+    SELECTION,
+    STABILITY,
+    IMPORTANCE,
+    CALIBRATION,
+    FINAL_MODEL,
+    SHORTCUTS,
+    CHECKS,
 )
 EXTRAS: dict[str, Any] = dict(
     sorted((extra.name, extra) for analysis in ANALYSES for extra in analysis.extras)

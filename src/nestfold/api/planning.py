@@ -17,8 +17,10 @@ from nestfold.design.nesting import Design, check_fit_count, count_fits, final_r
 from nestfold.design.notes import notes_table
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.drawing import Line
+from nestfold.drawing.prose import as_html, as_text
 from nestfold.engine.schedule import make_branches
-from nestfold.report.summary import Line, as_html, as_text, note_lines
+from nestfold.report.summary import note_lines
 from nestfold.runs.tables import fold_sizes
 from nestfold.store.directory import check_folder
 from nestfold.wording import count_range, counted

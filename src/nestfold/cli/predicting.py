@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.external.scores import NewRows
+from nestfold.analyses.external.validation import Validation, in_training_groups, validate_model
 from nestfold.api.final_model import load_model
 from nestfold.api.result import load
+from nestfold.arrays import Array
 from nestfold.cli.console import show, show_json, tell
-from nestfold.cli.external import overlap_with_training, validate
-from nestfold.cli.training_table import recall_table
+from nestfold.cli.study.target import target_values
+from nestfold.cli.training_table import recall_table, row_digests
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of
+from nestfold.results.record import Record
 from nestfold.tables.new import read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.table import NewTable
@@ -46,22 +50,50 @@ def predict_table(
     table = read_new_table(data, training.schema, training.roles, options)
     tell(*table.notices, f"Final model: {model.selected}.")
     predictions = _predictions(model, table, survival=result.info.task == "survival")
-    overlap = overlap_with_training(result, training, table)
-    predictions["in_training"] = overlap.rows | overlap.groups
-    validation = validate(result, model, table, overlap)
+    copies = np.array([digest in training.rows for digest in row_digests(table.X)])
+    predictions["in_training"] = copies | in_training_groups(result, table.groups)
+    validation = _validation(result, model, table, copies)
     if out:
         write_csv(predictions, out)
         tell(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
     if as_json:
         facts = {"n_rows": len(predictions), "selected": model.selected}
         show_json(
-            facts | {"validation": validation and validation.facts, "predictions": predictions}
+            facts | {"validation": validation and _facts(validation), "predictions": predictions}
         )
     elif not out:
         show(_as_csv(predictions))
     if validation:
         tell("")
-        (show if out and not as_json else tell)(validation.text)
+        (show if out and not as_json else tell)(str(validation))
+
+
+def _validation(
+    result: Record, model: FinalModel, table: NewTable, copies: Array
+) -> Validation | None:
+    """None where the table holds no outcomes, or they cannot be scored."""
+    if table.y is None or pd.isna(table.y).all():
+        return None
+    spelled = model.classes.dtype.kind in "OU" and table.y.dtype != object
+    y = target_values(table.y, table.event, as_text=spelled)
+    if spelled:
+        y[pd.isna(table.y)] = None
+    try:
+        return validate_model(
+            result, model, NewRows(table.X, y, table.groups, table.weight, copies)
+        )
+    except NestfoldError as error:
+        tell(f"Warning: The outcomes were not scored. {error}")
+        return None
+
+
+def _facts(found: Validation) -> dict[str, Any]:
+    scores = [
+        {"estimate": one.estimate, "metric": one.metric.name, "baseline": one.baseline}
+        for one in found.scores
+    ]
+    names = "n_rows", "shared_rows", "rows_in_shared_groups", "estimate_without_shared"
+    return {**scores[0], **{name: getattr(found, name) for name in names}, "metrics": scores}
 
 
 def _predictions(model: FinalModel, table: NewTable, *, survival: bool) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import nestfold
-from nestfold.analyses.gap.gap import Gap
+from nestfold.analyses.gap.description import Gap
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import show, show_json, tell

@@ -1,1 +1,6 @@
-"""Marks and phrases that figures and prose share."""
+"""The parts of a report, and the marks and phrases that figures and prose share."""
+
+from nestfold.drawing.marks import BLUE, GREY, ORANGE, Axes
+from nestfold.drawing.parts import Chart, Line, Place, Section, SummaryLine
+
+__all__ = ["BLUE", "GREY", "ORANGE", "Axes", "Chart", "Line", "Place", "Section", "SummaryLine"]

@@ -1,26 +1,26 @@
 """Colours, labels and lines that the figures share."""
 
 import unicodedata
+from collections.abc import Iterable
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Positions
-from nestfold.drawing.section import BLUE, GREEN, GREY, ORANGE
 from nestfold.results.record import MetricInfo, Record
 from nestfold.wording import printable
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-    from matplotlib.legend import Legend
+if TYPE_CHECKING:  # matplotlib is slow to load, and only rendering needs it
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any
 
+BLUE, ORANGE, GREEN, GREY = "#0b6aa8", "#d1600a", "#12805c", "#6b7280"
 INK, PALE_BLUE, PALE_GREY = "#1c2430", "#b9d4e8", "#e9ebee"
 PALETTE = (BLUE, ORANGE, GREEN, "#8e4a9e", "#b58b00", "#c23b5e", "#3fa9c9", GREY)
 MOST_VECTORS = 1000  # more points than this become one image within the figure
-WIDTH = 4.6  # inches: still legible when a phone scales it down
 
 
 def label(value: object, most: int = 40) -> str:
@@ -52,37 +52,46 @@ def faint(count: int) -> float:
     return float(np.clip(2 / np.sqrt(max(count, 1)), 0.12, 0.7))
 
 
-def rows_high(count: int) -> tuple[float, float]:
-    """The size of a figure with a labelled row for each of `count` things."""
-    return WIDTH, 0.9 + 0.24 * max(count, 2)
+def rows_high(count: int) -> float:
+    """The height of a figure with a labelled row for each of `count` things."""
+    return 0.9 + 0.24 * max(count, 2)
 
 
-def legend_above(figure: "Figure", columns: int = 3) -> None:
-    make_legible(
-        figure.legend(loc="outside upper right", ncols=columns, columnspacing=1.2, handlelength=1.5)
-    )
+def legend_above(axes: Axes, columns: int = 3) -> None:
+    legend(axes, loc="outside upper right", ncols=columns, columnspacing=1.2, handlelength=1.5)
 
 
-def make_legible(legend: "Legend") -> None:
-    """Marks that are faint because they are many would vanish from a legend."""
-    for line in legend.get_lines():
+def legend(axes: Axes, **options: Any) -> None:
+    """The whole figure's. Marks that are faint because they are many would vanish from it."""
+    for line in axes.figure.legend(**options).get_lines():
         line.set_alpha(max(line.get_alpha() or 1, 0.6))
 
 
-def mark_estimate(axes: "Axes", result: Record, *, upright: bool = False) -> None:
+def mark_estimate(axes: Axes, result: Record, *, upright: bool = False) -> None:
     line = axes.axvline if upright else axes.axhline
     line(result.estimate, color=ORANGE, linewidth=1.2, label="Estimate", zorder=1)
     if np.isfinite(result.baseline):
         line(result.baseline, color=GREY, linewidth=1, linestyle="--", label="Baseline", zorder=1)
 
 
-def name_rows(axes: "Axes", names: list[str]) -> None:
+def name_rows(axes: Axes, names: list[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 
 
-def whole_ticks(axes: "Axes", count: int) -> None:
+def listing_axes(axes: Axes, names: Iterable[str], quantity: str) -> None:
+    """A line for each name, the first at the top."""
+    name_rows(axes, list(names))
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    axes.figure.supxlabel(quantity, x=0.98, ha="right")  # long names leave the axes too narrow
+
+
+def first_drawn(shown: int, total: int) -> str:
+    return f" The first {shown} of {total:,} are drawn." if shown < total else ""
+
+
+def whole_ticks(axes: Axes, count: int) -> None:
     axes.set_xticks(range(0, count, -(-count // 10)))
     axes.set_xlim(-0.6, count - 0.4)
 

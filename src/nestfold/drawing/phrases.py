@@ -1,5 +1,8 @@
 """What the summary, the page and the methods paragraph say in the same words."""
 
+from collections.abc import Hashable, Mapping
+from typing import Any
+
 import numpy as np
 
 from nestfold.design.scoring import AGGREGATE_WORDS
@@ -88,7 +91,20 @@ def baseline_words(result: Record) -> str:
     return f"{number(result.baseline)} from {result.info.baseline}, on the same folds."
 
 
-def check_words(result: Record) -> str:
-    statuses = result.table("checks")["status"].tolist()
-    passed, noted, unchecked = map(statuses.count, ("passed", "note", "could not check"))
-    return f"{passed} passed, {counted(noted, 'note')}, {unchecked} could not check."
+def p_words(p_value: float) -> str:
+    return f"p = {p_value:.3f}" if p_value >= 0.001 else f"p = {p_value:.2g}"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
+
+
+def span(low: float, high: float) -> str:
+    size = max(abs(low), abs(high))
+    return f"{number(low, like=size)} to {number(high, like=size)}"
+
+
+def repeated_words(note: Mapping[Hashable, Any]) -> str:
+    """How often a fit's warning came. Other notes hold their count in their message."""
+    repeated = note["code"] == "fit-warning" and note["count"] > 1
+    return f" ({note['count']:,} times)" if repeated else ""

@@ -1,14 +1,42 @@
-"""Paragraphs as they print in a terminal."""
+"""Paragraphs and headed lines, as they print in a terminal or a notebook."""
 
+import html
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from nestfold.drawing.parts import Line
 from nestfold.wording import printable
 
-
-def prose(paragraphs: Iterable[str]) -> str:
-    return "\n\n".join(textwrap.fill(printable(text), 88) for text in paragraphs if text)
+WIDE = 96
 
 
-def p_words(p_value: float) -> str:
-    return f"p = {p_value:.3f}" if p_value >= 0.001 else f"p = {p_value:.2g}"
+def prose(paragraphs: Iterable[str], width: int = 88) -> str:
+    return "\n\n".join(textwrap.fill(printable(text), width) for text in paragraphs if text)
+
+
+def as_text(title: str, lines: Sequence[Line]) -> str:
+    indent = max(len(heading) for heading, _ in lines) + 2
+    rows = [textwrap.fill(printable(title), WIDE), ""]
+    for heading, text in lines:
+        wrapped = [
+            part
+            for line in printable(text).split("\n")
+            for part in textwrap.wrap(line, WIDE - indent, break_on_hyphens=False)
+        ]
+        rows += [
+            f"{heading if not index else '':{indent}}{part}" for index, part in enumerate(wrapped)
+        ]
+    return "\n".join(rows)
+
+
+def as_html(title: str, lines: Sequence[Line]) -> str:
+    cell = 'style="text-align:left;vertical-align:top;white-space:pre-line"'
+    rows = "".join(
+        f"<tr><th {cell}>{html.escape(heading)}</th><td {cell}>{html.escape(text)}</td></tr>"
+        for heading, text in lines
+    )
+    # These two classes keep Jupyter from reading dollar signs in labels as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(title)}</b></p>'
+        f"<table>{rows}</table></div>"
+    )

@@ -19,11 +19,12 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from nestfold.drawing.marks import INK, PALETTE
-from nestfold.drawing.section import Chart
+from nestfold.drawing.marks import INK, PALETTE, legend_above
+from nestfold.drawing.parts import Chart
 from nestfold.errors import NestfoldError
 from nestfold.tables.writing import write_csv
 
+_WIDTH = 4.6  # inches: still legible when a phone scales it down
 _STYLE = {
     "axes.edgecolor": "#8a919c",
     "axes.formatter.limits": (-4, 7),
@@ -94,8 +95,10 @@ class Drawing:
     @cached_property
     def figure(self) -> Figure:
         with self._styled():
-            figure = Figure(self._chart.size, layout="constrained")
-            self._chart.draw(figure)
+            figure = Figure((_WIDTH, self._chart.height), layout="constrained")
+            self._chart.draw(figure.subplots(**self._chart.panels))
+            if not figure.legends and figure.axes[0].get_legend_handles_labels()[0]:
+                legend_above(figure.axes[0])
             _use_plain_log_labels(figure)
             # Ticks are made lazily. Making them now gives them this style wherever they are shown.
             for text in figure.findobj(Text):

@@ -4,8 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from nestfold.drawing.rendering import Drawing, save_all_forms
-from nestfold.report.contents import charts_of, report_sections
-from nestfold.report.page import render_page
+from nestfold.report.page import charts_of, render_page, report_sections
 from nestfold.results.record import Record
 from nestfold.tables.writing import write_csv
 

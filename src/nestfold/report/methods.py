@@ -1,5 +1,6 @@
 """A methods paragraph, from what was really run."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
@@ -143,7 +144,7 @@ def _scoring(result: Record) -> Iterator[str]:
     how += ", then averaged over repeats" if result.outer.n_repeats > 1 else ""
     how += ", with sample weights" if "sample_weight" in info.fingerprints else ""
     against = ""
-    if number(result.baseline) != "undefined":
+    if math.isfinite(result.baseline):
         against = f", against {number(result.baseline)} from {info.baseline}"
     others = result.metrics.iloc[1:].dropna(subset="estimate")
     yield (

@@ -9,12 +9,13 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from nestfold.drawing import phrases
+from nestfold.analyses.catalogue import ANALYSES
+from nestfold.analyses.reading import check_result
+from nestfold.drawing import Chart, Place, Section, phrases
+from nestfold.drawing.parts import Bullets
 from nestfold.drawing.rendering import as_svg
-from nestfold.drawing.section import Section
 from nestfold.errors import NestfoldError
 from nestfold.report import summary
-from nestfold.report.contents import charts_of, report_sections
 from nestfold.report.methods import methods_paragraph
 from nestfold.results.record import Record
 from nestfold.wording import number, printable
@@ -47,6 +48,15 @@ def write_report(result: Record, path: str | PathLike[str]) -> Path:
     return path
 
 
+def report_sections(result: Record) -> list[Section]:
+    check_result(result, "A report is made from a result, not from")
+    return [section for analysis in ANALYSES for section in analysis.sections(result)]
+
+
+def charts_of(sections: Sequence[Section]) -> list[Chart]:
+    return [chart for section in sections for chart in section.charts]
+
+
 def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, str]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("nestfold.report"),
@@ -57,22 +67,19 @@ def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, 
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"number": number, "cells": _cells}
-    checks, notes = result.table("checks"), result.notes
-    warned = notes["code"][notes["level"] == "warning"]
+    environment.tests["bullets"] = lambda paragraph: isinstance(paragraph, Bullets)
     return environment.get_template("page.html").render(
         **_first_screen(result),
         sections=[one for one in sections if one.paragraphs or one.charts or one.tables],
         svgs={name: svg[svg.index("<svg") :] for name, svg in svgs.items()},
         figure_numbers={name: place for place, name in enumerate(svgs, 1)},
-        checks=checks.assign(warned=checks["code"].isin(warned)).to_dict("records"),
-        notes=notes[~notes["code"].isin(checks["code"])].to_dict("records"),
         methods=methods_paragraph(result, [section.methods for section in sections]),
     )
 
 
 def _first_screen(result: Record) -> dict[str, Any]:
     warnings = summary.note_lines(result.notes.query("level == 'warning'"), 0, brief=True)
-    intervals, analyses = summary.analysis_lines(result)
+    lines = summary.analysis_lines(result)
     return {
         "result": result,
         "info": result.info,
@@ -80,12 +87,13 @@ def _first_screen(result: Record) -> dict[str, Any]:
         "about": phrases.data_words(result),
         "units": phrases.unit_words(result),
         "how": phrases.aggregate_words(result),
-        "intervals": intervals,
+        "under_estimate": summary.placed(lines, Place.ESTIMATE, on_page=True),
         "scope": phrases.scope_words(result),
         "baseline": phrases.baseline_words(result),
+        "has_baseline": not pd.isna(result.baseline),
         "worries": [text for _, text in (*summary.ledger_lines(result), *warnings)],
-        "checked": phrases.check_words(result),
-        "details": [*summary.detail_lines(result), *analyses],
+        "checked": summary.placed(lines, Place.CHECKS, on_page=True),
+        "details": summary.placed(lines, *summary.DETAILS, on_page=True),
     }
 
 

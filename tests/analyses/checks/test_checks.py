@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
 
 import nestfold as nf
-from nestfold.analyses.checks import checklist
+from nestfold.analyses.checks.analysis import ANALYSIS, CHECKS
 from nestfold.api.arguments import make_design
 from tests.report.cases import numbers
 
@@ -250,7 +250,7 @@ def test_the_checks_do_not_copy_a_large_table(form, shape):
     result = nf.evaluate(DummyRegressor(), X[:, :1], y, metric="mse", outer=2)
     study = make_design(DummyRegressor(), form(X), y, {}, metric="mse", outer=2)
     tracemalloc.start()
-    statuses = checklist.findings(study, (), result)[0][checklist.CHECKS]["status"]
+    statuses = ANALYSIS.findings(study, (), result)[0][CHECKS]["status"]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert set(statuses[:4]) == {"passed"}

@@ -6,7 +6,7 @@ from sklearn.metrics import mean_squared_error, r2_score
 from sklearn.model_selection import KFold
 
 import nestfold as nf
-from nestfold.analyses.gap.parts import parts_words
+from nestfold.analyses.gap.description import parts_words
 from tests.analyses.plain_refits import OUTER, run, table, words
 from tests.helpers import Fussy
 

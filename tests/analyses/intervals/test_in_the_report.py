@@ -3,7 +3,9 @@ import html
 import pytest
 
 import nestfold as nf
-from nestfold.report import inference
+from nestfold.drawing import Place
+from nestfold.report.page import charts_of, report_sections
+from nestfold.report.summary import analysis_lines, placed
 from nestfold.wording import number
 from tests.analyses.plain_runs import numeric, ridge
 
@@ -24,7 +26,9 @@ def test_the_summary_shows_the_default_interval_under_the_estimate(result):
     lines = [line for line in str(result).splitlines() if line[:1].isalpha()]
     assert [line.split()[0] for line in lines[1:3]] == ["Estimate", "Interval"]
     assert f"to {number(nf.interval(result).high)} (95%, corrected t)" in lines[2]
-    headings = [heading for heading, _ in inference.summary_lines(result)]
+    headings = [
+        heading for heading, _ in placed(analysis_lines(result), Place.ESTIMATE, Place.EXTRAS)
+    ]
     assert headings == ["Interval", "Interval", "Interval", "Cross-check", "Chance"]
 
 
@@ -33,6 +37,6 @@ def test_the_page_has_each_method_with_its_limits(result, tmp_path):
     for method in ("corrected_t", "bates", "conservative_z", "bbc"):
         assert nf.interval(result, method).limits in page
     assert "9 permutations of the outcome between rows" in page
-    charts = {c.name: c.table for section in inference.sections(result) for c in section.charts}
+    charts = {c.name: c.table for c in charts_of(report_sections(result))}
     assert charts["intervals"]["high"].iloc[1] == nf.interval(result, "bates").high
     assert charts["permutations"]["score"].equals(result.table("permutation")["score"])

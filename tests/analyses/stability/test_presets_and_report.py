@@ -7,9 +7,9 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 import nestfold as nf
+from nestfold.analyses.catalogue import CALIBRATION, IMPORTANCE, STABILITY
 from nestfold.drawing.rendering import Drawing
 from nestfold.presets import Shape, preset_family
-from nestfold.report import models
 from tests.analyses.plain_refits import counts, refits, run, table
 
 
@@ -37,11 +37,15 @@ def test_presets_are_traced_through_their_encoding_and_filter(name, task):
     assert counts(result, "negative")["g"] == (0 if name == "knn" else 3)
 
 
+def sections(result):
+    return [s for one in (STABILITY, IMPORTANCE, CALIBRATION) for s in one.sections(result)]
+
+
 def test_the_report_draws_each_figure_from_its_table():
     X, y = table()
     family = nf.grid(nf.ElasticNetLogistic(), {"alpha": [0.05, 0.1]})
     result = run(family, X, y > 0, "log_loss", extras=["importance"])
-    charts = {chart.name: chart for one in models.sections(result) for chart in one.charts}
+    charts = {chart.name: chart for one in sections(result) for chart in one.charts}
     assert list(charts) == ["margins", "features", "importance", "calibration", "decision_curve"]
     axes = {name: Drawing(chart).figure.axes[0] for name, chart in charts.items()}
     found = nf.stability(result)
@@ -58,7 +62,7 @@ def test_the_report_draws_each_figure_from_its_table():
     benefit = nf.calibration(result).decision_curve["net_benefit"]
     assert (axes["decision_curve"].lines[0].get_ydata() == benefit).all()
     top, loss = found.importance.loc[0, ["feature", "importance"]]
-    assert f"log loss worse by: {top} {loss:.3f};" in models.summary_lines(result)[0][1]
+    assert f"log loss worse by: {top} {loss:.3f};" in next(IMPORTANCE.lines(result)).text
 
 
 @pytest.mark.parametrize(
@@ -72,6 +76,6 @@ def test_the_report_draws_each_figure_from_its_table():
 def test_the_report_holds_only_what_applies(estimator, metric, last):
     X, y = table()
     result = run(estimator, X, y if metric == "r2" else y > 0, metric)
-    titles = [section.title for section in models.sections(result)]
+    titles = [section.title for section in sections(result)]
     assert titles == list(dict.fromkeys(["Features", last]))
-    assert models.summary_lines(result) == []
+    assert not list(IMPORTANCE.lines(result))

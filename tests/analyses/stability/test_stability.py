@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import nestfold as nf
-from nestfold.analyses.stability.stability import nogueira
+from nestfold.analyses.stability.frequencies import nogueira
 from tests.analyses.plain_refits import refits, run, table, words
 
 

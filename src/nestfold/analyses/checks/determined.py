@@ -4,8 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nestfold.analyses.checks.evidence import FEWEST_ROWS, MANY_LEVELS, Evidence
-from nestfold.analyses.checks.finding import CHANCE, Finding, noted, passed, unchecked
+from nestfold.analyses.checks.evidence import (
+    CHANCE,
+    FEWEST_ROWS,
+    Evidence,
+    Finding,
+    noted,
+    passed,
+    unchecked,
+)
 from nestfold.analyses.checks.strength import (
     best_combinations,
     misplaced,
@@ -46,7 +53,7 @@ def check(evidence: Evidence) -> Finding:
 def _from_levels(evidence: Evidence) -> Iterator[Clue]:
     for place, codes in evidence.levels.items():
         # Many levels that each fix the outcome are reported as a group.
-        if place not in evidence.columns.text or codes.max() + 1 >= MANY_LEVELS:
+        if place not in evidence.columns.text or evidence.like_groups(codes):
             continue
         share, chance = evidence.explained_by(codes)
         if evidence.used[place] and share >= _ALONE and chance * len(evidence.levels) < CHANCE:

@@ -6,8 +6,7 @@ from scipy import sparse
 from scipy.special import gammainc
 
 from nestfold.analyses.checks.columns import BLOCK
-from nestfold.analyses.checks.evidence import Evidence
-from nestfold.analyses.checks.finding import Finding, noted, passed, unchecked
+from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.errors import listing
 from nestfold.wording import counted
@@ -50,6 +49,8 @@ def _repeated_rows(evidence: Evidence) -> tuple[Positions, Array]:
     y = outcome.values["time"] if outcome.type == "survival" else outcome.coded
     rows: Positions = np.arange(len(y))
     hashes = _hashed(y[:, None].astype(np.float64), 0)
+    if outcome.type == "survival":
+        hashes += outcome.values["event"]
     if sparse.issparse(columns.source):
         return _still_alike(rows, hashes + _hashed(_projected(columns.source)[:, None], 1))
     numeric, start, width = evidence.measured, 0, _FIRST_COLUMNS
@@ -98,10 +99,10 @@ def _projected(X: Matrix) -> Floats:
 def _expected_pairs(evidence: Evidence) -> float:
     """How many pairs of rows would match if the columns were independent."""
     columns, rows, count = evidence.columns, evidence.rows, evidence.data.n_rows
-    numeric = evidence.measured
+    numeric, ids = evidence.measured, evidence.ids
     if not sparse.issparse(columns.source):
         numeric = numeric[:_COLUMNS_FOR_CHANCE]
-    text = [codes for p, codes in evidence.levels.items() if p in columns.text]
+    text = [codes for p, codes in evidence.levels.items() if p in columns.text and p not in ids]
     values = np.vstack([evidence.target, columns.numbers(numeric, rows).T, *text])
     ordered = np.sort(np.where(np.isnan(values), np.inf, values), axis=1)
     places = np.arange(1, len(rows))

@@ -1,7 +1,8 @@
-"""What the checks look at, with the work that they share done once."""
+"""What a check is given, with the work that checks share done once, and what it gives back."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from scipy.special import betainc
 from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.checks.names import names_an_id
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.data import Dataset
+from nestfold.data.matrix import column_positions
+from nestfold.design.nesting import Design
 from nestfold.results.record import Record
 
+CHANCE = 1e-4  # a pattern is reported only if noise would show it less often than this
 FEWEST_ROWS = 20
 _SAMPLE = 1000  # rows: ample for the near-certain patterns that the checks are after
 MANY_LEVELS = 8
@@ -22,11 +25,37 @@ _EXPECTED_CLASHES = 15
 _MOST_UNNAMED_IDS = 3  # more are ranks, not ids
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["passed", "note", "could not check"]
+    message: str
+    worrying: bool = False  # it bears on whether to trust the estimate
+
+
+def passed(message: str) -> Finding:
+    return Finding("passed", message)
+
+
+def noted(message: str, *, worrying: bool = False) -> Finding:
+    return Finding("note", message, worrying)
+
+
+def unchecked(message: str) -> Finding:
+    return Finding("could not check", message)
+
+
 class Evidence:
-    data: Dataset
-    record: Record
-    used: Array  # for each column of X, whether any candidate is given it
+    def __init__(self, design: Design, record: Record) -> None:
+        self.data, self.record = design.data, record
+        self._column_sets = [family.columns for family in design.procedure.families.values()]
+
+    @cached_property
+    def used(self) -> Array:
+        """For each column of X, whether any candidate is given it."""
+        used = np.zeros(self.columns.width, dtype=bool)
+        for own in self._column_sets:
+            used[slice(None) if own is None else list(column_positions(self.data.X, own))] = True
+        return used
 
     @cached_property
     def columns(self) -> Columns:
@@ -89,6 +118,10 @@ class Evidence:
             return False
         whole = len(self.rows) == self.data.n_rows
         return whole or bool(self.columns.codes(position).max() + 1 >= share * self.data.n_rows)
+
+    def like_groups(self, codes: Positions) -> bool:
+        """Whether there are many levels, and more than a mere copy of the classes would have."""
+        return bool(codes.max() + 1 >= max(MANY_LEVELS, len(self.data.outcome.classes) + 1))
 
     def explained_by(self, codes: Positions) -> tuple[float, float]:
         """The outcome's adjusted share of variance between levels, and its chance under noise."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nestfold.analyses.checks.checklist import findings
+from nestfold.analyses.checks.analysis import findings
 from nestfold.design.nesting import Design
 from nestfold.design.notes import Note, notes_table
 from nestfold.results.record import Record

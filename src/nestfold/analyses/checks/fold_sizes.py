@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nestfold.analyses.checks.evidence import Evidence
-from nestfold.analyses.checks.finding import Finding, noted, passed
-from nestfold.analyses.gap.context import SMALL_FOLD, UNEVEN_FOLDS
+from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed
+from nestfold.analyses.gap.inside import SMALL_FOLD, UNEVEN_FOLDS
 from nestfold.wording import counted
 
 _FEW_CASES = 5

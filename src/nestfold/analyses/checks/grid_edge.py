@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from nestfold.analyses.checks.evidence import Evidence
-from nestfold.analyses.checks.finding import Finding, noted, passed, unchecked
+from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
 from nestfold.design.candidates import show
+from nestfold.design.metrics.base import signed_gap
 
 _MOSTLY = 2 / 3
 _FEWEST_VALUES = 3  # of two, either is an edge
@@ -26,8 +26,7 @@ def check(evidence: Evidence) -> Finding:
     ends = {key: dict(_open_ends(key[1], v, record.info.n_features)) for key, v in tried.items()}
     if not any(ends.values()):
         return unchecked("No grid has an open-ended range of three or more numbers.")
-    lead = record.estimate - record.baseline
-    if (lead if record.info.metric.direction == "higher" else -lead) <= 0:
+    if signed_gap(record.estimate, record.baseline, record.info.metric.direction) <= 0:
         return unchecked("Nothing beat the baseline, so where the winners lie says little.")
     folds = record.folds
     places = {label: place for place, label in enumerate(labels)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.comparison.differences import Comparison
+from nestfold.analyses.comparison.description import Comparison
 from nestfold.analyses.comparison.pairing import check_paired, named_results
 from nestfold.analyses.intervals.cautions import cautions, hidden_shares
 from nestfold.analyses.intervals.corrected import corrected_spread, is_flat, obstacle

@@ -65,7 +65,7 @@ def _check_metric(both: str, first: HeldOut, other: HeldOut) -> None:
     # Users' metrics can share a name. On the same splits, one metric gives one baseline.
     baselines = first.result.baseline, other.result.baseline
     facts = {
-        "metric": (ours.metric.name, theirs.metric.name),
+        "metric": tuple(one.metric.standard or one.metric.name for one in (ours, theirs)),
         "direction": (ours.metric.direction, theirs.metric.direction),
         "aggregate": (ours.aggregate, theirs.aggregate),
         "per_group": (ours.per_group, theirs.per_group),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.gap.gap import Gap
+from nestfold.analyses.gap.description import Gap
 from nestfold.arrays import Array
 from nestfold.design.metrics import Direction, resolve_metric
 from nestfold.design.metrics.base import signed_gap

@@ -8,10 +8,10 @@ import numpy as np
 
 from nestfold.analyses.intervals import formulas
 from nestfold.analyses.intervals.cautions import below_chance, cautions, hidden_shares
-from nestfold.analyses.intervals.confidence_interval import Interval
 from nestfold.analyses.intervals.corrected import IN_TIME_ORDER, corrected_spread, is_flat, obstacle
+from nestfold.analyses.intervals.description import METHODS, Interval
 from nestfold.analyses.intervals.held_out import HeldOut
-from nestfold.analyses.intervals.methods import METHODS
+from nestfold.analyses.reading import check_result
 from nestfold.errors import Given, NestfoldError, suggest
 from nestfold.results.record import Record
 from nestfold.wording import counted, number
@@ -56,11 +56,7 @@ def interval(
     >>> found.method, found.low < result.estimate < found.high
     ('corrected_t', True)
     """
-    if not isinstance(result, Record):
-        raise NestfoldError(
-            f"An interval is read from a result, not from a {type(result).__name__}.",
-            "Pass what nestfold.evaluate or nestfold.load returned.",
-        )
+    check_result(result, "An interval is read from a result, not from")
     method = "corrected_t" if method is None else method
     if not isinstance(method, str) or method not in METHODS:
         raise NestfoldError(f"Unknown interval method {method!r}.", suggest(method, METHODS))
@@ -120,7 +116,7 @@ def _corrected_t(blank: Interval, held: HeldOut, fixed_class_counts: bool) -> In
 
 def _bates(blank: Interval, held: HeldOut) -> Interval:
     spread, plain = formulas.bates(held.result.table("bates"))
-    if blank.metric.name == _RMSE:
+    if blank.metric.standard == _RMSE:
         spread, plain = spread.rooted(), float(np.sqrt(plain))
     if np.isnan(spread.centre):
         return replace(blank, unavailable="Its correction for size leaves no positive error.")
@@ -158,7 +154,7 @@ def _bbc(blank: Interval, held: HeldOut) -> Interval:
 def _wald(blank: Interval, held: HeldOut) -> Interval:
     info, table = held.result.info, held.result.predictions
     table = table[table["repeat"] == 0]
-    rooted = held.metric is not None and held.metric.name == _RMSE
+    rooted = info.metric.standard == _RMSE
     if not (info.metric.per_row or rooted):
         return replace(blank, unavailable=f"{info.metric.label} is no mean of a loss for each row.")
     if info.n_groups or "sample_weight" in info.fingerprints:

@@ -2,11 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, Chart
+from nestfold.drawing import BLUE, Axes, Chart, marks
 from nestfold.results.record import Record
 
 _CLASSES_ANNOTATED = 10
@@ -26,14 +23,15 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
 
     digits = 1 if counts.max() >= 10 else 3  # weights may sum to one
 
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+    def draw(axes: Axes) -> None:
+        from matplotlib.colors import LinearSegmentedColormap
+
         colours = LinearSegmentedColormap.from_list("", ["#f6f9fc", BLUE])
         edges = np.arange(size + 1) - 0.5
         mesh = axes.pcolormesh(edges, edges, shares, cmap=colours, vmin=0, vmax=1)
         mesh.set_rasterized(size > _CLASSES_NAMED)
         if size > _CLASSES_ANNOTATED:
-            figure.colorbar(mesh, label="Share of the true class")
+            axes.figure.colorbar(mesh, label="Share of the true class")
         for row, column in np.argwhere(np.isfinite(shares) & (size <= _CLASSES_ANNOTATED)):
             count, share = counts[row, column], shares[row, column]
             text = f"{count:,.0f}" if count.is_integer() or count >= 100 else f"{count:.{digits}f}"

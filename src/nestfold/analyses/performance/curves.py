@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from nestfold.analyses.reading import SPLIT, judged_classes
 from nestfold.arrays import Floats
-from nestfold.drawing import marks
-from nestfold.drawing.section import GREY, Chart
+from nestfold.drawing import GREY, Axes, Chart, marks
 from nestfold.results.record import Record
 
 _GRID = np.arange(201) / 200
@@ -48,12 +47,11 @@ _PRECISION = _Kind("precision_recall", "Precision-recall", "recall", "precision"
 
 
 def curve_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
-    info = result.info
-    labels = [info.positive] if info.task == "binary" else info.classes
+    labels = judged_classes(result)
     if len(labels) > len(marks.PALETTE):
         common = held_out["y_true"].value_counts().index[: len(marks.PALETTE)]
         labels = [label for label in labels if label in common]
-    present = held_out.groupby(["repeat", "fold"])["y_true"].nunique()
+    present = held_out.groupby(SPLIT)["y_true"].nunique()
     pooled = bool((present > 1).mean() < 0.5)
     samples = {label: [*_samples(held_out, label, pooled=pooled)] for label in labels}
     if not (samples := {label: own for label, own in samples.items() if own}):
@@ -74,7 +72,7 @@ def curve_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
 def _samples(held_out: pd.DataFrame, label: Any, *, pooled: bool) -> Iterator[Sample]:
     # Decision scores rank without saturating, but only probabilities compare between models.
     sources = [f"proba_{label}", "score"] if pooled else ["score", f"proba_{label}"]
-    for key, rows in held_out.groupby(["repeat"] if pooled else ["repeat", "fold"]):
+    for key, rows in held_out.groupby(["repeat"] if pooled else SPLIT):
         usable = [name for name in sources if name in rows and np.isfinite(rows[name]).all()]
         is_case = rows["y_true"] == label
         if usable and 0 < is_case.sum() < len(rows):
@@ -120,15 +118,12 @@ def _caption(kind: _Kind, result: Record, samples: dict[Any, list[Sample]], *, p
     return words
 
 
-def _draw(
-    kind: _Kind, table: pd.DataFrame, chance: dict[Any, Any], each: str, figure: Figure
-) -> None:
-    axes, alone = figure.subplots(), len(chance) == 1
+def _draw(kind: _Kind, table: pd.DataFrame, chance: dict[Any, Any], each: str, axes: Axes) -> None:
+    alone = len(chance) == 1
     steps = "default" if kind is _ROC else "steps-pre"
-    for colour, (label, own) in zip(
-        marks.PALETTE, table.groupby("class", sort=False), strict=False
-    ):
-        singles = own[own["curve"] != "mean"].groupby(["repeat", "fold"], dropna=False)
+    classes = table.groupby("class", sort=False)
+    for colour, (label, own) in zip(marks.PALETTE, classes, strict=False):
+        singles = own[own["curve"] != "mean"].groupby(SPLIT, dropna=False)
         for index, (_, one) in enumerate(singles if alone and len(singles) > 1 else ()):
             [line] = axes.plot(one[kind.x], one[kind.y], colour, linewidth=0.7, drawstyle=steps)
             line.set(alpha=0.6 * marks.faint(len(singles)), label=None if index else each)
@@ -141,4 +136,3 @@ def _draw(
         axes.plot([0, 1], ends, "--", color=GREY, linewidth=0.9)
     x_name, y_name = (name.replace("_", " ").capitalize() for name in (kind.x, kind.y))
     axes.set(xlabel=x_name, ylabel=y_name, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    marks.legend_above(figure)

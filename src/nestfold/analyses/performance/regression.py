@@ -5,12 +5,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, GREY, ORANGE, Chart
+from nestfold.analyses.reading import weighted_rows
+from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
 from nestfold.results.record import Record
 
 _POINTS_DRAWN = 3000
@@ -27,15 +24,15 @@ def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]
     about += f" {len(drawn):,} of the {len(table):,} rows are drawn." * (len(drawn) < len(table))
     about += " Area follows weight." * (table["weight"].nunique() > 1)
 
-    def against_observed(figure: Figure) -> None:
-        axes = _scatter(figure, drawn, "y_true", "y_pred")
+    def against_observed(axes: Axes) -> None:
+        _scatter(axes, drawn, "y_true", "y_pred")
         limits = [*axes.get_xlim(), *axes.get_ylim()]
         ends = (min(limits), max(limits))
         axes.plot(ends, ends, "--", color=GREY, linewidth=0.9)
         axes.set(xlim=ends, ylim=ends, xlabel=f"Observed {target}", ylabel=f"Predicted {target}")
 
-    def residuals(figure: Figure) -> None:
-        axes = _scatter(figure, drawn, "y_pred", "residual")
+    def residuals(axes: Axes) -> None:
+        _scatter(axes, drawn, "y_pred", "residual")
         axes.axhline(0, linestyle="--", color=GREY, linewidth=0.9)
         axes.set(xlabel=f"Predicted {target}", ylabel="Observed minus predicted")
 
@@ -47,8 +44,7 @@ def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]
     yield Chart("residuals", caption, table, residuals)
 
 
-def _scatter(figure: Figure, rows: pd.DataFrame, x: str, y: str) -> Axes:
-    axes = figure.subplots()
+def _scatter(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     area = (18 if len(rows) < 300 else 10) * (rows["weight"] / rows["weight"].mean()).clip(upper=20)
     axes.scatter(
         rows[x],
@@ -59,17 +55,15 @@ def _scatter(figure: Figure, rows: pd.DataFrame, x: str, y: str) -> Axes:
         linewidths=0,
         rasterized=len(rows) > marks.MOST_VECTORS,
     )
-    return axes
 
 
 def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
-    rows = result.table("rows")
-    observed = _mean_by_time(rows if "weight" in rows else rows.assign(weight=1.0), "y")
-    predicted = _mean_by_time(held_out, "y_pred")
+    rows = weighted_rows(result)
+    observed, predicted = _mean_by_time(rows, "y"), _mean_by_time(held_out, "y_pred")
     table = pd.DataFrame({"observed": observed, "predicted": predicted}).reset_index()
 
-    def draw(figure: Figure) -> None:
-        axes, drawn = figure.subplots(), table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
+    def draw(axes: Axes) -> None:
+        drawn = table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
         plot = partial(axes.plot, drawn["time"], lw=0.8, marker="." if len(drawn) < 60 else "")
         plot(drawn["observed"], color="#9aa1ab", label="Observed")
         plot(drawn["predicted"], color=BLUE, label="Predicted")
@@ -77,12 +71,13 @@ def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
         for index, start in enumerate(starts if len(starts) <= 30 else ()):
             axes.axvline(start, color=ORANGE, linewidth=0.8, label=None if index else "Refit")
         if table["time"].dtype.kind == "M":
+            from matplotlib import dates
+
             locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(locator)
             axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         axes.set_xlabel(marks.role_name(result, "time", "Time"))
         axes.set_ylabel(marks.role_name(result, "target", "Outcome"))
-        marks.legend_above(figure)
 
     caption = (
         "The outcome and its prediction through time. At each refit the procedure ran afresh on "
@@ -94,7 +89,5 @@ def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
 
 
 def _mean_by_time(rows: pd.DataFrame, name: str) -> pd.Series:
-    totals = (
-        rows[["time", "weight"]].assign(value=rows[name] * rows["weight"]).groupby("time").sum()
-    )
-    return totals["value"] / totals["weight"].replace(0, np.nan)
+    weights = rows.groupby("time")["weight"].sum().replace(0, np.nan)
+    return (rows[name] * rows["weight"]).groupby(rows["time"]).sum() / weights

@@ -1,11 +1,11 @@
 """Observed survival, by predicted risk."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, GREY, ORANGE, Chart
+from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
 from nestfold.results.record import Record
 
 _THIRDS = {"low": BLUE, "middle": GREY, "high": ORANGE}
@@ -24,8 +24,8 @@ def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
     ]
     table = pd.concat(curves, ignore_index=True)[["risk", "time", "at_risk", "events", "survival"]]
 
-    def draw(figure: Figure) -> None:
-        axes, counts = figure.subplots(2, sharex=True, height_ratios=[5, 1])
+    def draw(panels: Sequence[Axes]) -> None:
+        axes, counts = panels
         axes.set(xlim=(0, 1.02 * table["time"].max() or 1), ylim=(0, 1.02))
         ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= table["time"].max()]
         for row, (risk, curve) in enumerate(table.groupby("risk", sort=False)):
@@ -40,12 +40,12 @@ def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
         counts.set_ylim(2.5, -0.5)
         counts.set_title("At risk", size=8.5)
         counts.set_axis_off()
-        marks.legend_above(figure)
 
     caption = "Kaplan-Meier curves of the held-out rows, in thirds of predicted risk"
     caption += " within each outer split." if within else ", pooled because the folds are small."
     caption += " Each row counts once, with its first prediction." * (len(once) < len(held_out))
-    return Chart("survival", caption, table, draw)
+    panels = {"nrows": 2, "sharex": True, "height_ratios": [5, 1]}
+    return Chart("survival", caption, table, draw, panels=panels)
 
 
 def _kaplan_meier(rows: pd.DataFrame) -> pd.DataFrame:

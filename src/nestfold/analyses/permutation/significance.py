@@ -7,7 +7,9 @@ import pandas as pd
 
 from nestfold.arrays import Floats
 from nestfold.design.metrics import Direction
-from nestfold.drawing.prose import p_words, prose
+from nestfold.design.metrics.base import signed_gap
+from nestfold.drawing.phrases import p_words
+from nestfold.drawing.prose import prose
 from nestfold.results.record import Record
 from nestfold.wording import counted, number
 
@@ -31,7 +33,7 @@ _ASSUMPTIONS = {
 
 def as_good(observed: float, scores: Floats, direction: Direction) -> int:
     """How many scores match or beat the observed one. Ties and failures count against it."""
-    lead = observed - scores if direction == "higher" else scores - observed
+    lead = signed_gap(observed, scores, direction)
     return int(np.sum(~(lead > _TIE * abs(observed))))
 
 

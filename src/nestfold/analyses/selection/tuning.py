@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from nestfold.analyses.reading import SPLIT
 from nestfold.design.candidates import short_names, show
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, ORANGE, Chart
+from nestfold.drawing import BLUE, ORANGE, Axes, Chart, marks
 from nestfold.results.record import Record
 
 _FAMILIES_DRAWN = 8
@@ -21,7 +19,6 @@ _SPLITS_DRAWN = 25
 _POINTS_DRAWN = 5000
 _CATEGORIES_DRAWN = 12
 _FEW_VALUES = 12
-_SPLIT = ["repeat", "fold"]
 _CAVEAT = "These inner scores are not performance."
 
 
@@ -55,13 +52,14 @@ def tuning_charts(result: Record) -> Iterator[Chart]:
         table = pd.concat(
             [one.table.astype({"value": object}).assign(parameter=one.name) for one in panels],
             ignore_index=True,
-        )[["parameter", "value", *_SPLIT, "inner_score", "selected"]]
+        )[["parameter", "value", *SPLIT, "inner_score", "selected"]]
         caption = f"Tuning of {name}: the inner score at each value that was tried"
         caption += ", at the best of the other settings." if len(panels) > 1 else "."
         caption += f" {_PANELS} of {len(panels)} parameters are drawn." * (len(panels) > _PANELS)
         draw = partial(_draw, panels[:_PANELS], metric, marks.label(name), best)
-        size = (marks.WIDTH, 1.3 + 1.7 * -(-len(panels[:_PANELS]) // 2))
-        yield Chart(f"tuning_{number}", f"{caption} {_CAVEAT}", table, draw, size)
+        rows = -(-len(panels[:_PANELS]) // 2)
+        grid = {"nrows": rows, "ncols": min(len(panels), 2), "sharey": True}
+        yield Chart(f"tuning_{number}", f"{caption} {_CAVEAT}", table, draw, 1.3 + 1.7 * rows, grid)
 
 
 def _panels(
@@ -85,24 +83,23 @@ def _lie_on_a_line(values: list[Any]) -> bool:
 
 
 def _profile(scores: pd.DataFrame, best: str) -> pd.DataFrame:
-    grouped = scores.groupby([*_SPLIT, "value"], sort=False)
+    grouped = scores.groupby([*SPLIT, "value"], sort=False)
     return grouped.agg({"inner_score": best, "selected": "any"}).reset_index()
 
 
-def _draw(panels: list[_Panel], metric: str, title: str, best: str, figure: Figure) -> None:
-    columns = min(len(panels), 2)
-    grid = figure.subplots(-(-len(panels) // columns), columns, sharey=True, squeeze=False)
+def _draw(panels: list[_Panel], metric: str, title: str, best: str, made: Any) -> None:
+    grid = np.atleast_2d(made)
     for axes, panel in zip(grid.flat, panels, strict=False):
-        _draw_panel(axes, panel, best, 52 // columns - 4)
+        _draw_panel(axes, panel, best, 52 // grid.shape[1] - 4)
     for axes in grid.flat[len(panels) :]:
         axes.remove()
     for axes in grid[:, 0]:
         axes.set_ylabel(metric)
     grid[0, 0].set_title(title, fontweight="bold", in_layout=bool(title))
-    lines = [line for axes in figure.axes for line in axes.lines if np.size(line.get_xydata())]
-    entries = {str(line.get_label()): line for line in reversed(lines)}
+    lines = [line for axes in grid.flat[: len(panels)] for line in axes.lines]
+    entries = {line.get_label(): line for line in reversed(lines) if np.size(line.get_xydata())}
     named = [entries[name] for name in ("Each outer split", "Mean", "Winner") if name in entries]
-    marks.make_legible(figure.legend(handles=named, loc="outside lower center", ncols=3))
+    marks.legend(grid[0, 0], handles=named, loc="outside lower center", ncols=3)
 
 
 def _draw_panel(axes: Axes, panel: _Panel, best: str, letters: int) -> None:
@@ -111,7 +108,7 @@ def _draw_panel(axes: Axes, panel: _Panel, best: str, letters: int) -> None:
     axes.set_xlabel(marks.label(panel.name, letters))
     means = table.groupby("x")["inner_score"].mean()
     if numeric and panel.joined:
-        splits = table.pivot(index="x", columns=_SPLIT, values="inner_score")
+        splits = table.pivot(index="x", columns=SPLIT, values="inner_score")
         drawn = splits.iloc[:, marks.spread(splits.shape[1], _SPLITS_DRAWN)]
         lines = axes.plot(drawn, color=BLUE, linewidth=0.7, alpha=0.6 * marks.faint(drawn.shape[1]))
         lines[0].set_label("Each outer split")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.analysis import Findings
+from nestfold.analyses.base import Findings
 from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design.nesting import Design

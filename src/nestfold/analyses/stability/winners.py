@@ -5,21 +5,20 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.reading import SPLIT
 from nestfold.design.candidates import show
 from nestfold.results.record import Record
-
-_SPLIT = ["repeat", "fold"]
 
 
 def margins_table(result: Record) -> pd.DataFrame:
     """Each winner's lead in inner score over the best other candidate, and other family."""
-    table = result.folds[[*_SPLIT, "selected", "family"]]
+    table = result.folds[[*SPLIT, "selected", "family"]]
     inner = result.inner_scores
     inner["merit"] = inner["score"] * (1 if result.info.metric.direction == "higher" else -1)
     inner["own_family"] = inner["candidate"].map(result.candidates["family"])
-    won = inner.loc[inner["selected"], [*_SPLIT, "merit", "own_family"]]
+    won = inner.loc[inner["selected"], [*SPLIT, "merit", "own_family"]]
     rivals = inner[inner["eligible"] & ~inner["selected"]].merge(
-        won, on=_SPLIT, suffixes=("", "_of_winner")
+        won, on=SPLIT, suffixes=("", "_of_winner")
     )
     rivals["lead"] = rivals["merit_of_winner"] - rivals["merit"]
     rivals = rivals.sort_values("lead", kind="stable")
@@ -28,8 +27,8 @@ def margins_table(result: Record) -> pd.DataFrame:
         (rivals, {"candidate": "runner_up", "lead": "margin"}),
         (strangers, {"own_family": "runner_up_family", "lead": "family_margin"}),
     ):
-        nearest = among.drop_duplicates(_SPLIT)[[*_SPLIT, *names]].rename(columns=names)
-        table = table.merge(nearest, on=_SPLIT, how="left")
+        nearest = among.drop_duplicates(SPLIT)[[*SPLIT, *names]].rename(columns=names)
+        table = table.merge(nearest, on=SPLIT, how="left")
     return table
 
 

@@ -1,16 +1,34 @@
-"""What besides selection could explain a result's gap."""
+"""The gap of a result, and what besides selection could explain it."""
 
 from collections.abc import Iterator
 
+from nestfold.analyses.gap.description import PARTS, Gap
+from nestfold.analyses.reading import SPLIT, check_result
 from nestfold.results.record import Record
 from nestfold.wording import counted, number
 
 SMALL_FOLD = 20  # rows
 UNEVEN_FOLDS = 1.5  # the largest over the smallest
 _DIFFERENT_MIX = 0.1
+_SIZES = ["n_inner_train", "n_inner_test", "n_train", "n_test"]
 
 
-def gap_context(result: Record) -> Iterator[str]:
+def gap(result: Record) -> Gap:
+    """The inner-outer gap of a result. Print it to read it in words."""
+    check_result(result, "gap needs a result, not")
+    folds, unavailable = result.folds, ""
+    reasons = folds["gap_unavailable"][folds["gap_unavailable"] != ""]
+    if count := len(reasons):
+        which = "every split" if count == len(folds) else f"{count} of {len(folds)} splits"
+        unavailable = f"The gap is unavailable for {which}: {reasons.iloc[0]}."
+    columns = [*SPLIT, "selected", "inner_score", "outer_score", "gap", *_SIZES, "gap_unavailable"]
+    table = folds[columns]
+    if "gap_split" in result.table_names:
+        table = table.join(result.table("gap_split")[PARTS])
+    return Gap(table, result.info.metric, tuple(_context(result)), unavailable)
+
+
+def _context(result: Record) -> Iterator[str]:
     info, folds = result.info, result.folds
     if result.inner is None:
         yield "The inner score is the estimator's own, from folds that nestfold did not draw."
@@ -18,7 +36,7 @@ def gap_context(result: Record) -> Iterator[str]:
     if info.n_candidates == 1:
         yield "There was one candidate, so nothing was selected: this gap has other causes."
     else:
-        spread = result.inner_scores.groupby(["repeat", "fold"])["score"].std().mean()
+        spread = result.inner_scores.groupby(SPLIT)["score"].std().mean()
         yield (
             f"{counted(info.n_candidates, 'candidate')} were tried, and the best of many looks "
             f"better than it is. Their inner scores had a standard deviation of {number(spread)}."
@@ -28,7 +46,7 @@ def gap_context(result: Record) -> Iterator[str]:
             "A winner's score varied between its inner folds with a standard deviation of "
             f"{number(folds['inner_sd'].mean())}."
         )
-    size = folds[["n_inner_train", "n_inner_test", "n_train", "n_test"]].mean()
+    size = folds[_SIZES].mean()
     yield (
         "Inner models trained on about {:,.0f} rows and were scored on {:,.0f}; outer models on "
         "{:,.0f} and {:,.0f}. Fewer training rows move the gap by themselves.".format(*size)
@@ -39,14 +57,9 @@ def gap_context(result: Record) -> Iterator[str]:
     if smallest < SMALL_FOLD:
         yield f"Outer folds are as small as {counted(smallest, 'row')}, so gaps are noisy."
     yield from _class_mix(result)
-    if (
-        result.inner.scheme != result.outer.scheme
-        or result.inner.stratified != result.outer.stratified
-    ):
-        yield (
-            f"The designs differ: {result.inner.description} inside, "
-            f"{result.outer.description} outside."
-        )
+    inner, outer = result.inner, result.outer
+    if (inner.scheme, inner.stratified) != (outer.scheme, outer.stratified):
+        yield f"The designs differ: {inner.description} inside, {outer.description} outside."
     if info.aggregate == "pooled" and not info.metric.per_row:
         yield (
             f"Pooled {info.metric.label} is no mean of per-row losses. The inner score pools far "
@@ -57,7 +70,7 @@ def gap_context(result: Record) -> Iterator[str]:
 def _class_mix(result: Record) -> Iterator[str]:
     if not result.info.classes or result.folds["n_test"].max() == 1:
         return
-    by_split = result.predictions.groupby(["repeat", "fold"])["y_true"]
+    by_split = result.predictions.groupby(SPLIT)["y_true"]
     shares = by_split.value_counts(normalize=True).unstack(fill_value=0.0)
     label = result.info.positive
     if label not in shares:

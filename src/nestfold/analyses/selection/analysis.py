@@ -1,13 +1,28 @@
 """Which candidates won, and how their inner scores ran."""
 
-from matplotlib.figure import Figure
+from collections.abc import Iterator
 
+from nestfold.analyses.base import Analysis
 from nestfold.analyses.selection.tuning import tuning_charts
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, Chart, Section
+from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.results.record import Record
+from nestfold.wording import counted
 
-_WINNERS_SHOWN = 10
+_WINNERS_LISTED, _WINNERS_DRAWN = 3, 10
+
+
+def lines(result: Record) -> Iterator[SummaryLine]:
+    selected = result.folds["selected"]
+    if result.info.n_candidates == 1:
+        yield SummaryLine(Place.PROCEDURE, "Model", selected.iloc[0])
+        return
+    wins = selected.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    words = [f"{n} of {len(selected)}  {label}" for label, n in wins.head(_WINNERS_LISTED).items()]
+    if len(wins) > 1:
+        rest = len(wins) - _WINNERS_LISTED
+        others = f"And {counted(rest, 'other')}. " if rest > 0 else ""
+        words.append(f"{others}It is normal for different folds to select different candidates.")
+    yield SummaryLine(Place.PROCEDURE, "Winners", "\n".join(words))
 
 
 def sections(result: Record) -> list[Section]:
@@ -25,10 +40,9 @@ def _wins(result: Record) -> Chart:
     candidates = result.candidates[["candidate", "family", "wins"]]
     table = candidates.sort_values("wins", ascending=False, kind="stable").reset_index(drop=True)
     winners = table[table["wins"] > 0]
-    drawn, splits = winners.head(_WINNERS_SHOWN), len(result.outer.splits)
+    drawn, splits = winners.head(_WINNERS_DRAWN), len(result.outer.splits)
 
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+    def draw(axes: Axes) -> None:
         axes.bar_label(axes.barh(range(len(drawn)), drawn["wins"], 0.3, color=BLUE), padding=3)
         for row, name in enumerate(drawn["candidate"]):
             axes.text(0, row - 0.26, marks.label(name, 64), size=8.5, in_layout=False)
@@ -39,4 +53,7 @@ def _wins(result: Record) -> Chart:
 
     caption = f"How often each candidate won. {len(winners):,} of the {len(table):,} won a split"
     caption += f"; the first {len(drawn)} are drawn." if len(drawn) < len(winners) else "."
-    return Chart("wins", caption, table, draw, (marks.WIDTH, 0.8 + 0.36 * len(drawn)))
+    return Chart("wins", caption, table, draw, 0.8 + 0.36 * len(drawn))
+
+
+ANALYSIS = Analysis(lines=lines, sections=sections)

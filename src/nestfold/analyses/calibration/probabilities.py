@@ -1,6 +1,5 @@
 """Whether held-out probabilities mean what they say, and what acting on them would gain."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.calibration.risks import Risks
+from nestfold.analyses.reading import SPLIT, check_result, held_out_rows, judged_classes
 from nestfold.arrays import Floats
+from nestfold.drawing.prose import WIDE, prose
 from nestfold.errors import InPython, Message, NestfoldError
 from nestfold.results.record import Record
-from nestfold.wording import counted, number, printable
+from nestfold.wording import counted, number
 
 _MOST_BINS = 1_000
 _MOST_THRESHOLDS = 10_000
@@ -55,7 +56,7 @@ class Calibration:
         return float(self.table[figure].mean(skipna=False))
 
     def __repr__(self) -> str:
-        return "\n\n".join(textwrap.fill(printable(text), 96) for text in calibration_words(self))
+        return prose(calibration_words(self), WIDE)
 
 
 def calibration(
@@ -81,40 +82,31 @@ def calibration(
     >>> calibration(evaluate(timid, *make_classification(random_state=0))).slope > 1
     True
     """
+    check_result(result, "calibration needs a result, not")
     if obstacle := why_no_calibration(result):
         raise NestfoldError(*obstacle)
     if not np.issubdtype(type(bins), np.integer) or not 1 <= bins <= _MOST_BINS:
         raise NestfoldError(f"bins={bins!r} is no usable count.", f"Give 1 to {_MOST_BINS:,}.")
     cuts = np.arange(1, 100) / 100 if thresholds is None else _checked(thresholds)
     sets = list(_risks(result))
-    return Calibration(
-        pd.DataFrame([key | risks.summary() for key, risks in sets]),
-        pd.concat(
-            [pd.DataFrame(key | risks.curve(bins)) for key, risks in sets], ignore_index=True
-        ),
-        pd.concat(
-            [pd.DataFrame(key | risks.net_benefit(cuts)) for key, risks in sets], ignore_index=True
-        ),
-    )
+    table = pd.DataFrame([key | risks.summary() for key, risks in sets])
+    curves = [pd.DataFrame(key | risks.curve(bins)) for key, risks in sets]
+    benefits = [pd.DataFrame(key | risks.net_benefit(cuts)) for key, risks in sets]
+    return Calibration(table, *(pd.concat(own, ignore_index=True) for own in (curves, benefits)))
 
 
 def why_no_calibration(result: Record) -> tuple[str, Message] | None:
     """The cause and the remedy, if this result has no probabilities to judge."""
-    if not isinstance(result, Record):
-        return (
-            f"calibration needs a result, not a {type(result).__name__}.",
-            "Pass what nestfold.evaluate or nestfold.load returned.",
-        )
     if not result.info.classes:
         return (
             f"Calibration judges probabilities of classes, but this is a {result.info.task} task.",
             "Compare y_pred with y_true in result.predictions instead.",
         )
     columns = [f"proba_{label}" for label in result.info.classes]
-    predictions = result.predictions.reindex(columns=["repeat", "fold", *columns])
+    predictions = result.predictions.reindex(columns=[*SPLIT, *columns])
     lacking = predictions[~np.isfinite(predictions[columns]).all(axis=1)]
     if len(lacking):
-        splits = result.folds.merge(lacking[["repeat", "fold"]].drop_duplicates())
+        splits = result.folds.merge(lacking[SPLIT].drop_duplicates())
         family = InPython("a classifier's grid", "a family of a study file")
         return (
             f"Calibration needs probabilities, and {splits['selected'].iloc[0]} gave none "
@@ -136,22 +128,14 @@ def _checked(thresholds: Any) -> Floats:
 
 
 def _risks(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
-    info, predictions = result.info, result.predictions
-    rows = result.table("rows").iloc[predictions["row"]].reset_index(drop=True)
-    for label in [info.positive] if info.task == "binary" else info.classes:
-        table = pd.DataFrame(
-            {
-                "risk": predictions[f"proba_{label}"],
-                "event": (predictions["y_true"] == label).astype(float),
-                "weight": rows.get("weight", 1.0),
-            }
-        )
-        for repeat, own in table.groupby(predictions["repeat"]):
-            votes = own.groupby(rows["group"]).mean() if info.per_group else own
-            yield (
-                {"label": label, "repeat": repeat},
-                Risks(*votes[votes["weight"] > 0].to_numpy().T),
-            )
+    rows = held_out_rows(result)
+    for label in judged_classes(result):
+        event = (rows["y_true"] == label).astype(float)
+        table = pd.DataFrame({"risk": rows[f"proba_{label}"], "event": event}).join(rows["weight"])
+        for repeat, own in table.groupby(rows["repeat"]):
+            votes = own.groupby(rows["group"]).mean() if result.info.per_group else own
+            risks = Risks(*votes[votes["weight"] > 0].to_numpy().T)
+            yield {"label": label, "repeat": repeat}, risks
 
 
 def calibration_words(found: Calibration) -> list[str]:

@@ -1,8 +1,8 @@
 """The shortcuts that stood in for inner fits, and what they guarantee."""
 
-import pandas as pd
-
-from nestfold.drawing.section import Section
+from nestfold.analyses.base import Analysis
+from nestfold.drawing import Section
+from nestfold.drawing.parts import headed
 from nestfold.results.record import Record
 
 _GUARANTEES = {
@@ -23,21 +23,11 @@ def sections(result: Record) -> list[Section]:
         for guarantee, own in taken.groupby("guarantee")
     )
     words = methods or "No shortcut applied, so every candidate was fitted separately."
-    shown = pd.DataFrame(
-        {
-            "Shortcut": table["shortcut"],
-            "Guarantee": table["guarantee"],
-            "Inner fits": table["fits"],
-            "Outcome": [f"declined: {why}" if why else "taken" for why in table["declined"]],
-        }
-    )
-    paragraph = f"{words} Winners were always refitted by the estimators themselves."
-    return [
-        Section(
-            "Shortcuts",
-            [paragraph],
-            (),
-            {"Inner fits that each shortcut took or declined": shown},
-            methods,
-        )
-    ]
+    words += " Winners were always refitted by the estimators themselves."
+    outcome = [f"declined: {why}" if why else "taken" for why in table["declined"]]
+    shown = headed(table.drop(columns="declined").assign(outcome=outcome), {"fits": "Inner fits"})
+    tables = {"Inner fits that each shortcut took or declined": shown}
+    return [Section("Shortcuts", [words], (), tables, methods)]
+
+
+ANALYSIS = Analysis(sections=sections)

@@ -1,65 +1,20 @@
 """How much the procedure's choices vary from one training set to the next."""
 
-import textwrap
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.reading import check_result
+from nestfold.analyses.stability.description import Stability
 from nestfold.analyses.stability.winners import (
     families_table,
     margins_table,
     settings_table,
     winners_table,
 )
-from nestfold.analyses.stability.words import paragraphs
 from nestfold.arrays import Array
-from nestfold.errors import NestfoldError
-from nestfold.results.record import Info, Record
-from nestfold.wording import printable
+from nestfold.results.record import Record
 
 _COUNTS = ["selected", "positive", "negative"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Stability:
-    """What won and what was selected across the outer splits. It describes, and tests nothing.
-
-    Attributes
-    ----------
-    families, winners : DataFrame
-        A row per family, or per candidate that won: `wins`, `share`, and the median `margin` of
-        those wins over the best other family, or the best other candidate. `families` also has
-        the `nogueira` index of each family's own refits.
-    settings : DataFrame
-        A row per family, parameter and value, with its `wins`.
-    margins : DataFrame
-        A row per outer split. A margin is a lead in inner score, in the metric's units. It is
-        negative where the rule passed over the best score.
-    features, features_by_family : DataFrame
-        A row per column of X that was ever selected: in how many refits it was `selected`, their
-        `share` of the traced refits, and how often its sign was `positive` or `negative`.
-    refits : DataFrame
-        A row per outer split: `n_selected`, or the reason why it is `untraced`.
-    nogueira : float
-        1 for identical sets of features, and about 0 for chance. NaN where it is undefined.
-    importance : DataFrame or None
-        Held-out permutation importance, if the extra "importance" was asked for.
-    """
-
-    families: pd.DataFrame
-    winners: pd.DataFrame
-    settings: pd.DataFrame
-    margins: pd.DataFrame
-    features: pd.DataFrame
-    features_by_family: pd.DataFrame
-    refits: pd.DataFrame
-    nogueira: float
-    importance: pd.DataFrame | None
-    info: Info
-
-    def __repr__(self) -> str:
-        return "\n\n".join(textwrap.fill(printable(text), 96) for text in paragraphs(self))
 
 
 def stability(result: Record) -> Stability:
@@ -75,11 +30,7 @@ def stability(result: Record) -> Stability:
     >>> int(stability(result).features.set_index("feature").loc["bmi", "positive"])
     5
     """
-    if not isinstance(result, Record):
-        raise NestfoldError(
-            f"stability needs a result, not a {type(result).__name__}.",
-            "Pass what nestfold.evaluate or nestfold.load returned.",
-        )
+    check_result(result, "stability needs a result, not")
     margins, refits = margins_table(result), result.table("refits")
     refits.insert(2, "family", margins["family"])
     traced = refits.loc[refits["untraced"] == "", "family"]
@@ -114,6 +65,6 @@ def nogueira(counts: Array, n_sets: int, n_features: int) -> float:
     return float(1 - variance / (mean * (1 - mean)))
 
 
-def _with_shares(counts: pd.DataFrame, refits: "int | pd.Series") -> pd.DataFrame:
+def _with_shares(counts: pd.DataFrame, refits: int | pd.Series) -> pd.DataFrame:
     counts.insert(counts.columns.get_loc("selected") + 1, "share", counts["selected"] / refits)
     return counts.sort_values("share", ascending=False, kind="stable", ignore_index=True)

@@ -1,36 +1,62 @@
-"""The stability of choices and features, in sentences."""
+"""The stability of choices and features, as users hold and read it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import pandas as pd
 
+from nestfold.analyses.importance.analysis import importance_words
+from nestfold.drawing.prose import WIDE, prose
 from nestfold.results.record import Info
-from nestfold.wording import counted, number
-
-if TYPE_CHECKING:
-    from nestfold.analyses.stability.stability import Stability
+from nestfold.wording import count_range, counted, number
 
 _SHOWN = 5
 _NEARLY_ALL = 0.8
 
 
-def paragraphs(found: Stability) -> list[str]:
-    words = [*choice_words(found), *feature_words(found)]
-    if selects(found):
-        words.append(" ".join([_most_selected(found), *sign_words(found)]))
-    if found.importance is not None:
-        words.append(importance_words(found.importance, found.info, _SHOWN))
-    return words
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """What won and what was selected across the outer splits. It describes, and tests nothing.
 
+    Attributes
+    ----------
+    families, winners : DataFrame
+        A row per family, or per candidate that won: `wins`, `share`, and the median `margin` of
+        those wins over the best other family, or the best other candidate. `families` also has
+        the `nogueira` index of each family's own refits.
+    settings : DataFrame
+        A row per family, parameter and value, with its `wins`.
+    margins : DataFrame
+        A row per outer split. A margin is a lead in inner score, in the metric's units. It is
+        negative where the rule passed over the best score.
+    features, features_by_family : DataFrame
+        A row per column of X that was ever selected: in how many refits it was `selected`, their
+        `share` of the traced refits, and how often its sign was `positive` or `negative`.
+    refits : DataFrame
+        A row per outer split: `n_selected`, or the reason why it is `untraced`.
+    nogueira : float
+        1 for identical sets of features, and about 0 for chance. NaN where it is undefined.
+    importance : DataFrame or None
+        Held-out permutation importance, if the extra "importance" was asked for.
+    """
 
-def importance_words(table: pd.DataFrame, info: Info, most: int) -> str:
-    top = table[table["importance"] > 0].head(most)[["feature", "importance"]].to_numpy()
-    listed = "; ".join(f"{name} {number(loss)}" for name, loss in top)
-    if not listed:
-        return f"Shuffling no column made the held-out {info.metric.label} worse."
-    return f"Shuffling a column made the held-out {info.metric.label} worse by: {listed}."
+    families: pd.DataFrame
+    winners: pd.DataFrame
+    settings: pd.DataFrame
+    margins: pd.DataFrame
+    features: pd.DataFrame
+    features_by_family: pd.DataFrame
+    refits: pd.DataFrame
+    nogueira: float
+    importance: pd.DataFrame | None
+    info: Info
+
+    def __repr__(self) -> str:
+        words = [*choice_words(self), *feature_words(self)]
+        if selects(self):
+            words.append(" ".join([_most_selected(self), *sign_words(self)]))
+        if self.importance is not None:
+            words.append(importance_words(self.importance, self.info, _SHOWN))
+        return prose(words, WIDE)
 
 
 def selects(found: Stability) -> bool:
@@ -88,8 +114,7 @@ def feature_words(found: Stability) -> list[str]:
         dropped = "dropped a feature, by a step or by a coefficient of zero"
         what = dropped if sizes.max() else "used any feature"
         return [*words, f"No traced refit {what}, so there is no selection to describe."]
-    span = f"{sizes.min():,}" + (f" to {sizes.max():,}" if sizes.max() > sizes.min() else "")
-    counts = f"A refit selected {span} of the {counted(width, 'feature')}."
+    counts = f"A refit selected {count_range(sizes)} of the {counted(width, 'feature')}."
     if len(sizes) == 1:
         return [*words, f"{counts} Nogueira's stability index needs two or more traced refits."]
     words.append(

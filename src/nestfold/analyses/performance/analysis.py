@@ -4,21 +4,36 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
+from nestfold.analyses.base import Analysis
 from nestfold.analyses.performance.confusion import confusion_chart
 from nestfold.analyses.performance.curves import curve_charts
 from nestfold.analyses.performance.regression import regression_charts
 from nestfold.analyses.performance.survival import survival_chart
+from nestfold.analyses.reading import held_out_rows
 from nestfold.design.scoring import AGGREGATE_WORDS
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, Chart, Section
+from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
+from nestfold.drawing.parts import headed
 from nestfold.results.record import Record
 from nestfold.wording import number
 
+_HEADINGS = {"label": "Metric", "direction": "Better", "aggregate": "The estimate is"}
+
+
+def lines(result: Record) -> Iterator[SummaryLine]:
+    words = [
+        f"{row.label} {number(row.pooled)} ({AGGREGATE_WORDS['pooled']}, as some folds have none)"
+        if pd.isna(row.estimate) and pd.notna(row.pooled)
+        else f"{row.label} {number(row.estimate)} "
+        f"({AGGREGATE_WORDS[row.aggregate]}; baseline {number(row.baseline)})"
+        for row in result.metrics.iloc[1:].itertuples()
+    ]
+    if words:
+        yield SummaryLine(Place.SCORES, "Also", "\n".join(words))
+
 
 def sections(result: Record) -> list[Section]:
-    held_out, info = _held_out(result), result.info
+    held_out, info = held_out_rows(result), result.info
     charts = [*_split_scores(result)]
     predicted = held_out[held_out["y_pred"].notna() & (held_out["weight"] > 0)]
     if info.classes:
@@ -29,38 +44,16 @@ def sections(result: Record) -> list[Section]:
         charts += regression_charts(result, predicted)
     words = "Every prediction here comes from a model that had not seen that row."
     words += " Figures use the sample weights." * ("sample_weight" in info.fingerprints)
-    words += " The metric gives each group one vote, but curves and counts are of rows." * (
-        info.per_group
-    )
+    if info.per_group:
+        words += " The metric gives each group one vote, but curves and counts are of rows."
     return [Section("Performance", [words], charts, {"Scores on held-out rows": _metrics(result)})]
 
 
-def _held_out(result: Record) -> pd.DataFrame:
-    """The predictions, with each row's weight and any time."""
-    rows = result.table("rows")
-    known = rows.filter(["row", "time", "weight"])
-    return result.predictions.merge(known if "weight" in known else known.assign(weight=1.0))
-
-
 def _metrics(result: Record) -> pd.DataFrame:
-    metrics = result.metrics
-    figures = {
-        "Estimate": "estimate",
-        "Baseline": "baseline",
-        "Pooled": "pooled",
-        "Mean of folds": "mean_of_folds",
-    }
-    return pd.DataFrame(
-        {
-            "Metric": metrics["label"],
-            **{
-                heading: metrics[name].map(number).replace("undefined", None)
-                for heading, name in figures.items()
-            },
-            "Better": metrics["direction"],
-            "The estimate is": metrics["aggregate"].map(AGGREGATE_WORDS),
-        }
-    )
+    metrics, figures = result.metrics, ["estimate", "baseline", "pooled", "mean_of_folds"]
+    metrics[figures] = metrics[figures].map(number, na_action="ignore")
+    metrics["aggregate"] = metrics["aggregate"].map(AGGREGATE_WORDS)
+    return headed(metrics[["label", *figures, "direction", "aggregate"]], _HEADINGS)
 
 
 def _split_scores(result: Record) -> Iterator[Chart]:
@@ -68,8 +61,7 @@ def _split_scores(result: Record) -> Iterator[Chart]:
     forward = result.outer.scheme == "forward"
     by = "repeat" if result.outer.n_repeats > 1 else "fold"
 
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+    def draw(axes: Axes) -> None:
         marks.mark_estimate(axes, result)
         axes.plot(
             marks.side_by_side(table) if by == "repeat" else table["fold"],
@@ -86,7 +78,6 @@ def _split_scores(result: Record) -> Iterator[Chart]:
         axes.margins(y=0.08)
         axes.set_xlabel(f"Outer {by}" + ", from earliest to latest" * (forward and by == "fold"))
         axes.set_ylabel(marks.metric_label(result.info.metric))
-        marks.legend_above(figure)
 
     if np.isfinite(table["outer_score"]).any():
         caption = (
@@ -94,3 +85,6 @@ def _split_scores(result: Record) -> Iterator[Chart]:
             "training rows, so their spread gives no standard error."
         )
         yield Chart("outer_scores", caption, table, draw)
+
+
+ANALYSIS = Analysis(lines=lines, sections=sections)

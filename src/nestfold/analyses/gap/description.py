@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.gap.context import gap_context
-from nestfold.analyses.gap.parts import gap_parts, parts_words
-from nestfold.results.record import MetricInfo, Record
+from nestfold.drawing.parts import Bullets
+from nestfold.results.record import MetricInfo
 from nestfold.wording import counted, number, printable
 
+PARTS = ["common", "winners_excess"]
 _NEGLIGIBLE = 0.005  # of the scores' own size
 _MOSTLY = 2 / 3
 _GAPS_SHOWN = 60
@@ -110,36 +110,17 @@ class Gap:
             + (f" {self.unavailable}" if self.unavailable else "")
         )
 
+    @property
+    def _size(self) -> float:
+        return max(abs(self.mean_inner), abs(self.mean_outer))
+
     def _show(self, gap: float) -> str:
-        return number(gap, signed=True, like=max(abs(self.mean_inner), abs(self.mean_outer)))
+        return number(gap, signed=True, like=self._size)
 
     def paragraphs(self) -> list[str]:
-        higher = self.metric.direction == "higher"
-        opening = (
-            f"Inner-outer gap in {self.metric.label} ({self.metric.direction} is better): "
-            f"{'inner minus outer' if higher else 'outer minus inner'}, over "
-            f"{counted(len(self.table), 'split')} in "
-            f"{counted(self.table['repeat'].nunique(), 'repeat')}."
-        )
-        if self._matched.empty:
-            return [opening, self.unavailable]
-        spread = (
-            f"Their standard deviation is {self._show(self.sd)[1:]}."
-            if np.isfinite(self.sd)
-            else ""
-        )
-        return [
-            opening,
-            f"Gap: {self.headline}",
-            "\n".join([*self._single_gaps(), spread]).strip(),
-            self.reading,
-            *parts_words(self.table, max(abs(self.mean_inner), abs(self.mean_outer))),
-            "\n".join(["Bear in mind:", *(f"- {line}" for line in self.context)]),
-            "The gap only describes. It is no test, it corrects no score, and it does not "
-            "compare two models.",
-        ]
+        return [str(paragraph) for paragraph in gap_words(self, self._single_gaps())]
 
-    def _single_gaps(self) -> list[str]:
+    def _single_gaps(self) -> str:
         shown = self._matched.head(_GAPS_SHOWN)
         means = self.by_repeat.set_index("repeat")["gap"]
         lines = [
@@ -147,40 +128,62 @@ class Gap:
             f"(mean {self._show(means[repeat])})."
             for repeat, own in shown.groupby("repeat", sort=False)
         ]
-        rest = len(self._matched) - len(shown)
-        return [*lines, f"The table has {rest:,} more."] if rest else lines
+        if rest := len(self._matched) - len(shown):
+            lines.append(f"The table has {rest:,} more.")
+        if np.isfinite(self.sd):
+            lines.append(f"Their standard deviation is {number(self.sd, like=self._size)}.")
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
-        def wrapped(line: str) -> str:
-            indent = "  " if line.startswith(("- ", "Repeat")) else ""
-            return textwrap.fill(printable(line), 88, subsequent_indent=indent)
+        singles = self._single_gaps()
 
-        return "\n\n".join("\n".join(map(wrapped, text.split("\n"))) for text in self.paragraphs())
+        def wrapped(paragraph: str | Bullets) -> str:
+            indent = "  " if paragraph is singles or isinstance(paragraph, Bullets) else ""
+            lines = printable(str(paragraph)).split("\n")
+            return "\n".join(textwrap.fill(line, 88, subsequent_indent=indent) for line in lines)
+
+        return "\n\n".join(map(wrapped, gap_words(self, singles)))
 
 
-def gap(result: Record) -> Gap:
-    """The inner-outer gap of a result. Print it to read it in words."""
-    folds = result.folds
-    reasons = folds["gap_unavailable"][folds["gap_unavailable"] != ""]
-    unavailable = ""
-    if len(reasons):
-        which = (
-            "every split"
-            if len(reasons) == len(folds)
-            else f"{len(reasons)} of {len(folds)} splits"
-        )
-        unavailable = f"The gap is unavailable for {which}: {reasons.iloc[0]}."
-    sizes = ["n_inner_train", "n_inner_test", "n_train", "n_test"]
-    table = folds[
-        [
-            "repeat",
-            "fold",
-            "selected",
-            "inner_score",
-            "outer_score",
-            "gap",
-            *sizes,
-            "gap_unavailable",
-        ]
-    ].join(gap_parts(result))
-    return Gap(table, result.info.metric, tuple(gap_context(result)), unavailable)
+def gap_words(found: Gap, *listed: str) -> list[str | Bullets]:
+    """`listed` follows the headline."""
+    table, metric = found.table, found.metric
+    opening = (
+        f"Inner-outer gap in {metric.label} ({metric.direction} is better): "
+        f"{'inner minus outer' if metric.direction == 'higher' else 'outer minus inner'}, over "
+        f"{counted(len(table), 'split')} in {counted(table['repeat'].nunique(), 'repeat')}."
+    )
+    if found._matched.empty:
+        return [opening, found.unavailable]
+    return [
+        opening,
+        f"Gap: {found.headline}",
+        *listed,
+        found.reading,
+        *parts_words(table, found._size),
+        Bullets("Bear in mind:", found.context),
+        "The gap only describes. It is no test, it corrects no score, and it does not compare two "
+        "models.",
+    ]
+
+
+def parts_words(gaps: pd.DataFrame, like: float) -> list[str]:
+    """A paragraph on the parts, if this table of gaps has them. `like` lends its precision."""
+    if "common" not in gaps:
+        return []
+    matched = gaps.dropna(subset="gap")
+    known = matched.dropna(subset=PARTS)
+    why = "some candidate could not be refitted or scored"
+    if known.empty:
+        return [f"The gap could not be split: in every outer split, {why}."]
+    whole, common, excess = (
+        number(known[name].mean(), signed=True, like=like) for name in ("gap", *PARTS)
+    )
+    words = (
+        f"The gap of {whole} splits into a common part of {common} and a winner's excess of "
+        f"{excess}. The common part is the mean gap of all eligible candidates, and comes from "
+        "training size and the folds' case mix. The excess is what the winner's gap adds to it."
+    )
+    if lost := len(matched) - len(known):
+        words += f" This leaves out {counted(lost, 'split')} in which {why}."
+    return [words]

@@ -1,19 +1,64 @@
-"""A column that seems to hold groups, which the folds divide."""
+"""Columns that name things: single rows, or groups that the folds divide."""
 
 import numpy as np
 
-from nestfold.analyses.checks.evidence import FEWEST_ROWS, MANY_LEVELS, Evidence
-from nestfold.analyses.checks.finding import CHANCE, Finding, noted, passed, unchecked
+from nestfold.analyses.checks.evidence import (
+    CHANCE,
+    FEWEST_ROWS,
+    MANY_LEVELS,
+    Evidence,
+    Finding,
+    noted,
+    passed,
+    unchecked,
+)
 from nestfold.analyses.checks.names import names_a_group
 from nestfold.arrays import Positions
+from nestfold.errors import listing
 
 _NEARLY_ALL = 0.95
 _NO_TREND = 0.8  # squared correlation of a column's numbers with the outcome
 _DIFFERS = 0.01  # the chance below which the outcome differs between levels
 _SHOWN = 3
+_MOSTLY_DISTINCT = 0.6
 
 
-def check(evidence: Evidence) -> Finding:
+def check_ids(evidence: Evidence) -> Finding:
+    if evidence.data.n_rows < FEWEST_ROWS:
+        return unchecked(f"With fewer than {FEWEST_ROWS} rows, an id looks like any other column.")
+    names = [evidence.columns.name(place) for place in evidence.ids if evidence.used[place]]
+    found = []
+    if names:
+        looks = "looks like an id" if len(names) == 1 else "look like ids"
+        found.append(
+            f"{listing(names, 4)} {looks}, with a different value in all or nearly all rows. An id "
+            "can give away the order or source of rows, and tells nothing about new ones. Drop it."
+        )
+    if texts := _free_text(evidence):
+        found.append(
+            f"{listing(texts, 4)} {'looks' if len(texts) == 1 else 'look'} like names or free "
+            "text, with fewer than two rows to a value. As categories, such values tell little "
+            "about new rows."
+        )
+    if not found:
+        return passed("No predictor looks like an id.")
+    return noted(" ".join(found), worrying=bool(names))
+
+
+def _free_text(evidence: Evidence) -> list[str]:
+    columns = evidence.columns
+    return [
+        columns.name(place)
+        for place in evidence.levels
+        if place in columns.text
+        and evidence.used[place]
+        and place not in evidence.ids
+        and columns.width > 1
+        and evidence.has_distinct(place, _MOSTLY_DISTINCT)
+    ]
+
+
+def check_groups(evidence: Evidence) -> Finding:
     if evidence.data.n_rows < FEWEST_ROWS:
         return unchecked(f"With fewer than {FEWEST_ROWS} rows, groups cannot be recognised.")
     found, worrying = [], False
@@ -44,7 +89,7 @@ def check(evidence: Evidence) -> Finding:
 
 def _fixes_outcome(evidence: Evidence, place: int, codes: Positions) -> bool:
     """Whether there are many levels, each with an outcome of its own, as patients have."""
-    if codes.max() + 1 < MANY_LEVELS:
+    if not evidence.like_groups(codes):
         return False
     share, chance = evidence.explained_by(codes)
     if not (share >= _NEARLY_ALL and chance * len(evidence.levels) < CHANCE):

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from nestfold.analyses.intervals.confidence_interval import percent, span
-from nestfold.drawing.prose import p_words, prose
+from nestfold.drawing.phrases import p_words, percent, span
+from nestfold.drawing.prose import prose
 from nestfold.errors import NestfoldError
 from nestfold.results.record import MetricInfo
 from nestfold.wording import number

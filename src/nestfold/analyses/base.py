@@ -1,12 +1,13 @@
 """What an analysis offers to an evaluation and to its report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from nestfold.analyses.extra import Extra
 from nestfold.design.nesting import Design
 from nestfold.design.notes import Note
+from nestfold.drawing import Section, SummaryLine
 from nestfold.engine.nested import Refitted
 from nestfold.results.record import Record
 from nestfold.results.schema import Tables
@@ -16,7 +17,7 @@ Findings: TypeAlias = tuple[Tables, list[Note]]
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    """Each folder's `ANALYSIS`. It gives only the parts that it has.
+    """The `ANALYSIS` in a folder's analysis.py. It gives only the parts that it has.
 
     Attributes
     ----------
@@ -25,7 +26,12 @@ class Analysis:
     findings
         Tables and notes made from the data at the end of every evaluation. The record that it is
         handed holds the core tables, and none of another analysis.
+    lines, sections
+        Its share of the summary and of the report. They read the record alone, and need nothing
+        of matplotlib until a chart is drawn.
     """
 
     extras: Sequence[type[Extra]] = ()
     findings: Callable[[Design, Sequence[Refitted], Record], Findings] = lambda *_: ({}, [])
+    lines: Callable[[Record], Iterable[SummaryLine]] = lambda _: ()
+    sections: Callable[[Record], Iterable[Section]] = lambda _: ()

@@ -1,21 +1,18 @@
 """Diagrams of the outer and the inner folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
+from nestfold.analyses.base import Analysis
 from nestfold.arrays import Array, Positions
 from nestfold.design.folds import Folds, Split
-from nestfold.drawing import marks
+from nestfold.drawing import BLUE, ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.phrases import inner_words
-from nestfold.drawing.section import BLUE, ORANGE, Chart, Section
 from nestfold.results.record import Record
 
 _SPLITS_SHOWN = 25
@@ -35,13 +32,21 @@ class _Layout:
     borders: Sequence[int] = ()
 
 
+def lines(result: Record) -> Iterator[SummaryLine]:
+    words = f"Outer: {result.outer.description}. Inner: {inner_words(result)}."
+    yield SummaryLine(Place.PROCEDURE, "Folds", words)
+
+
 def sections(result: Record) -> list[Section]:
-    outer, inner, rows = result.outer, result.inner, result.table("rows")
-    charts = [_outer_chart(result, rows)]
+    outer, inner = result.outer, result.inner
+    caption = f"The outer folds. Each band is one split of the {result.info.n_rows:,} rows."
+    charts = [_chart(result, outer, caption)]
     if inner is None:
         words = "The estimator tunes itself on each training set, so its inner folds are not shown."
     else:
-        charts.append(_inner_chart(result, rows, inner))
+        caption = f"The inner folds of outer {outer.name(outer.splits[0])}. "
+        caption += "Its held-out rows take no part in the selection."
+        charts.append(_chart(result, inner, caption, outer.splits[0].test))
         words = f"The inner loop divided each training set again: {inner_words(result)}. " + (
             "It chose a winner, which was refitted on that whole training set, and only then "
             "predicted the held-out rows."
@@ -51,32 +56,14 @@ def sections(result: Record) -> list[Section]:
     return [Section("Folds", [f"The outer loop had {outer.description}. {words}"], charts)]
 
 
-def _outer_chart(result: Record, rows: pd.DataFrame) -> Chart:
-    outer = result.outer
-    roles = [("Training", marks.PALE_BLUE), ("Held out", ORANGE)]
-    draw = partial(_draw, outer, _layout(result, rows, outer.splits), roles, None)
-    caption = f"The outer folds. Each band is one split of the {len(rows):,} rows.{_part(outer)}"
-    return Chart("outer_folds", caption, _table(outer, rows), draw, _size(result))
-
-
-def _inner_chart(result: Record, rows: pd.DataFrame, inner: Folds) -> Chart:
-    first = result.outer.splits[0]
-    roles = [("Training", marks.PALE_BLUE), ("Validation", BLUE), ("Held out", ORANGE)]
-    draw = partial(_draw, inner, _layout(result, rows, inner.splits, first.test), roles, first.test)
-    caption = (
-        f"The inner folds of outer {result.outer.name(first)}. Its held-out rows take no part in "
-        f"the selection.{_part(inner)}"
-    )
-    return Chart("inner_folds", caption, _table(inner, rows), draw, _size(result))
-
-
-def _part(folds: Folds) -> str:
-    count = len(folds.splits)
-    return f" Only {_SPLITS_SHOWN} of the {count:,} splits are drawn." * (count > _SPLITS_SHOWN)
-
-
-def _size(result: Record) -> tuple[float, float]:
-    return marks.WIDTH, float(np.clip(1.2 + 0.1 * len(result.outer.splits), 2.1, 3.4))
+def _chart(result: Record, folds: Folds, caption: str, held_out: Positions | None = None) -> Chart:
+    """Inner folds come with the rows that their outer split holds out."""
+    rows, count = result.table("rows"), len(folds.splits)
+    draw = partial(_draw, folds, _layout(result, rows, folds.splits, held_out), held_out)
+    caption += f" Only {_SPLITS_SHOWN} of the {count:,} splits are drawn." * (count > _SPLITS_SHOWN)
+    height = float(np.clip(1.2 + 0.1 * len(result.outer.splits), 2.1, 3.4))
+    name = "outer_folds" if held_out is None else "inner_folds"
+    return Chart(name, caption, _table(folds, rows), draw, height)
 
 
 def _table(folds: Folds, rows: pd.DataFrame) -> pd.DataFrame:
@@ -135,35 +122,33 @@ def _group_ticks(names: Sequence[object], edges: Positions) -> dict[float, str]:
     return dict(zip(middles, texts, strict=True))
 
 
-def _draw(
-    folds: Folds,
-    layout: _Layout,
-    roles: Sequence[tuple[str, str]],
-    held_out: Positions | None,
-    figure: Figure,
-) -> None:
-    axes, count = figure.subplots(), len(layout.order)
+def _draw(folds: Folds, layout: _Layout, held_out: Positions | None, axes: Axes) -> None:
+    count = len(layout.order)
     shown: Positions = np.arange(len(folds.splits))[:_SPLITS_SHOWN]
     if folds.n_repeats == 1:
         shown = marks.spread(len(folds.splits), _SPLITS_SHOWN)
     splits = [folds.splits[index] for index in shown]
-    layers = [[s.train for s in splits], [s.test for s in splits], [held_out] * len(splits)]
+    tested = ("Held out", ORANGE) if held_out is None else ("Validation", BLUE)
+    layers = {("Training", marks.PALE_BLUE): [split.train for split in splits]}
+    layers[tested] = [split.test for split in splits]
+    if held_out is not None:
+        layers["Held out", ORANGE] = [held_out] * len(splits)
     place = np.argsort(layout.order)
     used = min(split.n_train + len(split.test) for split in splits)
     idle = used + (0 if held_out is None else len(held_out)) < count
     axes.barh(range(len(splits)), count, 0.8, color=marks.PALE_GREY, label="Not used" * idle)
-    for depth, ((name, colour), layer) in enumerate(zip(roles, layers, strict=False)):
+    for depth, ((name, colour), layer) in enumerate(layers.items()):
         stripes = np.array([_stripes(place[own], count) for own in layer])
         if depth == 0:  # lies under the tested rows, which saves drawing each gap
             stripes |= np.array([_stripes(place[split.test], count) for split in splits])
-        axes.add_artist(PathPatch(_bands(stripes, count), color=colour, linewidth=0, label=name))
+        _bands(axes, stripes, count, color=colour, linewidth=0, label=name)
     axes.vlines(layout.borders, -0.5, len(splits), color="white", linewidth=0.6)
     _name_splits(axes, splits, repeated=folds.n_repeats > 1, inner=held_out is not None)
     axes.set(xlim=(0, count), ylim=(len(splits) - 0.5, -0.5), xlabel=layout.words)
     if layout.ticks:
         axes.set_xticks(list(layout.ticks), list(layout.ticks.values()), fontsize=8)
     axes.spines[["left", "bottom"]].set_visible(False)
-    marks.legend_above(figure, 4)
+    marks.legend_above(axes, 4)
 
 
 def _stripes(places: Positions, count: int) -> Array:
@@ -174,12 +159,15 @@ def _stripes(places: Positions, count: int) -> Array:
     return np.isin(marks.spread(count, stripes), places)
 
 
-def _bands(stripes: Array, count: int) -> Path:
+def _bands(axes: Axes, stripes: Array, count: int, **style: Any) -> None:
+    from matplotlib import patches, path
+
     steps = np.diff(np.pad(stripes, ((0, 0), (1, 1))).astype(int))
     (band, start), (_, stop) = np.nonzero(steps == 1), np.nonzero(steps == -1)
     x = np.column_stack([start, stop, stop, start]) * count / stripes.shape[1]
     y = band[:, None] + np.array([-0.4, -0.4, 0.4, 0.4])
-    return Path.make_compound_path_from_polys(np.stack([x, y], axis=-1))
+    outline = path.Path.make_compound_path_from_polys(np.stack([x, y], axis=-1))
+    axes.add_artist(patches.PathPatch(outline, **style))
 
 
 def _name_splits(axes: Axes, splits: Sequence[Split], *, repeated: bool, inner: bool) -> None:
@@ -192,3 +180,6 @@ def _name_splits(axes: Axes, splits: Sequence[Split], *, repeated: bool, inner: 
     axes.set_yticks(list(named)[::every], list(named.values())[::every])
     axes.set_ylabel(f"{'Inner' if inner else 'Outer'} {'repeat' if repeated else 'fold'}")
     axes.tick_params(axis="y", length=0)
+
+
+ANALYSIS = Analysis(lines=lines, sections=sections)

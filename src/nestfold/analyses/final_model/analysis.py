@@ -1,8 +1,8 @@
 """What the procedure chose on all rows."""
 
-import pandas as pd
-
-from nestfold.drawing.section import Section
+from nestfold.analyses.base import Analysis
+from nestfold.drawing import Section
+from nestfold.drawing.parts import headed
 from nestfold.results.record import Record
 from nestfold.wording import counted
 
@@ -22,15 +22,12 @@ def sections(result: Record) -> list[Section]:
     )
     order = [False, info.metric.direction == "lower"]
     top = table[table["eligible"]].sort_values(["selected", "score"], ascending=order)
-    top = top.head(1 + _RUNNERS_UP)
-    shown = pd.DataFrame(
-        {
-            "Candidate": top["candidate"],
-            f"Inner {info.metric.label}": top["score"],
-            "Selected": top["selected"].map({True: "yes", False: ""}),
-        }
-    )
+    top = top.head(1 + _RUNNERS_UP)[["candidate", "score", "selected"]]
+    top["selected"] = top["selected"].map({True: "yes", False: ""})
     caption = "The leading candidates on all rows. Their inner scores are not performance."
     methods = f"The final model came from the same procedure on all rows, which {chosen}."
-    tables = {caption: shown} if len(top) > 1 else {}
+    tables = {caption: headed(top, {"score": f"Inner {info.metric.label}"})} if len(top) > 1 else {}
     return [Section("Final model", [words], (), tables, methods)]
+
+
+ANALYSIS = Analysis(sections=sections)

@@ -1,23 +1,24 @@
 """Inner against outer scores, and the gaps between them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from nestfold.analyses.gap.gap import Gap, gap
-from nestfold.drawing import marks
-from nestfold.drawing.section import BLUE, GREY, ORANGE, Chart, Section
+from nestfold.analyses.base import Analysis
+from nestfold.analyses.gap.description import PARTS, Gap, gap_words
+from nestfold.analyses.gap.fits import GapSplit
+from nestfold.analyses.gap.inside import gap
+from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
+from nestfold.drawing.parts import headed
 from nestfold.results.record import Record
 from nestfold.wording import number
 
 _LINES_DRAWN = 300
 _HEADINGS = {
-    "repeat": "Repeat",
-    "fold": "Fold",
     "selected": "Winner",
     "inner_score": "Inner",
     "outer_score": "Outer",
-    "gap": "Gap",
     "n_inner_train": "Inner training",
     "n_inner_test": "Validation",
     "n_train": "Training",
@@ -25,11 +26,14 @@ _HEADINGS = {
 }
 
 
-def sections(result: Record) -> list[Section]:
+def lines(result: Record) -> Iterator[SummaryLine]:
     found = gap(result)
-    matched = found.table[found.table["gap"].notna()].drop(columns="gap_unavailable")
-    # The figure of gaps by repeat takes the place of their listing.
-    paragraphs = [text for text in found.paragraphs() if not text.startswith("Repeat ")]
+    yield SummaryLine(Place.PROCEDURE, "Gap", f"{found.headline} {found.reading}".strip())
+
+
+def sections(result: Record) -> Iterator[Section]:
+    found = gap(result)
+    matched = found.table.dropna(subset="gap").drop(columns="gap_unavailable")
     charts, methods = [], ""
     if len(matched):
         charts = [_joined(found, matched), _by_repeat(found, matched)]
@@ -38,10 +42,10 @@ def sections(result: Record) -> list[Section]:
             f"description only: the mean gap was {_signed(found.mean, found)}, where positive "
             "means worse outside."
         )
-    if len(matched) and "gap_split" in result.table_names:
-        charts.append(_split(found, result.table("gap_split")))
+    if len(parts := matched.filter(PARTS).dropna().mean().dropna()):
+        charts.append(_split(found, parts))
     tables = {"The outer splits: winners, scores and numbers of rows": _listed(found.table)}
-    return [Section("Inner-outer gap", paragraphs, charts, tables, methods)]
+    yield Section("Inner-outer gap", gap_words(found), charts, tables, methods)
 
 
 def _signed(value: float, found: Gap) -> str:
@@ -49,17 +53,17 @@ def _signed(value: float, found: Gap) -> str:
 
 
 def _listed(table: pd.DataFrame) -> pd.DataFrame:
-    shown = table[list(_HEADINGS)].dropna(axis=1, how="all")
+    shown = table.drop(columns=["gap_unavailable", *PARTS], errors="ignore")
+    shown = shown.dropna(axis=1, how="all")
     sizes = shown.filter(like="n_inner_").round().astype(int)
     shown = shown.assign(**sizes).drop(columns=[] if table["repeat"].any() else ["repeat"])
-    return shown.rename(columns=_HEADINGS)
+    return headed(shown, _HEADINGS)
 
 
 def _joined(found: Gap, table: pd.DataFrame) -> Chart:
     drawn = table.iloc[marks.spread(len(table), _LINES_DRAWN)]
 
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+    def draw(axes: Axes) -> None:
         worse = drawn["gap"] > 0
         for rows, colour, name in ((worse, ORANGE, "Worse outside"), (~worse, BLUE, "No worse")):
             lines = axes.plot(
@@ -79,7 +83,6 @@ def _joined(found: Gap, table: pd.DataFrame) -> Chart:
             axes.text(1.1 * x - 0.05, mean, number(mean), ha=side, va="center")
         axes.set_xticks([0, 1], ["Inner (chose the winner)", "Outer (held out)"])
         axes.set(xlim=(-0.4, 1.4), ylabel=marks.metric_label(found.metric))
-        marks.legend_above(figure)
 
     caption = "Each line joins the inner score that selected a winner to that winner's outer score."
     caption += f" {len(drawn)} of the {len(table):,} are drawn." * (len(drawn) < len(table))
@@ -90,8 +93,7 @@ def _by_repeat(found: Gap, table: pd.DataFrame) -> Chart:
     means = found.by_repeat
     repeated = len(means) > 1
 
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+    def draw(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
         x = (marks.side_by_side(table) if repeated else table["fold"]).to_numpy()
         colours = np.where(table["gap"] > 0, ORANGE, BLUE)
@@ -104,7 +106,6 @@ def _by_repeat(found: Gap, table: pd.DataFrame) -> Chart:
         marks.whole_ticks(axes, table["repeat" if repeated else "fold"].max() + 1)
         axes.set_xlabel("Outer repeat" if repeated else "Outer fold")
         axes.set_ylabel(f"Gap in {marks.label(found.metric.label)}")
-        marks.legend_above(figure)
 
     caption = "The gap of every outer split. Above zero, the winner did worse outside."
     if len(table) > 1:
@@ -114,11 +115,8 @@ def _by_repeat(found: Gap, table: pd.DataFrame) -> Chart:
     return Chart("gaps", caption, own, draw)
 
 
-def _split(found: Gap, splits: pd.DataFrame) -> Chart:
-    means = splits.dropna()[["common", "winners_excess"]].mean()
-
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+def _split(found: Gap, means: pd.Series) -> Chart:
+    def draw(axes: Axes) -> None:
         bars = axes.barh([0, 1], means, 0.6, color=[GREY, ORANGE])
         axes.bar_label(bars, [_signed(mean, found) for mean in means], padding=3)
         axes.axvline(0, color=marks.INK, linewidth=0.8)
@@ -134,3 +132,6 @@ def _split(found: Gap, splits: pd.DataFrame) -> Chart:
     )
     table = means.rename_axis("part").reset_index(name="gap")
     return Chart("gap_split", caption, table, draw, marks.rows_high(3))
+
+
+ANALYSIS = Analysis(extras=[GapSplit], lines=lines, sections=sections)

@@ -1,0 +1,106 @@
+"""The report's section on calibration and net benefit."""
+
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+
+from nestfold.analyses.base import Analysis
+from nestfold.analyses.calibration.probabilities import (
+    Calibration,
+    calibration,
+    calibration_words,
+    why_no_calibration,
+)
+from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, marks
+from nestfold.drawing.parts import first_rows
+from nestfold.errors import spell
+from nestfold.results.record import Record
+
+_HEADINGS = {"label": "Class", "n": "Cases"}
+_BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise
+_CLASSES = 6
+_REPEATS = 20
+
+
+def sections(result: Record) -> list[Section]:
+    if not result.info.classes:
+        return []
+    if obstacle := why_no_calibration(result):
+        return [Section("Calibration", [" ".join(map(spell, obstacle))])]
+    voters = result.info.n_groups if result.info.per_group else None
+    cases = voters or len(result.predictions) // result.outer.n_repeats
+    found = calibration(result, bins=min(10, max(3, cases // _BIN_SIZE)))
+    idle = [name for name in ("certain_but_wrong", "undefined") if not found.table[name].any()]
+    table = found.table.drop(columns=idle).astype({"label": str})
+    words = [
+        *calibration_words(found),
+        "Net benefit counts true positives per case, less false positives weighted by the odds of "
+        "the threshold. The model helps at thresholds where it lies above both treating all and "
+        "treating none. Both figures assume that the classes are as common in these data as where "
+        "the model will be used.",
+    ]
+    methods = (
+        "Calibration slope and intercept were estimated from the outer predictions of each repeat "
+        "by unpenalised logistic regression on their logits, and net benefit by decision curves."
+    )
+    charts = [_calibration_curve(found), *_decision_curves(found)]
+    tables = first_rows("Calibration in each repeat", table, _HEADINGS)
+    return [Section("Calibration and net benefit", words, charts, tables, methods)]
+
+
+def _calibration_curve(found: Calibration) -> Chart:
+    classes = list(found.curve.groupby("label", sort=False))
+    repeats = found.curve["repeat"].unique()
+
+    def draw(axes: Axes) -> None:
+        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="Ideal")
+        opacity = 1 if len(repeats) == 1 else 0.6 * marks.faint(len(repeats[:_REPEATS]))
+        for (label, own), colour, marker in zip(
+            classes[:_CLASSES], cycle(marks.PALETTE), cycle("os^Dvp")
+        ):
+            style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1}
+            axes.plot([], [], label=f"Class {marks.label(label, 16)}", **style)
+            for _, bins in own[own["repeat"].isin(repeats[:_REPEATS])].groupby("repeat"):
+                axes.plot(bins["predicted"], bins["observed"], alpha=opacity, **style)
+        # With a rare class, the whole curve would lie in a corner.
+        highest = found.curve[["predicted", "observed"]].to_numpy().max()
+        end = 1 if highest > 0.5 else max(0.05, 1.1 * highest)
+        limits = -0.03 * end, 1.03 * end
+        axes.set(xlabel="Predicted probability", ylabel="Observed proportion")
+        axes.set(xlim=limits, ylim=limits, aspect="equal")
+
+    caption = "Held-out probabilities against what happened, in bins of about equal size."
+    if len(repeats) > 1:
+        caption += f" Each line is a repeat.{marks.first_drawn(_REPEATS, len(repeats))}"
+    if len(classes) > _CLASSES:
+        caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn."
+    return Chart("calibration", caption, found.curve, draw, 4.2)
+
+
+def _decision_curves(found: Calibration) -> list[Chart]:
+    classes = list(found.decision_curve.groupby("label", sort=False))
+    return [
+        _decision_curve(f"decision_curve_{place}" if len(classes) > 1 else "decision_curve", *entry)
+        for place, entry in enumerate(classes[:_CLASSES])
+    ]
+
+
+def _decision_curve(name: str, label: Any, table: pd.DataFrame) -> Chart:
+    means = table.groupby("threshold")[["net_benefit", "treat_all"]].mean()
+
+    def draw(axes: Axes) -> None:
+        axes.plot(means["net_benefit"], color=BLUE, label="Model", zorder=3)
+        axes.plot(means["treat_all"], "--", color=ORANGE, linewidth=1.2, label="Treat all")
+        axes.axhline(0, color=GREY, linewidth=0.8, label="Treat none")
+        top = max(means.to_numpy().max(), 0.01)
+        axes.set(xlabel="Threshold probability", ylabel="Net benefit")
+        # Past the highest predicted risk nobody is treated, and there is nothing to see.
+        end = min(1, 0.1 + max(means.index[means["net_benefit"] != 0], default=1))
+        axes.set(xlim=(0, end), ylim=(-0.25 * top, 1.1 * top))
+
+    repeated = ", as the mean of the repeats" * (table["repeat"].nunique() > 1)
+    return Chart(name, f"Decision curve for treating class {label}{repeated}.", table, draw)
+
+
+ANALYSIS = Analysis(sections=sections)

@@ -1,0 +1,1 @@
+"""How well does the final model predict rows from elsewhere?"""

@@ -1,0 +1,67 @@
+"""The intervals in the summary and the report."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nestfold.analyses.base import Analysis
+from nestfold.analyses.intervals.description import (
+    METHODS,
+    Interval,
+    interval_headline,
+    interval_paragraphs,
+)
+from nestfold.analyses.intervals.estimation import FROM_EXTRAS, interval
+from nestfold.analyses.intervals.fits.bates import Bates
+from nestfold.analyses.intervals.fits.bbc import Bbc
+from nestfold.analyses.intervals.fits.conservative_z import ConservativeZ
+from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
+from nestfold.drawing.phrases import percent, span
+from nestfold.results.record import Record
+
+
+def lines(result: Record) -> Iterator[SummaryLine]:
+    for found in _intervals(result):
+        if METHODS[found.method].cross_check:
+            yield SummaryLine(Place.EXTRAS, "Cross-check", interval_headline(found))
+        else:
+            yield SummaryLine(Place.ESTIMATE, "Interval", interval_headline(found))
+
+
+def sections(result: Record) -> Iterator[Section]:
+    intervals = _intervals(result)
+    given = [found for found in intervals if not found.unavailable]
+    methods = (
+        f"{'As a cross-check, an' if METHODS[found.method].cross_check else 'An'} approximate "
+        f"{percent(found.level)} interval, {span(found.low, found.high)}, was obtained by "
+        f"{METHODS[found.method].source}, {found.details}."
+        + " It may be too narrow on these data."
+        * bool(found.warnings)
+        for found in given
+    )
+    words = [" ".join(interval_paragraphs(found)) for found in intervals]
+    charts = [_interval_chart(result, given)] if len(given) > 1 else []
+    yield Section("Uncertainty", words, charts, methods=" ".join(methods))
+
+
+def _intervals(result: Record) -> list[Interval]:
+    asked = [method for method in FROM_EXTRAS if method in result.table_names]
+    return [interval(result, method) for method in (None, *asked)]
+
+
+def _interval_chart(result: Record, given: list[Interval]) -> Chart:
+    rows = [(METHODS[one.method].title, one.centre, one.low, one.high) for one in given]
+    table = pd.DataFrame(rows, columns=["method", "centre", "low", "high"])
+
+    def draw(axes: Axes) -> None:
+        marks.mark_estimate(axes, result, upright=True)
+        axes.hlines(table.index, table["low"], table["high"], color=BLUE)
+        axes.plot(table["centre"], table.index, "o", color=BLUE)
+        marks.name_rows(axes, table["method"].tolist())
+        axes.set_xlabel(marks.label(result.info.metric.label))
+
+    caption = f"Each method's {percent(given[0].level)} interval, around its own centre."
+    return Chart("intervals", caption, table, draw, marks.rows_high(len(table) + 1))
+
+
+ANALYSIS = Analysis(extras=[Bates, Bbc, ConservativeZ], lines=lines, sections=sections)
