@@ -10,7 +10,6 @@ import pytest
 from sklearn.model_selection import KFold
 
 import nestfold as nf
-from nestfold.cli.remedies import in_command_terms
 from nestfold.presets import Shape, preset_family
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
@@ -126,16 +125,6 @@ def test_missing_files_and_too_many_classes(nestfold, save):
     assert "--target: This is missing" in nestfold("run cohort.csv").err
     assert "does not apply to a regression" in nestfold(f"run {COHORT} --models logistic").err
     assert "limit of 100 classes" in nestfold(f"run {COHORT} --task classification").err
-
-
-def test_remedies_leave_users_text_alone():
-    message = "The fold's column 'outer=4' is odd. Use outer=4, or aggregate=\"pooled\"."
-    assert in_command_terms(message).endswith(
-        "'outer=4' is odd. Use --outer 4, or --aggregate pooled."
-    )
-    assert in_command_terms(message, study_file=True).endswith(
-        'outer = 4, or aggregate = "pooled".'
-    )
 
 
 def test_time_with_an_embargo_and_a_window(nestfold, save):

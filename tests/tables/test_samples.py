@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from nestfold.errors import NestfoldError
 from nestfold.tables.new import read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
+from tests.tables.refusals import refused
 
 MATRIX = "gene\tabout\t07\t007\tS-3\nTP53\ta\t1.5\t2.5\t3.5\nMAX\tb\t4\tNA\t6\n"
 SAMPLES = "y;sample;age\ncase;S-3;30,5\ncontrol;07;41\ncase;007;52\ncase;S9;60\n"
@@ -52,5 +52,5 @@ def test_both_may_be_sheets_of_one_workbook(workbook):
     ],
 )
 def test_a_faulty_join_is_refused(read, save, matrix, samples, message):
-    with pytest.raises(NestfoldError, match=message):
+    with refused(message):
         read(matrix, samples=save(samples, "samples.csv"))

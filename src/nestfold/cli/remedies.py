@@ -55,10 +55,10 @@ _PATTERN = re.compile(
 )
 
 
-def in_command_terms(message: str, *, study_file: bool = False) -> str:
+def reworded(message: str, *, study_file: bool = False) -> str:
     """Reword `outer=4` as `--outer 4`, or for a study file as `outer = 4`."""
 
-    def reworded(match: re.Match[str]) -> str:
+    def one(match: re.Match[str]) -> str:
         name, value = match["name"], match["value"]
         if name is None:
             return _PHRASES.get(match[0], match[0])
@@ -70,4 +70,4 @@ def in_command_terms(message: str, *, study_file: bool = False) -> str:
         bare = value.strip("'\"")
         return f"--{flag} {bare if re.fullmatch(r'[-.a-zA-Z0-9_]+', bare) else value}"
 
-    return _PATTERN.sub(reworded, message)
+    return _PATTERN.sub(one, message)

@@ -8,10 +8,11 @@ from nestfold.api.evaluation import evaluate_design
 from nestfold.api.planning import plan_of
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.flags import StudyFlags
-from nestfold.cli.remedies import in_command_terms
+from nestfold.cli.remedies import reworded
 from nestfold.cli.results import present
+from nestfold.cli.spelling import in_command_terms
 from nestfold.cli.study.assembly import assemble
-from nestfold.cli.study.loading import is_study_file, load_study
+from nestfold.cli.study.loading import keys_in_force, load_study
 from nestfold.cli.training_table import remember_table, write_row_sources
 from nestfold.errors import NestfoldError
 
@@ -20,7 +21,7 @@ def run_study(source: Path, flags: StudyFlags) -> None:
     machine = flags.machine
     settings = load_study(source, flags.as_keys(), machine.allow)
     folder = settings.out and settings.out.expanduser()
-    with _in_users_terms(source), _resumable(folder):
+    with _in_users_terms(source, flags), _resumable(folder):
         study = assemble(settings)
         result = evaluate_design(
             study.study(),
@@ -42,7 +43,7 @@ def run_study(source: Path, flags: StudyFlags) -> None:
 def plan_study(source: Path, flags: StudyFlags) -> None:
     machine = flags.machine
     settings = load_study(source, flags.as_keys(), machine.allow)
-    with _in_users_terms(source):
+    with _in_users_terms(source, flags):
         study = assemble(settings)
         planned = plan_of(study.study(), settings.all_extras, settings.time_limit, settings.out)
     if machine.json:
@@ -54,12 +55,13 @@ def plan_study(source: Path, flags: StudyFlags) -> None:
 
 
 @contextmanager
-def _in_users_terms(source: Path) -> Iterator[None]:
+def _in_users_terms(source: Path, flags: StudyFlags) -> Iterator[None]:
     try:
         yield
     except NestfoldError as error:
+        keys = keys_in_force(source, flags.as_keys())
         raise NestfoldError(
-            in_command_terms(str(error), study_file=is_study_file(source))
+            reworded(in_command_terms(error.message, keys), study_file=bool(keys))
         ) from None
 
 
@@ -68,10 +70,7 @@ def _resumable(folder: Path | None) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as interrupt:
-        advice = "Nothing was kept. With --out FOLDER, a run can be resumed."
-        if folder:
-            advice = "Repeat the same command to resume."
-        # The library has a word of its own once there is a run directory.
-        notes = getattr(interrupt, "__notes__", [advice])
-        interrupt.__notes__ = [in_command_terms(note) for note in notes]
+        kept = f"Finished work is kept in {folder}. Repeat the same command to resume."
+        lost = "Nothing was kept. With --out FOLDER, a run can be resumed."
+        interrupt.__notes__ = [kept if folder else lost]
         raise

@@ -1,12 +1,12 @@
 """`nestfold init`: a study file to fill in."""
 
-import json
 import os
 from importlib import resources
 from pathlib import Path
 from string import Template
 
 from nestfold.cli.console import tell
+from nestfold.cli.spelling import as_toml
 from nestfold.errors import NestfoldError
 
 
@@ -20,8 +20,7 @@ def write_starter(path: Path, data: Path | None, target: str | None) -> None:
         table = Path(os.path.relpath(table.resolve(), path.parent.resolve()))
     values = {"data": table.as_posix(), "target": target or "outcome", "out": f"{path.stem}-run"}
     template = Template(resources.files("nestfold.cli").joinpath("starter.toml").read_text("utf-8"))
-    # JSON's strings are also TOML's.
-    text = template.substitute({k: json.dumps(v, ensure_ascii=False) for k, v in values.items()})
+    text = template.substitute({key: as_toml(value) for key, value in values.items()})
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as file:

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from nestfold.data import OutcomeType
 from nestfold.design.families import Family, grid
-from nestfold.errors import NestfoldError, suggest
+from nestfold.errors import NestfoldError, Option, suggest
 from nestfold.presets import flexible, linear, survival
 from nestfold.presets.preprocessing import preprocessing
 from nestfold.presets.recipe import Recipe
@@ -63,10 +63,10 @@ def preset_family(name: str, shape: Shape, keep: Sequence[Kept] = ()) -> Family:
     """A preset's pipeline and grid. `keep` gives the sizes of a univariate filter to try."""
     if shape.task not in PRESETS[name]:
         suitable = ", ".join(other for other, makers in PRESETS.items() if shape.task in makers)
-        hint = " For censored times, name the event column with --event." * ("cox" in name)
+        hint = (" For censored times, name the event column with ", Option("event"), ".")
         raise NestfoldError(
             f"The preset {name!r} does not apply to a {shape.task} target.",
-            f"Choose from {suitable}.{hint}",
+            (f"Choose from {suitable}.", hint if PRESETS[name].keys() == {"survival"} else ""),
         )
     steps, grids = preprocessing(shape.text), []
     simpler: dict[str, Any] = {}

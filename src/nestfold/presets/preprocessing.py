@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from nestfold.arrays import Estimator
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, Option
 
 # Scaling would blow up the indicator of a rarer category, so those share one.
 FEWEST_IN_CATEGORY = 3
@@ -43,6 +43,6 @@ def encoded_width(X: pd.DataFrame) -> int:
         raise NestfoldError(
             f"With a column for each category, the table would have {len(X):,} rows and "
             f"{width:,} columns, past the limit of {MOST_ENCODED_CELLS:,} cells.",
-            "Remove columns that have many categories with --drop.",
+            ("Remove columns that have many categories with ", Option("drop"), "."),
         )
     return int(width)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.errors import NestfoldError, require
+from nestfold.errors import NestfoldError, Option, require
 from nestfold.presets.recipe import Recipe, ladder, up_to
 from nestfold.presets.shape import Shape
 
@@ -20,7 +20,7 @@ def cox(shape: Shape) -> Recipe:
     if shape.width > MOST_COX_COLUMNS:
         raise NestfoldError(
             f"The preset 'cox' takes up to {MOST_COX_COLUMNS} columns, not {shape.width:,}.",
-            "Use coxnet, or keep fewer with --filter.",
+            ("Use coxnet, or keep fewer with ", Option("filter"), "."),
         )
     model = _library("linear_model").CoxPHSurvivalAnalysis()
     alphas = ladder(1 if shape.wide else 0.1, 30 * max(shape.rows, shape.width), (1,))

@@ -1,19 +1,20 @@
 """Find the table in a sheet: its header, its rows, and what surrounds them."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
 
-from nestfold.arrays import Array, Positions
-from nestfold.errors import NestfoldError
+from nestfold.arrays import Positions
+from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.missing import MISSING
 from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Column, RawTable, Sheet
-from nestfold.tables.text import as_text, folded, holds_any
+from nestfold.tables.text import as_text, first_repeat, folded, holds_any
 
 _SEARCHED_ROWS = 200
+_HEADER_ROW = Option("header_row")
 _SUMMARY = re.compile(
     r"((grand |sub[- ]?)?totals?|sum|mean|average|median|overall"
     r"|(zwischen)?summe|gesamt|mittelwert|moyenne|somme|totale|totaal|suma|promedio)( ?\(.*\))?:?"
@@ -24,53 +25,47 @@ _NOTE = re.compile(r"[*#†‡]|```|(notes?|source|abbreviations?)\b")
 _MADE_UP_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+")  # from pandas and from readr
 
 
-def find_table(
-    sheet: Sheet, header_row: int | None, wanted: Collection[str], notices: list[str]
-) -> RawTable:
-    """Cut the table out of a sheet. The `wanted` column names help to find the header."""
-    source, filled = sheet.source, sheet.cells != ""
-    rows = np.flatnonzero(filled.any(axis=1))
+def find_table(sheet: Sheet, reading: Reading) -> RawTable:
+    """Cut the table out of a sheet."""
+    source = sheet.source
+    rows = np.flatnonzero(sheet.filled.any(axis=1))
     if not len(rows):
         raise NestfoldError(f"{source.name} is empty.", "Export the table again.")
-    header = _find_header(sheet, filled, rows, header_row, wanted)
+    header = _find_header(sheet, rows, reading)
     names = [as_text(cell) for cell in sheet.cells[header]]
     below = rows[rows > header]
     repeats = _repeated_headers(sheet, header, below)
-    body = _without_footer(sheet, filled, header, np.setdiff1d(below, repeats))
+    body = _without_footer(sheet, header, np.setdiff1d(below, repeats))
     for what, skipped in {
         "above the column names": rows[rows < header],
         "repeating the column names": repeats,
         "as totals or notes below the table": np.setdiff1d(below, np.union1d(body, repeats)),
     }.items():
         if len(skipped):
-            notices.append(
-                f"Skipped {source.among(sheet.lines[skipped])} of {source.name}, {what}."
-            )
+            reading.tell(f"Skipped {source.among(sheet.lines[skipped])} of {source.name}, {what}.")
     if not len(body):
         raise NestfoldError(
             f"{source.name} has no rows below its column names.", "Export the table again."
         )
-    if _omits_corner(sheet, filled, header, body):
+    if _omits_corner(sheet, header, body):
         names = ["", *names[:-1]]
     else:
-        _check_widths(sheet, filled, header, body)
-    _check_subtotals(sheet, filled, body)
-    return _as_raw_table(sheet, names, filled[body].any(axis=0), header, body)
+        _check_widths(sheet, header, body)
+    _check_subtotals(sheet, body)
+    return _as_raw_table(sheet, names, header, body)
 
 
-def _find_header(
-    sheet: Sheet, filled: Array, rows: Positions, given: int | None, wanted: Collection[str]
-) -> int:
+def _find_header(sheet: Sheet, rows: Positions, reading: Reading) -> int:
     """The first well-filled row, unless a later row of words holds a wanted name."""
+    given, wanted = reading.options.header_row, reading.wanted
     line = given if sheet.header_line is None else sheet.header_line
     if line is not None:
         if line not in sheet.lines[rows]:
-            raise NestfoldError(
-                f"{sheet.source.at(line)} holds no column names.", "Correct --header-row."
-            )
+            remedy = ("Correct ", _HEADER_ROW, ".")
+            raise NestfoldError(f"{sheet.source.at(line)} holds no column names.", remedy)
         return int(np.searchsorted(sheet.lines, line))
     top = rows[:_SEARCHED_ROWS]
-    counts = filled[top].sum(axis=1)
+    counts = sheet.filled[top].sum(axis=1)
     full = top[counts > np.median(counts[counts > 1] if counts.max() > 1 else counts) / 2]
     if not holds_any(sheet.cells[full[0]], wanted):
         for row in full[1:]:
@@ -89,68 +84,68 @@ def _repeated_headers(sheet: Sheet, header: int, rows: Positions) -> Positions:
     return rows
 
 
-def _label(sheet: Sheet, filled: Array, row: int) -> str:
-    return folded(sheet.cells[row, filled[row].argmax()])
+def _label(sheet: Sheet, row: int) -> str:
+    return folded(sheet.cells[row, sheet.filled[row].argmax()])
 
 
-def _is_summary(sheet: Sheet, filled: Array, row: int, label: re.Pattern[str] = _SUMMARY) -> bool:
+def _is_summary(sheet: Sheet, row: int, label: re.Pattern[str] = _SUMMARY) -> bool:
     """Whether a row has such a label and then numbers. Beside words, 'total' is a category."""
-    return bool(label.fullmatch(_label(sheet, filled, row))) and all(
+    return bool(label.fullmatch(_label(sheet, row))) and all(
         is_number(cell) or not any(map(str.isalpha, cell)) or as_text(cell) in MISSING
-        for cell in sheet.cells[row, filled[row]][1:]
+        for cell in sheet.cells[row, sheet.filled[row]][1:]
     )
 
 
-def _is_note(sheet: Sheet, filled: Array, row: int, width: int, above: Collection[str]) -> bool:
-    label, size = _label(sheet, filled, row), filled[row].sum()
+def _is_note(sheet: Sheet, row: int, width: int, above: Collection[str]) -> bool:
+    label, size = _label(sheet, row), sheet.filled[row].sum()
     short = sheet.widths is not None and sheet.widths[row] < width
     if width == 1 or is_number(label):
         return False
-    if _NOTE.match(label) or not filled[row - 1].any():
+    if _NOTE.match(label) or not sheet.filled[row - 1].any():
         return bool(size == 1 or (size < width / 2 and (size == 2 or short)))
     # What looks like the values above it may be an empty row, or one that was cut off.
     word = width > 2 and not short and not any(map(str.isdigit, label))
     return bool(size == 1 and (word or len(label) > max(map(len, above)) + 3))
 
 
-def _without_footer(sheet: Sheet, filled: Array, header: int, body: Positions) -> Positions:
-    summarised = any(_is_summary(sheet, filled, row) for row in body[-10:])
+def _without_footer(sheet: Sheet, header: int, body: Positions) -> Positions:
+    summarised = any(_is_summary(sheet, row) for row in body[-10:])
     end = len(body)
     while end > max(1, len(body) - _SEARCHED_ROWS):
         row = body[end - 1]
-        above = set(map(folded, set(sheet.cells[body[: end - 1], filled[row].argmax()])))
-        if _label(sheet, filled, row) in above or not (
-            _is_summary(sheet, filled, row)
-            or (summarised and _is_summary(sheet, filled, row, _STATISTIC))
-            or _is_note(sheet, filled, row, filled[header].sum(), above)
+        above = set(map(folded, set(sheet.cells[body[: end - 1], sheet.filled[row].argmax()])))
+        if _label(sheet, row) in above or not (
+            _is_summary(sheet, row)
+            or (summarised and _is_summary(sheet, row, _STATISTIC))
+            or _is_note(sheet, row, sheet.filled[header].sum(), above)
         ):
             break
         end -= 1
     return body[:end]
 
 
-def _omits_corner(sheet: Sheet, filled: Array, header: int, body: Positions) -> bool:
+def _omits_corner(sheet: Sheet, header: int, body: Positions) -> bool:
     """Whether every row starts with a row name that has no field in the header."""
     if sheet.widths is None or not sheet.may_omit_corner:
         return False
     width = sheet.widths[header]
     return bool(
         (sheet.widths[body] == width + 1).all()
-        and filled[body, width].any()
+        and sheet.filled[body, width].any()
         and len(set(sheet.cells[body, 0])) == len(body)
     )
 
 
-def _check_widths(sheet: Sheet, filled: Array, header: int, body: Positions) -> None:
+def _check_widths(sheet: Sheet, header: int, body: Positions) -> None:
     if sheet.widths is None:
         return
     widths, stated = sheet.widths[body], sheet.widths[header]
-    named = np.flatnonzero(filled[header])[-1] + 1
+    named = np.flatnonzero(sheet.filled[header])[-1] + 1
     # Every row may end in a spare separator, but one row alone with it has slipped.
     longest = max(stated, np.bincount(widths).argmax())
-    wrong = (widths < named) | (widths > longest) | filled[body, stated:].any(axis=1)
+    wrong = (widths < named) | (widths > longest) | sheet.filled[body, stated:].any(axis=1)
     if wrong.any():
-        row = body[wrong.argmax()]
+        row, options = body[wrong.argmax()], (Option("separator"), " or ", _HEADER_ROW)
         remedy = (
             "Complete the line or delete it. If it is the last, the file may have been cut short."
             if sheet.widths[row] < named
@@ -160,42 +155,43 @@ def _check_widths(sheet: Sheet, filled: Array, header: int, body: Positions) -> 
             f"{sheet.source.at(sheet.lines[row])}, which starts with "
             f"{as_text(sheet.cells[row, 0])[:40]!r}, has {sheet.widths[row]:,} fields, "
             f"but the header on line {sheet.lines[header]} has {stated:,}.",
-            f"{remedy} If the layout was misjudged, give --separator or --header-row.",
+            (f"{remedy} If the layout was misjudged, give ", options, "."),
         )
 
 
-def _check_subtotals(sheet: Sheet, filled: Array, body: Positions) -> None:
+def _check_subtotals(sheet: Sheet, body: Positions) -> None:
     """Refuse a summary among the rows, known by a gap where every true row has a value."""
-    labels = map(folded, sheet.cells[body, filled[body].argmax(axis=1)])
+    labels = map(folded, sheet.cells[body, sheet.filled[body].argmax(axis=1)])
     suspect = np.array([bool(_SUMMARY.fullmatch(label)) for label in labels])
-    suspect[suspect] = [_is_summary(sheet, filled, row) for row in body[suspect]]
+    suspect[suspect] = [_is_summary(sheet, row) for row in body[suspect]]
     if suspect.all():
         return
-    always = filled[body[~suspect]].all(axis=0)
+    always = sheet.filled[body[~suspect]].all(axis=0)
     for row in body[suspect]:
-        label = _label(sheet, filled, row)
-        if (always & ~filled[row]).any() or "subtotal" in label:
+        label = _label(sheet, row)
+        if (always & ~sheet.filled[row]).any() or "subtotal" in label:
             raise NestfoldError(
                 f"{sheet.source.at(sheet.lines[row])} looks like a summary ({label!r}), not data.",
                 "Delete such rows. If it is a category, move its column to the right.",
             )
 
 
-def _as_raw_table(
-    sheet: Sheet, names: list[str], used: Array, header: int, body: Positions
-) -> RawTable:
+def _as_raw_table(sheet: Sheet, names: list[str], header: int, body: Positions) -> RawTable:
     source, cells, lines = sheet.source, sheet.cells[body].T, sheet.lines[body]
+    used = np.asarray(sheet.filled[body].any(axis=0))
     names = ["" if _MADE_UP_NAME.fullmatch(name) else name for name in names]
     unnamed = {i: f"column {i + 1}" for i, name in enumerate(names) if not name and used[i]}
     kept = {i: name or unnamed[i] for i, name in enumerate(names) if name or used[i]}
-    place = f"{source.unit} {sheet.lines[header]}"
-    hint = f"If the names are not on {place}, give --header-row." if sheet.lines[header] else ""
-    for name, times in Counter(kept.values()).most_common(1):
-        if times > 1:
-            first, second = [i + 1 for i in kept if kept[i] == name][:2]
-            raise NestfoldError(
-                f"Columns {first} and {second} of {source.name} are both named {name!r}.",
-                f"Rename or delete one. {hint}".strip(),
-            )
+    line = sheet.lines[header]
+    hint = (
+        (f" If the names are not on {source.unit} {line}, give ", _HEADER_ROW, ".") if line else ""
+    )
+    if twice := first_repeat(kept.values()):
+        first, second = (list(kept)[place] for place in twice)
+        raise NestfoldError(
+            f"Columns {first + 1} and {second + 1} of {source.name} are both named "
+            f"{kept[first]!r}.",
+            ("Rename or delete one.", hint),
+        )
     columns = {name: Column(name, cells[i], source, lines) for i, name in kept.items()}
     return RawTable(source, columns, lines, tuple(unnamed.values()), hint)

@@ -1,6 +1,6 @@
 """How large a table may be."""
 
-from nestfold.errors import NestfoldError
+from nestfold.errors import Message, NestfoldError
 
 LIMITS = {
     "bytes": 1_000_000_000,
@@ -10,14 +10,10 @@ LIMITS = {
     "categories": 2_000,
     "categories in all": 500_000,
 }
+_LESS = "Save only the rows and columns that the study needs."
 
 
-def check_limit(
-    subject: str,
-    count: int,
-    unit: str,
-    remedy: str = "Save only the rows and columns that the study needs.",
-) -> None:
+def check_limit(subject: str, count: int, unit: str, remedy: Message = _LESS) -> None:
     """Refuse a count that is past the limit for its unit."""
     if count > LIMITS[unit]:
         raise NestfoldError(f"{subject} is past the limit of {LIMITS[unit]:,} {unit}.", remedy)

@@ -1,36 +1,32 @@
 """From a path to named columns of cells, whatever the file's form."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from nestfold.errors import Option
 from nestfold.tables.cells.missing import blank_markers
 from nestfold.tables.formats import read_sheet
 from nestfold.tables.layout import find_table
-from nestfold.tables.options import ReadOptions
+from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.raw import RawTable
 from nestfold.tables.samples import join_samples
 
 
-def load_raw_table(
-    path: str | Path, options: ReadOptions, wanted: Collection[str], notices: list[str]
-) -> RawTable:
-    """Load a table that is expected to hold some of the `wanted` columns."""
+def load_raw_table(path: str | Path, reading: Reading) -> RawTable:
+    """Load a table, joined to its sample sheet if it has one."""
+    options = reading.options
     if options.samples is None:
-        raw = _load(path, options, wanted, notices)
+        raw = _load(path, reading)
         if options.id is not None:
-            raw = replace(raw, id=raw.resolve(options.id, "--id"))
+            raw = replace(raw, id=raw.resolve(options.id, Option("id")))
     else:
         # The options on layout describe the matrix: the two files seldom share a maker.
         own = ReadOptions(sheet=options.samples_sheet, encoding=options.encoding)
-        samples = _load(options.samples, own, [options.id] if options.id else wanted, notices)
-        matrix = _load(path, options, (), notices)
-        raw = join_samples(matrix, samples, options.id, notices)
-    return blank_markers(raw, options.missing, notices)
+        wanted = [options.id] if options.id else reading.wanted
+        samples = _load(options.samples, replace(reading, options=own, wanted=wanted))
+        raw = join_samples(_load(path, replace(reading, wanted=())), samples, reading)
+    return blank_markers(raw, reading)
 
 
-def _load(
-    path: str | Path, options: ReadOptions, wanted: Collection[str], notices: list[str]
-) -> RawTable:
-    sheet = read_sheet(Path(path), options, wanted, notices)
-    return find_table(sheet, options.header_row, wanted, notices)
+def _load(path: str | Path, reading: Reading) -> RawTable:
+    return find_table(read_sheet(Path(path), reading), reading)

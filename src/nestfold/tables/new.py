@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array
-from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells.dates import as_days, read_dates
+from nestfold.errors import Message, NestfoldError, Option, listing
+from nestfold.tables.cells.dates import read_days
 from nestfold.tables.cells.labels import match_labels
 from nestfold.tables.cells.missing import MISSING
 from nestfold.tables.cells.numbers import NumberReader
 from nestfold.tables.loading import load_raw_table
-from nestfold.tables.options import ReadOptions
-from nestfold.tables.raw import Column, RawTable
-from nestfold.tables.roles import Roles, numeric_roles, read_roles, whole_if_possible
-from nestfold.tables.table import NewTable, Schema, Table, as_frame
+from nestfold.tables.options import Reading, ReadOptions
+from nestfold.tables.raw import RawTable
+from nestfold.tables.roles import Roles, numeric_roles, read_roles
+from nestfold.tables.table import NewTable, Schema, Table, as_frame, as_target
 from nestfold.tables.text import Names
 from nestfold.wording import counted
 
@@ -30,10 +30,11 @@ def read_new_table(
     A role whose column is absent or empty is None. A missing value of a role is NaN (NaT
     among dates), and so is the target of a row whose event is missing.
     """
-    options, notices = options or ReadOptions(), list[str]()
+    options = options or ReadOptions()
     markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
     predictors = [entry["name"] for entry in schema["predictors"]]
-    raw = load_raw_table(path, replace(options, missing=markers), predictors, notices)
+    reading = Reading(replace(options, missing=markers), predictors)
+    raw = load_raw_table(path, reading)
     if raw.id is None and schema["id"] is not None:
         raw = replace(raw, id=raw.names.find(schema["id"]))
     found = _find_predictors(raw, predictors)
@@ -42,43 +43,45 @@ def read_new_table(
     if "target" in named:
         entries[named["target"]] = schema["target"]
     if "event" in named:
-        raw = _blank_unknown_outcomes(raw, named)
+        unknown = [text in MISSING for text in raw.columns[named["event"]].texts]
+        for name, cell in {named["target"]: "", named["event"]: "0"}.items():
+            raw.columns[name] = raw.columns[name].overwritten(unknown, cell)
 
     numeric = [raw.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
     lenient = [*schema["numeric"], *options.numeric]
-    values: dict[str, Array] = NumberReader(options.decimal, notices).read(
+    values: dict[str, Array] = NumberReader(reading).read(
         numeric + numeric_roles(raw, named),
         lenient={match for name in lenient if (match := raw.names.find(name))},
     )
     for name, entry in entries.items():
         column = raw.columns[name]
         if entry["kind"] == "date":
-            values[name] = as_days(read_dates(column, options.date_order, notices))
+            values[name] = read_days(column, reading)
         elif entry["kind"] == "text":
-            values[name] = match_labels(column, set(entry["labels"]), options.ignore_case, notices)
+            values[name] = match_labels(column, set(entry["labels"]), reading)
 
-    y = values[named["target"]] if "target" in named else None
+    y = as_target(values[named["target"]]) if "target" in named else None
     outcome = "without" if y is None else "with"
     columns = f"both {roles.target!r} and {roles.event!r}" if roles.event else repr(roles.target)
-    notices.insert(0, f"Read {counted(len(raw.lines), 'row')}, {outcome} {columns}.")
+    reading.notices.insert(0, f"Read {counted(len(raw.lines), 'row')}, {outcome} {columns}.")
     X = as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)})
     if gaps := int(X.isna().to_numpy().sum()):
-        notices.append(f"The predictors have {counted(gaps, 'missing value')}.")
+        reading.tell(f"The predictors have {counted(gaps, 'missing value')}.")
     if len(X) > 1 and len(empty := X.columns[X.isna().all()]):
-        notices.append(f"No row has a value for {listing(empty)}.")
+        reading.tell(f"No row has a value for {listing(empty)}.")
     if strange := [e["name"] for e in schema["predictors"] if _out_of_range(e, X)]:
-        notices.append(
+        reading.tell(
             f"Warning: Most values of {listing(strange)} lie far outside those of training. "
             "Check that the units are the same."
         )
     return Table(
         X=X,
-        y=y if y is None or y.dtype == object else whole_if_possible(y),
-        **read_roles(raw, named, values, options, notices),
+        y=y,
+        **read_roles(raw, named, values, reading),
         roles=Roles(**{"target": roles.target, **named}, drop=()),
         lines=raw.lines,
         schema=schema,
-        notices=tuple(notices),
+        notices=tuple(reading.notices),
         names=Names(predictors, "the model"),
     )
 
@@ -104,9 +107,10 @@ def _find_predictors(raw: RawTable, predictors: list[str]) -> list[str]:
         if name is None or found.setdefault(name, predictor) != predictor:
             absent.append(predictor)
     if absent:
-        remedy = f"Add or rename the columns. {raw.hint}".strip()
+        remedy: Message = ("Add or rename the columns.", raw.hint)
         if absent[0] in next(iter(raw.columns.values())).texts:
-            remedy = "Its features are in rows. Give --samples, with a sheet that lists the ids."
+            give = ("Give ", Option("samples"), ", with a sheet that lists the ids.")
+            remedy = ("Its features are in rows. ", give)
         raise NestfoldError(
             f"{raw.source.name} lacks {counted(len(absent), 'predictor')} that the model needs: "
             f"{listing(absent)}.",
@@ -125,14 +129,3 @@ def _find_roles(raw: RawTable, roles: Roles, predictors: set[str]) -> dict[str, 
     if roles.event and not {"target", "event"} <= named.keys():
         return {role: name for role, name in named.items() if role not in ("target", "event")}
     return named
-
-
-def _blank_unknown_outcomes(raw: RawTable, named: dict[str, str]) -> RawTable:
-    unknown = [text in MISSING for text in raw.columns[named["event"]].texts]
-
-    def filled(role: str, cell: str) -> Column:
-        column = raw.columns[named[role]]
-        return replace(column, cells=np.where(unknown, cell, column.cells))
-
-    outcome = {named["target"]: filled("target", ""), named["event"]: filled("event", "0")}
-    return replace(raw, columns={**raw.columns, **outcome})

@@ -1,10 +1,11 @@
 """What a user can say about a table. This module loads no heavy library."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from nestfold.errors import NestfoldError, suggest
+from nestfold.errors import NestfoldError, Option, suggest
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
@@ -13,7 +14,7 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Settings that settle what a file leaves ambiguous. Most files need none."""
+    """Answers to what a file leaves ambiguous. Most files need none."""
 
     sheet: str | None = None
     """The sheet of a workbook, by name or by number from 1."""
@@ -43,19 +44,18 @@ class ReadOptions:
     """The sheet that holds the samples, where the sample sheet is in a workbook."""
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, *DECIMALS, *DECIMALS.values()):
-            raise NestfoldError(f"--decimal cannot be {self.decimal!r}.", "Use point or comma.")
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise NestfoldError(
-                f"--date-order cannot be {self.date_order!r}.", "Use dmy, mdy or ymd."
-            )
-        if self.header_row is not None and self.header_row < 1:
-            raise NestfoldError(f"--header-row cannot be {self.header_row}.", "Count from 1.")
         mark = self.separator_character
+        if self.decimal not in (None, *DECIMALS, *DECIMALS.values()):
+            raise _unusable("decimal", self.decimal, "Use point or comma.")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise _unusable("date_order", self.date_order, "Use dmy, mdy or ymd.")
+        if self.header_row is not None and self.header_row < 1:
+            raise _unusable("header_row", self.header_row, "Count from 1.")
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
-            raise NestfoldError(f"--separator cannot be {mark!r}.", suggest(mark, SEPARATORS))
+            raise _unusable("separator", mark, suggest(mark, SEPARATORS))
         if self.samples_sheet is not None and self.samples is None:
-            raise NestfoldError("--samples-sheet needs --samples.", "Name the workbook there.")
+            cause = (Option("samples_sheet"), " needs ", Option("samples"), ".")
+            raise NestfoldError(cause, "Name the workbook there.")
 
     @property
     def separator_character(self) -> str | None:
@@ -63,3 +63,19 @@ class ReadOptions:
         if self.separator is None:
             return None
         return {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
+
+
+def _unusable(option: str, value: object, remedy: str) -> NestfoldError:
+    return NestfoldError((Option(option), f" cannot be {value!r}."), remedy)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What every stage of reading one table is given, and what it has to tell the user."""
+
+    options: ReadOptions
+    wanted: Collection[str]  # column names, which help to find the sheet and the header
+    notices: list[str] = field(default_factory=list)
+
+    def tell(self, notice: str) -> None:
+        self.notices.append(notice)

@@ -3,7 +3,6 @@
 A cell is text, or a number where the file stores one. An empty cell is "".
 """
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from nestfold.arrays import Array, Positions
-from nestfold.errors import NestfoldError
+from nestfold.errors import Message, NestfoldError, Option
 from nestfold.tables.text import Names, as_text
 
 
@@ -45,6 +44,10 @@ class Sheet:
     header_line: int | None = None  # where the format fixes it
     may_omit_corner: bool = False  # R writes no name above its row names
 
+    @cached_property
+    def filled(self) -> Array:
+        return np.asarray(self.cells != "")
+
 
 @dataclass(frozen=True)
 class Column:
@@ -66,9 +69,8 @@ class Column:
         samples = None if self.samples is None else self.samples[rows]
         return Column(self.name, self.cells[rows], self.source, self.lines[rows], samples)
 
-    def flag(self, option: str) -> str:
-        """An option applied to this column, as it would be typed."""
-        return f"--{option} {shlex.quote(self.name)}"
+    def overwritten(self, rows: Array | list[bool], cell: str) -> "Column":
+        return replace(self, cells=np.where(rows, cell, self.cells))
 
     def describe(self, row: int) -> str:
         """Where a cell is and what it holds, to start a sentence with."""
@@ -77,9 +79,14 @@ class Column:
         heading = self.name if self.samples is None else self.samples[row]
         return f"{self.source.at(self.lines[row])} has {value} in column {heading!r}"
 
-    def fault(self, row: int | np.integer, problem: str, remedy: str) -> NestfoldError:
+    def fault(self, row: int, problem: str, remedy: Message) -> NestfoldError:
         """An error about one cell."""
-        return NestfoldError(f"{self.describe(int(row))}, {problem}.", remedy)
+        return NestfoldError(f"{self.describe(row)}, {problem}.", remedy)
+
+    def refuse(self, wrong: Array | list[bool], problem: str, remedy: Message) -> None:
+        """Raise that error about the first cell that is wrong, if any is."""
+        if np.any(wrong):
+            raise self.fault(int(np.argmax(wrong)), problem, remedy)
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ class RawTable:
     columns: dict[str, Column]
     lines: Positions
     unnamed: tuple[str, ...] = ()  # the names made up for columns that had none
-    hint: str = ""  # what to try if a column seems to be absent
+    hint: Message = ""  # what to try if a column seems to be absent, to follow a sentence
     id: str | None = None
 
     @cached_property
@@ -98,9 +105,9 @@ class RawTable:
         """The column names, for look-up."""
         return Names(self.columns, self.source.name)
 
-    def resolve(self, typed: str, flag: str = "") -> str:
+    def resolve(self, typed: str, option: Option | None = None) -> str:
         """The name of the column that the user meant."""
-        return self.names.resolve(typed, flag, self.hint)
+        return self.names.resolve(typed, option, self.hint)
 
     def take(self, rows: Array) -> "RawTable":
         """The same table with only some rows."""

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array, Floats
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.dates import looks_like_dates, read_dates
 from nestfold.tables.cells.labels import read_events, read_groups
-from nestfold.tables.options import ReadOptions
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Column, RawTable
+from nestfold.tables.text import first_repeat
 
 _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 
@@ -35,16 +36,16 @@ class Roles:
 
 def resolve_roles(raw: RawTable, roles: Roles) -> Roles:
     """The roles under the file's own names, each column with one role at most."""
-    named = {role: raw.resolve(name, f"--{role}") for role, name in roles.named().items()}
+    named = {role: raw.resolve(name, Option(role)) for role, name in roles.named().items()}
     typed = (part for name in roles.drop for part in _listed(raw, name))
-    drop = tuple(dict.fromkeys(raw.resolve(name, "--drop") for name in typed))
-    taken: dict[str, str] = {}
-    for role, name in [*named.items(), *(("drop", name) for name in drop)]:
-        if taken.setdefault(name, role) != role:
-            raise NestfoldError(
-                f"Column {name!r} is given to both --{taken[name]} and --{role}.",
-                "Give it one role. A column with a role is never a predictor.",
-            )
+    drop = tuple(dict.fromkeys(raw.resolve(name, Option("drop")) for name in typed))
+    given = [*named.items(), *(("drop", name) for name in drop)]
+    if twice := first_repeat(name for _, name in given):
+        (one, name), (other, _) = (given[place] for place in twice)
+        raise NestfoldError(
+            (f"Column {name!r} is given to both ", Option(one), " and ", Option(other), "."),
+            "Give it one role. A column with a role is never a predictor.",
+        )
     return Roles(**named, drop=drop)
 
 
@@ -61,21 +62,17 @@ def numeric_roles(raw: RawTable, named: dict[str, str]) -> list[Column]:
 
 
 def read_roles(
-    raw: RawTable,
-    named: dict[str, str],
-    numbers: dict[str, Floats],
-    options: ReadOptions,
-    notices: list[str],
+    raw: RawTable, named: dict[str, str], numbers: dict[str, Floats], reading: Reading
 ) -> dict[str, Any]:
     """Every role but the target, by its name in `Table`."""
     column = {role: raw.columns[name] for role, name in named.items()}
     found: dict[str, Any] = {}
     if "group" in named:
-        found["groups"] = read_groups(column["group"], options.ignore_case, notices)
+        found["groups"] = read_groups(column["group"], reading)
     if "event" in named:
         found["event"] = read_events(column["event"])
     if "time" in named:
-        found["time"] = _read_time(column["time"], numbers, options, notices)
+        found["time"] = _read_time(column["time"], numbers, reading)
     if "weight" in named:
         found["weight"] = numbers[named["weight"]]
         _refuse(column["weight"], found["weight"] < 0, "a weight of zero or more")
@@ -91,16 +88,13 @@ def check_complete(raw: RawTable, named: dict[str, str], found: dict[str, Any]) 
             _refuse(raw.columns[named[role]], pd.isna(found[key]), f"a {role}")
 
 
-def _read_time(
-    column: Column, numbers: dict[str, Floats], options: ReadOptions, notices: list[str]
-) -> Array:
+def _read_time(column: Column, numbers: dict[str, Floats], reading: Reading) -> Array:
     if column.name not in numbers:
-        return read_dates(column, options.date_order, notices)
+        return read_dates(column, reading)
     if all(map(_YEAR_LAST.fullmatch, column.texts)):
-        raise column.fault(
-            0, "which as a number would not sort by date", "Write dates as 2024-01-31."
-        )
-    notices.append(f"Read the times in {column.name!r} as plain numbers.")
+        problem = "which as a number would not sort by date"
+        raise column.fault(0, problem, "Write dates as 2024-01-31.")
+    reading.tell(f"Read the times in {column.name!r} as plain numbers.")
     return numbers[column.name]
 
 
@@ -110,14 +104,5 @@ def row_names(raw: RawTable) -> str | None:
     return first if first in raw.unnamed else None
 
 
-def whole_if_possible(values: Floats) -> Array:
-    """Whole numbers as integers, so that classes read as 0 and 1."""
-    whole = (values == np.round(values)).all() and (np.abs(values) < 2**53).all()
-    return values.astype(np.int64) if whole else values
-
-
 def _refuse(column: Column, wrong: Array, need: str) -> None:
-    if wrong.any():
-        raise column.fault(
-            wrong.argmax(), f"but every row needs {need}", "Correct it or delete the row."
-        )
+    column.refuse(wrong, f"but every row needs {need}", "Correct it or delete the row.")

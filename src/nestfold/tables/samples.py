@@ -6,21 +6,21 @@ from collections.abc import Collection
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import NestfoldError, Option, listing
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Column, RawTable
+from nestfold.tables.text import first_repeat
 from nestfold.wording import counted
 
 
-def join_samples(
-    matrix: RawTable, samples: RawTable, id: str | None, notices: list[str]
-) -> RawTable:
+def join_samples(matrix: RawTable, samples: RawTable, reading: Reading) -> RawTable:
     """A row per sample, in the sheet's order: its own columns, then the features."""
     features, *rest = matrix.columns.values()
     headings = dict.fromkeys(column.name for column in rest)
-    ids = samples.columns[samples.resolve(id, "--id")] if id else _find_ids(samples, headings)
+    ids = _find_ids(samples, headings, reading.options.id)
     _check_unique(ids, "sample")
     _check_unique(features, "feature")
-    found = _match(ids, headings, matrix.source.name, notices)
+    found = _match(ids, headings, matrix.source.name, reading)
     samples = samples if found.all() else samples.take(found)
     order = np.array(ids.texts, dtype=object)[found]
     cells = np.column_stack([matrix.columns[sample].cells for sample in order])
@@ -30,40 +30,37 @@ def join_samples(
             raise features.fault(row, f"which is also a column of {ids.source.name}", "Rename one.")
         lines = np.full(len(order), matrix.lines[row])
         columns[name] = Column(name, cells[row], matrix.source, lines, order)
-    notices.append(
+    reading.tell(
         f"Joined {counted(len(cells), 'feature')} of {matrix.source.name} to "
         f"{counted(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
     )
     return RawTable(samples.source, columns, samples.lines, samples.unnamed, id=ids.name)
 
 
-def _find_ids(samples: RawTable, headings: Collection[str]) -> Column:
-    """The column that names the most samples of the matrix."""
+def _find_ids(samples: RawTable, headings: Collection[str], typed: str | None) -> Column:
+    """The column that was asked for, or else the one that names the most samples of the matrix."""
+    if typed:
+        return samples.columns[samples.resolve(typed, Option("id"))]
     columns = list(samples.columns.values())
     shared = [len(set(column.texts).intersection(headings)) for column in columns]
     best = [column for column, n in zip(columns, shared, strict=True) if n == max(shared)]
     if max(shared) and any(column.texts != best[0].texts for column in best):
         raise NestfoldError(
             f"Any of {listing(column.name for column in best)} could name the samples.",
-            "Choose one with --id.",
+            ("Choose one with ", Option("id"), "."),
         )
     return best[0]
 
 
 def _check_unique(column: Column, noun: str) -> None:
-    first: dict[str, int] = {}
-    for row, name in enumerate(column.texts):
-        if not name:
-            raise column.fault(row, f"where a {noun} should be named", "Name it or delete the row.")
-        if first.setdefault(name, row) != row:
-            raise column.fault(
-                row,
-                f"as does {column.source.among([column.lines[first[name]]])}",
-                f"Give each {noun} one row and a name of its own.",
-            )
+    empty = [not name for name in column.texts]
+    column.refuse(empty, f"where a {noun} should be named", "Name it or delete the row.")
+    if twice := first_repeat(column.texts):
+        problem = f"as does {column.source.among([column.lines[twice[0]]])}"
+        raise column.fault(twice[1], problem, f"Give each {noun} one row and a name of its own.")
 
 
-def _match(ids: Column, headings: Collection[str], matrix: str, notices: list[str]) -> Array:
+def _match(ids: Column, headings: Collection[str], matrix: str, reading: Reading) -> Array:
     """Which samples the matrix has. Names that nearly agree are a fault, not an absence."""
     absent = [name for name in ids.texts if name not in headings]
     listed = set(ids.texts)
@@ -75,17 +72,18 @@ def _match(ids: Column, headings: Collection[str], matrix: str, notices: list[st
                 ids.texts.index(name), f"but {matrix} has {other!r}", "Write them alike in both."
             )
     if len(absent) == len(ids.texts):
+        remedy = ("Name the column of sample ids with ", Option("id"), ".")
         raise NestfoldError(
             f"No sample in column {ids.name!r} of {ids.source.name} ({listing(absent, 3)}) "
             f"heads a column of {matrix} ({listing(spare, 3)}).",
-            "Name the column of sample ids with --id. The matrix needs a column per sample.",
+            (remedy, " The matrix needs a column per sample."),
         )
     if absent:
-        notices.append(
+        reading.tell(
             f"Dropped {counted(len(absent), 'sample')} not in {matrix}: {listing(absent)}."
         )
     if spare:
-        notices.append(f"Set aside columns of {matrix} that are no sample: {listing(spare)}.")
+        reading.tell(f"Set aside columns of {matrix} that are no sample: {listing(spare)}.")
     return np.array([name in headings for name in ids.texts])
 
 

@@ -10,8 +10,9 @@ from nestfold.errors import NestfoldError
 from nestfold.tables.cells.missing import MISSING, without_zero_fraction
 from nestfold.tables.cells.numbers import NumberReader
 from nestfold.tables.loading import load_raw_table
-from nestfold.tables.options import ReadOptions
-from nestfold.tables.raw import Column, RawTable
+from nestfold.tables.options import Reading, ReadOptions
+from nestfold.tables.raw import RawTable
+from nestfold.tables.text import first_repeat
 from nestfold.wording import counted
 
 
@@ -29,45 +30,44 @@ class Scores:
 
 def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
     """Read the columns inner and outer, and repeat and fold where the file has them."""
-    options, notices = options or ReadOptions(), list[str]()
-    raw = load_raw_table(path, options, ["inner", "outer"], notices)
-    pair = [raw.columns[raw.resolve(name)] for name in ("inner", "outer")]
-    inner, outer = NumberReader(options.decimal, notices).read(pair).values()
+    reading = Reading(options or ReadOptions(), ["inner", "outer"])
+    raw = load_raw_table(path, reading)
+    pair = [raw.columns[raw.resolve(name)] for name in reading.wanted]
+    inner, outer = NumberReader(reading).read(pair).values()
     for column, values in zip(pair, (inner, outer), strict=True):
-        if np.isnan(values).any():
-            raise column.fault(
-                np.isnan(values).argmax(),
-                "but every split needs both an inner and an outer score",
-                "Fill it in. Leaving out a split that failed would bias the gap.",
-            )
+        column.refuse(
+            np.isnan(values),
+            "but every split needs both an inner and an outer score",
+            "Fill it in. Leaving out a split that failed would bias the gap.",
+        )
     repeat, fold = (_read_key(raw, name) for name in ("repeat", "fold"))
     if fold is not None:
         _check_splits(raw, repeat, fold)
-    notices.insert(0, f"Read {counted(len(inner), 'pair')} of scores from {raw.source.name}.")
-    return Scores(inner, outer, repeat, fold, raw.lines, tuple(notices))
+    summary = f"Read {counted(len(inner), 'pair')} of scores from {raw.source.name}."
+    return Scores(inner, outer, repeat, fold, raw.lines, (summary, *reading.notices))
 
 
 def _read_key(raw: RawTable, name: str) -> Array | None:
     found = raw.names.find(name)
     if found is None:
         return None
-    column: Column = raw.columns[found]
+    column = raw.columns[found]
     keys = [without_zero_fraction(text) for text in column.texts]
-    for row, key in enumerate(keys):
-        if key in MISSING:
-            raise column.fault(row, f"but every row needs its {name}", "Fill it in.")
+    column.refuse(
+        [key in MISSING for key in keys], f"but every row needs its {name}", "Fill it in."
+    )
     if all(key.isdecimal() and len(key) < 18 for key in keys):
         return np.array([int(key) for key in keys])
     return np.array(keys, dtype=object)
 
 
 def _check_splits(raw: RawTable, repeat: Array | None, fold: Array) -> None:
-    first: dict[str, int] = {}
-    for row, line in enumerate(raw.lines):
-        split = f"fold {fold[row]}" + ("" if repeat is None else f" of repeat {repeat[row]}")
-        if first.setdefault(split, line) != line:
-            raise NestfoldError(
-                f"{raw.source.at(line)} gives {split} again, "
-                f"after {raw.source.among([first[split]])}.",
-                "Keep one row for each split, and tell repeats apart in a column named repeat.",
-            )
+    splits = [f"fold {one}" for one in fold]
+    if repeat is not None:
+        splits = [f"{split} of repeat {one}" for split, one in zip(splits, repeat, strict=True)]
+    if twice := first_repeat(splits):
+        raise NestfoldError(
+            f"{raw.source.at(raw.lines[twice[1]])} gives {splits[twice[1]]} again, "
+            f"after {raw.source.among([raw.lines[twice[0]]])}.",
+            "Keep one row for each split, and tell repeats apart in a column named repeat.",
+        )

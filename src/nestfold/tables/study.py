@@ -1,14 +1,16 @@
 """Read the table of a study, deciding the kind of each column."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nestfold.arrays import Array, Floats
-from nestfold.errors import NestfoldError, listing
-from nestfold.tables.cells.dates import as_days, looks_like_dates, read_dates
+from nestfold.errors import NestfoldError, Option, listing
+from nestfold.tables.cells.dates import looks_like_dates, read_days
 from nestfold.tables.cells.labels import read_labels
 from nestfold.tables.cells.missing import (
     MISSING,
@@ -20,7 +22,7 @@ from nestfold.tables.cells.numbers import NumberReader
 from nestfold.tables.cells.numerals import is_number
 from nestfold.tables.limits import check_limit
 from nestfold.tables.loading import load_raw_table
-from nestfold.tables.options import ReadOptions
+from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.raw import Column, RawTable
 from nestfold.tables.roles import (
     Roles,
@@ -29,65 +31,59 @@ from nestfold.tables.roles import (
     read_roles,
     resolve_roles,
     row_names,
-    whole_if_possible,
 )
-from nestfold.tables.table import StudyTable, Table, as_frame
+from nestfold.tables.table import Kind, StudyTable, Table, as_frame, as_target
 from nestfold.wording import counted
+
+_CATEGORICAL, _NUMERIC = Option("categorical"), Option("numeric")
 
 
 def read_study_table(
     path: str | Path, roles: Roles, options: ReadOptions | None = None
 ) -> StudyTable:
     """Read a table as people save them. Columns without a role become predictors."""
-    options, notices = options or ReadOptions(), list[str]()
-    raw = load_raw_table(path, options, [roles.target], notices)
-    return _StudyReader(raw, resolve_roles(raw, roles), options, notices).read()
+    reading = Reading(options or ReadOptions(), [roles.target])
+    return _StudyReader(load_raw_table(path, reading), roles, reading).read()
 
 
 class _StudyReader:
-    def __init__(
-        self, raw: RawTable, roles: Roles, options: ReadOptions, notices: list[str]
-    ) -> None:
-        self.raw, self.roles, self.options, self.notices = raw, roles, options, notices
-        self.n_without_target = 0
-        self.numbers = NumberReader(options.decimal, notices)
-        self.categorical = {raw.resolve(name, "--categorical") for name in options.categorical}
-        self.numeric = {raw.resolve(name, "--numeric") for name in options.numeric}
-        if both := self.categorical & self.numeric:
-            raise NestfoldError(
-                f"{listing(sorted(both))} cannot be both --categorical and --numeric.",
-                "Choose one.",
-            )
+    def __init__(self, raw: RawTable, roles: Roles, reading: Reading) -> None:
+        self.raw, self.roles, self.reading = raw, resolve_roles(raw, roles), reading
+        self.numbers = NumberReader(reading)
+        self.categorical = {raw.resolve(name, _CATEGORICAL) for name in reading.options.categorical}
+        self.numeric = {raw.resolve(name, _NUMERIC) for name in reading.options.numeric}
+        if both := sorted(self.categorical & self.numeric):
+            cause = (f"{listing(both)} cannot be both ", _CATEGORICAL, " and ", _NUMERIC, ".")
+            raise NestfoldError(cause, "Choose one.")
 
     def read(self) -> StudyTable:
-        target, named = self.roles.target, self.roles.named()
+        target, named, n_read = self.roles.target, self.roles.named(), len(self.raw.lines)
         target_kind = self._drop_rows_without_outcome()
         kinds = self._choose_predictors()
         values = self._convert({target: target_kind, **kinds})
         self._check_totals([v for v in values.values() if v.dtype != object])
-        found = read_roles(self.raw, named, values, self.options, self.notices)
+        found = read_roles(self.raw, named, values, self.reading)
         check_complete(self.raw, named, found)
         X = as_frame({name: values[name] for name in kinds})
-        self._summarise(kinds, empty=int(X.isna().to_numpy().sum()))
         return Table(
             X=X,
-            y=values[target] if target_kind == "text" else whole_if_possible(values[target]),
+            y=as_target(values[target]),
             **found,
             roles=self.roles,
             lines=self.raw.lines,
             schema={
                 "predictors": self._describe(kinds, values),
                 "target": self._describe({target: target_kind}, values)[0],
-                "missing": list(self.options.missing),
+                "missing": list(self.reading.options.missing),
                 "numeric": sorted(self.numeric),
                 "id": self.raw.id,
             },
-            notices=tuple(self.notices),
-            n_without_target=self.n_without_target,
+            notices=(*self._summary(kinds, X), *self.reading.notices),
+            n_without_target=n_read - len(X),
             names=self.raw.names,
         )
 
-    def _kind(self, column: Column, numbers: NumberReader) -> str:
+    def _kind(self, column: Column, numbers: NumberReader) -> Kind:
         if column.name in self.categorical:
             return "text"
         if column.name in self.numeric:
@@ -96,11 +92,13 @@ class _StudyReader:
             return "number"
         return "date" if looks_like_dates(column) else "text"
 
-    def _drop_rows_without_outcome(self) -> str:
+    def _drop_rows_without_outcome(self) -> Kind:
         """Done first, so that what such rows hold cannot upset other columns."""
         target = self.raw.columns[self.roles.target]
-        probe = NumberReader(self.options.decimal, [])
-        kind = "number" if self.roles.event else self._kind(target, probe)
+        probe = NumberReader(
+            self.reading
+        )  # its own, since it remembers columns that are about to shrink
+        kind: Kind = "number" if self.roles.event else self._kind(target, probe)
         if kind == "date":
             raise NestfoldError(
                 f"The target {target.name!r} holds dates.", "Use a duration or a class."
@@ -120,10 +118,8 @@ class _StudyReader:
             raise NestfoldError(f"No row has a value for {what}.", "Check the choice of target.")
         if lacking.any():
             places = self.raw.source.among(self.raw.lines[lacking])
-            self.notices.append(
-                f"Dropped {counted(lacking.sum(), 'row')} with no {what}: {places}."
-            )
-            self.raw, self.n_without_target = self.raw.take(~lacking), int(lacking.sum())
+            self.reading.tell(f"Dropped {counted(lacking.sum(), 'row')} with no {what}: {places}.")
+            self.raw = self.raw.take(~lacking)
         return kind
 
     @cached_property
@@ -136,17 +132,18 @@ class _StudyReader:
         if column.name in self.categorical:
             return True
         if column.name == self.roles.target and not self._na_means_missing:
+            gap, label = Option("missing", "NA"), Option("categorical", column.name)
             raise column.fault(
                 column.texts.index("NA"),
                 "which could be a class or a missing value",
-                f"Give --missing NA, or {column.flag('categorical')} to keep it as a class.",
+                ("Give ", gap, ", or ", label, " to keep it as a class."),
             )
         return not self._na_means_missing
 
-    def _choose_predictors(self) -> dict[str, str]:
+    def _choose_predictors(self) -> dict[str, Kind]:
         raw, kinds = self.raw, {}
         taken = {*self.roles.named().values(), *self.roles.drop, raw.id}
-        aside: dict[str, list[str]] = {}
+        unused: dict[str, list[str]] = {}
         for name, column in raw.columns.items():
             if name in taken:
                 continue
@@ -160,16 +157,17 @@ class _StudyReader:
             else:
                 kinds[name] = kind
                 continue
-            aside.setdefault(reason, []).append(name)
-        self.notices += [f"Set aside {listing(names)} {why}." for why, names in aside.items()]
+            unused.setdefault(reason, []).append(name)
+        for reason, names in unused.items():
+            self.reading.tell(f"Set aside {listing(names)} {reason}.")
         if not kinds:
             raise NestfoldError(
                 f"{raw.source.name} has no column left to predict from.",
-                " ".join([*self.notices, "Add a predictor, or drop fewer columns."]),
+                " ".join([*self.reading.notices, "Add a predictor, or drop fewer columns."]),
             )
         return kinds
 
-    def _convert(self, kinds: dict[str, str]) -> dict[str, Array]:
+    def _convert(self, kinds: dict[str, Kind]) -> dict[str, Array]:
         columns = self.raw.columns
         numeric = [columns[name] for name, kind in kinds.items() if kind == "number"]
         numeric += numeric_roles(self.raw, self.roles.named())
@@ -178,14 +176,12 @@ class _StudyReader:
         for name, kind in kinds.items():
             column = columns[name]
             if kind == "date":
-                values[name] = as_days(read_dates(column, self.options.date_order, self.notices))
+                values[name] = read_days(column, self.reading)
             elif kind == "text":
-                remedy = f"If it names rows or holds free text, give {column.flag('drop')}."
+                remedy = ("If it names rows or holds free text, give ", Option("drop", name), ".")
                 labels = set(column.texts) - MISSING
                 check_limit(f"Column {name!r}", len(labels), "categories", remedy)
-                values[name] = read_labels(
-                    column, self.options.ignore_case, self.notices, keep_na=self._keeps_na(column)
-                )
+                values[name] = read_labels(column, self.reading, keep_na=self._keeps_na(column))
         return values
 
     def _check_totals(self, columns: list[Floats]) -> None:
@@ -202,7 +198,7 @@ class _StudyReader:
                 "Delete that row.",
             )
 
-    def _describe(self, kinds: dict[str, str], values: dict[str, Array]) -> list[dict[str, Any]]:
+    def _describe(self, kinds: dict[str, Kind], values: dict[str, Array]) -> list[dict[str, Any]]:
         described: list[dict[str, Any]] = [{"name": n, "kind": k} for n, k in kinds.items()]
         for entry in described:
             if entry["kind"] == "text":
@@ -214,22 +210,16 @@ class _StudyReader:
         check_limit(self.raw.source.name, total, "categories in all", "Drop columns of text.")
         return described
 
-    def _summarise(self, kinds: dict[str, str], empty: int) -> None:
-        raw = self.raw
-        roles = {**self.roles.named(), **({"id": raw.id} if raw.id else {})}
-        lead = [
-            f"Read {counted(len(raw.lines), 'row')} and {counted(len(kinds), 'predictor')}, with "
-            + ", ".join(f"{role} {name!r}" for role, name in roles.items())
-            + "."
-        ]
+    def _summary(self, kinds: dict[str, Kind], X: pd.DataFrame) -> Iterator[str]:
+        roles = {**self.roles.named(), "id": self.raw.id}
+        named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
+        yield f"Read {counted(len(X), 'row')} and {counted(len(kinds), 'predictor')}, with {named}."
         if text := [name for name, kind in kinds.items() if kind == "text"]:
-            lead.append(f"Read {counted(len(text), 'predictor')} as categories: {listing(text)}.")
-        if empty:
-            lead.append(f"The predictors have {counted(empty, 'missing value')}.")
-        if self.options.samples and (
-            own := [name for name in kinds if raw.columns[name].samples is None]
-        ):
-            lead.append(f"The sample sheet adds predictors, which --drop removes: {listing(own)}.")
+            yield f"Read {counted(len(text), 'predictor')} as categories: {listing(text)}."
+        if gaps := int(X.isna().to_numpy().sum()):
+            yield f"The predictors have {counted(gaps, 'missing value')}."
+        own = [name for name in kinds if self.raw.columns[name].samples is None]
+        if self.reading.options.samples and own:
+            yield f"The sample sheet adds predictors, which --drop removes: {listing(own)}."
         if self.roles.drop:
-            lead.append(f"Dropped {listing(self.roles.drop)} as asked.")
-        self.notices[:0] = lead
+            yield f"Dropped {listing(self.roles.drop)} as asked."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,50 +12,27 @@ from nestfold.errors import NestfoldError
 from nestfold.tables.roles import Roles
 from nestfold.tables.text import Names
 
+Kind: TypeAlias = Literal["number", "date", "text"]
 Schema: TypeAlias = dict[str, Any]
 Target = TypeVar("Target", bound=Array | None, covariant=True)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Table(Generic[Target]):
-    """Predictors and the columns with a role, row for row.
+    """Predictors and the columns with a role, row for row."""
 
-    Attributes
-    ----------
-    X
-        The predictors in the file's order: float64 or text, with NaN for missing.
-    y
-        The target: text, int64 where every value is whole, or float64.
-    groups, ids
-        Text, as written. `ids` holds the `id` column, or else the file's row names.
-    time
-        float64 or datetime64.
-    event
-        True where a survival time ended in the event.
-    roles
-        The roles, under the names that the file gives them.
-    lines
-        The line of the file, or of the sample sheet, on which each row stands.
-    schema
-        What `read_new_table` needs to read another table in the same way. Fit for JSON.
-    notices
-        Sentences that say what was read and what was left out.
-    n_without_target
-        How many rows were left out because they have no outcome.
-    """
-
-    X: pd.DataFrame
-    y: Target
-    groups: Array | None = None
-    time: Array | None = None
-    event: Array | None = None
+    X: pd.DataFrame  # in the file's order: float64 or text, with NaN for missing
+    y: Target  # text, int64 where every value is whole, or float64
+    groups: Array | None = None  # text, as written
+    time: Array | None = None  # float64 or datetime64
+    event: Array | None = None  # True where a survival time ended in the event
     weight: Array | None = None
-    ids: Array | None = None
-    roles: Roles
-    lines: Positions
-    schema: Schema
-    notices: tuple[str, ...]
-    n_without_target: int = 0
+    ids: Array | None = None  # the `id` column, or else the file's row names, as written
+    roles: Roles  # under the names that the file gives them
+    lines: Positions  # where each row stands in the file, or in the sample sheet
+    schema: Schema  # what `read_new_table` needs to read another in the same way, fit for JSON
+    notices: tuple[str, ...]  # sentences that say what was read and what was left out
+    n_without_target: int = 0  # rows left out because they have no outcome
     names: Names = field(repr=False)
 
     def resolve(self, typed: Iterable[str]) -> list[str]:
@@ -82,3 +59,9 @@ def as_frame(columns: Mapping[str, Array]) -> pd.DataFrame:
             block = np.array(list(part.values())).T
             blocks.append(pd.DataFrame(block, columns=list(part), dtype=dtype))
     return pd.concat(blocks, axis=1)[list(columns)]
+
+
+def as_target(values: Array) -> Array:
+    """Whole numbers become integers, so that classes read as 0 and 1."""
+    whole = values.dtype != object and ((values == values.round()) & (abs(values) < 2**53)).all()
+    return values.astype(np.int64) if whole else values

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 
-from nestfold.errors import NestfoldError, listing, suggest
+from nestfold.errors import Message, NestfoldError, Option, listing, suggest
 
 # A spreadsheet set to another separator starts a new cell after ; or a tab or line break.
 CELL_START = r"(?:^|(?<=[;\t\r\n]))"
@@ -54,13 +54,14 @@ class Names:
             )
         return matches[0] if matches else None
 
-    def resolve(self, typed: str, flag: str = "", hint: str = "") -> str:
+    def resolve(self, typed: str, option: Option | None = None, hint: Message = "") -> str:
         """The name that was meant, or an error that suggests one."""
         name = self.find(typed)
         if name is None:
+            given = (" (", option, ")") if option else ""
             raise NestfoldError(
-                f"There is no {self._noun} {typed!r}{flag and f' ({flag})'} in {self._owner}.",
-                f"{suggest(typed, self._known)} {hint}".strip(),
+                (f"There is no {self._noun} {typed!r}", given, f" in {self._owner}."),
+                (suggest(typed, self._known), hint),
             )
         return name
 
@@ -68,3 +69,10 @@ class Names:
 def holds_any(row: Iterable[object], names: Collection[str]) -> bool:
     """Whether a row holds one of the names, in any case."""
     return not set(map(folded, names)).isdisjoint(map(folded, row))
+
+
+def first_repeat(keys: Iterable[Hashable]) -> tuple[int, int] | None:
+    """The two positions of the first key to come a second time."""
+    first: dict[Hashable, int] = {}
+    pairs = ((first.setdefault(key, place), place) for place, key in enumerate(keys))
+    return next((pair for pair in pairs if pair[0] != pair[1]), None)

@@ -90,6 +90,16 @@ thresholds = [0.3, 0.5]
     assert "threshold=" in facts["folds"][0]["selected"]
 
 
+def test_the_presets_imputer_can_be_tuned_beside_text_columns(nestfold, save):
+    save()
+    write("""[families.a]
+preprocess = true
+steps = ["sklearn.svm.SVC"]
+tune.encode__remainder__strategy = ["mean", "median"]
+""")
+    assert nestfold("plan study.toml --json").json["n_candidates"] == 2
+
+
 def test_optuna_and_the_task_from_the_estimator(nestfold, save):
     pytest.importorskip("optuna")
     save(labels=(1, 2, 3))
@@ -186,6 +196,11 @@ def test_a_model_without_preprocessing_is_warned_of_text(nestfold, save):
         (b"format = 2\nnew_key = 1", "study format 2"),
         (b'data = "a.csv"\ntarget = "y"', "Put format = 1"),
         (b"format = 1\ntarget = y", "line 2"),
+        (rb'data = "C:\new\table.csv"', "Put a Windows path in single quotes"),
+        (HEAD.replace("cohort", "~$cohort").encode(), "Cannot open '~$cohort.csv'"),
+        (HEAD.encode() + b"out = 3", "out: This should be text, not 3."),
+        (HEAD.encode() + b"families.a.columns = []", "a list with something in it, not []."),
+        (HEAD.encode() + b"samples_sheet = 1", "`samples_sheet` needs"),
         ("format = 1".encode("utf-16"), "not in UTF-8"),
         (HEAD.replace("outer = 2", "outer = 99").encode(), "Use outer = 30."),
     ],

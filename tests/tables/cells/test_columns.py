@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
+from tests.tables.refusals import refused
 
 NAN = np.nan
 GROUPED, TIMED = Roles("y", group="x"), Roles("y", time="x")
@@ -25,7 +25,7 @@ AMBIGUOUS = [
     (["AA", "Aa"], "--no-ignore-case", {"ignore_case": False}, ["AA", "Aa"]),
     (["1", "2", "<0.5"], r"Line 4 .*'<0.5'.*--numeric x", {"numeric": ("X",)}, [1, 2, NAN]),
     (["1", "2", "3a"], "--categorical x", {"categorical": ("x",)}, ["1", "2", "3a"]),
-    (["1", "2", *["nd"] * 6], "--missing=nd", {"missing": ("nd",)}, [1, 2, *[NAN] * 6]),
+    (["1", "2", *["nd"] * 6], "--missing nd", {"missing": ("nd",)}, [1, 2, *[NAN] * 6]),
     (["1", "-"], "--missing=-", {"missing": ("-",)}, [1, NAN]),
     (["1", "-Inf"], "finite", {"missing": ("-Inf",)}, [1, NAN]),
     (["1", "1e999"], "finite", {"numeric": ("x",)}, [1, NAN]),
@@ -39,7 +39,7 @@ AMBIGUOUS = [
 
 @pytest.mark.parametrize(("values", "message", "option", "expected"), AMBIGUOUS)
 def test_an_ambiguous_column_names_its_option(column, values, message, option, expected):
-    with pytest.raises(NestfoldError, match=re.compile(message, re.DOTALL)):
+    with refused(re.compile(message, re.DOTALL)):
         column(values)
     np.testing.assert_equal(column(values, **option).X["x"].tolist(), expected)
 
@@ -63,7 +63,7 @@ def test_a_clear_column_needs_no_option(column, values, expected):
 
 @pytest.mark.parametrize("values", [["5%", "6%", "0.07"], ["$5", "$6", "€7"]])
 def test_mixed_units_are_refused(column, values):
-    with pytest.raises(NestfoldError, match=r"Line 4 .*\n.*one unit"):
+    with refused(r"Line 4 .*\n.*one unit"):
         column(values)
 
 
@@ -92,6 +92,13 @@ def test_a_marker_can_apply_to_one_column(read):
     assert table.y.dtype == np.int64
 
 
+def test_a_whole_marker_matches_any_number_of_decimals_that_cannot_be_thousands(column):
+    table = column(["-99.000000", "1.500000", "-99.0000"], missing=("-99",))
+    np.testing.assert_array_equal(table.X["x"], [NAN, 1.5, NAN])
+    table = column(["99.000", "1,5"], missing=("99",))
+    np.testing.assert_array_equal(table.X["x"], [99000, 1.5])
+
+
 def test_groups_and_ids_stay_as_written(column):
     names = ["007", "07", "7", "NA", "1e3", "A1"]
     table = column(names, GROUPED)
@@ -105,7 +112,7 @@ def test_groups_and_ids_stay_as_written(column):
 def test_na_among_codes(read):
     assert pd.isna(read("country,age,y\nDE,NA,0\nNA,5,1\n").X["country"][1])
     regions = "x,y\n1,EU\n2,NA\n3,AS\n"
-    with pytest.raises(NestfoldError, match="--missing NA, or --categorical y"):
+    with refused("--missing NA, or --categorical y"):
         read(regions)
     assert read(regions, categorical=("y",)).y.tolist() == ["EU", "NA", "AS"]
     assert read(regions, missing=("NA",)).y.tolist() == ["EU", "AS"]
@@ -160,7 +167,7 @@ def test_dates(column, values, options, expected):
     ],
 )
 def test_a_faulty_role_is_refused(column, values, roles, message):
-    with pytest.raises(NestfoldError, match=message):
+    with refused(message):
         column(values, roles)
 
 
@@ -182,7 +189,7 @@ def test_typed_names_resolve_unless_ambiguous(read):
     table = read("Body Mass,cd4,CD4,y\n1,2,3,4\n")
     assert table.resolve([" body  mass", "CD4"]) == ["Body Mass", "CD4"]
     for name, message in {"Cd4": "any of", "y": "not a predictor", "cd5": "Did you"}.items():
-        with pytest.raises(NestfoldError, match=message):
+        with refused(message):
             table.resolve([name])
 
 
@@ -190,7 +197,7 @@ def test_typed_names_resolve_unless_ambiguous(read):
     "option", [{"decimal": ";"}, {"separator": "tabs"}, {"header_row": 0}, {"date_order": "us"}]
 )
 def test_a_bad_option_is_named(option):
-    with pytest.raises(NestfoldError, match="--" + next(iter(option)).replace("_", "-")):
+    with refused("--" + next(iter(option)).replace("_", "-")):
         ReadOptions(**option)
 
 

@@ -13,6 +13,7 @@ from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
+from tests.tables.refusals import refused
 
 CLEAN = """\
 site,visit,age,dose,sex,smoker,y
@@ -162,9 +163,9 @@ def test_the_only_sheet_with_the_target_is_chosen(workbook):
 
 def test_rival_sheets_need_a_choice(workbook):
     path = workbook({"Old": excel_rows()[:3], "New": excel_rows()})
-    with pytest.raises(NestfoldError, match=r"'Old', 'New'.\n.*--sheet"):
+    with refused(r"'Old', 'New'.\n.*--sheet"):
         read_study_table(path, ROLES)
-    with pytest.raises(NestfoldError, match="Did you mean 'New'"):
+    with refused("Did you mean 'New'"):
         read_study_table(path, ROLES, ReadOptions(sheet="Neww"))
     for sheet in ["new", "2"]:
         assert_clean(read_study_table(path, ROLES, ReadOptions(sheet=sheet)))
@@ -209,7 +210,7 @@ DAMAGED = {
 
 @pytest.mark.parametrize("message", DAMAGED)
 def test_damage_is_named(read, message):
-    with pytest.raises(NestfoldError, match=re.escape(message)):
+    with refused(re.escape(message)):
         read(DAMAGED[message], ROLES if message.startswith("row") else None)
 
 
@@ -220,7 +221,7 @@ def test_labels_like_those_of_a_totals_row_can_be_data(read):
 
 
 def test_an_absent_file_is_named(tmp_path):
-    with pytest.raises(NestfoldError, match=r"Cannot open .*nowhere\.csv"):
+    with refused(r"Cannot open .*nowhere\.csv"):
         read_study_table(tmp_path / "nowhere.csv", ROLES)
 
 

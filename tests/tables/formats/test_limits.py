@@ -3,10 +3,10 @@ import gzip
 import pandas as pd
 import pytest
 
-from nestfold.errors import NestfoldError
 from nestfold.tables.limits import LIMITS
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
+from tests.tables.refusals import refused
 
 TEXT = "x,z,y\n" + "".join(f"a{row % 7},b{row % 5},1\n" for row in range(5000))
 
@@ -14,7 +14,7 @@ TEXT = "x,z,y\n" + "".join(f"a{row % 7},b{row % 5},1\n" for row in range(5000))
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(LIMITS["bytes"] + 1)
-    with pytest.raises(NestfoldError, match="1,000,000,000 bytes"):
+    with refused("1,000,000,000 bytes"):
         read_study_table(tmp_path / "huge.csv", Roles("y"))
 
 
@@ -26,13 +26,13 @@ def test_a_limit_holds_exactly(read, monkeypatch, unit, enough):
     monkeypatch.setitem(LIMITS, unit, enough)
     assert read(TEXT).X.shape == (5000, 2)
     monkeypatch.setitem(LIMITS, unit, enough - 1)
-    with pytest.raises(NestfoldError, match=f"limit of {enough - 1:,} {unit}"):
+    with refused(f"limit of {enough - 1:,} {unit}"):
         read(TEXT)
 
 
 def test_too_many_categories_can_be_dropped(read):
     text = "name,x,y\n" + "".join(f"p{row},1,1\n" for row in range(2001))
-    with pytest.raises(NestfoldError, match=r"2,000 categories.\n.*--drop name"):
+    with refused(r"2,000 categories.\n.*--drop name"):
         read(text)
     assert read(text, Roles("y", drop=("name",))).X.shape == (2001, 1)
 
@@ -50,13 +50,13 @@ def test_the_unpacked_size_counts(read, workbook, monkeypatch, form):
         pytest.importorskip("pyarrow")
         data = pd.DataFrame(rows[1:], columns=rows[0]).to_parquet()
     monkeypatch.setitem(LIMITS, "bytes", 100_000)
-    with pytest.raises(NestfoldError, match="once unpacked"):
+    with refused("once unpacked"):
         read(data)
 
 
 def test_a_stray_cell_in_the_far_corner_is_refused(workbook):
     path = workbook({"Data": [["x", "y"], [1, 2]]}, lambda b: b["Data"].cell(1048576, 16384, "x"))
-    with pytest.raises(NestfoldError, match="1,048,576 rows and 16,384 columns"):
+    with refused("1,048,576 rows and 16,384 columns"):
         read_study_table(path, Roles("y"))
 
 

@@ -8,12 +8,13 @@ from sklearn.utils import get_tags
 
 from nestfold.cli.console import tell
 from nestfold.cli.study.family import FamilyKeys
+from nestfold.cli.study.fields import refuse_all
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric
 from nestfold.design.steps import flatten, make_step
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import Message, NestfoldError, listing
 from nestfold.presets import Shape, default_presets
 from nestfold.presets.preprocessing import text_columns
 from nestfold.tables.table import StudyTable
@@ -43,7 +44,7 @@ def make_families(
     study: StudyKeys, table: StudyTable, task: OutcomeType, rows: int, metrics: Sequence[Metric]
 ) -> dict[str, Family]:
     """`rows` is the size of the smallest part that any candidate will be trained on."""
-    families, faults = {}, []
+    families, faults = {}, list[Message]()
     for name, keys in chosen_families(study, Shape.of(table.X, task, len(table.X))).items():
         try:
             columns = keys.columns and list(dict.fromkeys(table.resolve(keys.columns)))
@@ -51,7 +52,7 @@ def make_families(
             shape = Shape.of(X, task, rows, table.weight)
             family = replace(keys.family(shape, study.filter), columns=columns)
         except NestfoldError as error:
-            faults.append(f"families.{name}: {error}" if name in study.families else str(error))
+            faults.append((f"families.{name}: " if name in study.families else "", error.message))
             continue
         if keys.preset and _lacks_probabilities(family, metrics):
             tell(f"Probabilities are needed, so {name!r} gets them by sigmoid calibration.")
@@ -64,8 +65,7 @@ def make_families(
                 "its values for equal.\nWrite it in a smaller unit, such as nM for M."
             )
         families[name] = family
-    if faults:
-        raise NestfoldError("\n".join(faults))
+    refuse_all(faults)
     return families
 
 

@@ -1,5 +1,6 @@
 """A table under [families]: a preset, or the user's own estimator, with what to tune."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -8,17 +9,18 @@ from sklearn.pipeline import Pipeline
 
 from nestfold.arrays import Estimator
 from nestfold.cli.study.building import EstimatorBuilder
-from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts
+from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts, refuse_all
 from nestfold.design.candidates import CandidateMaker
 from nestfold.design.families import Calibration, Family, Search
 from nestfold.design.procedure import expand
 from nestfold.design.rules import resolve_rule
 from nestfold.design.steps import is_skipped
-from nestfold.errors import NestfoldError, require
+from nestfold.errors import Message, NestfoldError, require
 from nestfold.presets import Shape, preprocessing, preset_family
 
 DEFAULT_TRIALS = 30
 _OWN_ONLY = ("preprocess", "tune", "search", "trials", "simpler")
+_ENCODING_PARTS = ("encode__categories", "encode__remainder")
 
 
 def _builder(info: ValidationInfo) -> EstimatorBuilder:
@@ -52,15 +54,14 @@ class FamilyKeys(Keys):
         if not all(isinstance(table, dict) for table in tables):
             raise NestfoldError("Give a table of parameters, each with a list of values.")
         spaces: list[dict[str, Any]] = [{} for _ in tables]
-        faults = []
+        faults: list[Message] = []
         for table, space in zip(tables, spaces, strict=True):
             for name, values in table.items():
                 try:
                     space[name] = _builder(info).choices(name, values)
                 except NestfoldError as error:
-                    faults.append(f"{name}: {error}")
-        if faults:
-            raise NestfoldError("\n".join(faults))
+                    faults.append((f"{name}: ", error.message))
+        refuse_all(faults)
         return spaces
 
     @field_validator("simpler")
@@ -70,26 +71,29 @@ class FamilyKeys(Keys):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        given = self.model_fields_set
-        if len(given & {"preset", "estimator", "steps"}) != 1:
+        if len(self.model_fields_set & {"preset", "estimator", "steps"}) != 1:
             raise NestfoldError("Give exactly one of preset, estimator and steps.")
-        faults = []
-        if self.preset:
-            faults += [f"A preset has its own {key}." for key in _OWN_ONLY if key in given]
-        elif self.filter is not None:
-            faults.append("filter is for presets. Put a SelectKBest among the steps instead.")
-        if not self.preset and self.search == "grid" and self.trials:
-            faults.append('trials needs search = "random" or "optuna".')
-        drawn = any(not isinstance(values, list) for one in self.tune for values in one.values())
-        if not self.preset and self.search == "grid" and drawn:
-            faults.append('A distribution needs search = "random" or "optuna".')
-        if self.search == "optuna" and len(self.tune) > 1:
-            faults.append('search = "optuna" takes one tune table.')
-        if not self.preset and self.search != "grid" and not any(self.tune):
-            faults.append("A search needs a tune table.")
-        if faults:
-            raise NestfoldError("\n".join(faults))
+        needless = [key for key in _OWN_ONLY if key in self.model_fields_set]
+        preset_faults = [f"A preset has its own {key}." for key in needless]
+        refuse_all(preset_faults if self.preset else list(self._conflicts()))
         return self
+
+    def _conflicts(self) -> Iterator[str]:
+        if self.filter is not None:
+            yield "filter is for presets. Put a SelectKBest among the steps instead."
+        if self.search == "grid" and self.trials:
+            yield 'trials needs search = "random" or "optuna".'
+        if self.search == "grid" and not all(isinstance(values, list) for values in self._tried):
+            yield 'A distribution needs search = "random" or "optuna".'
+        if self.search == "optuna" and len(self.tune) > 1:
+            yield 'search = "optuna" takes one tune table.'
+        if self.search != "grid" and not any(self.tune):
+            yield "A search needs a tune table."
+
+    @property
+    def _tried(self) -> list[Any]:
+        """For each tuned parameter, a list of values or a distribution."""
+        return [values for space in self.tune for values in space.values()]
 
     def check(self, name: str, rule: Literal["best", "one_se"]) -> None:
         """Find the faults that show without the data."""
@@ -97,7 +101,9 @@ class FamilyKeys(Keys):
             return
         # A lone estimator is checked bare, so that messages name its parameters as the file does.
         bare = self if self.steps else self.model_copy(update={"preprocess": False})
-        family, faults = bare.own_family(()), []
+        # The encoding step has parts only if the table has text, which is not known yet.
+        in_parts = any(key.startswith(_ENCODING_PARTS) for space in self.tune for key in space)
+        family, faults = bare.own_family(("text",) if in_parts else ()), {}
         for space in self.tune:
             swaps = {k: v[0] for k, v in space.items() if isinstance(v, list) and "__" not in k}
             swaps = {k: v for k, v in swaps.items() if hasattr(v, "get_params")}
@@ -106,9 +112,8 @@ class FamilyKeys(Keys):
                 try:
                     CandidateMaker(name, family).make({**swaps, key: value})
                 except NestfoldError as error:
-                    faults.append(str(error))
-        if faults:
-            raise NestfoldError("\n".join(dict.fromkeys(faults)))
+                    faults[str(error)] = error.message
+        refuse_all(list(faults.values()))
         examples = expand({name: family}, 0)[1]
         invalid = [next((s.fault for s in one.steps if s.fault), None) for one in examples]
         if all(invalid):
@@ -129,7 +134,9 @@ class FamilyKeys(Keys):
         estimator = self.estimator
         if self.steps or self.preprocess:
             own = self.steps or [("model", self.estimator)]
-            tried = [v for one in self.tune for vs in one.values() if type(vs) is list for v in vs]
+            tried = [
+                value for values in self._tried if isinstance(values, list) for value in values
+            ]
             estimator = _pipeline([*(preprocessing(text) if self.preprocess else ()), *own], tried)
         # A lone estimator's parameters keep their plain names behind the preprocessing.
         prefix = "model__" if self.preprocess and not self.steps else ""

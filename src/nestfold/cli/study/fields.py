@@ -1,15 +1,22 @@
 """What the tables of a study file share."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
-from nestfold.errors import NestfoldError
+from nestfold.errors import Message, NestfoldError
 from nestfold.presets import find_preset
 
 
 class Keys(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def refuse_all(faults: Sequence[Message]) -> None:
+    """Raise one error with each fault on a line of its own, if there is any."""
+    if faults:
+        raise NestfoldError((faults[0], *(("\n", fault) for fault in faults[1:])))
 
 
 def as_number(given: Any) -> Any:

@@ -62,7 +62,7 @@ def find_class(path: Any, allowed: Collection[str]) -> type:
             f"{path!r} is not from a known package ({', '.join(KNOWN_PACKAGES)}).",
             f"If you trust that package, add --allow {package} to the command.",
         )
-    internal = _NOT_THEIR_INTERFACE.intersection(parts) or (package == "nestfold" != module)
+    internal = _NOT_THEIR_INTERFACE.intersection(parts) or module.startswith("nestfold.")
     if internal and package in KNOWN_PACKAGES:
         raise _no_estimator(path)
     if extra := KNOWN_PACKAGES.get(package):

@@ -39,16 +39,18 @@ def _metric_name(typed: str) -> str:
 def _extras(given: Any) -> Any:
     if isinstance(given, str | list):
         given = {str(name): {} for name in ([given] if isinstance(given, str) else given)}
-    if not isinstance(given, dict):
-        return given
-    return {name.lower().replace("-", "_"): options for name, options in given.items()}
+    if isinstance(given, dict):
+        given = {name.lower().replace("-", "_"): options for name, options in given.items()}
+        resolve_extras(given)
+    return given
 
 
-def _span(given: Any) -> float | str:
-    span = as_number(given)
-    if type(span) not in (int, float, str):
+def _span(given: Any, info: ValidationInfo) -> Any:
+    if type(span := as_number(given)) not in (int, float, str):
         raise NestfoldError('Give a number, or for dates text such as "36h".')
-    return span  # type: ignore[no-any-return]
+    if info.data.get("time", "") is None:  # absent, if it has a fault of its own
+        raise NestfoldError("This needs a time column.")
+    return span
 
 
 _Metric = Annotated[str, AfterValidator(_metric_name)]
@@ -110,19 +112,6 @@ class StudyKeys(Keys):
     @classmethod
     def _readable(cls, given: Any, info: ValidationInfo) -> Any:
         ReadOptions(**{str(info.field_name): given})
-        return given
-
-    @field_validator("embargo", "window")
-    @classmethod
-    def _timed(cls, given: Any, info: ValidationInfo) -> Any:
-        if info.data.get("time", "") is None:
-            raise NestfoldError("This needs a time column.")
-        return given
-
-    @field_validator("extras")
-    @classmethod
-    def _known_extras(cls, given: dict[str, Any]) -> dict[str, Any]:
-        resolve_extras(given)
         return given
 
     @property

@@ -12,7 +12,7 @@ from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
 from nestfold.design.metrics import resolve_metric
 from nestfold.design.procedure import expand, kind_of
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import NestfoldError, Option, listing
 from nestfold.presets import PRESETS
 from nestfold.tables.table import StudyTable
 from nestfold.wording import counted
@@ -28,15 +28,14 @@ def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
     if (table.event is not None) != (stated == "survival") and stated is not None:
         raise NestfoldError(
             "A survival task and an event column go together.",
-            "Give --event for survival, and for no other task.",
+            ("Give ", Option("event"), " for survival, and for no other task."),
         )
     if table.event is not None and table.weight is not None:
-        raise NestfoldError("No survival metric takes weights.", "Leave out --weight.")
-    if table.event is not None:
-        return (
-            "survival",
-            f"Task: survival, with {counted(int(table.event.sum()), 'event')}.",
+        raise NestfoldError(
+            "No survival metric takes weights.", ("Leave out ", Option("weight"), ".")
         )
+    if table.event is not None:
+        return "survival", f"Task: survival, with {counted(int(table.event.sum()), 'event')}."
     values, counts = np.unique(table.y, return_counts=True)
     if len(values) == 1:
         raise NestfoldError(
@@ -58,19 +57,20 @@ def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
         if is_text:
             raise NestfoldError(
                 f"Regression needs numbers, but {name} is read as labels: {listing(values, 3)}.",
-                "Use --task classification, or choose another target.",
+                ("Use ", Option("task", "classification"), ", or choose another target."),
             )
         return "regression", f"Task: regression, from {values[0]:g} to {values[-1]:g}.{why}"
     task: OutcomeType = "binary" if len(values) == 2 else "multiclass"
     if len(values) > MOST_CLASSES:
+        quantity = ("For a quantity, use ", Option("task", "regression"), ".")
         raise NestfoldError(
             f"{name} has {len(values):,} values, past the limit of {MOST_CLASSES} classes.",
-            "Check the choice of target." if is_text else "For a quantity, use --task regression.",
+            "Check the choice of target." if is_text else quantity,
         )
     if kind not in ("classification", task):
         raise NestfoldError(
             f"The task cannot be {kind}: {name} has {len(values)} classes, {listing(values)}.",
-            f"Use --task {task}, or correct the labels.",
+            ("Use ", Option("task", task), ", or correct the labels."),
         )
     sizes = [f"{value!r} ({count:,})" for value, count in zip(values.tolist(), counts, strict=True)]
     rest = f" and {len(sizes) - MOST_CODES} more" if len(sizes) > MOST_CODES else ""

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import numpy as np
 
 from nestfold.arrays import Array, Floats
+from nestfold.errors import Option
 from nestfold.tables.cells.missing import is_missing_number
-from nestfold.tables.options import DATE_ORDERS
+from nestfold.tables.options import DATE_ORDERS, Reading
 from nestfold.tables.raw import Column
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -25,6 +26,7 @@ _DATE = re.compile(
        \ ?(?P<zone>[a-z]{{1,5}}|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?)?)?""",
     re.VERBOSE,
 )
+_ORDER_REMEDY = ("Give ", Option("date_order", "dmy"), ", mdy or ymd.")
 _SPELLING_REMEDY = "Write dates as 2024-01-31, and times as 2024-01-31 14:30 or 14:30+01:00."
 
 
@@ -34,7 +36,7 @@ def looks_like_dates(column: Column) -> bool:
     return 2 * sum(1 for text in texts if _DATE.fullmatch(text)) > len(texts)
 
 
-def read_dates(column: Column, order: str | None, notices: list[str]) -> Array:
+def read_dates(column: Column, reading: Reading) -> Array:
     """Dates as datetime64, in UTC where they carry a time zone."""
     matches = {}
     for row, text in enumerate(column.texts):
@@ -43,23 +45,23 @@ def read_dates(column: Column, order: str | None, notices: list[str]) -> Array:
         elif not is_missing_number(text):
             raise column.fault(row, "which is not a date", _SPELLING_REMEDY)
     _check_alike(column, matches)
-    moments = _settle_order(column, matches, order)
+    moments = _settle_order(column, matches, reading.options.date_order)
     dates = np.full(len(column.cells), np.datetime64("NaT", "us"))
     dates[list(moments)] = list(moments.values())
     if any(match["zone"] for match in matches.values()):
-        notices.append(f"Converted the times in {column.name!r} to UTC.")
+        reading.tell(f"Converted the times in {column.name!r} to UTC.")
     if short := [row for row, match in matches.items() if not re.search(r"\d{4}", match["date"])]:
         years = [moment.year for moment in moments.values()]
         if max(years) - min(years) > 50:
             raise column.fault(short[0], "whose century is unclear", "Write four-digit years.")
-        notices.append(f"Read the years in {column.name!r} as {min(years)} to {max(years)}.")
+        reading.tell(f"Read the years in {column.name!r} as {min(years)} to {max(years)}.")
     return dates
 
 
-def as_days(dates: Array) -> Floats:
-    """Days since 1970, with NaN for a missing date."""
-    days: Floats = (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-    return days
+def read_days(column: Column, reading: Reading) -> Floats:
+    """Dates as days since 1970, with NaN for a missing one."""
+    since = read_dates(column, reading) - np.datetime64("1970-01-01")
+    return np.asarray(since / np.timedelta64(1, "D"))
 
 
 def _check_alike(column: Column, matches: dict[int, re.Match[str]]) -> None:
@@ -93,11 +95,8 @@ def _settle_order(
     for other in readings:
         if len(other) == len(best) and other != best:
             row = next(row for row in best if best[row] != other[row])
-            raise column.fault(
-                row,
-                f"which could be {best[row].date()} or {other[row].date()}",
-                "Give --date-order dmy, mdy or ymd.",
-            )
+            problem = f"which could be {best[row].date()} or {other[row].date()}"
+            raise column.fault(row, problem, _ORDER_REMEDY)
     return best
 
 

@@ -1,70 +1,65 @@
 """Columns of text: categories, groups and events."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from unicodedata import normalize
 
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.errors import listing
+from nestfold.errors import Option, listing
 from nestfold.tables.cells.missing import MISSING, without_zero_fraction
 from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Column
+from nestfold.tables.text import first_repeat
 
 _TRUTHS = {"true": "True", "false": "False"}
 _EVENTS = {
     **dict.fromkeys(["1", "true", "t", "yes", "y", "event", "dead", "died", "deceased"], True),
     **dict.fromkeys(["0", "false", "f", "no", "n", "censored", "alive", "living"], False),
 }
+_SAME, _APART = Option("ignore_case", True), Option("ignore_case", False)
+_CASE_REMEDY = ("Give ", _SAME, " if they are the same, or ", _APART, " if they differ.")
 
 
-def read_labels(
-    column: Column, ignore_case: bool | None, notices: list[str], *, keep_na: bool = False
-) -> Array:
+def read_labels(column: Column, reading: Reading, *, keep_na: bool = False) -> Array:
     """Labels as text, with NaN where one is missing."""
     seen = Counter(t for t in column.texts if t not in MISSING or (keep_na and t == "NA"))
     if keep_na and "NA" in seen:
-        notices.append(
+        reading.tell(
             f"Kept 'NA' in {column.name!r} as a label. If it means missing, give --missing NA."
         )
     if all(text.casefold() in _TRUTHS for text in seen):
         labels = {text: _TRUTHS[text.casefold()] for text in seen}
-    elif ignore_case is False:
+    elif reading.options.ignore_case is False:
         labels = {text: text for text in seen}
     else:
         usual = {text.casefold(): text for text, _ in reversed(seen.most_common())}
         labels = {text: usual[text.casefold()] for text in seen}
         if odd := [text for text in seen if labels[text] != text]:
-            if not ignore_case:
-                raise column.fault(
-                    column.texts.index(odd[0]),
-                    f"which also holds {labels[odd[0]]!r}",
-                    "Give --ignore-case if they are the same, or --no-ignore-case if they differ.",
-                )
-            notices.append(f"Merged {listing(odd, 4)} in {column.name!r} with the usual spelling.")
-    _note_lookalikes(column.name, dict.fromkeys(labels.values()), notices)
+            if not reading.options.ignore_case:
+                problem = f"which also holds {labels[odd[0]]!r}"
+                raise column.fault(column.texts.index(odd[0]), problem, _CASE_REMEDY)
+            reading.tell(f"Merged {listing(odd, 4)} in {column.name!r} with the usual spelling.")
+    _note_lookalikes(column.name, list(dict.fromkeys(labels.values())), reading)
     return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
 
 
-def _note_lookalikes(name: str, labels: Iterable[str], notices: list[str]) -> None:
+def _note_lookalikes(name: str, labels: list[str], reading: Reading) -> None:
     """A stray full stop or full-width letters are likelier a slip than another label."""
-    first: dict[str, str] = {}
-    for label in labels:
-        if (other := first.setdefault(normalize("NFKC", label).rstrip(".,;"), label)) != label:
-            notices.append(
-                f"Kept {other!r} and {label!r} in {name!r} apart. Check that they differ."
-            )
-            return
+    if twice := first_repeat(normalize("NFKC", label).rstrip(".,;") for label in labels):
+        one, other = (labels[place] for place in twice)
+        reading.tell(f"Kept {one!r} and {other!r} in {name!r} apart. Check that they differ.")
 
 
-def match_labels(
-    column: Column, known: Collection[str], ignore_case: bool | None, notices: list[str]
-) -> Array:
+def match_labels(column: Column, known: Collection[str], reading: Reading) -> Array:
     """Labels of a new table, spelled as they were in training."""
 
     def key(text: str) -> str:
-        return without_zero_fraction(text if ignore_case is False else text.casefold())
+        return without_zero_fraction(
+            text if reading.options.ignore_case is False else text.casefold()
+        )
 
     sharing = Counter(map(key, known))
     spellings = {key(label): label for label in known if sharing[key(label)] == 1}
@@ -74,19 +69,19 @@ def match_labels(
         if text in known or text not in MISSING
     }
     if unseen := [label for label in labels.values() if label not in known]:
-        notices.append(f"{column.name!r} has labels not seen in training: {listing(unseen, 4)}.")
+        reading.tell(f"{column.name!r} has labels not seen in training: {listing(unseen, 4)}.")
     return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
 
 
-def read_groups(column: Column, ignore_case: bool | None, notices: list[str]) -> Array:
+def read_groups(column: Column, reading: Reading) -> Array:
     """Group names exactly as written. NA is a name, except among numbers."""
     names = set(column.texts) - MISSING
-    groups = read_labels(column, ignore_case, notices, keep_na=not all(map(is_number, names)))
+    groups = read_labels(column, reading, keep_na=not all(map(is_number, names)))
     padded: dict[str, list[str]] = {}
     for name in sorted(filter(is_number, names)):
         padded.setdefault(without_zero_fraction(name).lstrip("0"), []).append(name)
     if alike := [name for same in padded.values() if len(same) > 1 for name in same]:
-        notices.append(
+        reading.tell(
             f"Kept {listing(alike, 4)} in {column.name!r} as different groups. "
             "If they are the same, write them alike."
         )
@@ -96,10 +91,9 @@ def read_groups(column: Column, ignore_case: bool | None, notices: list[str]) ->
 def read_events(column: Column) -> Array:
     """True where the event was seen, and False where follow-up ended without it."""
     events = [_EVENTS.get(without_zero_fraction(text.casefold())) for text in column.texts]
-    if None in events:
-        raise column.fault(
-            events.index(None),
-            "which does not say whether the event happened",
-            "Write 1 for an event and 0 for a censored row (or yes and no, or dead and alive).",
-        )
+    column.refuse(
+        [event is None for event in events],
+        "which does not say whether the event happened",
+        "Write 1 for an event and 0 for a censored row (or yes and no, or dead and alive).",
+    )
     return np.array(events, dtype=bool)

@@ -1,12 +1,12 @@
 """Which cells stand for a missing value."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Column, RawTable
 from nestfold.tables.text import as_text
 from nestfold.wording import counted
@@ -18,7 +18,7 @@ MISSING = frozenset(
 # Among words, Na and Nan can be labels. None and a dash are left out: they may mean zero.
 _MISSING_NUMBER = {text.casefold() for text in MISSING}
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
-_ZERO_FRACTION = re.compile(r"(?<=\d)[.,]00?$")
+_ZERO_FRACTION = re.compile(r"(?<=\d)[.,](?!000$)0+$")  # three zeros may be thousands
 
 
 def is_missing_number(text: str) -> bool:
@@ -43,11 +43,11 @@ def without_zero_fraction(text: str) -> str:
     return _ZERO_FRACTION.sub("", text)
 
 
-def blank_markers(raw: RawTable, markers: Iterable[str], notices: list[str]) -> RawTable:
+def blank_markers(raw: RawTable, reading: Reading) -> RawTable:
     """Empty the cells that hold one of the user's own markers."""
     columns = dict(raw.columns)
     key = cache(lambda cell: without_zero_fraction(as_text(cell)))
-    for marker in markers:
+    for marker in reading.options.missing:
         prefix, equals, value = marker.rpartition("=")
         only = raw.names.find(prefix) if equals else None
         sought, found = key(value if only else marker), 0
@@ -55,9 +55,7 @@ def blank_markers(raw: RawTable, markers: Iterable[str], notices: list[str]) -> 
             hits = np.array([key(cell) == sought for cell in columns[name].cells])
             if hits.any():
                 found += int(hits.sum())
-                columns[name] = replace(
-                    columns[name], cells=np.where(hits, "", columns[name].cells)
-                )
+                columns[name] = columns[name].overwritten(hits, "")
         hint = f" There is no column {prefix!r}." if prefix and not only and not found else ""
-        notices.append(f"Read {counted(found, 'cell')} as missing for the marker {marker!r}.{hint}")
+        reading.tell(f"Read {counted(found, 'cell')} as missing for the marker {marker!r}.{hint}")
     return replace(raw, columns=columns)

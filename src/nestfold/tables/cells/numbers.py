@@ -1,7 +1,6 @@
 """Columns of numbers, under one decimal mark for each file."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -9,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Floats
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import Message, NestfoldError, Option, listing
 from nestfold.tables.cells.dates import looks_like_dates
 from nestfold.tables.cells.missing import MISSING, is_missing_number
 from nestfold.tables.cells.numerals import implied_mark, is_number, parse_number
-from nestfold.tables.options import DECIMALS
+from nestfold.tables.options import DECIMALS, Reading
 from nestfold.tables.raw import Column
 from nestfold.wording import counted
 
-_DECIMAL_REMEDY = "Give --decimal point or --decimal comma."
+_DECIMAL_REMEDY = ("Give ", Option("decimal", "point"), " or ", Option("decimal", "comma"), ".")
 _SHAPE = str.maketrans("23456789", "1" * 8)  # few shapes, so that the cache answers
 _ZERO_PADDED = re.compile(r"\n0\d")
 # A number with a bound, a bracket, a trailing sign or a unit: <0.5, (3), 12 kg, 120/80.
@@ -32,9 +31,9 @@ class NumberReader:
     Plain columns, which are nearly all the columns of a wide table, are parsed only once.
     """
 
-    def __init__(self, decimal: str | None, notices: list[str]) -> None:
-        self._given = DECIMALS.get(decimal or "", decimal)
-        self._notices = notices
+    def __init__(self, reading: Reading) -> None:
+        self._given = DECIMALS.get(reading.options.decimal or "", reading.options.decimal)
+        self._tell = reading.tell
         self._plain: dict[str, tuple[Floats, str] | None] = {}
 
     def looks_numeric(self, column: Column) -> bool:
@@ -52,11 +51,7 @@ class NumberReader:
         )
 
     def read(
-        self,
-        columns: list[Column],
-        *,
-        lenient: Collection[str] = (),
-        optional: Collection[str] = (),
+        self, columns: list[Column], lenient: Collection[str] = (), optional: Collection[str] = ()
     ) -> dict[str, Floats]:
         """Convert columns. In `lenient` ones, what is no number becomes missing.
 
@@ -100,16 +95,17 @@ class NumberReader:
             if mark not in found and (mark != "?" or _in_doubt(column, row)):
                 found[mark] = column, row
         if "." in found and "," in found:
+            codes = ("If a column holds codes, name it with ", Option("categorical"), ".")
             raise NestfoldError(
                 f"Decimal marks are mixed. {Column.describe(*found['.'])}. "
                 f"{Column.describe(*found[','])}.",
-                "Use one mark throughout. If a column holds codes, name it with --categorical.",
+                ("Use one mark throughout. ", codes),
             )
         if list(found) == ["?"]:
             column, row = found["?"]
             raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
         if "," in found:
-            self._notices.append(f"Read {source.name} with a decimal comma.")
+            self._tell(f"Read {source.name} with a decimal comma.")
         return "," if "," in found else "."
 
     def _convert(self, column: Column, mark: str, lenient: bool, optional: bool) -> Floats:
@@ -129,7 +125,7 @@ class NumberReader:
         if unread and not lenient:
             raise _not_a_number(column, unread, mark, optional)
         if unread:
-            self._notices.append(
+            self._tell(
                 f"Read {counted(len(unread), 'value')} of {column.name!r} as missing: "
                 f"{listing(dict.fromkeys(column.texts[row] for row in unread), 4)}."
             )
@@ -148,7 +144,7 @@ class NumberReader:
                 "Write the whole column in one unit.",
             )
         if "%" in signs:
-            self._notices.append(f"Read the percentages in {column.name!r} as fractions of 1.")
+            self._tell(f"Read the percentages in {column.name!r} as fractions of 1.")
 
 
 def _parse_plain(cells: list[Any]) -> tuple[Floats, str] | None:
@@ -175,12 +171,13 @@ def _in_doubt(column: Column, row: int) -> bool:
 
 def _check_padding(column: Column, values: Floats) -> None:
     spellings: dict[float, str] = {}
+    name = column.name
     for row, text in enumerate(column.texts):
         if text.isdecimal() and (other := spellings.setdefault(values[row], text)) != text:
             raise column.fault(
                 row,
                 f"which also holds {other!r}: the same number, but another code",
-                f"Give {column.flag('categorical')} or {column.flag('numeric')}.",
+                ("Give ", Option("categorical", name), " or ", Option("numeric", name), "."),
             )
 
 
@@ -194,12 +191,10 @@ def _not_a_number(column: Column, rows: list[int], mark: str, optional: bool) ->
         )
     if len(rows) > 1:
         problem += f" ({counted(len(rows), 'such cell')} in all)"
-    remedy = f"Write a plain number there, or give --missing={shlex.quote(text[:60])}."
+    remedy: list[Message] = ["Write a plain number there, or give ", Option("missing", text[:60])]
     if optional:
-        remedy += (
-            f" {column.flag('numeric')} reads all such cells as missing, and "
-            f"{column.flag('categorical')} reads the column as categories."
-        )
+        remedy += [". ", Option("numeric", column.name), " reads all such cells as missing, and "]
+        remedy += [Option("categorical", column.name), " reads the column as categories"]
     if rows == [0] and column.samples is None:
-        remedy += " If that is a row of units, delete it."
-    return column.fault(rows[0], problem, remedy)
+        remedy.append(". If that is a row of units, delete it")
+    return column.fault(rows[0], problem, (*remedy, "."))

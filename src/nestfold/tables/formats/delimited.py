@@ -7,9 +7,9 @@ from collections import Counter
 import charset_normalizer
 import numpy as np
 
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, Option
 from nestfold.tables.limits import check_limit, check_shape
-from nestfold.tables.options import SEPARATORS, ReadOptions
+from nestfold.tables.options import SEPARATORS, Reading
 from nestfold.tables.raw import Sheet, Source
 
 # Each further encoding is one more way to misread a file that has few accents.
@@ -17,9 +17,9 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*', re.IGNORECASE)
 
 
-def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[str]) -> Sheet:
+def read_delimited(data: bytes, name: str, reading: Reading) -> Sheet:
     """Split a text file into cells, keeping the line on which each row starts."""
-    text = _decode(data, name, options.encoding, notices)
+    text, options = _decode(data, name, reading), reading.options
     text = text.lstrip("\ufeff").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     check_limit(name, text.count("\n"), "rows")
     lines = text.rstrip("\n\x1a").split("\n")
@@ -42,9 +42,13 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, notices: list[s
     return Sheet(source, cells, np.array(starts), widths, may_omit_corner=from_r)
 
 
-def _decode(data: bytes, name: str, encoding: str | None, notices: list[str]) -> str:
-    remedy = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1250."
-    if encoding is not None:
+def _decode(data: bytes, name: str, reading: Reading) -> str:
+    remedy = (
+        "Save it as CSV UTF-8, or name its encoding, as in ",
+        Option("encoding", "cp1250"),
+        ".",
+    )
+    if (encoding := reading.options.encoding) is not None:
         try:
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
@@ -57,7 +61,7 @@ def _decode(data: bytes, name: str, encoding: str | None, notices: list[str]) ->
     if match is None:
         raise NestfoldError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", remedy)
     if match.encoding == "cp1252":
-        notices.append(f"Read {name} as Windows-1252. If letters look wrong, give --encoding.")
+        reading.tell(f"Read {name} as Windows-1252. If letters look wrong, give --encoding.")
     return str(match)
 
 

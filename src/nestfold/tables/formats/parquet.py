@@ -8,10 +8,15 @@ import numpy as np
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, require
 from nestfold.tables.limits import check_limit, check_shape
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Sheet, Source
 
 
-def read_parquet(data: bytes, name: str) -> Sheet:
+def is_parquet(data: bytes) -> bool:
+    return data.startswith(b"PAR1") and b"\0" in data[:1000]  # PAR1 is also the name of a gene
+
+
+def read_parquet(data: bytes, name: str, reading: Reading) -> Sheet:
     """Read the columns under a header on row 0, so that data rows count from 1."""
     arrow = require("pyarrow", "parquet", "Reading Parquet")
     parquet = require("pyarrow.parquet", "parquet", "Reading Parquet")

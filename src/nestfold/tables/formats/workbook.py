@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from itertools import chain
 
 import numpy as np
 from python_calamine import (
@@ -15,8 +16,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import NestfoldError, Option, listing
 from nestfold.tables.limits import LIMITS, check_limit, check_shape
+from nestfold.tables.options import Reading
 from nestfold.tables.raw import Sheet, Source
 from nestfold.tables.text import Names, as_text, holds_any
 
@@ -25,10 +27,13 @@ _ROW = re.compile(rb'<(?:\w+:)?row [^<>]*?\br="(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 
 
-def read_workbook(
-    data: bytes, name: str, chosen: str | None, wanted: Collection[str], notices: list[str]
-) -> Sheet:
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_workbook(data: bytes, name: str, reading: Reading) -> Sheet:
     """Read the chosen sheet, or else the only one that can be meant."""
+    chosen, wanted = reading.options.sheet, reading.wanted
     try:
         if data.startswith(b"PK"):
             _check_size(data, name)
@@ -41,7 +46,7 @@ def read_workbook(
             "Save it again as .xlsx or CSV, without a password. Unpack a zip archive first.",
         ) from error
     if len(book.sheet_names) > 1:
-        notices.append(f"Read sheet {title!r} of {name}. Choose another with --sheet.")
+        reading.tell(f"Read sheet {title!r} of {name}. Choose another with --sheet.")
         name = f"{name} (sheet {title!r})"
     rows = [[_cell(value) for value in row] for row in _rows(sheet, name)]
     cells = np.array(rows or [[""]], dtype=object)
@@ -89,14 +94,13 @@ def _find_sheet(book: CalamineWorkbook, name: str, wanted: Collection[str]) -> s
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     }
     filled = [title for title, rows in tops.items() if rows] or book.sheet_names[:1]
-    if len(filled) == 1:
-        return filled[0]
-    fitting = [title for title in filled if any(holds_any(row, wanted) for row in tops[title])]
-    if len(fitting) == 1:
-        return fitting[0]
+    fitting = [title for title in filled if holds_any(chain(*tops.get(title, ())), wanted)]
+    if len(fitting or filled) == 1:
+        return (fitting or filled)[0]
+    for_samples = (" (for a sample sheet, ", Option("samples_sheet"), ").")
     raise NestfoldError(
         f"{name} has several sheets that could hold the table: {listing(fitting or filled)}.",
-        "Choose one with --sheet (for a sample sheet, --samples-sheet).",
+        ("Choose one with ", Option("sheet"), for_samples),
     )
 
 
