@@ -31,6 +31,10 @@ def show_json(facts: Mapping[str, Any]) -> None:
     print(json.dumps(_plain(facts), indent=2, allow_nan=False), flush=True)
 
 
+def facts_of(thing: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(thing, name) for name in names}
+
+
 def silence_output() -> None:
     """Keep Python's last flush from failing on a closed pipe."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ import nestfold
 from nestfold.analyses.gap.description import Gap
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
-from nestfold.cli.console import show, show_json, tell
+from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.study.fields import metric_spelling
 from nestfold.design.metrics import Direction, resolve_metric
 from nestfold.errors import NestfoldError
@@ -41,15 +41,8 @@ def _facts(result: Result) -> dict[str, Any]:
         "p_value": result.table("permutation_test")["p_value"].iloc[0] if tested else None,
         "baseline": result.baseline,
         "gap": nestfold.gap(result).mean,
-        "task": info.task,
-        "positive": info.positive,
-        "n_rows": info.n_rows,
-        "n_features": info.n_features,
-        "n_groups": info.n_groups,
-        "n_candidates": info.n_candidates,
-        "metrics": result.metrics,
-        "folds": result.folds,
-        "notes": result.notes,
+        **facts_of(info, "task", "positive", "n_rows", "n_features", "n_groups", "n_candidates"),
+        **facts_of(result, "metrics", "folds", "notes"),
         "summary": str(result),
         "version": info.versions["nestfold"],
     }
@@ -57,8 +50,7 @@ def _facts(result: Result) -> dict[str, Any]:
 
 def _interval_facts(result: Result, method: str | None) -> dict[str, Any]:
     interval = nestfold.interval(result, method)
-    names = ("low", "high", "level", "method", "warnings", "unavailable")
-    return {name: getattr(interval, name) for name in names}
+    return facts_of(interval, "low", "high", "level", "method", "warnings", "unavailable")
 
 
 def report_run(folder: Path, page: Path | None, *, as_json: bool) -> None:
@@ -114,7 +106,7 @@ def _gap_facts(gap: Gap) -> dict[str, Any]:
         "gap": gap.mean,
         "metric": gap.metric.name,
         "direction": gap.metric.direction,
-        **{name: getattr(gap, name) for name in ("min", "max", "mean_inner", "mean_outer")},
+        **facts_of(gap, "min", "max", "mean_inner", "mean_outer"),
         "splits": gap.table,
         "summary": str(gap),
     }

@@ -9,9 +9,9 @@ from nestfold.arrays import Positions
 from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.missing import MISSING
 from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.cells.raw import Column, RawTable, Sheet
+from nestfold.tables.cells.text import as_text, first_repeat, folded, holds_any
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Column, RawTable, Sheet
-from nestfold.tables.text import as_text, first_repeat, folded, holds_any
 
 _SEARCHED_ROWS = 200
 _HEADER_ROW = Option("header_row")

@@ -12,13 +12,13 @@ from nestfold.errors import Message, NestfoldError, Option, listing
 from nestfold.tables.cells.dates import read_days
 from nestfold.tables.cells.labels import match_labels
 from nestfold.tables.cells.missing import MISSING
-from nestfold.tables.cells.numbers import NumberReader
+from nestfold.tables.cells.numbers import read_numbers
+from nestfold.tables.cells.raw import RawTable
+from nestfold.tables.cells.text import Names
 from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
-from nestfold.tables.raw import RawTable
 from nestfold.tables.roles import Roles, numeric_roles, read_roles
 from nestfold.tables.table import NewTable, Schema, Table, as_frame, as_target
-from nestfold.tables.text import Names
 from nestfold.wording import counted
 
 
@@ -48,11 +48,8 @@ def read_new_table(
             raw.columns[name] = raw.columns[name].overwritten(unknown, cell)
 
     numeric = [raw.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
-    lenient = [*schema["numeric"], *options.numeric]
-    values: dict[str, Array] = NumberReader(reading).read(
-        numeric + numeric_roles(raw, named),
-        lenient={match for name in lenient if (match := raw.names.find(name))},
-    )
+    lenient = {raw.names.find(name) or name for name in [*schema["numeric"], *options.numeric]}
+    values: dict[str, Array] = read_numbers(numeric + numeric_roles(raw, named), reading, lenient)
     for name, entry in entries.items():
         column = raw.columns[name]
         if entry["kind"] == "date":

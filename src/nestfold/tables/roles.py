@@ -11,9 +11,9 @@ from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.dates import looks_like_dates, read_dates
 from nestfold.tables.cells.labels import read_events, read_groups
+from nestfold.tables.cells.raw import Column, RawTable
+from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Column, RawTable
-from nestfold.tables.text import first_repeat
 
 _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 

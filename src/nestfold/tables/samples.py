@@ -7,9 +7,9 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, Option, listing
+from nestfold.tables.cells.raw import Column, RawTable
+from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Column, RawTable
-from nestfold.tables.text import first_repeat
 from nestfold.wording import counted
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells.missing import MISSING, without_zero_fraction
-from nestfold.tables.cells.numbers import NumberReader
+from nestfold.tables.cells.numbers import read_numbers
+from nestfold.tables.cells.raw import RawTable
+from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
-from nestfold.tables.raw import RawTable
-from nestfold.tables.text import first_repeat
 from nestfold.wording import counted
 
 
@@ -33,7 +33,7 @@ def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
     reading = Reading(options or ReadOptions(), ["inner", "outer"])
     raw = load_raw_table(path, reading)
     pair = [raw.columns[raw.resolve(name)] for name in reading.wanted]
-    inner, outer = NumberReader(reading).read(pair).values()
+    inner, outer = read_numbers(pair, reading).values()
     for column, values in zip(pair, (inner, outer), strict=True):
         column.refuse(
             np.isnan(values),

@@ -12,18 +12,13 @@ from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.tables.cells.dates import looks_like_dates, read_days
 from nestfold.tables.cells.labels import read_labels
-from nestfold.tables.cells.missing import (
-    MISSING,
-    is_missing_number,
-    na_may_be_code,
-    writes_na_for_missing,
-)
-from nestfold.tables.cells.numbers import NumberReader
+from nestfold.tables.cells.missing import MISSING, is_missing_number, na_may_be_code
+from nestfold.tables.cells.numbers import looks_numeric, read_numbers
 from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.cells.raw import Column, RawTable
 from nestfold.tables.limits import check_limit
 from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
-from nestfold.tables.raw import Column, RawTable
 from nestfold.tables.roles import (
     Roles,
     check_complete,
@@ -49,7 +44,6 @@ def read_study_table(
 class _StudyReader:
     def __init__(self, raw: RawTable, roles: Roles, reading: Reading) -> None:
         self.raw, self.roles, self.reading = raw, resolve_roles(raw, roles), reading
-        self.numbers = NumberReader(reading)
         self.categorical = {raw.resolve(name, _CATEGORICAL) for name in reading.options.categorical}
         self.numeric = {raw.resolve(name, _NUMERIC) for name in reading.options.numeric}
         if both := sorted(self.categorical & self.numeric):
@@ -83,22 +77,18 @@ class _StudyReader:
             names=self.raw.names,
         )
 
-    def _kind(self, column: Column, numbers: NumberReader) -> Kind:
+    def _kind(self, column: Column) -> Kind:
         if column.name in self.categorical:
             return "text"
-        if column.name in self.numeric:
-            return "date" if looks_like_dates(column) else "number"
-        if numbers.looks_numeric(column):
+        asked = column.name in self.numeric
+        if not asked and looks_numeric(column):
             return "number"
-        return "date" if looks_like_dates(column) else "text"
+        return "date" if looks_like_dates(column) else "number" if asked else "text"
 
     def _drop_rows_without_outcome(self) -> Kind:
         """Done first, so that what such rows hold cannot upset other columns."""
         target = self.raw.columns[self.roles.target]
-        probe = NumberReader(
-            self.reading
-        )  # its own, since it remembers columns that are about to shrink
-        kind: Kind = "number" if self.roles.event else self._kind(target, probe)
+        kind: Kind = "number" if self.roles.event else self._kind(target)
         if kind == "date":
             raise NestfoldError(
                 f"The target {target.name!r} holds dates.", "Use a duration or a class."
@@ -124,10 +114,12 @@ class _StudyReader:
 
     @cached_property
     def _na_means_missing(self) -> bool:
-        return writes_na_for_missing(self.raw)
+        """Whether the table has an NA that cannot be a code."""
+        columns = self.raw.columns.values()
+        return any((c.cells == "NA").any() and not na_may_be_code(c.texts) for c in columns)
 
     def _keeps_na(self, column: Column) -> bool:
-        if not na_may_be_code(column):
+        if not na_may_be_code(column.texts):
             return False
         if column.name in self.categorical:
             return True
@@ -152,7 +144,7 @@ class _StudyReader:
                 reason = "as row names" if name == row_names(raw) else "for having no name"
             elif MISSING.issuperset(column.cells[:1]) and MISSING.issuperset(column.texts):
                 reason = "as empty"
-            elif (kind := self._kind(column, self.numbers)) == "date" and not asked:
+            elif (kind := self._kind(column)) == "date" and not asked:
                 reason = "as dates, which --numeric would read as days"
             else:
                 kinds[name] = kind
@@ -172,7 +164,7 @@ class _StudyReader:
         numeric = [columns[name] for name, kind in kinds.items() if kind == "number"]
         numeric += numeric_roles(self.raw, self.roles.named())
         free = kinds.keys() - ({self.roles.target} if self.roles.event else set())
-        values: dict[str, Array] = self.numbers.read(numeric, lenient=self.numeric, optional=free)
+        values: dict[str, Array] = read_numbers(numeric, self.reading, self.numeric, free)
         for name, kind in kinds.items():
             column = columns[name]
             if kind == "date":

@@ -9,8 +9,8 @@ import pandas as pd
 
 from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError
+from nestfold.tables.cells.text import Names
 from nestfold.tables.roles import Roles
-from nestfold.tables.text import Names
 
 Kind: TypeAlias = Literal["number", "date", "text"]
 Schema: TypeAlias = dict[str, Any]

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from nestfold.tables.text import CELL_START, FORMULA_AHEAD
+from nestfold.tables.cells.text import CELL_START, FORMULA_AHEAD
 
 _FORMULA = re.compile(CELL_START + FORMULA_AHEAD)
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")

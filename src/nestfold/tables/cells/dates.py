@@ -8,8 +8,8 @@ import numpy as np
 from nestfold.arrays import Array, Floats
 from nestfold.errors import Option
 from nestfold.tables.cells.missing import is_missing_number
+from nestfold.tables.cells.raw import Column
 from nestfold.tables.options import DATE_ORDERS, Reading
-from nestfold.tables.raw import Column
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"

@@ -10,9 +10,9 @@ from nestfold.arrays import Array
 from nestfold.errors import Option, listing
 from nestfold.tables.cells.missing import MISSING, without_zero_fraction
 from nestfold.tables.cells.numerals import is_number
+from nestfold.tables.cells.raw import Column
+from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Column
-from nestfold.tables.text import first_repeat
 
 _TRUTHS = {"true": "True", "false": "False"}
 _EVENTS = {

@@ -3,17 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import numpy as np
 
 from nestfold.arrays import Floats
 from nestfold.errors import Message, NestfoldError, Option, listing
 from nestfold.tables.cells.dates import looks_like_dates
-from nestfold.tables.cells.missing import MISSING, is_missing_number
+from nestfold.tables.cells.missing import is_missing_number
 from nestfold.tables.cells.numerals import implied_mark, is_number, parse_number
+from nestfold.tables.cells.raw import Column
+from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import DECIMALS, Reading
-from nestfold.tables.raw import Column
 from nestfold.wording import counted
 
 _DECIMAL_REMEDY = ("Give ", Option("decimal", "point"), " or ", Option("decimal", "comma"), ".")
@@ -25,140 +25,117 @@ _MEASUREMENT = re.compile(
 )
 
 
-class NumberReader:
-    """Tells numbers from text, and converts them.
+def looks_numeric(column: Column) -> bool:
+    """Whether a column is numeric or nearly so, and thus unsafe to take as categories."""
+    if column.plain:
+        return True
+    seen = Counter(text for text in column.texts if not is_missing_number(text))
+    numbers = [text for text in seen if is_number(text)]
+    measured = sum(1 for text in seen if is_number(text) or _MEASUREMENT.fullmatch(text))
+    with_units = 2 * measured > len(seen) and measured > min(10, seen.total() / 2)
+    return bool(seen) and (
+        2 * len(numbers) >= len(seen)
+        or 2 * sum(seen[text] for text in numbers) >= seen.total()
+        or (with_units and not looks_like_dates(column))
+    )
 
-    Plain columns, which are nearly all the columns of a wide table, are parsed only once.
+
+def read_numbers(
+    columns: list[Column],
+    reading: Reading,
+    lenient: Collection[str] = (),
+    optional: Collection[str] = (),
+) -> dict[str, Floats]:
+    """Convert columns. In `lenient` ones, what is no number becomes missing.
+
+    The `optional` ones could be categories instead, which an error then offers.
     """
-
-    def __init__(self, reading: Reading) -> None:
-        self._given = DECIMALS.get(reading.options.decimal or "", reading.options.decimal)
-        self._tell = reading.tell
-        self._plain: dict[str, tuple[Floats, str] | None] = {}
-
-    def looks_numeric(self, column: Column) -> bool:
-        """Whether a column is numeric or nearly so, and thus unsafe to take as categories."""
-        if self._parse_plain(column):
-            return True
-        seen = Counter(text for text in column.texts if not is_missing_number(text))
-        numbers = [text for text in seen if is_number(text)]
-        measured = sum(1 for text in seen if is_number(text) or _MEASUREMENT.fullmatch(text))
-        with_units = 2 * measured > len(seen) and measured > min(10, seen.total() / 2)
-        return bool(seen) and (
-            2 * len(numbers) >= len(seen)
-            or 2 * sum(seen[text] for text in numbers) >= seen.total()
-            or (with_units and not looks_like_dates(column))
+    given = DECIMALS.get(reading.options.decimal or "", reading.options.decimal)
+    marks = {
+        source: given or _find_mark([c for c in columns if c.source == source], reading)
+        for source in dict.fromkeys(column.source for column in columns)
+    }
+    return {
+        column.name: _convert(
+            column, marks[column.source], column.name in lenient, column.name in optional, reading
         )
-
-    def read(
-        self, columns: list[Column], lenient: Collection[str] = (), optional: Collection[str] = ()
-    ) -> dict[str, Floats]:
-        """Convert columns. In `lenient` ones, what is no number becomes missing.
-
-        The `optional` ones could be categories instead, which an error then offers.
-        """
-        marks = {
-            source: self._given or self._find_mark([c for c in columns if c.source == source])
-            for source in dict.fromkeys(column.source for column in columns)
-        }
-        return {
-            column.name: self._convert(
-                column, marks[column.source], column.name in lenient, column.name in optional
-            )
-            for column in columns
-        }
-
-    def _parse_plain(self, column: Column) -> tuple[Floats, str] | None:
-        """The values if neither mark groups thousands, and the text that they came from."""
-        if column.name not in self._plain:
-            self._plain[column.name] = _parse_plain(column.cells.tolist())
-        return self._plain[column.name]
-
-    def _evidence(self, columns: list[Column]) -> Iterator[tuple[str, Column, int]]:
-        """For each column, the first cell to imply each mark, and the first to fit both."""
-        proven: set[str] = set()
-        for column in columns:
-            plain = self._parse_plain(column)
-            if plain and all(mark in proven or mark not in plain[1] for mark in ".,"):
-                continue
-            marks = [
-                implied_mark(cell.translate(_SHAPE)) if isinstance(cell, str) else ""
-                for cell in column.cells
-            ]
-            proven.update(marks)
-            yield from ((mark, column, marks.index(mark)) for mark in ".,?" if mark in marks)
-
-    def _find_mark(self, columns: list[Column]) -> str:
-        source = columns[0].source
-        found: dict[str, tuple[Column, int]] = {}
-        for mark, column, row in self._evidence(columns):
-            if mark not in found and (mark != "?" or _in_doubt(column, row)):
-                found[mark] = column, row
-        if "." in found and "," in found:
-            codes = ("If a column holds codes, name it with ", Option("categorical"), ".")
-            raise NestfoldError(
-                f"Decimal marks are mixed. {Column.describe(*found['.'])}. "
-                f"{Column.describe(*found[','])}.",
-                ("Use one mark throughout. ", codes),
-            )
-        if list(found) == ["?"]:
-            column, row = found["?"]
-            raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
-        if "," in found:
-            self._tell(f"Read {source.name} with a decimal comma.")
-        return "," if "," in found else "."
-
-    def _convert(self, column: Column, mark: str, lenient: bool, optional: bool) -> Floats:
-        plain = self._parse_plain(column)
-        if plain and ("," if mark == "." else ".") not in plain[1]:
-            if optional and not lenient and _ZERO_PADDED.search(plain[1]):
-                _check_padding(column, plain[0])
-            return plain[0]
-        values, units = np.full(len(column.cells), np.nan), {}
-        unread = []
-        for row, (cell, text) in enumerate(zip(column.cells, column.texts, strict=True)):
-            number = parse_number(text, mark) if isinstance(cell, str) else (float(cell), "")
-            if number and np.isfinite(number[0]):
-                values[row], units[row] = number
-            elif not is_missing_number(text):
-                unread.append(row)
-        if unread and not lenient:
-            raise _not_a_number(column, unread, mark, optional)
-        if unread:
-            self._tell(
-                f"Read {counted(len(unread), 'value')} of {column.name!r} as missing: "
-                f"{listing(dict.fromkeys(column.texts[row] for row in unread), 4)}."
-            )
-        self._check_units(column, units)
-        return values
-
-    def _check_units(self, column: Column, units: dict[int, str]) -> None:
-        signs = Counter(units.values())
-        if "%" not in signs:
-            del signs[""]  # a currency sign left off changes nothing
-        if len(signs) > 1:
-            usual = signs.most_common(1)[0][0]
-            raise column.fault(
-                next(row for row, unit in units.items() if unit != usual and unit in signs),
-                f"while others there have {repr(usual) if usual else 'no sign'}",
-                "Write the whole column in one unit.",
-            )
-        if "%" in signs:
-            self._tell(f"Read the percentages in {column.name!r} as fractions of 1.")
+        for column in columns
+    }
 
 
-def _parse_plain(cells: list[Any]) -> tuple[Floats, str] | None:
-    try:  # the usual case: all text, with no gaps and no commas
-        written = "\n".join(["", *cells])
-        values = np.array(cells, dtype=float)
-    except (TypeError, ValueError):
-        cells = [np.nan if cell in MISSING else cell for cell in cells]
-        written = "\n".join(["", *(cell for cell in cells if type(cell) is str)])
-        try:
-            values = np.array([c.replace(",", ".") if type(c) is str else c for c in cells], float)
-        except ValueError:
-            return None
-    return None if "_" in written or np.isinf(values).any() else (values, written)
+def _evidence(columns: list[Column]) -> Iterator[tuple[str, Column, int]]:
+    """For each column, the first cell to imply each mark, and the first to fit both."""
+    proven: set[str] = set()
+    for column in columns:
+        if column.plain and all(mark in proven or mark not in column.plain[1] for mark in ".,"):
+            continue
+        marks = [
+            implied_mark(cell.translate(_SHAPE)) if isinstance(cell, str) else ""
+            for cell in column.cells
+        ]
+        proven.update(marks)
+        yield from ((mark, column, marks.index(mark)) for mark in ".,?" if mark in marks)
+
+
+def _find_mark(columns: list[Column], reading: Reading) -> str:
+    source = columns[0].source
+    found: dict[str, tuple[Column, int]] = {}
+    for mark, column, row in _evidence(columns):
+        if mark not in found and (mark != "?" or _in_doubt(column, row)):
+            found[mark] = column, row
+    if "." in found and "," in found:
+        codes = ("If a column holds codes, name it with ", Option("categorical"), ".")
+        raise NestfoldError(
+            f"Decimal marks are mixed. {Column.describe(*found['.'])}. "
+            f"{Column.describe(*found[','])}.",
+            ("Use one mark throughout. ", codes),
+        )
+    if list(found) == ["?"]:
+        column, row = found["?"]
+        raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
+    if "," in found:
+        reading.tell(f"Read {source.name} with a decimal comma.")
+    return "," if "," in found else "."
+
+
+def _convert(column: Column, mark: str, lenient: bool, optional: bool, reading: Reading) -> Floats:
+    plain = column.plain
+    if plain and ("," if mark == "." else ".") not in plain[1]:
+        if optional and not lenient and _ZERO_PADDED.search(plain[1]):
+            _check_padding(column)
+        return plain[0]
+    values, units = np.full(len(column.cells), np.nan), {}
+    unread = []
+    for row, (cell, text) in enumerate(zip(column.cells, column.texts, strict=True)):
+        number = parse_number(text, mark) if isinstance(cell, str) else (float(cell), "")
+        if number and np.isfinite(number[0]):
+            values[row], units[row] = number
+        elif not is_missing_number(text):
+            unread.append(row)
+    if unread and not lenient:
+        raise _not_a_number(column, unread, mark, optional)
+    if unread:
+        reading.tell(
+            f"Read {counted(len(unread), 'value')} of {column.name!r} as missing: "
+            f"{listing(dict.fromkeys(column.texts[row] for row in unread), 4)}."
+        )
+    _check_units(column, units, reading)
+    return values
+
+
+def _check_units(column: Column, units: dict[int, str], reading: Reading) -> None:
+    signs = Counter(units.values())
+    if "%" not in signs:
+        del signs[""]  # a currency sign left off changes nothing
+    if len(signs) > 1:
+        usual = signs.most_common(1)[0][0]
+        raise column.fault(
+            next(row for row, unit in units.items() if unit != usual and unit in signs),
+            f"while others there have {repr(usual) if usual else 'no sign'}",
+            "Write the whole column in one unit.",
+        )
+    if "%" in signs:
+        reading.tell(f"Read the percentages in {column.name!r} as fractions of 1.")
 
 
 def _in_doubt(column: Column, row: int) -> bool:
@@ -169,16 +146,14 @@ def _in_doubt(column: Column, row: int) -> bool:
     return separator != "," and any(str(cell).isdecimal() for cell in column.cells)
 
 
-def _check_padding(column: Column, values: Floats) -> None:
-    spellings: dict[float, str] = {}
-    name = column.name
-    for row, text in enumerate(column.texts):
-        if text.isdecimal() and (other := spellings.setdefault(values[row], text)) != text:
-            raise column.fault(
-                row,
-                f"which also holds {other!r}: the same number, but another code",
-                ("Give ", Option("categorical", name), " or ", Option("numeric", name), "."),
-            )
+def _check_padding(column: Column) -> None:
+    name, codes = column.name, [text for text in dict.fromkeys(column.texts) if text.isdecimal()]
+    if twice := first_repeat(map(float, codes)):
+        raise column.fault(
+            column.texts.index(codes[twice[1]]),
+            f"which also holds {codes[twice[0]]!r}: the same number, but another code",
+            ("Give ", Option("categorical", name), " or ", Option("numeric", name), "."),
+        )
 
 
 def _not_a_number(column: Column, rows: list[int], mark: str, optional: bool) -> NestfoldError:

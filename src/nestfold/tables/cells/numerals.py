@@ -3,8 +3,13 @@
 import re
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
-from nestfold.tables.text import as_text
+import numpy as np
+
+from nestfold.arrays import Floats
+from nestfold.tables.cells.missing import MISSING
+from nestfold.tables.cells.text import as_text
 
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u2019", "---.,'")
 _CURRENCY = "[$€£¥₹₩]"
@@ -48,3 +53,18 @@ def is_number(cell: object) -> bool:
     """Whether a cell is a number under either decimal mark."""
     text = as_text(cell)
     return any(parse_number(text, mark) for mark in _GRAMMARS)
+
+
+def parse_plain(cells: list[Any]) -> tuple[Floats, str] | None:
+    """The values if neither mark groups thousands, and the text that they came from."""
+    try:  # the usual case: all text, with no gaps and no commas
+        written = "\n".join(["", *cells])
+        values = np.array(cells, dtype=float)
+    except (TypeError, ValueError):
+        cells = [np.nan if cell in MISSING else cell for cell in cells]
+        written = "\n".join(["", *(cell for cell in cells if type(cell) is str)])
+        try:
+            values = np.array([c.replace(",", ".") if type(c) is str else c for c in cells], float)
+        except ValueError:
+            return None
+    return None if "_" in written or np.isinf(values).any() else (values, written)

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from nestfold.errors import NestfoldError
+from nestfold.tables.cells.raw import Sheet
 from nestfold.tables.formats.content import read_bytes
 from nestfold.tables.formats.delimited import read_delimited
 from nestfold.tables.formats.parquet import is_parquet, read_parquet
 from nestfold.tables.formats.workbook import is_workbook, read_workbook
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Sheet
 
 # How each is recognised, and how it is read. Anything else is taken for delimited text.
 FORMATS = ((is_workbook, read_workbook), (is_parquet, read_parquet))

@@ -8,9 +8,9 @@ import charset_normalizer
 import numpy as np
 
 from nestfold.errors import NestfoldError, Option
+from nestfold.tables.cells.raw import Sheet, Source
 from nestfold.tables.limits import check_limit, check_shape
 from nestfold.tables.options import SEPARATORS, Reading
-from nestfold.tables.raw import Sheet, Source
 
 # Each further encoding is one more way to misread a file that has few accents.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

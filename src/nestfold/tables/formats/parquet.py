@@ -7,9 +7,9 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError, require
+from nestfold.tables.cells.raw import Sheet, Source
 from nestfold.tables.limits import check_limit, check_shape
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Sheet, Source
 
 
 def is_parquet(data: bytes) -> bool:

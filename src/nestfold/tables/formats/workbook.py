@@ -17,10 +17,10 @@ from python_calamine import (
 )
 
 from nestfold.errors import NestfoldError, Option, listing
+from nestfold.tables.cells.raw import Sheet, Source
+from nestfold.tables.cells.text import Names, as_text, holds_any
 from nestfold.tables.limits import LIMITS, check_limit, check_shape
 from nestfold.tables.options import Reading
-from nestfold.tables.raw import Sheet, Source
-from nestfold.tables.text import Names, as_text, holds_any
 
 _WIDEST_SHEET = 16_384
 _ROW = re.compile(rb'<(?:\w+:)?row [^<>]*?\br="(\d{1,9})"')

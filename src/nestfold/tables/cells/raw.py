@@ -9,9 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nestfold.arrays import Array, Positions
+from nestfold.arrays import Array, Floats, Positions
 from nestfold.errors import Message, NestfoldError, Option
-from nestfold.tables.text import Names, as_text
+from nestfold.tables.cells.numerals import parse_plain
+from nestfold.tables.cells.text import Names, as_text
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Column:
     def texts(self) -> list[str]:
         """Each cell as clean text."""
         return [as_text(cell) for cell in self.cells]
+
+    @cached_property
+    def plain(self) -> tuple[Floats, str] | None:
+        """Nearly all the columns of a wide table are plain numbers, which are parsed only once."""
+        return parse_plain(self.cells.tolist())
 
     def take(self, rows: Array) -> "Column":
         """The same column with only some rows."""
