@@ -11,8 +11,6 @@ from nestfold.cli.remedies import reworded
 from nestfold.cli.spelling import in_command_terms
 from nestfold.errors import NestfoldError, listing
 
-__all__ = ["main"]
-
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 
 

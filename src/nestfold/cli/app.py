@@ -7,6 +7,7 @@ from cyclopts import App, Parameter
 
 import nestfold
 from nestfold.cli.flags import Json, ReadFlags, StudyFlags, Switch
+from nestfold.cli.starter import init
 
 app = App(
     name="nestfold",
@@ -40,24 +41,7 @@ def plan(source: TableOrStudy, /, *, flags: StudyFlags | None = None) -> None:
     plan_study(source, flags or StudyFlags())
 
 
-@app.command(sort_key=3)
-def init(
-    file: Path = Path("study.toml"), /, *, data: Path | None = None, target: str | None = None
-) -> None:
-    """Write a commented study file to fill in.
-
-    Parameters
-    ----------
-    file
-        Where to write it, study.toml by default. An existing file is never replaced.
-    data
-        The table to name in it.
-    target
-        The column to name in it.
-    """
-    from nestfold.cli.starter import write_starter
-
-    write_starter(file, data, target)
+app.command(init, sort_key=3)
 
 
 @app.command(sort_key=4)

@@ -8,12 +8,7 @@ from cyclopts import Group, Parameter
 
 from nestfold.tables.options import ReadOptions
 
-Switch = Annotated[
-    bool,
-    Parameter(
-        negative=(),
-    ),
-]
+Switch = Annotated[bool, Parameter(negative=())]
 Json = Annotated[Switch, Parameter(help="Print one JSON object instead of text.")]
 _MODELS = """\
 Presets to choose among, with commas between them. By default, a set that suits the table:

@@ -1,4 +1,4 @@
-"""`nestfold init`: a study file to fill in."""
+"""`nestfold init`: a study file to fill in. This module loads no heavy library."""
 
 import os
 from importlib import resources
@@ -10,23 +10,36 @@ from nestfold.cli.spelling import as_toml
 from nestfold.errors import NestfoldError
 
 
-def write_starter(path: Path, data: Path | None, target: str | None) -> None:
-    if path.suffix.lower() != ".toml":
+def init(
+    file: Path = Path("study.toml"), /, *, data: Path | None = None, target: str | None = None
+) -> None:
+    """Write a commented study file to fill in.
+
+    Parameters
+    ----------
+    file
+        Where to write it, study.toml by default. An existing file is never replaced.
+    data
+        The table to name in it.
+    target
+        The column to name in it.
+    """
+    if file.suffix.lower() != ".toml":
         raise NestfoldError(
-            f"{path} is not the name of a study file.", "End it in .toml. --data names the table."
+            f"{file} is not the name of a study file.", "End it in .toml. --data names the table."
         )
-    table = data or path.parent / "cohort.csv"
+    table = data or file.parent / "cohort.csv"
     if data is None or not data.is_absolute():
-        table = Path(os.path.relpath(table.resolve(), path.parent.resolve()))
-    values = {"data": table.as_posix(), "target": target or "outcome", "out": f"{path.stem}-run"}
+        table = Path(os.path.relpath(table.resolve(), file.parent.resolve()))
+    values = {"data": table.as_posix(), "target": target or "outcome", "out": f"{file.stem}-run"}
     template = Template(resources.files("nestfold.cli").joinpath("starter.toml").read_text("utf-8"))
     text = template.substitute({key: as_toml(value) for key, value in values.items()})
-    path.parent.mkdir(parents=True, exist_ok=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(text)
     except FileExistsError:
         raise NestfoldError(
-            f"{path} exists, and was left as it is.", "Choose another name."
+            f"{file} exists, and was left as it is.", "Choose another name."
         ) from None
-    tell(f"Wrote {path}. Edit it, check it with `nestfold plan`, then give it to `nestfold run`.")
+    tell(f"Wrote {file}. Edit it, check it with `nestfold plan`, then give it to `nestfold run`.")

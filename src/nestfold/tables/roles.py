@@ -15,6 +15,7 @@ from nestfold.tables.cells.raw import Column, RawTable
 from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import Reading
 
+_MEND = "Correct it or delete the row."
 _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 
 
@@ -75,7 +76,8 @@ def read_roles(
         found["time"] = _read_time(column["time"], numbers, reading)
     if "weight" in named:
         found["weight"] = numbers[named["weight"]]
-        _refuse(column["weight"], found["weight"] < 0, "a weight of zero or more")
+        problem = "but every row needs a weight of zero or more"
+        column["weight"].refuse(found["weight"] < 0, problem, _MEND)
     if name := raw.id or row_names(raw):
         found["ids"] = np.array(raw.columns[name].texts, dtype=object)
     return found
@@ -85,7 +87,8 @@ def check_complete(raw: RawTable, named: dict[str, str], found: dict[str, Any]) 
     """Refuse a row that could not be placed in a fold or weighed."""
     for role, key in {"group": "groups", "time": "time", "weight": "weight"}.items():
         if role in named:
-            _refuse(raw.columns[named[role]], pd.isna(found[key]), f"a {role}")
+            problem = f"but every row needs a {role}"
+            raw.columns[named[role]].refuse(pd.isna(found[key]), problem, _MEND)
 
 
 def _read_time(column: Column, numbers: dict[str, Floats], reading: Reading) -> Array:
@@ -102,7 +105,3 @@ def row_names(raw: RawTable) -> str | None:
     """The first column, if it has no name."""
     first = next(iter(raw.columns))
     return first if first in raw.unnamed else None
-
-
-def _refuse(column: Column, wrong: Array, need: str) -> None:
-    column.refuse(wrong, f"but every row needs {need}", "Correct it or delete the row.")

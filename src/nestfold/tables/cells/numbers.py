@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import numpy as np
 
@@ -56,33 +56,21 @@ def read_numbers(
         for source in dict.fromkeys(column.source for column in columns)
     }
     return {
-        column.name: _convert(
-            column, marks[column.source], column.name in lenient, column.name in optional, reading
-        )
-        for column in columns
+        c.name: _convert(c, marks[c.source], c.name in lenient, c.name in optional, reading)
+        for c in columns
     }
 
 
-def _evidence(columns: list[Column]) -> Iterator[tuple[str, Column, int]]:
-    """For each column, the first cell to imply each mark, and the first to fit both."""
-    proven: set[str] = set()
-    for column in columns:
-        if column.plain and all(mark in proven or mark not in column.plain[1] for mark in ".,"):
-            continue
-        marks = [
-            implied_mark(cell.translate(_SHAPE)) if isinstance(cell, str) else ""
-            for cell in column.cells
-        ]
-        proven.update(marks)
-        yield from ((mark, column, marks.index(mark)) for mark in ".,?" if mark in marks)
-
-
 def _find_mark(columns: list[Column], reading: Reading) -> str:
-    source = columns[0].source
+    """The decimal mark of one file, from the first cell to imply each, and to fit both ('?')."""
     found: dict[str, tuple[Column, int]] = {}
-    for mark, column, row in _evidence(columns):
-        if mark not in found and (mark != "?" or _in_doubt(column, row)):
-            found[mark] = column, row
+    for column in columns:
+        if column.plain and all(mark in found or mark not in column.plain[1] for mark in ".,"):
+            continue
+        marks = [implied_mark(c.translate(_SHAPE)) if type(c) is str else "" for c in column.cells]
+        for mark in {".", ",", "?"}.intersection(marks).difference(found):
+            if mark != "?" or _in_doubt(column, marks.index(mark)):
+                found[mark] = column, marks.index(mark)
     if "." in found and "," in found:
         codes = ("If a column holds codes, name it with ", Option("categorical"), ".")
         raise NestfoldError(
@@ -94,7 +82,7 @@ def _find_mark(columns: list[Column], reading: Reading) -> str:
         column, row = found["?"]
         raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
     if "," in found:
-        reading.tell(f"Read {source.name} with a decimal comma.")
+        reading.tell(f"Read {columns[0].source.name} with a decimal comma.")
     return "," if "," in found else "."
 
 
