@@ -44,6 +44,9 @@ Message: TypeAlias = str | Option | InPython | tuple["Message", ...]
 Spelling: TypeAlias = Callable[[Option], str]
 
 
+CALL = InPython("call", "command")
+
+
 def spell(message: Message, spelling: Spelling | None = None) -> str:
     """A message as text: for Python, or with another front end's spelling of the options."""
     if isinstance(message, tuple):

@@ -54,7 +54,7 @@ def test_series_pair_by_position_unless_labels_contradict_it():
     groups, index = np.arange(60) // 3, np.random.default_rng(0).permutation(60)
     frame = pd.DataFrame(X, index=index)
     shuffled = nf.evaluate(
-        ridge(), frame, pd.Series(y, index), groups=pd.Series(groups, index[::-1])
+        ridge(), frame, pd.Series(y, index), groups=pd.Series(groups, index + 100)
     )
     assert shuffled.estimate == nf.evaluate(ridge(), X, y, groups=groups).estimate
     with pytest.raises(nf.NestfoldError, match="different order"):
@@ -347,4 +347,9 @@ def test_a_stack_with_its_default_final_model_is_accepted():
     expected = ms.cross_val_score(stack, X, y, cv=ms.KFold(2), scoring="roc_auc")
     assert result.folds["outer_score"].tolist() == pytest.approx(expected)
     grouped = nf.plan(stack, X, y, groups=np.arange(len(y)) // 2)
-    assert "own-folds-ignore-structure" in set(grouped.notes["code"])
+    assert "own-folds-ignore-structure" not in set(grouped.notes["code"])
+    for beyond_reach in (
+        nf.plan(stack, X, y, time=np.arange(len(y)), outer=2),
+        nf.plan(stack.set_params(cv=ms.KFold(2)), X, y, groups=np.arange(len(y)) // 2),
+    ):
+        assert "own-folds-ignore-structure" in set(beyond_reach.notes["code"])

@@ -38,7 +38,7 @@ def test_out_ends_with_a_report_and_a_second_call_fits_nothing(nestfold, save, p
     first = nestfold(f"run {QUICK} --out study")
     assert "Estimate" in first.out
     assert "ROC AUC" in Path("study/report.html").read_text("utf-8")
-    monkeypatch.setattr("nestfold.api.evaluation.run_all", None)
+    monkeypatch.setattr("nestfold.runs.evaluation.cross_validate", None)
     monkeypatch.setattr("nestfold.report.export.write_outputs", lambda _, folder: folder)
     assert nestfold(f"run {QUICK} --out study").out == first.out
     Path("cohort.csv").rename("gone.csv")
@@ -51,7 +51,7 @@ def test_out_ends_with_a_report_and_a_second_call_fits_nothing(nestfold, save, p
 @pytest.mark.parametrize("out", ["cohort.csv", "cohort.csv/study", "."])
 def test_a_bad_out_is_refused_before_fitting(nestfold, save, monkeypatch, out):
     save()
-    monkeypatch.setattr("nestfold.api.evaluation.run_all", None)
+    monkeypatch.setattr("nestfold.runs.evaluation.cross_validate", None)
     found = nestfold(f"run {QUICK} --out {out}")
     assert found.status == 1
     assert "run directory" in found.err
@@ -160,7 +160,7 @@ def test_the_machines_flags_reach_evaluate(nestfold, save, monkeypatch):
 
     save()
     seen = {}
-    monkeypatch.setattr("nestfold.cli.running.evaluate_design", stop)
+    monkeypatch.setattr("nestfold.cli.running.carry_out", stop)
     found = nestfold(f"run {QUICK} --jobs 3 --scheduler somewhere --time-limit 5")
     names = ("n_jobs", "scheduler", "time_limit", "shortcuts")
     assert [seen[name] for name in names] == [3, "somewhere", 5, "all"]

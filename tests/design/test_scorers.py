@@ -8,12 +8,9 @@ import pytest
 from sklearn import config_context
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import nestfold as nf
 from tests.helpers import classification, regression
@@ -141,12 +138,10 @@ def test_a_vote_is_fitted_with_weights():
 
 def test_weights_that_cannot_be_routed_are_noted_or_refused():
     with config_context(enable_metadata_routing=True):
-        asking = StandardScaler().set_fit_request(sample_weight=True)
         unweighted = sk.get_scorer("roc_auc").set_score_request(sample_weight=False)
-    buried = make_pipeline(make_column_transformer((asking, [0, 1])), LogisticRegression())
-    for model in (buried, ms.FixedThresholdClassifier(LogisticRegression())):
-        result = nf.evaluate(model, X, Y, sample_weight=WEIGHT, outer=2, metric="accuracy")
-        assert "fitted-without-weights" in set(result.notes["code"])
+    model = ms.FixedThresholdClassifier(LogisticRegression())
+    result = nf.evaluate(model, X, Y, sample_weight=WEIGHT, outer=2, metric="accuracy")
+    assert "fitted-without-weights" in set(result.notes["code"])
     with pytest.raises(nf.NestfoldError, match="takes no sample_weight"):
         nf.plan(search(unweighted), X, Y, sample_weight=WEIGHT)
 

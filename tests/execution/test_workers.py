@@ -59,7 +59,7 @@ def test_a_fit_that_crashes_a_fresh_worker_alone_is_its_candidates_failure(stage
         return nf.evaluate(nf.Procedure(family, metric="mse", inner=2), X, Y, outer=ONE, **options)
 
     # One task holds both inner splits and, as they share the scaler, all the candidates.
-    monkeypatch.setattr("nestfold.engine.nested.MOST_TASKS", 1)
+    monkeypatch.setattr("nestfold.engine.job.MOST_TASKS", 1)
     result = evaluate(die, n_jobs=2)
     assert_only_that_candidate_failed(result, evaluate(fail))
     assert "crashed, alone on a fresh worker" in note(result, "candidate-failed")

@@ -181,6 +181,11 @@ def test_it_resumes_from_the_tasks_that_are_left(stored):
     resumed, tolerance = nf.load(folder), 1e-2 if other else 1e-6
     for name in set(expected.table_names) - ({"notes", "shortcuts"} if other else set()):
         table = expected.table(name).drop(columns="message", errors="ignore")  # may be reworded
+        if name == "metrics" and stored.case is CASES["forward_inner_folds"]:
+            # 0.1.0 gave a renamed MAE the baseline of the mean.
+            mae = table["metric"].str.contains("mae")
+            assert (resumed.metrics["baseline"] != table["baseline"])[mae].all()
+            table["baseline"] = table["baseline"].mask(mae, resumed.metrics["baseline"])
         assert_same(resumed.table(name), table, tolerance, name)
     assert_same(stored.case.predict(folder), stored.recorded["predictions"], tolerance)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from nestfold.analyses.extra import Extra
-from nestfold.design.nesting import Design
 from nestfold.design.notes import Note
+from nestfold.design.whole import Design
 from nestfold.drawing import Section, SummaryLine
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.results.record import Record
 from nestfold.results.schema import Tables
 

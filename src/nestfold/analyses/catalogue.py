@@ -19,8 +19,8 @@ from nestfold.analyses.permutation.analysis import ANALYSIS as PERMUTATION
 from nestfold.analyses.selection.analysis import ANALYSIS as SELECTION
 from nestfold.analyses.shortcuts.analysis import ANALYSIS as SHORTCUTS
 from nestfold.analyses.stability.analysis import ANALYSIS as STABILITY
-from nestfold.design.nesting import Design
-from nestfold.engine.nested import Refitted
+from nestfold.design.whole import Design
+from nestfold.engine.loop import Refitted
 from nestfold.errors import NestfoldError, suggest
 from nestfold.results.record import Record
 

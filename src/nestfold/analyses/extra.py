@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
-from nestfold.design.nesting import Design
-from nestfold.engine.job import Job
-from nestfold.engine.nested import Refitted
-from nestfold.errors import NestfoldError
-from nestfold.execution.coordinator import Coordinator
+from nestfold.design.whole import Design
+from nestfold.engine.loop import Refitted
+from nestfold.engine.work import Runner
+from nestfold.errors import Given, NestfoldError
+from nestfold.results.schema import Tables
 
 
 class Extra(ABC):
@@ -25,10 +24,8 @@ class Extra(ABC):
         """How many more fits it takes. Raises NestfoldError if it cannot run on this study."""
 
     @abstractmethod
-    def run(
-        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
-    ) -> dict[str, pd.DataFrame]:
-        """Its tables by name. Work done through `coordinator` is shared out, stored and resumed."""
+    def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
+        """Its tables. Work done through `runner` is shared out, stored and resumed."""
 
 
 def check_count(extra: Extra, option: str, least: int, most: int) -> None:
@@ -36,7 +33,7 @@ def check_count(extra: Extra, option: str, least: int, most: int) -> None:
     value = getattr(extra, option)
     if not np.issubdtype(type(value), np.integer) or not least <= value <= most:
         raise NestfoldError(
-            f"{option}={value!r} of the extra {extra.name!r} is no usable count.",
+            (Given(option, value), f" of the extra {extra.name!r} is no usable count."),
             f"Give a whole number from {least:,} to {most:,}.",
         )
     object.__setattr__(extra, option, int(value))

@@ -1,5 +1,6 @@
 """A permutation test of a whole procedure."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
@@ -18,6 +19,7 @@ def permutation_test(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
     outer: Any = None,
     repeats: int = 1,
     metric: Any = None,
@@ -62,6 +64,7 @@ def permutation_test(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        params=params,
         outer=outer,
         repeats=repeats,
         extras={"permutation": {"n_permutations": n_permutations, "shuffle": shuffle}},

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,26 +15,30 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import matrix
+from nestfold.data.metadata import gather
 from nestfold.data.outcome import is_survival, make_outcome
-from nestfold.design.candidates import Candidate, named_families
+from nestfold.design.candidates import Candidate, expand, named_families
 from nestfold.design.families import Family
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
-from nestfold.design.nesting import check_fit_count, count_fits, final_run
-from nestfold.design.procedure import Shortcuts, expand, kind_of, prepare
+from nestfold.design.nesting import check_fit_count, count_fits, nest_all_rows
+from nestfold.design.procedure import prepare
 from nestfold.design.procedure_notes import procedure_notes
 from nestfold.design.scoring import Aggregate
-from nestfold.design.steps import will_offer
+from nestfold.design.settings import ProcedureSettings, Shortcuts
+from nestfold.design.steps import kind_of, will_offer
 from nestfold.engine.final_model import fit_final
 from nestfold.engine.job import make_job
-from nestfold.engine.nested import select
+from nestfold.engine.loop import choose_final
 from nestfold.errors import NestfoldError
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.progress import Progress
 from nestfold.execution.task import contained
-from nestfold.runs.notes import run_notes
+from nestfold.runs.notes import fit_notes
 from nestfold.runs.tables import inner_table
+
+Params: TypeAlias = Mapping[str, Any] | None  # per-row values by name
 
 
 def _offers(method: str) -> Callable[["Procedure"], bool]:
@@ -125,20 +129,27 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Matrix, y: Any, *, groups: Any = None, time: Any = None, sample_weight: Any = None
+        self,
+        X: Matrix,
+        y: Any,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        params: Params = None,
     ) -> Self:
         """Select on these rows, and refit the winner on all of them."""
-        structure = {"groups": groups, "time": time, "sample_weight": sample_weight}
-        data, method = prepare(self.get_params(deep=False), X, y, structure)
-        run, job = final_run(data, method), make_job(data, method, 1)
-        check_fit_count(count_fits(method, run))
+        metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
+        data, procedure = prepare(self._settings(), X, y, metadata)
+        all_rows, job = nest_all_rows(data, procedure), make_job(data, procedure, 1)
+        check_fit_count(count_fits(procedure, [all_rows]))
         executor = make_executor(job, self.n_jobs, None)
         with closing(Coordinator(job, executor, Progress(False))) as coordinator:
-            [choice] = select(coordinator, [run])
+            choice = choose_final(coordinator, all_rows)
         with contained(job) as caught:
             self._model = fit_final(job, choice.candidate)
         choice.log.warnings.update(caught)
-        for note in [*procedure_notes(data, method), *run_notes([choice], [])]:
+        for note in [*procedure_notes(data, procedure), *fit_notes([choice], [])]:
             if note.level == "warning" or note.code == "fit-warning":
                 warnings.warn(note.message, stacklevel=2)
         validate_data(self, data.X, skip_check_array=True)
@@ -148,35 +159,40 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
             self.classes_ = data.outcome.classes
         return self
 
-    def predict(self, X: Matrix) -> Array:
+    def predict(self, X: Matrix, *, params: Params = None) -> Array:
         """Labels, values or risks from the final model, by its threshold if it has one."""
         X = self._checked(X)
-        return self._model.predict(X)
+        return self._model.predict(X, params=params)
 
     @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Matrix) -> Array:
+    def predict_proba(self, X: Matrix, *, params: Params = None) -> Array:
         X = self._checked(X)
-        return self._model.predict_proba(X)
+        return self._model.predict_proba(X, params=params)
 
     @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Matrix) -> Any:
+    def decision_function(self, X: Matrix, *, params: Params = None) -> Any:
         X = self._checked(X)
-        return self.estimator_.decision_function(self._model.predictors(X))
+        return self._model.output("decision_function", X, params)
 
     @available_if(_offers("predict_survival_function"))  # type: ignore[untyped-decorator]
-    def predict_survival_function(self, X: Matrix) -> Any:
+    def predict_survival_function(self, X: Matrix, *, params: Params = None) -> Any:
         X = self._checked(X)
-        return self.estimator_.predict_survival_function(self._model.predictors(X))
+        return self._model.output("predict_survival_function", X, params)
 
-    def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
+    ) -> float:
         """Accuracy, R2 or Harrell's C, as scikit-learn expects, whatever the metric."""
-        predicted = self.predict(X)
+        predicted = self.predict(X, params=params)
         if is_survival(y):
             outcome = make_outcome(y, "survival")
             truth = Truth(outcome.values, np.ones(len(y)), outcome.classes)
             return float(harrell(truth, predicted[None])[0])
         function = accuracy_score if hasattr(self, "classes_") else r2_score
         return float(function(y, predicted, sample_weight=sample_weight))
+
+    def _settings(self) -> ProcedureSettings:
+        return ProcedureSettings(**{name: getattr(self, name) for name in _ARGUMENTS})
 
     def _checked(self, X: Matrix) -> Matrix:
         check_is_fitted(self)
@@ -203,3 +219,6 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
             answers = [getattr(get_tags(first).input_tags, name) for first in firsts]
             setattr(tags.input_tags, name, bool(answers) and all(answers))
         return tags
+
+
+_ARGUMENTS = Procedure._get_param_names()  # a subclass may have more

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nestfold.api.evaluation import evaluate_design
-from nestfold.api.planning import plan_of
+from nestfold.analyses.catalogue import resolve_extras
+from nestfold.api.result import as_result
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.flags import StudyFlags
 from nestfold.cli.remedies import reworded
@@ -15,6 +15,9 @@ from nestfold.cli.study.assembly import assemble
 from nestfold.cli.study.loading import keys_in_force, load_study
 from nestfold.cli.training_table import remember_table, write_row_sources
 from nestfold.errors import NestfoldError
+from nestfold.report.plan import plan_of
+from nestfold.runs.evaluation import carry_out
+from nestfold.runs.resources import Resources
 
 
 def run_study(source: Path, flags: StudyFlags) -> None:
@@ -22,20 +25,14 @@ def run_study(source: Path, flags: StudyFlags) -> None:
     settings = load_study(source, flags.as_keys(), machine.allow)
     folder = settings.out and settings.out.expanduser()
     with _in_users_terms(source, flags), _resumable(folder):
-        study = assemble(settings)
-        result = evaluate_design(
-            study.study(),
-            settings.all_extras,
-            n_jobs=machine.jobs,
-            scheduler=machine.scheduler,
-            time_limit=settings.time_limit,
-            run_dir=folder,
-        )
+        table, design = assemble(settings)
+        resources = Resources(machine.jobs, machine.scheduler, settings.time_limit, folder)
+        result = as_result(carry_out(design, resolve_extras(settings.all_extras), resources))
         if folder:
-            remember_table(folder, study.table, result)
+            remember_table(folder, table, result)
         present(result, folder, as_json=machine.json)
     if folder:
-        write_row_sources(folder, study.table)
+        write_row_sources(folder, table)
     else:
         tell("Add --out FOLDER for the report, the tables and the final model.")
 
@@ -44,11 +41,12 @@ def plan_study(source: Path, flags: StudyFlags) -> None:
     machine = flags.machine
     settings = load_study(source, flags.as_keys(), machine.allow)
     with _in_users_terms(source, flags):
-        study = assemble(settings)
-        planned = plan_of(study.study(), settings.all_extras, settings.time_limit, settings.out)
+        table, design = assemble(settings)
+        resources = Resources(time_limit=settings.time_limit, run_dir=settings.out)
+        planned = plan_of(design, resolve_extras(settings.all_extras), resources)
     if machine.json:
         names = ("n_candidates", "n_fits", "folds", "shortcuts", "notes")
-        show_json({"n_rows": len(study.table.X), **{n: getattr(planned, n) for n in names}})
+        show_json({"n_rows": len(table.X), **{n: getattr(planned, n) for n in names}})
     else:
         tell("")
         show(planned)

@@ -19,10 +19,24 @@ def is_frame(X: Matrix) -> bool:
     return isinstance(X, pd.DataFrame) or (is_polars(X) and hasattr(X, "columns"))
 
 
+def unmasked(values: Any) -> Any:
+    """Masked cells as missing ones. NumPy would bring back the values under the mask."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ascontiguousarray(values.mask).view(bool).any():
+        return values.data
+    if values.dtype.names:
+        raise NestfoldError("Some events or times are masked.", "Drop those rows from X and y.")
+    wider = {"f": values.dtype, "i": np.float64, "u": np.float64}.get(values.dtype.kind, object)
+    return np.where(values.mask, np.nan, values.data.astype(wider))
+
+
 def as_matrix(X: Any) -> Matrix:
     """Put X in a form whose rows can be taken quickly, without densifying or copying a frame."""
     if sparse.issparse(X):
         return X if X.format in ("csr", "csc") else X.tocsr()
+    if is_polars(X) and hasattr(X, "collect"):
+        raise NestfoldError("X is a lazy frame, which has no rows yet.", "Pass X.collect().")
     if is_frame(X):
         if len(set(X.columns)) < len(X.columns):
             names = pd.Index(X.columns)
@@ -32,7 +46,7 @@ def as_matrix(X: Any) -> Matrix:
             )
         return X
     try:
-        array = np.asarray(X)
+        array = np.asarray(unmasked(X))
     except ValueError:  # rows of different lengths, such as lists of words
         return np.fromiter(X, dtype=object)
     if array.dtype.kind == "U" and isinstance(X, list | tuple):

@@ -9,10 +9,12 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from nestfold.arrays import Array, Positions
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import InPython, Message, NestfoldError, Option, listing
 
 ModelKind = Literal["regression", "classification", "survival"]
 OutcomeType = Literal["regression", "binary", "multiclass", "survival"]
+
+_TARGET = InPython("The target y", "The target")
 
 
 @dataclass(frozen=True)
@@ -54,24 +56,30 @@ def make_outcome(y: Any, kind: ModelKind) -> Outcome:
     if kind == "survival":
         return _survival(y)
     values = _one_column(y)
-    refuse_missing(values, "The target y", "Drop those rows from X and y; do not impute outcomes.")
+    refuse_missing(values, _TARGET, "Drop those rows from X and y; do not impute outcomes.")
     outcome = _classes(values) if kind == "classification" else _numbers(values)
     if (outcome.coded == outcome.coded[0]).all():
         raise NestfoldError(
-            f"The target y is constant: every row is {listing(values[:1])}"
-            f"{', one class only' if outcome.classifies else ''}.",
-            "There is nothing to predict. Check that y is the right column.",
+            (
+                _TARGET,
+                f" is constant: every row is {listing(values[:1])}"
+                f"{', one class only' if outcome.classifies else ''}.",
+            ),
+            ("There is nothing to predict. Check that ", Option("y"), " is the right column."),
         )
     return outcome
 
 
-def refuse_missing(values: Array, subject: str, remedy: str) -> None:
+def refuse_missing(values: Array, subject: Message, remedy: str) -> None:
     missing = np.isinf(values) | np.isnan(values) if values.dtype.kind == "f" else pd.isna(values)
     if missing.any():
         rows = np.flatnonzero(missing)
         raise NestfoldError(
-            f"{subject} is missing (NaN) or infinite in {len(rows):,} of {len(values):,} rows, "
-            f"at positions {listing(rows, 5)}.",
+            (
+                subject,
+                f" is missing (NaN) or infinite in {len(rows):,} of {len(values):,} rows, "
+                f"at positions {listing(rows, 5)}.",
+            ),
             remedy,
         )
 
@@ -98,7 +106,7 @@ def _classes(values: Array) -> Outcome:
     if values.dtype.kind == "O":
         if len({isinstance(value, str) for value in values}) > 1:
             raise NestfoldError(
-                "The target y mixes text and numbers.", "Spell every class label the same way."
+                (_TARGET, " mixes text and numbers."), "Spell every class label the same way."
             )
         values = np.array(values.tolist())  # native dtypes sort many times faster
     if values.dtype.kind == "f" and (values != np.round(values)).any():
@@ -111,6 +119,11 @@ def _classes(values: Array) -> Outcome:
 
 
 def _numbers(values: Array) -> Outcome:
+    if values.dtype.kind in "mM":
+        raise NestfoldError(
+            (_TARGET, " holds dates or durations, so the unit of its errors is unclear."),
+            'Convert it to numbers, such as y / np.timedelta64(1, "D") for days.',
+        )
     if values.dtype.kind not in "fiu":
         try:
             values = values.astype(np.float64)
@@ -119,7 +132,7 @@ def _numbers(values: Array) -> Outcome:
                 f"The candidates are regressors, but the target y is not numeric ({error}).",
                 "Use classifiers, or pass numbers.",
             ) from None
-        refuse_missing(values, "The target y", "Drop those rows from X and y.")
+        refuse_missing(values, _TARGET, "Drop those rows from X and y.")
     return Outcome("regression", values, np.empty(0), None)
 
 

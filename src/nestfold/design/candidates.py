@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 
 from nestfold.arrays import Estimator
 from nestfold.design.families import Family
+from nestfold.design.spelling import short_names, show, told_apart
 from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step, will_offer
+from nestfold.design.trials import Trials
 from nestfold.errors import NestfoldError, suggest
 
 
@@ -23,11 +25,25 @@ class Candidate:
     params: Mapping[str, Any]
     steps: tuple[Step, ...]
     threshold: float | None = None
+    shown: Mapping[str, str] = field(default_factory=dict)  # its settings, as its label has them
+    key: str = ""  # its briefest label, which names its tasks in a run directory
 
     @property
     def settings(self) -> dict[str, Any]:
         """Everything that sets this candidate apart within its family."""
         return {**self.params, **({} if self.threshold is None else {"threshold": self.threshold})}
+
+    @property
+    def needs_names(self) -> bool:
+        """Whether it could tell a frame from an array of the same numbers."""
+        return self.steps[0].reads_names or get_config()["transform_output"] != "default"
+
+    def place_of(self, step: Step) -> str:
+        """One of its steps, to begin a sentence."""
+        kind = type(step.estimator).__name__
+        return f"In {self.family_name!r}, " + (
+            f"step {step.name!r} ({kind})" if step.name else kind
+        )
 
     def build(self) -> Estimator:
         """The user's real estimator with this setting, unfitted and private."""
@@ -37,10 +53,17 @@ class Candidate:
 class CandidateMaker:
     """Makes one family's candidates, examining each distinct step only once."""
 
-    def __init__(self, name: str, family: Family) -> None:
+    def __init__(
+        self, name: str, family: Family, settings: Sequence[Mapping[str, Any]] = ()
+    ) -> None:
+        """Values that differ among `settings` get labels that show how."""
         self._name, self._family = name, family
+        self._texts: dict[tuple[str, int], str] = {}
+        for key in {key for one in settings for key in one}:
+            values = {(key, id(one[key])): one[key] for one in settings if key in one}
+            self._texts |= zip(values, told_apart(list(values.values())), strict=True)
         self._steps: dict[Any, tuple[Any, list[Step]]] = {}
-        self._labels: Counter[str] = Counter()
+        self._labels, self._keys = Counter[str](), Counter[str]()
 
     def make(self, params: Mapping[str, Any]) -> list[Candidate]:
         """The candidate with this setting, or one for each threshold."""
@@ -96,11 +119,17 @@ class CandidateMaker:
     def _labelled(self, candidate: Candidate) -> Candidate:
         settings = candidate.settings
         short = short_names(list(settings))
-        shown = ", ".join(f"{short[name]}={show(value)}" for name, value in settings.items())
-        label = f"{self._name}: {shown}" if shown else self._name
-        self._labels[label] += 1
-        count = self._labels[label]
-        return replace(candidate, label=label if count == 1 else f"{label} #{count}")
+
+        def label(texts: Mapping[str, str], seen: Counter[str]) -> str:
+            words = ", ".join(f"{short[name]}={text}" for name, text in texts.items())
+            words = f"{self._name}: {words}" if words else self._name
+            seen[words] += 1
+            return words if seen[words] == 1 else f"{words} #{seen[words]}"
+
+        brief = {name: show(value) for name, value in settings.items()}
+        shown = {name: self._texts.get((name, id(v)), brief[name]) for name, v in settings.items()}
+        key = label(brief, self._keys)
+        return replace(candidate, label=label(shown, self._labels), shown=shown, key=key)
 
 
 def _configured(estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
@@ -139,22 +168,6 @@ def _unusable(
     )
 
 
-def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Parameter names without their step, where that leaves them distinct."""
-    tails = [name.rpartition("__")[2] for name in names]
-    return {n: t if tails.count(t) == 1 else n for n, t in zip(names, tails, strict=True)}
-
-
-def show(value: Any) -> str:
-    """A parameter value in a few characters, with 1 and 1.0 kept apart."""
-    if isinstance(value, float | np.floating):
-        return repr(float(f"{value:.4g}"))
-    if hasattr(value, "__name__"):
-        return str(value.__name__)
-    text = " ".join(str(value).split())
-    return type(value).__name__ if len(text) > 40 or " at 0x" in text else text
-
-
 def named_families(candidates: Any) -> dict[str, Family]:
     """The `candidates` argument as families by name."""
     given = candidates if isinstance(candidates, Mapping) else {None: candidates}
@@ -169,3 +182,16 @@ def named_families(candidates: Any) -> dict[str, Family]:
         default = "pipeline" if is_skipped(last) else type(last).__name__
         families[default if name is None else str(name)] = family
     return families
+
+
+def expand(
+    families: Mapping[str, Family], seed: int
+) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
+    """The candidates known in advance, and the same with an example of each adaptive family."""
+    examples: list[Candidate] = []
+    for name, family in families.items():
+        if family.search == "optuna":
+            examples += CandidateMaker(name, family).make(Trials(family, seed, "lower").propose())
+        maker = CandidateMaker(name, family, settings := family.settings(seed))
+        examples += [one for params in settings for one in maker.make(params)]
+    return tuple(c for c in examples if c.family.search != "optuna"), tuple(examples)

@@ -10,13 +10,21 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from nestfold.arrays import Estimator
-from nestfold.errors import NestfoldError, require
+from nestfold.errors import InPython, Message, NestfoldError, require
 
 Search = Literal["grid", "random", "optuna"]
 Simpler = Mapping[str, Literal["low", "high"] | Sequence[Any]]
 Calibration = Literal["sigmoid", "isotonic"]
 
 MOST_CANDIDATES = 1_000_000
+CALIBRATE: Message = (
+    InPython(
+        'calibrate="sigmoid" in a classifier\'s grid',
+        'calibrate = "sigmoid" in a family of a study file',
+    ),
+    " gives it probabilities.",
+)
+_RANDOM_SEARCH = InPython("nestfold.random_search.", 'search = "random".')
 
 
 @dataclass(frozen=True)
@@ -109,13 +117,13 @@ def _expand(params: Any) -> list[dict[str, Any]]:
             if not listed or len(values) == 0:
                 raise NestfoldError(
                     f"The grid for {name!r} is {values!r}, not a list of values.",
-                    "List one or more values. For a distribution, use nestfold.random_search.",
+                    ("List one or more values. For a distribution, use ", _RANDOM_SEARCH),
                 )
     size = sum(math.prod(len(values) for values in one.values()) for one in grids)
     if size > MOST_CANDIDATES:
         raise NestfoldError(
             f"The grid has {size:,} settings, past the limit of {MOST_CANDIDATES:,}.",
-            "Use a coarser grid, or nestfold.random_search.",
+            ("Use a coarser grid, or ", _RANDOM_SEARCH),
         )
     return list(ParameterGrid([{name: list(v) for name, v in one.items()} for one in grids]))
 

@@ -1,17 +1,22 @@
 """Whether the drawn folds can give the scores that were asked for. Nothing is fitted."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, FoldSpec
+from nestfold.design.metrics.base import Trait
 from nestfold.design.notes import Note
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.rules import one_se
 from nestfold.design.scoring import Scoring
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import Message, NestfoldError, Option, listing
+
+_POOLED = Option("aggregate", "pooled")
 
 
 def check_class_sizes(data: Dataset, outer: FoldSpec, folds: Folds) -> None:
@@ -21,11 +26,15 @@ def check_class_sizes(data: Dataset, outer: FoldSpec, folds: Folds) -> None:
         return
     sizes, n_folds = np.bincount(outcome.coded), len(folds.splits) // folds.n_repeats
     if sizes.min() < n_folds:
-        fewer = f"Use outer={sizes.min()}, " if sizes.min() > 2 else "Merge or drop that class, "
+        fewer = (
+            ("Use ", Option("outer", int(sizes.min())))
+            if sizes.min() > 2
+            else "Merge or drop that class"
+        )
         raise NestfoldError(
             f"Only {sizes.min()} of the {data.n_rows:,} rows have "
             f"{outcome.stratum_name(int(sizes.argmin()))}, too few for {n_folds} outer folds.",
-            f'{fewer}or ask for aggregate="pooled".',
+            (fewer, ", or ask for ", _POOLED, "."),
         )
 
 
@@ -70,9 +79,12 @@ def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within
         )
         if undefined or len(folds.splits) < 2:
             raise NestfoldError(
-                f'rule="one_se" needs {scoring.metric.label} on each of two or more inner folds, '
-                f"which {folds.description} cannot give.",
-                'Use larger inner folds, or rule="best".',
+                (
+                    Option("rule", "one_se"),
+                    f" needs {scoring.metric.label} on each of two or more inner folds, "
+                    f"which {folds.description} cannot give.",
+                ),
+                ("Use larger inner folds, or ", Option("rule", "best"), "."),
             )
 
 
@@ -80,7 +92,7 @@ def _rarest(data: Dataset) -> tuple[int, int, int]:
     """The scarcest stratum, how many rows or groups have it, and how many there are."""
     strata = data.outcome.strata
     assert strata is not None
-    units = np.arange(data.n_rows) if data.group_codes is None else data.group_codes
+    units = data.units
     counts = [len(np.unique(units[strata == stratum])) for stratum in range(strata.max() + 1)]
     rarest = int(np.argmin(counts)) if data.outcome.classifies else 1
     return rarest, counts[rarest], int(units.max()) + 1
@@ -96,21 +108,21 @@ def _scarcity(data: Dataset) -> str:
     return f"{count:,} of the {total:,} {noun} have {data.outcome.stratum_name(rarest)}. "
 
 
-def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> str:
+def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> Message:
     fewest = len(folds.splits) // folds.n_repeats <= 2
-    advice = "Use more data" if fewest else f"Use fewer {level} folds"
+    advice: Message = "Use more data" if fewest else f"Use fewer {level} folds"
     if folds.stratified and data.outcome.strata is not None:
         strata, units = data.outcome.strata, data.group_codes
         rows = np.union1d(folds.splits[0].train, folds.splits[0].test)
         cases = rows[strata[rows] == _rarest(data)[0]]
         count = len(cases if units is None else np.unique(units[cases]))
         if 2 <= count < len(folds.splits) // folds.n_repeats:
-            advice = f"Use {level}={count}"
-    other = 'aggregate="pooled"' if scoring.metric.poolable else "another metric"
-    return f"{_scarcity(data)}{advice}, or {other}."
+            advice = "Use ", Option(level, count)
+    other = _POOLED if scoring.metric.poolable else "another metric"
+    return _scarcity(data), advice, ", or ", other, "."
 
 
-def missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> Iterator[Note]:
+def _missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> Iterator[Note]:
     if data.outcome.type != "multiclass":
         return
     classes, labels = data.outcome.classes, data.outcome.coded
@@ -138,3 +150,45 @@ def missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> 
     if untested and outer.scheme != "leave-one-out":
         message = f"Some test folds lack a class, so their scores cover the others: {untested[0]}."
         yield Note("class-missing-in-test", message, count=len(untested))
+
+
+def fold_notes(
+    data: Dataset, procedure: CheckedProcedure, outer: Folds, inner: Sequence[Folds]
+) -> Iterator[Note]:
+    yield from _missing_class_notes(data, outer, inner)
+    if (
+        outer.scheme == "forward"
+        and inner
+        and inner[0].scheme != "forward"
+        and len(inner[0].splits) > 1
+    ):
+        yield Note(
+            "inner-folds-ignore-time",
+            "The outer folds run forward through the rows, but the inner splitter trains on later "
+            "rows, so it may choose badly. Pass time, and give inner as a count.",
+            "warning",
+        )
+    for scoring in (procedure.scoring, *procedure.also):
+        if scoring.pools_responses and Trait.RANKS in scoring.metric.traits:
+            yield Note(
+                "pooled-ranking",
+                f"Pooled {scoring.metric.label} ranks scores from different models together. It is "
+                "biased downward, most of all with leave-one-out or unstratified folds.",
+                "warning" if scoring is procedure.scoring else "note",
+            )
+    tested = np.unique(np.concatenate([split.test for split in outer.splits]))
+    if len(tested) < data.n_rows:
+        why = ": early rows only train" if outer.scheme == "forward" else ""
+        message = f"{len(tested):,} of the {data.n_rows:,} rows are tested{why}."
+        yield Note("rows-never-tested", message)
+
+
+def check_inner_is_reusable(given: Any) -> None:
+    fixed = isinstance(given, PredefinedSplit) or not hasattr(given, "split")
+    if fixed and (hasattr(given, "__iter__") or hasattr(given, "split")):
+        raise NestfoldError(
+            "The inner folds are fixed lists of indices, and it is unclear whether those count "
+            "all rows or each outer split's training rows.",
+            "Give a fold count or a splitter. For folds of your own making, pass them as groups "
+            'with inner="loo".',
+        )

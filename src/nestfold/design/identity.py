@@ -27,8 +27,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from nestfold.data import matrix
-from nestfold.data.dataset import digest
-from nestfold.design.private_api import output_container, scorer_parts, weight_request
+from nestfold.data.digest import digest
+from nestfold.data.metadata import WEIGHT
+from nestfold.design.private_api import (
+    output_container,
+    scorer_parts,
+    stated_requests,
+    weight_request,
+)
+from nestfold.design.requests import APPLYING, FITTING
 
 # Marks a field that fingerprints leave out, since it changes no fit and no score.
 UNSTORED = {"nestfold_unstored": True}
@@ -83,7 +90,11 @@ class Describer:
         kind = type(value)
         if cloned and hasattr(value, "get_params") and _clones_plainly(kind):
             state = self.state(kind, value.get_params(deep=False), cloned=True)
-            asked = {"set_output": output_container(value), "weights": weight_request(value)}
+            asked: dict[str, Any] = {
+                "set_output": output_container(value),
+                "weights": weight_request(value),
+            }
+            asked["requests"] = _further_requests(value) or None
             asked = {name: item for name, item in asked.items() if item not in (None, "default")}
             return {"type": self.code(kind), "with": state, **asked}
         if plain := self._plain(value, cloned):
@@ -125,6 +136,16 @@ class Describer:
         if isinstance(value, types.ModuleType):
             return {"module": value.__name__} if is_library(value.__name__) else None
         return {kind: repr(value)} if isinstance(value, _PRINTED_IN_FULL) else None
+
+
+def _further_requests(estimator: Any) -> list[list[Any]]:
+    """Those that can change a fit or a prediction, but for the weights, which stand apart."""
+    return [
+        [method, argument, alias]
+        for method, own in sorted(stated_requests(estimator).items())
+        for argument, alias in sorted(own.items())
+        if method in (*FITTING, *APPLYING) and alias and (method, argument) != ("fit", WEIGHT)
+    ]
 
 
 def _clones_plainly(kind: type) -> bool:

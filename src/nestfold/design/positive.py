@@ -11,7 +11,7 @@ import numpy as np
 from nestfold.data import Outcome
 from nestfold.design.metrics import Metric, Truth
 from nestfold.design.metrics.foreign import FunctionCall
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import Given, InPython, NestfoldError, listing
 
 _NATURAL_PAIRS = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
 _SAYS_POSITIVE = ("positive", "pos", "+")
@@ -22,7 +22,7 @@ def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> in
     if outcome.type != "binary":
         if given is not None:
             raise NestfoldError(
-                f"positive={given!r} was given, but the target is {outcome.type}.",
+                (Given("positive", given), f" was given, but the target is {outcome.type}."),
                 "A positive label applies to two classes only. Leave it out.",
             )
         return 1
@@ -30,7 +30,10 @@ def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> in
     places = {_place(outcome, label) for label in stated}
     if len(places) > 1:
         raise NestfoldError(
-            f"positive={given!r} disagrees with the metric's own positive label, {stated[1]!r}.",
+            (
+                Given("positive", given),
+                f" disagrees with the metric's own positive label, {stated[1]!r}.",
+            ),
             "Use one of them.",
         )
     if places:
@@ -44,7 +47,7 @@ def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> in
             raise NestfoldError(
                 f"{metric.label} depends on which class is positive, and the labels "
                 f"{listing(labels)} do not say.",
-                f"Name it, for example positive={labels[1]!r}.",
+                ("Name it, for example ", Given("positive", labels[1]), "."),
             )
     for place, word in enumerate(words):
         if word in _SAYS_POSITIVE:  # too loose for a metric, but no figure should call it negative
@@ -66,7 +69,8 @@ def _place(outcome: Outcome, label: Any) -> int:
     labels = outcome.classes.tolist()
     if np.ndim(label) or label not in labels:
         raise NestfoldError(
-            f"The positive label {label!r} is not a class of y.", f"Choose from {listing(labels)}."
+            (f"The positive label {label!r} is not a class of ", InPython("y.", "the target.")),
+            f"Choose from {listing(labels)}.",
         )
     return int(labels.index(label))
 

@@ -2,28 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
-import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import get_tags
 
-from nestfold.arrays import Estimator
 from nestfold.data import Dataset, ModelKind, make_dataset
 from nestfold.data.matrix import column_positions
 from nestfold.data.outcome import is_survival
-from nestfold.design.candidates import Candidate, CandidateMaker, named_families
-from nestfold.design.families import Family
+from nestfold.design.candidates import Candidate, expand, named_families
+from nestfold.design.families import CALIBRATE, Family
 from nestfold.design.folds import FoldSpec
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.positive import check_orientation, find_positive, with_own_positive
+from nestfold.design.private_api import check_readers
+from nestfold.design.request_checks import check_requests
 from nestfold.design.rules import Rule, resolve_rule
 from nestfold.design.scoring import Scoring, make_scoring
-from nestfold.design.steps import will_offer
-from nestfold.design.trials import Trials
-from nestfold.errors import NestfoldError, suggest
-
-Shortcuts = Literal["off", "exact", "all"]
+from nestfold.design.settings import ProcedureSettings, Shortcuts
+from nestfold.design.steps import kind_of, tunes_itself, will_offer
+from nestfold.errors import InPython, NestfoldError, Option
 
 _METHODS = {
     "proba": ("predict_proba",),
@@ -45,7 +42,8 @@ class CheckedProcedure:
     inner: FoldSpec
     shortcuts: Shortcuts
     seed: int
-    black_box: bool = False  # one self-tuning estimator, with no inner loop of ours
+    param_names: frozenset[str]  # of the per-row values at hand
+    black_box: bool  # one self-tuning estimator, with no inner loop of ours
 
     @property
     def adaptive(self) -> dict[str, Family]:
@@ -62,23 +60,16 @@ class CheckedProcedure:
 
 
 def prepare(
-    settings: Mapping[str, Any],
-    X: Any,
-    y: Any,
-    structure: Mapping[str, Any],
-    also: Sequence[Any] = (),
+    settings: ProcedureSettings, X: Any, y: Any, metadata: Mapping[str, Any], *outer: FoldSpec
 ) -> tuple[Dataset, CheckedProcedure]:
-    """Check a Procedure's parameters against the data. `structure`: groups, time and weights."""
-    seed = check_seed(settings["seed"])
-    if settings["shortcuts"] not in get_args(Shortcuts):
-        given = settings["shortcuts"]
-        raise NestfoldError(f"Unknown shortcuts={given!r}.", suggest(given, get_args(Shortcuts)))
-    main = resolve_metric(settings["metric"])
-    families = named_families(settings["candidates"])
-    candidates, examples = expand(families, seed)
-    data = make_dataset(X, y, _kind(examples, main, y), **structure)
-    scorings = _scorings(data, [main, *also], settings)
+    """Check a procedure against the data."""
+    check_readers(survival=is_survival(y))
+    main, families = resolve_metric(settings.metric), named_families(settings.candidates)
+    candidates, examples = expand(families, int(settings.seed))
+    data = make_dataset(X, y, _kind(examples, main, y), metadata)
+    scorings = make_scorings(data, settings)
     _check_abilities(examples, [scoring.metric for scoring in scorings], data)
+    check_requests(data, examples, scorings, [settings.inner_folds, *outer])
     columns = {
         name: None if family.columns is None else column_positions(data.X, list(family.columns))
         for name, family in families.items()
@@ -91,40 +82,14 @@ def prepare(
         _is_pairwise(examples, data),
         scorings[0],
         tuple(scorings[1:]),
-        resolve_rule(settings["rule"], examples),
-        FoldSpec(settings["inner"], "inner", seed),
-        settings["shortcuts"],
-        seed,
+        resolve_rule(settings.rule, examples),
+        settings.inner_folds,
+        settings.shortcuts,
+        int(settings.seed),
+        frozenset(data.metadata),
+        settings.origin == "estimator"
+        and any(tunes_itself(step.estimator) for step in examples[0].steps),
     )
-
-
-def check_seed(seed: Any) -> int:
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise NestfoldError(
-            f"seed={seed!r} is not a seed.", "Give a whole number from 0 to 2**32 - 1."
-        )
-    return int(seed)
-
-
-def expand(
-    families: Mapping[str, Family], seed: int
-) -> tuple[tuple[Candidate, ...], tuple[Candidate, ...]]:
-    """The candidates known in advance, and the same with an example of each adaptive family."""
-    examples: list[Candidate] = []
-    for name, family in families.items():
-        if family.search == "optuna":
-            examples += Trials(name, family, seed, "lower").propose()
-        maker = CandidateMaker(name, family)
-        examples += [one for params in family.settings(seed) for one in maker.make(params)]
-    return tuple(c for c in examples if c.family.search != "optuna"), tuple(examples)
-
-
-def kind_of(estimator: Estimator) -> ModelKind | None:
-    """What an estimator says it is. A mixin counts even where the order of bases hides its tags."""
-    stated = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
-    if stated == "classifier" or isinstance(estimator, ClassifierMixin):
-        return "classification"
-    return "regression" if stated == "regressor" or isinstance(estimator, RegressorMixin) else None
 
 
 def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> ModelKind:
@@ -139,13 +104,22 @@ def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> ModelKind:
     censored = [c for c in models.values() if c.steps[-1].library == "sksurv"]
     if censored and not is_survival(y):
         raise NestfoldError(
-            f"{censored[0].label} is a survival model, but y has no events and times.",
-            "Build y with sksurv.util.Surv.from_arrays(event, time).",
+            (
+                f"{censored[0].label} is a survival model, but ",
+                InPython("y has no events and times.", "the target has no events."),
+            ),
+            InPython(
+                "Build y with sksurv.util.Surv.from_arrays(event, time).",
+                ("Name their column with ", Option("event"), "."),
+            ),
         )
     if is_survival(y):
         if plain := [c for c in models.values() if c.steps[-1].native]:
             raise NestfoldError(
-                f"y holds events and times, but {plain[0].label} is not a survival model.",
+                (
+                    InPython("y", "The target"),
+                    f" holds events and times, but {plain[0].label} is not a survival model.",
+                ),
                 "Use the models of scikit-survival.",
             )
         return "survival"
@@ -153,18 +127,18 @@ def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> ModelKind:
     return stated or ("regression" if "regression" in metric.tasks else "classification")
 
 
-def _scorings(data: Dataset, given: Sequence[Any], settings: Mapping[str, Any]) -> list[Scoring]:
+def make_scorings(data: Dataset, settings: ProcedureSettings) -> list[Scoring]:
     """One for each distinct metric, the one that selects first."""
-    metrics = [resolve_metric(one, data.outcome.type) for one in given]
-    positive = find_positive(data.outcome, settings["positive"], metrics)
+    metrics = [resolve_metric(one, data.outcome.type) for one in (settings.metric, *settings.also)]
+    positive = find_positive(data.outcome, settings.positive, metrics)
     scorings: dict[str, Scoring] = {}
     for one in metrics:
         metric, own = with_own_positive(data.outcome, one, positive)
         check_orientation(data.outcome, metric, own)
-        aggregate = settings["aggregate"]
+        aggregate = settings.aggregate
         if scorings and aggregate == "pooled" and not metric.poolable:
             aggregate = None  # further metrics follow a stated aggregation only where they can
-        scoring = make_scoring(metric, data, aggregate, own, settings["per_group"])
+        scoring = make_scoring(metric, data, aggregate, own, settings.per_group)
         if scorings.setdefault(metric.name, scoring).metric.compute != metric.compute:
             raise NestfoldError(
                 f"Two different metrics are named {metric.name!r}.",
@@ -198,8 +172,7 @@ def _check_abilities(
             if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
                 raise NestfoldError(
                     f"{user} needs {' or '.join(methods)}, which {candidate.label} lacks.",
-                    'Choose another metric or model. calibrate="sigmoid" in a classifier\'s grid '
-                    "gives it probabilities.",
+                    ("Choose another metric or model. ", CALIBRATE),
                 )
 
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from sklearn.frozen import FrozenEstimator
 
 from nestfold.data import Dataset
+from nestfold.data.metadata import WEIGHT
 from nestfold.design.candidates import Candidate
 from nestfold.design.notes import Note
-from nestfold.design.private_api import weight_request
 from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.searches import cross_validates, tunes_itself
-from nestfold.design.steps import Step, flatten
+from nestfold.design.steps import Step, cross_validates, flatten, takes_folds, tunes_itself
 
 
 def procedure_notes(data: Dataset, procedure: CheckedProcedure) -> list[Note]:
@@ -30,11 +29,9 @@ def procedure_notes(data: Dataset, procedure: CheckedProcedure) -> list[Note]:
 
 def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[Note]:
     step, earlier = candidate.steps[position], candidate.steps[:position]
-    estimator, kind = step.estimator, type(step.estimator).__name__
-    place = f"step {step.name!r} ({kind})" if step.name else kind
-    place = f"In {candidate.family_name!r}, {place}"
-    deep = {} if step.flat or not hasattr(estimator, "get_params") else estimator.get_params()
-    if any(isinstance(part, FrozenEstimator) for part in (estimator, *deep.values())):
+    estimator = step.estimator
+    place = candidate.place_of(step)
+    if any(isinstance(part, FrozenEstimator) for part in (estimator, *step.parts)):
         yield Note(
             "frozen-step",
             f"{place} is frozen: it was fitted beforehand. If that fit saw any of these rows, "
@@ -49,30 +46,20 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
             "valid. Put its settings in the grid instead.",
             "warning",
         )
-    buried = any(cross_validates(part) for part in deep.values())
-    resampled = cross_validates(estimator) and any(before.resamples for before in earlier)
-    beyond_reach = hasattr(estimator, "cv") and not cross_validates(estimator)  # such as a stack
+    buried = any(cross_validates(part) for part in step.parts)
+    resampled = hasattr(estimator, "cv") and any(before.resamples for before in earlier)
+    beyond_reach = hasattr(estimator, "cv") and not takes_folds(estimator, data)
     if (buried or resampled or beyond_reach) and (data.groups is not None or data.time is not None):
         yield Note(
             "own-folds-ignore-structure",
             f"{place} draws folds of its own that cannot follow groups or time, so it may choose "
             "badly. The outer estimate stays valid.",
         )
-    if (
-        data.weight is not None
-        and not step.takes_weight
-        and any(map(weight_request, deep.values()))
-    ):
-        yield Note(
-            "fitted-without-weights",
-            f"{place} holds a part that requests sample weights. Metadata routing is not used, so "
-            "that part is fitted without them.",
-            "warning",
-        )
-    elif data.weight is not None and position == len(candidate.steps) - 1:
+    if data.weight is not None and position == len(candidate.steps) - 1:
         # A calibrator weights its own fit, and passes weights on only to a bare estimator.
         inside = estimator.estimator if candidate.family.calibrate else None
-        if not step.takes_weight or len([*flatten(inside)]) > 1:
+        requested = WEIGHT in step.requests.names()
+        if not requested and (not step.takes_weight or len([*flatten(inside)]) > 1):
             yield Note(
                 "fitted-without-weights",
                 f"{place} cannot take sample weights. It is fitted without them, "

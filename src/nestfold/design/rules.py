@@ -11,7 +11,7 @@ from nestfold.arrays import Array, Floats
 from nestfold.design.candidates import Candidate
 from nestfold.design.identity import describe
 from nestfold.design.metrics import Direction
-from nestfold.errors import NestfoldError, listing, suggest
+from nestfold.errors import InPython, NestfoldError, Option, listing, suggest
 
 TIE_TOLERANCE = 1e-12
 
@@ -40,6 +40,11 @@ class Standings:
 
 
 Rule = Callable[[Standings], int]
+
+
+def choose(standings: Standings, rule: Rule) -> int:
+    """The winner's place. It is given inner scores and nothing else."""
+    return rule(standings) if len(standings.fold_scores) else 0  # a black box has no inner folds
 
 
 def best(standings: Standings) -> int:
@@ -163,8 +168,17 @@ def _check_orders(candidates: Sequence[Candidate], *, needed: bool) -> None:
         tuned = sorted({parameter for candidate in own for parameter in candidate.settings})
         if needed and not family.simpler and (len(own) > 1 or family.search == "optuna"):
             raise NestfoldError(
-                f'rule="one_se" needs to know which settings of {name!r} are simpler.',
-                f'Give its grid simpler={{parameter: "low" or "high"}} for {listing(tuned)}.',
+                (
+                    Option("rule", "one_se"),
+                    f" needs to know which settings of {name!r} are simpler.",
+                ),
+                (
+                    InPython(
+                        'Give its grid simpler={parameter: "low" or "high"}',
+                        'Give it simpler = { PARAMETER = "low" }, or "high",',
+                    ),
+                    f" for {listing(tuned)}.",
+                ),
             )
         for parameter in family.simpler or {}:
             if parameter not in tuned and family.search != "optuna":

@@ -9,9 +9,11 @@ from scipy import sparse
 
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
+from nestfold.data.matrix import take_rows
+from nestfold.data.metadata import WEIGHT
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
-from nestfold.errors import NestfoldError, listing, suggest
+from nestfold.errors import InPython, NestfoldError, Option, listing, suggest
 
 Aggregate = Literal["pooled", "mean", "weighted"]
 
@@ -42,7 +44,13 @@ class Scoring:
             first, shares = _group_shares(data, rows)
             y, weight = y[first], shares @ weight
         training = outcome.values[split.train] if split and outcome.type == "survival" else None
-        return Truth(y, weight, outcome.classes, self.positive, data.weight is not None, training)
+        requested = {
+            key: take_rows(data.metadata[name], rows)
+            for key, name in self.metric.requests
+            if name in data.metadata
+        }
+        weighted = data.weight is not None
+        return Truth(y, weight, outcome.classes, self.positive, weighted, training, requested)
 
     def undefined(self, data: Dataset, rows: Positions, split: Split | None = None) -> str | None:
         """Why no candidate can be scored on these rows, or None."""
@@ -128,13 +136,17 @@ def make_scoring(
     if aggregate == "pooled" and not metric.poolable:
         raise NestfoldError(
             f"{metric.label} cannot be pooled: it depends on each fold's own model.",
-            'Use aggregate="mean" or "weighted".',
+            ("Use ", Option("aggregate", "mean"), ' or "weighted".'),
         )
     if data.weight is not None and not metric.takes_weights:
+        weights = InPython(WEIGHT, "weights")
         raise NestfoldError(
-            f"The metric {metric.name!r} takes no sample_weight, so rows would be weighted "
-            "in fitting but not in scoring.",
-            "Use a metric that takes sample_weight, or pass no weights.",
+            (
+                f"The metric {metric.name!r} takes no ",
+                weights,
+                ", so rows would be weighted in fitting but not in scoring.",
+            ),
+            ("Use a metric that takes ", weights, ", or leave out ", Option(WEIGHT), "."),
         )
     if per_group:
         _check_votes(metric, data)
@@ -143,7 +155,10 @@ def make_scoring(
 
 def _check_votes(metric: Metric, data: Dataset) -> None:
     if data.groups is None or data.group_codes is None:
-        raise NestfoldError("per_group=True needs groups.", "Pass groups, or score rows.")
+        raise NestfoldError(
+            (Option("per_group", True), " needs groups."),
+            ("Pass ", Option("groups"), ", or score rows."),
+        )
     if metric.response == "model":
         raise NestfoldError(
             f"The scorer {metric.name!r} calls the model itself, so it cannot score group votes.",

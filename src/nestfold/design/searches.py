@@ -12,14 +12,14 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from nestfold.arrays import Estimator
 from nestfold.data.outcome import is_survival
-from nestfold.design.candidates import named_families
+from nestfold.design.candidates import expand, named_families
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.metrics.resolve import model_scorer
 from nestfold.design.private_api import scorer_parts
-from nestfold.design.procedure import expand
 from nestfold.design.rules import RefitRule
-from nestfold.design.steps import flatten
+from nestfold.design.settings import ProcedureSettings
+from nestfold.design.steps import flatten, tunes_itself
 from nestfold.errors import NestfoldError
 
 
@@ -28,19 +28,8 @@ def is_search(estimator: Any) -> bool:
     return type(estimator) in (GridSearchCV, RandomizedSearchCV)
 
 
-def cross_validates(estimator: Estimator) -> bool:
-    """Whether an estimator draws folds of its own, by scikit-learn's naming convention."""
-    return hasattr(estimator, "cv") and any(
-        base.__name__.endswith("CV") for base in type(estimator).__mro__
-    )
-
-
-def tunes_itself(estimator: Estimator) -> bool:
-    return cross_validates(estimator) and not type(estimator).__name__.startswith("Calibrated")
-
-
-def search_settings(search: Any, y: Any) -> tuple[dict[str, Any], list[Any]]:
-    """The Procedure arguments that repeat a search, and its further metrics."""
+def search_settings(search: Any, y: Any) -> ProcedureSettings:
+    """The procedure that repeats a search."""
     if isinstance(search, GridSearchCV):
         family = Family(search.estimator, search.param_grid)
     else:
@@ -63,23 +52,27 @@ def search_settings(search: Any, y: Any) -> tuple[dict[str, Any], list[Any]]:
         for name, one in named.items():
             found = _scorer_metric(one, family, y)
             also.append(found if isinstance(one, str) else replace(found, name=name, label=name))
-    return {
-        "candidates": family,
-        "metric": _scorer_metric(scoring, family, y),
-        "inner": search.cv,
-        "aggregate": "mean",
-        "rule": RefitRule(search.refit) if callable(search.refit) else "best",
-    }, also
+    return ProcedureSettings(
+        family,
+        _scorer_metric(scoring, family, y),
+        inner=search.cv,
+        aggregate="mean",
+        rule=RefitRule(search.refit) if callable(search.refit) else "best",
+        also=tuple(also),
+        origin="search",
+    )
 
 
-def estimator_settings(estimator: Any, metric: Any, y: Any) -> dict[str, Any]:
-    """The Procedure arguments for an estimator taken as it is."""
+def estimator_settings(estimator: Any, metric: Any, y: Any) -> ProcedureSettings:
+    """The procedure that is an estimator taken as it is, or families without a Procedure."""
     family = next(iter(named_families(estimator).values()))
     if type(estimator) in (LassoCV, ElasticNetCV):  # what they select by, so the gap can match
-        return {"candidates": family, "metric": metric or "mean_squared_error", "aggregate": "mean"}
+        metric = metric or "mean_squared_error"
+        return ProcedureSettings(family, metric, aggregate="mean", origin="estimator")
     if metric is None:
         metric = _scorer_metric(getattr(estimator, "scoring", None), family, y)
-    return {"candidates": estimator, "metric": metric}
+    declared = isinstance(estimator, Family | Mapping)
+    return ProcedureSettings(estimator, metric, origin="procedure" if declared else "estimator")
 
 
 def own_inner_score(fitted: Estimator, metric: Metric, aggregate: str) -> float:

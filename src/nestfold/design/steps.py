@@ -3,21 +3,27 @@
 import inspect
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+from sklearn.utils import get_tags
 
 from nestfold.arrays import Estimator
+from nestfold.data import Dataset, ModelKind
+from nestfold.data.metadata import GROUPS, TIME, WEIGHT
 from nestfold.design.identity import describe
 from nestfold.design.private_api import output_container, parameter_fault, weight_request
+from nestfold.design.requests import Requests, requests_of
 
 _SCALARS = (type(None), bool, int, float, str, np.number)
 _BOOSTERS = ("lightgbm", "xgboost")
@@ -69,6 +75,8 @@ class Step:
     reads_names: bool
     gives_frames: bool
     takes_weight: bool
+    requests: Requests
+    parts: tuple[Estimator, ...]  # the estimators inside it
     stops_early: bool
     hides_randomness: bool  # it calls a function, which may draw from NumPy's global generator
     # XGBoost refuses labels other than 0, 1, 2, ..., and LightGBM misreads them in watched rows.
@@ -81,6 +89,32 @@ class Step:
     @property
     def resamples(self) -> bool:
         return hasattr(self.estimator, "fit_resample")
+
+    @property
+    def takes_structure(self) -> bool:
+        """Whether it draws folds from groups and time itself, as a Procedure does."""
+        return {GROUPS, TIME} <= fit_arguments(self.estimator)
+
+    def fit_wants(self, names: Collection[str]) -> dict[str, str]:
+        """The arguments that `fit` gets, each with the name of its values among those at hand."""
+        unasked = {WEIGHT} if self.takes_weight and not self.requests.relays else set()
+        unasked |= {GROUPS, TIME} if names and self.takes_structure else set()
+        wants = (
+            {name: name for name in unasked}
+            | self.addressed(names)
+            | dict(self.requests.wanted.get("fit", {}))
+        )
+        return {key: name for key, name in wants.items() if name in names}
+
+    def addressed(self, names: Iterable[str]) -> dict[str, str]:
+        """The arguments of `fit` among `params`: "model__batch", or for a bare model "batch"."""
+        prefix = f"{self.name}__" if self.name else ""
+        own = {name.removeprefix(prefix): name for name in names if name.startswith(prefix)}
+        taken = fit_arguments(self.estimator) if own else frozenset()
+        unnamed = {GROUPS, TIME, WEIGHT, *self.requests.names()}
+        return {
+            key: name for key, name in own.items() if name not in unnamed and taken & {key, "**"}
+        }
 
     def seed(self, base: tuple[int, int], parameter: str = "") -> int:
         """A seed from the procedure's seed, the split and this step's name, and nothing else."""
@@ -163,10 +197,21 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         reads_names=not native or frozen or by_name or gives_frames or _names_columns(params),
         gives_frames=gives_frames,
         takes_weight=not frozen and takes_weight(estimator),
+        requests=Requests() if flat else _requests(estimator),
+        parts=() if frozen else tuple(owners.values())[1:],
         stops_early=stops_early,
         hides_randomness=len(code) > len(owners),
         needs_class_numbers=stops_early or any(library_of(one) == "xgboost" for one in reached),
     )
+
+
+def _requests(estimator: Estimator) -> Requests:
+    """A step that takes weights gets them unasked, even if routing would want each part asked."""
+    requests = requests_of(estimator)
+    if requests.wanted == {"fit": {WEIGHT: WEIGHT}} and takes_weight(estimator):
+        declined = any(weight_request(part) is False for part in _wrapped(estimator))
+        return requests if declined else Requests()
+    return requests
 
 
 def _takes_seed(owner: Any) -> bool:
@@ -183,6 +228,23 @@ def _is_immutable(value: Any) -> bool:
 def _names_columns(params: dict[str, Any]) -> bool:
     endings = ("categorical_features", "monotonic_cst", "importance_getter")
     return any(key.endswith(endings) and not isinstance(v, _SCALARS) for key, v in params.items())
+
+
+def cross_validates(estimator: Estimator) -> bool:
+    """Whether an estimator draws folds of its own, by scikit-learn's naming convention."""
+    return hasattr(estimator, "cv") and any(
+        base.__name__.endswith("CV") for base in type(estimator).__mro__
+    )
+
+
+def takes_folds(estimator: Estimator, data: Dataset) -> bool:
+    """Whether its own folds can be replaced by some that follow the data's groups and time."""
+    stacks = isinstance(estimator, StackingClassifier | StackingRegressor)
+    # A stack needs every row tested once, which forward folds cannot do.
+    if isinstance(estimator, SequentialFeatureSelector) or (stacks and data.time is None):
+        by_group = GROUPS in requests_of(estimator.cv, ["split"]).names(["split"])
+        return by_group or isinstance(estimator.cv, int | np.integer | None)
+    return cross_validates(estimator)
 
 
 def will_offer(estimator: Estimator, method: str) -> bool:
@@ -220,3 +282,15 @@ def takes_weight(estimator: Estimator) -> bool:
         routed = type(estimator).__name__.startswith(_ONLY_BY_ROUTING)
         return all(map(takes_weight, wrapped)) and not routed
     return "sample_weight" in arguments
+
+
+def tunes_itself(estimator: Estimator) -> bool:
+    return cross_validates(estimator) and not type(estimator).__name__.startswith("Calibrated")
+
+
+def kind_of(estimator: Estimator) -> ModelKind | None:
+    """What an estimator says it is. A mixin counts even where the order of bases hides its tags."""
+    stated = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    if stated == "classifier" or isinstance(estimator, ClassifierMixin):
+        return "classification"
+    return "regression" if stated == "regressor" or isinstance(estimator, RegressorMixin) else None

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from nestfold.design.candidates import Candidate, CandidateMaker
 from nestfold.design.families import Family
 from nestfold.design.metrics import Direction
 from nestfold.errors import NestfoldError, require
 
 
 class Trials:
-    def __init__(self, name: str, family: Family, seed: int, direction: Direction) -> None:
+    def __init__(self, family: Family, seed: int, direction: Direction) -> None:
         self._optuna = optuna = require("optuna", "optuna", "optuna_search")
-        self._family, self._maker = family, CandidateMaker(name, family)
+        self._family = family
         self._sign = -1 if direction == "higher" else 1
         self._trial: Any = None
         verbosity = optuna.logging.get_verbosity()
@@ -24,8 +23,12 @@ class Trials:
         finally:
             optuna.logging.set_verbosity(verbosity)
 
-    def propose(self) -> list[Candidate]:
-        """The next trial's candidates: one, or one for each threshold."""
+    @property
+    def has_more(self) -> bool:
+        return self._trial is None or bool(self._trial.number + 1 < self._family.trials)
+
+    def propose(self) -> dict[str, Any]:
+        """The next trial's setting."""
         self._trial = trial = self._study.ask()
         space = self._family.space
         if callable(space):
@@ -37,7 +40,7 @@ class Trials:
                 f"The search space function returned {params!r}.",
                 "Return a dict of the estimator's parameters.",
             )
-        return self._maker.make(dict(params))
+        return dict(params)
 
     def record(self, scores: Any) -> None:
         if np.isfinite(scores).any():

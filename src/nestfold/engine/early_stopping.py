@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from nestfold.arrays import Array, Estimator, Floats, Matrix, Positions
-from nestfold.data import Dataset
+from nestfold.arrays import Estimator, Positions
+from nestfold.data import Dataset, Rows
 from nestfold.design.folds import FoldSpec, draw_folds
 from nestfold.design.steps import Step, fit_arguments
 
@@ -14,11 +14,9 @@ def carve(data: Dataset, rows: Positions, seed: int) -> tuple[Positions, Positio
     return split.train, split.test
 
 
-def watch_options(
-    step: Step, estimator: Estimator, X: Matrix, y: Array, weight: Floats | None
-) -> dict[str, Any]:
+def watch_options(step: Step, estimator: Estimator, watched: Rows) -> dict[str, Any]:
     """The arguments of `fit` that give a booster its rows to watch."""
-    weights = None if weight is None else [weight]
+    X, y, weights = watched.X, watched.y, None if watched.weight is None else [watched.weight]
     if step.library == "xgboost":
         return {"eval_set": [(X, y)], "sample_weight_eval_set": weights, "verbose": False}
     if "eval_X" in fit_arguments(estimator):  # LightGBM 4.7 deprecates eval_set

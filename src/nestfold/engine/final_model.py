@@ -1,6 +1,7 @@
 """The model that the procedure gives when it is run on all rows."""
 
 import pickle
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,12 @@ import pandas as pd
 
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import matrix
+from nestfold.data.metadata import Metadata, check_pairing, gather, make_metadata
 from nestfold.design.candidates import Candidate
+from nestfold.design.identity import short_digest
 from nestfold.design.metrics.base import Response
+from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
+from nestfold.design.steps import flatten
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.model import Model, fit_model
@@ -39,22 +44,42 @@ class FinalModel:
     coded: bool
     training_outcome: Array | None  # survival metrics need it on new data
     names: list[Any] | None  # of all the columns of X, which an array is taken to have
+    routed: bool = False  # some step requests per-row values to predict
 
-    def predict(self, X: Matrix) -> Array:
-        """Labels, values or risks."""
-        return self._model.predict(self.predictors(X))
+    def predict(self, X: Matrix, *, params: Mapping[str, Any] | None = None) -> Array:
+        """Labels, values or risks. `params` holds the per-row values that steps request."""
+        predicted = self.respond("prediction", X, params=params)
+        return self.classes[predicted.astype(np.intp)] if len(self.classes) else predicted
 
-    def predict_proba(self, X: Matrix) -> Array:
+    def predict_proba(self, X: Matrix, *, params: Mapping[str, Any] | None = None) -> Array:
         """Probabilities, a column for each of `classes`."""
-        return self.respond("proba", X)
+        return self.respond("proba", X, params=params)
 
-    def respond(self, response: Response, X: Matrix, times: Array | None = None) -> Array:
-        return self._model.respond(response, self.predictors(X), times)
+    def respond(
+        self,
+        response: Response,
+        X: Matrix,
+        times: Array | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+    ) -> Array:
+        return self._model.respond(response, *self._inputs(X, params), times)
+
+    def output(self, method: str, X: Matrix, params: Mapping[str, Any] | None) -> Any:
+        """What one of the estimator's own methods gives."""
+        return self._model.output(method, *self._inputs(X, params))
+
+    def _inputs(self, X: Matrix, params: Mapping[str, Any] | None) -> tuple[Matrix, Metadata]:
+        given, predictors = gather(params), self.predictors(X)
+        for requests in self._model.requests:
+            refuse_unmet(requests.names(APPLYING), given, "To predict, a step", arguments=())
+        check_pairing(X, predictors.shape[0], list(given.items()))
+        return predictors, make_metadata(given)
 
     def predictors(self, X: Matrix) -> Matrix:
+        X = matrix.as_matrix(X)
         if self.columns is None:
             return X
-        X = matrix.as_matrix(X)
         if self.names is not None and not matrix.is_frame(X):
             if not isinstance(X, np.ndarray) or X.shape[1:] != (len(self.names),):
                 raise NestfoldError(
@@ -68,7 +93,8 @@ class FinalModel:
     @property
     def _model(self) -> Model:
         alignment = Alignment(self.classes, self.positive, self.known, self.coded)
-        return Model(self.estimator, alignment, self.threshold, np.empty(0, np.intp))
+        steps = flatten(self.estimator) if self.routed else ()
+        return Model(self.estimator, alignment, self.threshold, [requests_of(s) for _, s in steps])
 
 
 def fit_final(job: Job, candidate: Candidate) -> FinalModel:
@@ -97,16 +123,17 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
         fitted.coded,
         survival,
         names,
+        any(step.requests.names(APPLYING) for step in candidate.steps),
     )
 
 
-@dataclass(eq=False)
 class FinalTask(Task[Job]):
     """Gives the final model as pickled bytes, which the coordinator writes but never opens."""
 
-    key: str
-    candidate: Candidate
-    cost: int = 1
+    cost = 1
+
+    def __init__(self, candidate: Candidate) -> None:
+        self.key, self.candidate = f"final-model-{short_digest(candidate.key)}", candidate
 
     def compute(self, job: Job) -> TaskResult:
         try:

@@ -1,30 +1,22 @@
-"""Fits one real step on training rows, as a Pipeline would."""
+"""Fits one real step on training rows as a Pipeline would, and applies it to held-out rows."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nestfold.arrays import Array, Estimator, Floats, Matrix, Positions
-from nestfold.data import Dataset
+from nestfold.arrays import Array, Estimator, Matrix, Positions
+from nestfold.data import Dataset, Rows
 from nestfold.data.matrix import copy_of, take_columns
+from nestfold.data.metadata import GROUPS, TIME
+from nestfold.design.candidates import Candidate
 from nestfold.design.folds import FoldSpec, draw_folds
 from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.searches import cross_validates
-from nestfold.design.steps import Step, fit_arguments
+from nestfold.design.requests import forgets_transform_requests
+from nestfold.design.steps import Step, takes_folds
 from nestfold.engine.responses import Alignment
 
 REFIT = -1  # stands for the inner split's number when a seed is drawn for a refit
-
-
-@dataclass(frozen=True)
-class Training:
-    """Training rows as they reach a step."""
-
-    X: Matrix
-    y: Array
-    weight: Floats | None
-    rows: Positions | None  # None once a sampler has changed them
 
 
 @dataclass(frozen=True)
@@ -39,47 +31,57 @@ class Fitter:
     def seed(self) -> tuple[int, int]:
         return self.procedure.seed, self.split_number
 
-    def predictors(self, rows: Positions, train: Positions, family: str, named: bool) -> Matrix:
-        if self.procedure.pairwise:
-            return take_columns(self.data.predictors(rows, None, named=False), train.tolist())
+    def rows(
+        self, positions: Positions, train: Positions, candidate: Candidate, *, named: bool = False
+    ) -> Rows:
+        """These rows as a candidate's first step sees them, when it is fitted on `train`."""
+        data, procedure = self.data, self.procedure
+        if procedure.pairwise:
+            X = take_columns(data.predictors(positions, None, named=False), train.tolist())
+            return data.rows(positions, X)
         # A scorer that calls the model itself may read columns by name.
-        scorings = [self.procedure.scoring, *self.procedure.also * (self.split_number == REFIT)]
-        named = named or any(scoring.metric.response == "model" for scoring in scorings)
-        return self.data.predictors(rows, self.procedure.columns[family], named=named)
+        scorings = [procedure.scoring, *procedure.also * (self.split_number == REFIT)]
+        named = (
+            named or candidate.needs_names or any(s.metric.response == "model" for s in scorings)
+        )
+        columns = procedure.columns[candidate.family_name]
+        return data.rows(positions, data.predictors(positions, columns, named=named))
 
-    def training(self, rows: Positions, family: str, named: bool) -> Training:
-        weight = None if self.data.weight is None else self.data.weight[rows]
-        X = self.predictors(rows, rows, family, named)
-        return Training(X, self.data.outcome.values[rows], weight, rows)
+    def fit_transform(self, step: Step, estimator: Estimator, train: Rows) -> Rows:
+        X, y, options = self._inputs(step, estimator, train)
+        later = step.requests.arguments(train.metadata, "transform")
+        with step.requests.routing():
+            if step.resamples:
+                X, y = estimator.fit_resample(
+                    X, y, **step.requests.arguments(train.metadata, "fit_resample")
+                )
+                return Rows(X, np.asarray(y), None, {})
+            # TargetEncoder's fit_transform differs from fit().transform().
+            if hasattr(estimator, "fit_transform") and not (
+                later and forgets_transform_requests(estimator)
+            ):
+                return train.with_X(estimator.fit_transform(X, y, **options | later))
+            estimator.fit(X, y, **options)
+        return transform(step, estimator, train)
 
-    def fit_transform(self, step: Step, estimator: Estimator, part: Training) -> Training:
-        X, y, options = self._inputs(step, estimator, part)
-        if step.resamples:
-            X, y = estimator.fit_resample(X, y)
-            return Training(X, np.asarray(y), None, None)
-        if hasattr(estimator, "fit_transform"):  # TargetEncoder's differs from fit().transform()
-            return replace(part, X=estimator.fit_transform(X, y, **options))
-        estimator.fit(X, y, **options)
-        return replace(part, X=transform(step, estimator, part.X))
-
-    def fit_last(self, step: Step, estimator: Estimator, part: Training, **more: Any) -> Alignment:
-        alignment = self.alignment(step, part)
-        part = replace(part, y=encoded_labels(part.y, alignment))
+    def fit_last(self, step: Step, estimator: Estimator, train: Rows, **more: Any) -> Alignment:
+        alignment = self.alignment(step, train)
         if alignment.coded and isinstance(by_label := step.params.get("class_weight"), dict):
             estimator.class_weight = dict(enumerate(by_label.get(k, 1) for k in alignment.known))
-        X, y, options = self._inputs(step, estimator, part)
-        estimator.fit(X, y, **options, **more)
+        X, y, options = self._inputs(step, estimator, alignment.encoded(train))
+        with step.requests.routing():
+            estimator.fit(X, y, **options, **more)
         if alignment.coded or not len(alignment.classes):
             return alignment
         return replace(alignment, known=np.asarray(getattr(estimator, "classes_", alignment.known)))
 
-    def alignment(self, step: Step, part: Training) -> Alignment:
+    def alignment(self, step: Step, train: Rows) -> Alignment:
         outcome = self.data.outcome
         known = outcome.classes
-        if outcome.classifies and part.rows is None:
-            known = np.unique(part.y)
+        if outcome.classifies and train.positions is None:
+            known = np.unique(train.y)
         elif outcome.classifies:
-            known = known[np.bincount(outcome.coded[part.rows], minlength=len(known)) > 0]
+            known = known[np.bincount(outcome.coded[train.positions], minlength=len(known)) > 0]
         coded = outcome.classifies and step.needs_class_numbers
         return Alignment(outcome.classes, self.procedure.scoring.positive, known, coded)
 
@@ -89,43 +91,36 @@ class Fitter:
             np.random.seed(step.seed(self.seed))
 
     def _inputs(
-        self, step: Step, estimator: Estimator, part: Training
+        self, step: Step, estimator: Estimator, train: Rows
     ) -> tuple[Matrix, Array, dict[str, Any]]:
-        options: dict[str, Any] = {}
-        if part.weight is not None and step.takes_weight:
-            options["sample_weight"] = part.weight.copy()
-        if part.rows is not None:
-            options |= self._structure(step, estimator, part.rows)
+        options = {
+            key: copy_of(train.metadata[name])
+            for key, name in step.fit_wants(train.metadata).items()
+        }
+        structured = train.metadata.keys() & {GROUPS, TIME}
+        if structured and not step.takes_structure and takes_folds(estimator, self.data):
+            self._redraw_folds(step, estimator, train.positions)
         self.seed_globally(step)
         if step.may_write:
-            return copy_of(part.X), part.y.copy(), options
-        return part.X, part.y, options
+            return copy_of(train.X), train.y.copy(), options
+        return train.X, train.y, options
 
-    def _structure(self, step: Step, estimator: Estimator, rows: Positions) -> dict[str, Any]:
+    def _redraw_folds(self, step: Step, estimator: Estimator, rows: Positions | None) -> None:
         """Make an estimator's own folds follow groups and time as well."""
-        data = self.data
-        if data.groups is None and data.time is None:
-            return {}
-        if {"groups", "time"} <= fit_arguments(estimator):
-            structure = {"groups": data.groups, "time": data.time}
-            return {name: column[rows] for name, column in structure.items() if column is not None}
-        if cross_validates(estimator) and not isinstance(estimator.cv, str | float):
-            spec = FoldSpec(estimator.cv, "estimator's own", step.seed(self.seed))
-            estimator.cv = [
-                (np.flatnonzero(np.isin(rows, s.train)), np.flatnonzero(np.isin(rows, s.test)))
-                for s in draw_folds(spec, data, rows).splits
-            ]
-            if data.time is not None and hasattr(estimator, "ensemble"):
-                estimator.ensemble = True  # a single calibrator needs every row tested once
-        return {}
+        if rows is None or isinstance(estimator.cv, str | float):
+            return
+        spec = FoldSpec(estimator.cv, "estimator's own", step.seed(self.seed))
+        estimator.cv = [
+            (np.flatnonzero(np.isin(rows, s.train)), np.flatnonzero(np.isin(rows, s.test)))
+            for s in draw_folds(spec, self.data, rows).splits
+        ]
+        if self.data.time is not None and hasattr(estimator, "ensemble"):
+            estimator.ensemble = True  # a single calibrator needs every row tested once
 
 
-def encoded_labels(y: Array, alignment: Alignment) -> Array:
-    return np.searchsorted(alignment.known, y) if alignment.coded else y
-
-
-def transform(step: Step, fitted: Estimator, X: Matrix) -> Matrix:
+def transform(step: Step, fitted: Estimator, rows: Rows) -> Rows:
     """Pass held-out rows through a fitted step. Samplers never touch them."""
     if step.resamples:
-        return X
-    return fitted.transform(copy_of(X) if step.may_write else X)
+        return rows
+    X = copy_of(rows.X) if step.may_write else rows.X
+    return rows.with_X(step.requests.call(fitted, "transform", X, rows.metadata))

@@ -18,6 +18,8 @@ class Job(Workload):
     data: Dataset
     procedure: CheckedProcedure
     branches: tuple[Branch, ...]
+    most_tasks: int
+    scores_only: bool = False  # nothing is wanted of a refit but its metric's responses
 
     def before_sending(self) -> None:
         _ = self.data.numbers
@@ -28,15 +30,16 @@ def libraries_of(procedure: CheckedProcedure) -> frozenset[str]:
 
 
 def make_job(
-    data: Dataset, procedure: CheckedProcedure, n_runs: int, time_limit: float | None = None
+    data: Dataset, procedure: CheckedProcedure, n_splits: int, time_limit: float | None = None
 ) -> Job:
-    most = min(_MOST_BRANCHES, MOST_TASKS // n_runs)
+    most = min(_MOST_BRANCHES, MOST_TASKS // n_splits)
     branches = make_branches(procedure, dict(enumerate(procedure.candidates)), most)
     foreign = not all(step.native for one in procedure.examples for step in one.steps)
     return Job(
         data,
         procedure,
         tuple(branches),
+        MOST_TASKS,
         libraries=libraries_of(procedure),
         may_crash=foreign or data.n_rows * data.n_features > _SMALL_DATA,
         time_limit=time_limit,

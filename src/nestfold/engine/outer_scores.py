@@ -1,4 +1,4 @@
-"""Scores the held-out responses of a set of finished runs."""
+"""Scores the held-out responses of a set of outer splits."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Split
 from nestfold.design.scoring import Aggregate, Scoring
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.engine.refit_task import response_key
 from nestfold.errors import NestfoldError, failure_of
 
@@ -25,9 +25,9 @@ class OuterScores:
     responses: Sequence[Array]  # one for each split
 
     @classmethod
-    def of(cls, data: Dataset, scoring: Scoring, finished: Sequence[Refitted]) -> "OuterScores":
-        responses = [one.refit.arrays[response_key(scoring.metric)] for one in finished]
-        return cls(data, scoring, [one.run.split for one in finished], responses)
+    def of(cls, data: Dataset, scoring: Scoring, refitted: Sequence[Refitted]) -> "OuterScores":
+        responses = [one.refit.arrays[response_key(scoring.metric)] for one in refitted]
+        return cls(data, scoring, [one.split for one in refitted], responses)
 
     @cached_property
     def by_split(self) -> Floats:

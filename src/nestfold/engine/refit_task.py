@@ -1,23 +1,32 @@
 """Refits a winner on all of its training rows, and only then looks at the held-out rows."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from nestfold.arrays import Array
+from nestfold.data import OutcomeType
 from nestfold.design.candidates import Candidate
-from nestfold.design.folds import Split
+from nestfold.design.identity import short_digest
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.base import Response
+from nestfold.design.nesting import NestedSplit
 from nestfold.design.searches import own_inner_score
 from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
-from nestfold.engine.model import Model, fit_model, held_out
+from nestfold.engine.model import Model, fit_model
+from nestfold.engine.schedule import make_branches
+from nestfold.engine.walk import Walk
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
+
+_FOR_FIGURES: dict[OutcomeType, tuple[Response, ...]] = {
+    "binary": ("proba", "score"),
+    "multiclass": ("proba",),
+}
 
 
 def response_key(metric: Metric) -> str:
@@ -25,53 +34,54 @@ def response_key(metric: Metric) -> str:
     return f"scorer:{metric.name}" if metric.response == "model" else metric.response
 
 
-@dataclass(eq=False)
 class RefitTask(Task[Job]):
-    """Gives each response by name, for the split's test rows.
+    """Gives each response by name, for the split's held-out rows."""
 
-    Without `for_tables` it gives only the responses that the metrics are scored from.
-    """
+    cost = 1
 
-    key: str
-    split: Split
-    candidate: Candidate
-    place: str
-    for_tables: bool = True
-    cost: int = 1
+    def __init__(self, split: NestedSplit, candidate: Candidate) -> None:
+        self.split, self.place, self.candidate = split.outer, split.place, candidate
+        self.key = f"{split.name}-refit-{short_digest([self.split.test.tolist(), candidate.key])}"
 
     def compute(self, job: Job) -> TaskResult:
-        fitter = Fitter(job.data, job.procedure, REFIT)
+        fitter, scoring = Fitter(job.data, job.procedure, REFIT), job.procedure.scoring
+        if job.scores_only and (response := self._without_a_model(job, fitter)) is not None:
+            return TaskResult({response_key(scoring.metric): response})
         try:
             with job.timed():
                 model = fit_model(fitter, self.candidate, self.split.train)
-                arrays = self._responses(fitter, model)
+                arrays = self._responses(job, fitter, model)
         except Exception as error:
             raise refit_failure(self.candidate, self.place, failure_of(error)) from error
-        if not self.for_tables:
-            return TaskResult(arrays)
-        arrays |= trace(job, self.candidate.family_name, model)
+        if not job.scores_only:
+            arrays |= trace(job, self.candidate.family_name, model)
         if job.procedure.black_box and job.data.weight is None:
-            scoring = job.procedure.scoring
             own = own_inner_score(model.estimator, scoring.metric, scoring.aggregate)
             arrays["own_inner_score"] = np.asarray(np.nan if scoring.per_group else own)
         return TaskResult(arrays)
 
-    def _responses(self, fitter: Fitter, model: Model) -> dict[str, Array]:
-        def respond(wanted: Metric | Response) -> Array:
-            return held_out(fitter, self.candidate, model, self.split.test, wanted)
+    def _without_a_model(self, job: Job, fitter: Fitter) -> Array | None:
+        """The metric's response by exact shortcuts. If that fails, the real refit says why."""
+        if job.procedure.shortcuts != "off":
+            [branch] = make_branches(replace(job.procedure, shortcuts="exact"), {0: self.candidate})
+            walk = Walk(job, branch, self.split, fitter, TaskResult())
+            for _, [response] in walk.responses(branch.roots):
+                if np.isfinite(response).all():
+                    return np.asarray(response)
+        return None
 
-        arrays = {"prediction": respond("prediction")} if self.for_tables else {}
-        for scoring in (fitter.procedure.scoring, *fitter.procedure.also):
+    def _responses(self, job: Job, fitter: Fitter, model: Model) -> dict[str, Array]:
+        def respond(wanted: Metric | Response) -> Array:
+            rows = fitter.rows(self.split.test, model.train, self.candidate)  # a step may write
+            return model.held_out(job.data, rows, wanted)
+
+        arrays = {} if job.scores_only else {"prediction": respond("prediction")}
+        for scoring in (job.procedure.scoring, *job.procedure.also):
             if response_key(scoring.metric) not in arrays:
                 arrays[response_key(scoring.metric)] = respond(scoring.metric)
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("its predictions for the held-out rows are not all finite")
-        task = fitter.data.outcome.type
-        for_figures: dict[str, tuple[Response, ...]] = {
-            "binary": ("proba", "score"),
-            "multiclass": ("proba",),
-        }
-        for response in for_figures.get(task, ()) if self.for_tables else ():
+        for response in () if job.scores_only else _FOR_FIGURES.get(job.data.outcome.type, ()):
             if response not in arrays:
                 with suppress(AttributeError):  # not every classifier has them
                     arrays[response] = respond(response)

@@ -1,10 +1,11 @@
 """From what estimators return to what metrics read, aligned on the data's own classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nestfold.arrays import Array, Estimator
+from nestfold.data import Rows
 from nestfold.design.metrics.base import Response
 from nestfold.design.steps import will_offer
 
@@ -25,6 +26,10 @@ class Alignment:
     positive: int
     known: Array  # the labels that the model was trained on, in its own order
     coded: bool = False  # it was trained on positions in `known`, not on the labels
+
+    def encoded(self, rows: Rows) -> Rows:
+        """The rows with the labels that the model is trained on."""
+        return replace(rows, y=np.searchsorted(self.known, rows.y)) if self.coded else rows
 
     def response(
         self, response: Response, method: str, outputs: Array, threshold: float | None = None

@@ -11,7 +11,6 @@ from nestfold.design.candidates import Candidate
 from nestfold.design.identity import describe, short_digest
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.steps import Step
-from nestfold.engine.model import needs_names
 from nestfold.shortcuts import SHORTCUTS
 from nestfold.shortcuts.base import LeaveOneOutShortcut, ModelShortcut, ScalingShortcut, Shortcut
 from nestfold.shortcuts.scaler import ScalerShortcut
@@ -70,7 +69,7 @@ class Branch:
 
     @cached_property
     def digest(self) -> str:
-        return short_digest([(index, c.label) for index, c in self.candidates.items()])
+        return short_digest([(index, c.key) for index, c in self.candidates.items()])
 
 
 def make_branches(
@@ -83,7 +82,7 @@ def make_branches(
         if procedure.scoring.metric.response == "model" or candidate.steps[-1].stops_early:
             units.append(index)
         else:
-            source = procedure.columns[candidate.family_name], needs_names(candidate)
+            source = procedure.columns[candidate.family_name], candidate.needs_names
             sources.setdefault(source, []).append(index)
     for indices in sources.values():
         units += _groups(procedure, candidates, indices, 0)
@@ -152,6 +151,8 @@ def _objection(procedure: CheckedProcedure, step: Step, shortcut: Shortcut) -> s
         return 'shortcuts="off"'
     if shortcut.is_subclass(step.estimator):
         return "a subclass may behave differently"
+    if step.requests or step.addressed(procedure.param_names):
+        return "it takes per-row values"
     if step.fault:
         return "invalid settings"
     framed = step.gives_frames or get_config()["transform_output"] != "default"

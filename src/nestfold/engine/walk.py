@@ -7,13 +7,14 @@ from typing import Any
 
 import sklearn
 
-from nestfold.arrays import Array, Matrix
+from nestfold.arrays import Array
+from nestfold.data import Rows
 from nestfold.data.matrix import copy_of, is_frame
 from nestfold.design.folds import Split
 from nestfold.design.steps import Step
-from nestfold.engine.fitting import Fitter, Training, encoded_labels, transform
+from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job
-from nestfold.engine.model import call, fit_model, held_out, needs_names, survival_times
+from nestfold.engine.model import as_array, fit_model, survival_times
 from nestfold.engine.responses import Alignment, method_for
 from nestfold.engine.schedule import Branch, Node, Siblings
 from nestfold.errors import failure_of
@@ -43,15 +44,17 @@ class Walk:
     log: TaskResult  # takes the failures, and the use of shortcuts
 
     def responses(self, roots: Sequence[Siblings]) -> Iterator[Responses]:
-        train, source = self.split.train, None
+        positions, source = self.split.train, None
         for root in roots:
             first = self.branch.candidates[root.nodes[0].candidates[0]]
-            family, named = first.family_name, needs_names(first)
-            if source != (self.job.procedure.columns[family], named):
-                source = self.job.procedure.columns[family], named
-                part = self.fitter.training(train, family, named)
-                X_test = self.fitter.predictors(self.split.test, train, family, named)
-            yield from self._group(root, part, X_test)
+            if source != (
+                own := (self.job.procedure.columns[first.family_name], first.needs_names)
+            ):
+                source = own
+                train, held = (
+                    self.fitter.rows(one, positions, first) for one in (positions, self.split.test)
+                )
+            yield from self._group(root, train, held)
         for index in self.branch.whole:
             yield from self._whole(index)
 
@@ -60,9 +63,12 @@ class Walk:
         first = self.branch.candidates[root.candidates[0]]
         if not isinstance(root.shortcut, LeaveOneOutShortcut) or self.job.procedure.pairwise:
             return None
-        part = self.fitter.training(self.split.pool, first.family_name, needs_names(first))
-        alignment, methods = self.fitter.alignment(first.steps[-1], part), self._methods(root.nodes)
-        answer = self._attempt(root.shortcut.leave_one_out, root, part, part.X, methods)
+        train = self.fitter.rows(self.split.pool, self.split.pool, first)
+        alignment, methods = (
+            self.fitter.alignment(first.steps[-1], train),
+            self._methods(root.nodes),
+        )
+        answer = self._attempt(root.shortcut.leave_one_out, root, train, train, methods)
         if isinstance(answer, str) or answer.declined:
             return None
         return next(self._read(root.nodes, answer.outputs, alignment))
@@ -78,66 +84,64 @@ class Walk:
         try:
             with self.job.timed():
                 model = fit_model(self.fitter, candidate, self.split.train)
-                response = held_out(self.fitter, candidate, model, self.split.test, metric)
+                held = self.fitter.rows(self.split.test, model.train, candidate)
+                response = model.held_out(self.job.data, held, metric)
         except Exception as error:
             self._fail([index], error)
         else:
             yield [index], response[None]
 
-    def _group(self, group: Siblings, part: Training, X_test: Matrix) -> Iterator[Responses]:
+    def _group(self, group: Siblings, train: Rows, held: Rows) -> Iterator[Responses]:
         if isinstance(group.shortcut, ModelShortcut):
             for start in range(0, len(group.nodes), most := self._most_members):
                 some = replace(group, nodes=group.nodes[start : start + most])
-                yield from self._models_at_once(some, group.shortcut, part, X_test)
+                yield from self._models_at_once(some, group.shortcut, train, held)
             return
-        if found := self._scaled_at_once(group, part, X_test):
+        if found := self._scaled_at_once(group, train, held):
             yield from found
             return
-        ready = self._transforms_at_once(group, part, X_test)
+        ready = self._transforms_at_once(group, train, held)
         for node in group.nodes:
             if not node.children:
-                yield from self._model(node, part, X_test)
-            elif outputs := next(ready) or self._transform(node, part, X_test):
+                yield from self._model(node, train, held)
+            elif outputs := next(ready) or self._transform(node, train, held):
                 for child in node.children:
                     yield from self._group(child, *outputs)
             outputs = None  # freed before the next sibling's are made
 
-    def _transform(
-        self, node: Node, part: Training, X_test: Matrix
-    ) -> tuple[Training, Matrix] | None:
+    def _transform(self, node: Node, train: Rows, held: Rows) -> tuple[Rows, Rows] | None:
         step = node.step
         try:
             with self.job.timed(), _validated_already(step):
                 estimator = step.fresh(self.fitter.seed)
-                trained = self.fitter.fit_transform(step, estimator, part)
-                return trained, transform(step, estimator, X_test)
+                trained = self.fitter.fit_transform(step, estimator, train)
+                return trained, transform(step, estimator, held)
         except Exception as error:
             self._fail(node.candidates, error)
             return None
 
-    def _model(self, node: Node, part: Training, X_test: Matrix) -> list[Responses]:
-        step, times = node.step, survival_times(self.fitter, self.split.train)
+    def _model(self, node: Node, train: Rows, held: Rows) -> list[Responses]:
+        step, times = node.step, survival_times(self.job.data, self.split.train)
         try:
             with self.job.timed(), _validated_already(step):
                 estimator = step.fresh(self.fitter.seed)
-                alignment = self.fitter.fit_last(step, estimator, part)
-                outputs = {
-                    method: call(
-                        estimator, method, copy_of(X_test) if step.may_write else X_test, times
-                    )[None]
-                    for method in self._methods([node])
-                }
+                alignment = self.fitter.fit_last(step, estimator, train)
+                outputs = {}
+                for method in self._methods([node]):
+                    X = copy_of(held.X) if step.may_write else held.X
+                    output = step.requests.call(estimator, method, X, held.metadata)
+                    outputs[method] = as_array(output, estimator, method, X, times)[None]
             return list(self._read([node], outputs, alignment))
         except Exception as error:
             self._fail(node.candidates, error)
             return []
 
     def _models_at_once(
-        self, group: Siblings, shortcut: ModelShortcut, part: Training, X_test: Matrix
+        self, group: Siblings, shortcut: ModelShortcut, train: Rows, held: Rows
     ) -> Iterator[Responses]:
-        alignment = self.fitter.alignment(group.nodes[0].step, part)
-        taught = replace(part, y=encoded_labels(part.y, alignment))
-        answer = self._attempt(shortcut.predict, group, taught, X_test, self._methods(group.nodes))
+        alignment = self.fitter.alignment(group.nodes[0].step, train)
+        taught = alignment.encoded(train)
+        answer = self._attempt(shortcut.predict, group, taught, held, self._methods(group.nodes))
         if isinstance(answer, str):
             answer = Predictions({}, dict.fromkeys(range(len(group.nodes)), answer))
         served = [place for place in range(len(group.nodes)) if place not in answer.declined]
@@ -154,20 +158,20 @@ class Walk:
                 self._fail([index for node in nodes for index in node.candidates], error)
         for place, reason in answer.declined.items():
             self.count(shortcut, 1, reason)
-            yield from self._model(group.nodes[place], part, X_test)
+            yield from self._model(group.nodes[place], train, held)
 
-    def _scaled_at_once(self, scaler: Siblings, part: Training, X_test: Matrix) -> list[Responses]:
+    def _scaled_at_once(self, scaler: Siblings, train: Rows, held: Rows) -> list[Responses]:
         """The responses of the models behind a scaler, if one shortcut gives all of them."""
-        group = scaler.scaling_model if part.weight is None else None
+        group = scaler.scaling_model if train.weight is None else None
         if not (group and scaler.shortcut and isinstance(group.shortcut, ScalingShortcut)):
             return []
         if len(group.nodes) > self._most_members:
             return []
         methods = self._methods(group.nodes)
-        answer = self._attempt(group.shortcut.scale_and_predict, group, part, X_test, methods)
+        answer = self._attempt(group.shortcut.scale_and_predict, group, train, held, methods)
         if isinstance(answer, str) or answer.declined:
             return []
-        alignment = self.fitter.alignment(group.nodes[0].step, part)
+        alignment = self.fitter.alignment(group.nodes[0].step, train)
         try:
             found = list(self._read(group.nodes, answer.outputs, alignment))
         except ValueError:  # the usual route records it
@@ -177,16 +181,16 @@ class Walk:
         return found
 
     def _transforms_at_once(
-        self, group: Siblings, part: Training, X_test: Matrix
-    ) -> Iterator[tuple[Training, Matrix] | None]:
+        self, group: Siblings, train: Rows, held: Rows
+    ) -> Iterator[tuple[Rows, Rows] | None]:
         """For each node in turn, its outputs from the shortcut, or None to fit it plainly."""
         shortcut = group.shortcut
         if not isinstance(shortcut, StepShortcut):
             yield None
             return
         stream: Any = "input is a data frame"
-        if not is_frame(part.X):
-            stream = self._attempt(shortcut.transform, group, part, X_test)
+        if not is_frame(train.X):
+            stream = self._attempt(shortcut.transform, group, train, held)
         for _ in group.nodes:
             try:
                 with self.job.timed(len(group.nodes)):
@@ -194,14 +198,16 @@ class Walk:
             except Exception as error:
                 output = stream = _reason(error)
             self.count(shortcut, 1, output if isinstance(output, str) else "")
-            yield None if isinstance(output, str) else (replace(part, X=output[0]), output[1])
+            yield (
+                None
+                if isinstance(output, str)
+                else (train.with_X(output[0]), held.with_X(output[1]))
+            )
 
-    def _attempt(
-        self, compute: Any, group: Siblings, part: Training, X_test: Matrix, *more: Any
-    ) -> Any:
+    def _attempt(self, compute: Any, group: Siblings, train: Rows, held: Rows, *more: Any) -> Any:
         """A shortcut's answer, or the reason why it has none."""
         step = group.nodes[0].step
-        fold = Fold(part.X, part.y, part.weight if step.takes_weight else None, X_test)
+        fold = Fold(train.X, train.y, train.weight if step.takes_weight else None, held.X)
         self.fitter.seed_globally(step)
         try:
             with self.job.timed(len(group.nodes)):

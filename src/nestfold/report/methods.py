@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from nestfold.design.candidates import short_names, show
 from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.design.spelling import short_names, show
 from nestfold.drawing.phrases import inner_words, unit_words
 from nestfold.results.record import Record
 from nestfold.wording import count_range, counted, number

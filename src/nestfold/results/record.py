@@ -63,6 +63,7 @@ class Info:
     extras: dict[str, dict[str, Any]] = field(default_factory=dict)  # with their options
     # This is procedure [0] of [1] that were evaluated on these data in neighbouring directories.
     ledger: tuple[int, int] = (1, 1)
+    also: list[MetricInfo] = field(default_factory=list)  # the metrics that select nothing
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,17 +1,24 @@
-"""Notes on what happened during the fits, with identical events counted once."""
+"""Notes on the scores and on what happened during the fits, with like events counted once."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+import pandas as pd
+
+from nestfold.design.metrics.base import Trait
 from nestfold.design.notes import Note
-from nestfold.engine.inner_loop import Choice
+from nestfold.engine.loop import Choice
+from nestfold.engine.outer_scores import OuterScores
 from nestfold.errors import listing
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import counted
 
+_RARE_POSITIVES = 10  # in an outer fold
 
-def run_notes(choices: Sequence[Choice], refits: Sequence[TaskResult]) -> Iterator[Note]:
+
+def fit_notes(choices: Sequence[Choice], refits: Sequence[TaskResult]) -> Iterator[Note]:
     yield from _failures(choices)
     warned: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for log in [*(choice.log for choice in choices), *refits]:
@@ -30,17 +37,17 @@ def run_notes(choices: Sequence[Choice], refits: Sequence[TaskResult]) -> Iterat
 
 def _failures(choices: Sequence[Choice]) -> Iterator[Note]:
     alike: defaultdict[str, list[tuple[str, str, int]]] = defaultdict(list)
-    for run, choice in enumerate(choices):
+    for place, choice in enumerate(choices):
         for index, cause in choice.log.failures:
             label = choice.standings.candidates[index].label
-            alike[_without_numbers(cause)].append((cause, label, run))
+            alike[_without_numbers(cause)].append((cause, label, place))
     for _, events in sorted(alike.items()):
-        causes, labels, runs = zip(*events, strict=True)
+        causes, labels, places = zip(*events, strict=True)
         failed = dict.fromkeys(labels)
         yield Note(
             "candidate-failed",
             f"{counted(len(failed), 'candidate')} failed in an inner fold, and could not win in "
-            f"{len(set(runs))} of {counted(len(choices), 'selection')}: {listing(failed, 3)}. "
+            f"{len(set(places))} of {counted(len(choices), 'selection')}: {listing(failed, 3)}. "
             f"{min(causes)}",
             "warning",
             len(events),
@@ -49,3 +56,25 @@ def _failures(choices: Sequence[Choice]) -> Iterator[Note]:
 
 def _without_numbers(message: str) -> str:
     return re.sub(r"\[[\d\s,.]*(\]|$)|-?\d[\d.e+-]*", "#", message)
+
+
+def score_notes(main: OuterScores, metrics: pd.DataFrame) -> Iterator[Note]:
+    first = metrics.iloc[0]
+    lead = first["estimate"] - first["baseline"]
+    if (lead if first["direction"] == "higher" else -lead) <= 0:
+        yield Note(
+            "no-better-than-baseline",
+            "The procedure did no better than the baseline, which ignores the predictors.",
+            "warning",
+        )
+    for label in metrics["label"][metrics["estimate"].isna()]:
+        yield Note("metric-undefined", f"{label} is undefined on some outer folds.")
+    if Trait.POOL_IF_RARE in main.scoring.metric.traits and first["aggregate"] != "pooled":
+        coded, positive = main.data.outcome.coded, main.scoring.positive
+        if np.mean([(coded[s.test] == positive).sum() for s in main.splits]) < _RARE_POSITIVES:
+            yield Note(
+                "rare-positives",
+                "With few positives in a fold, the mean of folds biases F1. "
+                f"Prefer the pooled figure, {first['pooled']:.3f}.",
+                "warning",
+            )

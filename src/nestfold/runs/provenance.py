@@ -11,16 +11,17 @@ import sklearn
 import nestfold
 from nestfold.arrays import Matrix
 from nestfold.data import matrix
+from nestfold.data.metadata import GROUPS, TIME
 from nestfold.design.baseline import describe_baseline
 from nestfold.design.families import Family
 from nestfold.design.identity import package_versions, short_digest
 from nestfold.design.metrics import Metric
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer
 from nestfold.design.metrics.resolve import BUILT_IN
-from nestfold.design.nesting import Design
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.spelling import spelled
-from nestfold.design.steps import flatten
+from nestfold.design.steps import cross_validates, flatten, takes_folds
+from nestfold.design.whole import Design
 from nestfold.engine.job import libraries_of
 from nestfold.results.record import Info, MetricInfo
 from nestfold.store.fingerprint import Fingerprinter
@@ -46,7 +47,7 @@ def versions(procedure: CheckedProcedure, packages: Iterable[str] = ()) -> dict[
 
 def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
     data, procedure, scoring = design.data, design.procedure, design.procedure.scoring
-    classes, rule = data.outcome.classes.tolist(), design.settings["rule"]
+    classes, rule = data.outcome.classes.tolist(), design.settings.rule
     return Info(
         metric=MetricInfo.of(scoring.metric),
         aggregate=scoring.aggregate,
@@ -56,7 +57,7 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         positive=classes[scoring.positive] if len(classes) == 2 else None,
         n_rows=data.n_rows,
         n_features=data.n_features,
-        n_groups=None if data.group_codes is None else int(data.group_codes.max()) + 1,
+        n_groups=data.n_groups,
         n_candidates=procedure.n_candidates,
         families=[
             _family_facts(procedure, name, family) for name, family in procedure.families.items()
@@ -68,9 +69,10 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         seed=procedure.seed,
         outer_seed=design.spec.seed,
         names=design.names,
-        fingerprints=design.fingerprints,
+        fingerprints=design.data.fingerprints,
         versions=versions(procedure),
         extras=extras,
+        also=[MetricInfo.of(other.metric) for other in procedure.also],
     )
 
 
@@ -97,7 +99,7 @@ def _family_facts(procedure: CheckedProcedure, name: str, family: Family) -> dic
 def make_manifest(design: Design, time_limit: float | None) -> Manifest:
     """Its shape is part of the run format. An entry added later must be None by default."""
     procedure, scoring, prints = design.procedure, design.procedure.scoring, Fingerprinter()
-    rule, config = design.settings["rule"], sklearn.get_config()
+    rule, config = design.settings.rule, sklearn.get_config()
     described = {
         "families": list(procedure.families),  # ties follow their order
         "candidates": {
@@ -112,6 +114,7 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "shortcuts": procedure.shortcuts,
         "seed": procedure.seed,
         "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
+        "steps given per-row values": _steps_given_values(design) or None,
     }
     evaluation = {
         "seed": design.spec.seed,
@@ -121,17 +124,35 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
     return {
         "started": time.time(),
         "versions": versions(procedure, prints.packages),
-        "data": design.fingerprints | {"column types": _column_types(design.data.X)},
+        "data": design.data.fingerprints | {"column types": _column_types(design.data.X)},
         "splits": {
             "description": design.outer.description,
             "outer": design.outer.digest,
-            "inner": short_digest([run.inner and run.inner.digest for run in design.runs]),
+            "inner": short_digest([one.inner and one.inner.digest for one in design.splits]),
         },
         "evaluation": evaluation,
         "procedure": described,
         "unidentified": sorted(prints.unidentified),
         "columns": " ".join(column_marks(design.data.X)),
     }
+
+
+def _steps_given_values(design: Design) -> list[str]:
+    """Release 0.1.0 fitted these without, so its tasks must not be mixed with new ones."""
+    data, steps = design.data, {step for one in design.procedure.examples for step in one.steps}
+    structured = data.metadata.keys() & {GROUPS, TIME}
+    return sorted(
+        {
+            type(step.estimator).__name__
+            for step in steps
+            if step.requests.names() & data.metadata.keys()
+            or (
+                structured
+                and takes_folds(step.estimator, data)
+                and not cross_validates(step.estimator)
+            )
+        }
+    )
 
 
 def _family(prints: Fingerprinter, family: Family) -> dict[str, Any]:
@@ -149,7 +170,8 @@ def _metric(prints: Fingerprinter, metric: Metric) -> Any:
         compute = prints.state(type(compute), vars(compute), cloned=False)
     else:
         compute = prints.describe(compute, cloned=False)
-    return {"name": metric.name, "direction": metric.direction, "computed by": compute}
+    requests = {"requests": metric.requests} if metric.requests else {}
+    return {"name": metric.name, "direction": metric.direction, "computed by": compute, **requests}
 
 
 def _column_types(X: Matrix) -> str | None:

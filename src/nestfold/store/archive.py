@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.errors import NestfoldError
+from nestfold.errors import CALL, NestfoldError
 
 PARTIAL = ".partial"
 DAMAGE = (EOFError, KeyError, ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error)
@@ -34,7 +34,11 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
             partial.unlink()
         raise NestfoldError(
             f"Could not write {path}: {error.strerror}.",
-            "Make room or allow writing there, then repeat the call. Finished work is kept.",
+            (
+                "Make room or allow writing there, then repeat the ",
+                CALL,
+                ". Finished work is kept.",
+            ),
         ) from error
 
 

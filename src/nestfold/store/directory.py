@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from nestfold.errors import NestfoldError, listing
+from nestfold.errors import CALL, NestfoldError, listing
 from nestfold.results.record import Record
 from nestfold.store.archive import DAMAGE, PARTIAL, pack, unpack, write_atomically
 from nestfold.store.ledger import RESULT, place_in_ledger
@@ -162,14 +162,15 @@ def load_record(folder: Path) -> Record:
     read_manifest(folder)
     if not (folder / RESULT).exists():
         raise NestfoldError(
-            f"The run in {folder} has not finished.", "Repeat the call that began it to resume."
+            f"The run in {folder} has not finished.",
+            ("Repeat the ", CALL, " that began it to resume."),
         )
     try:
         record = read_record(folder / RESULT)
     except DAMAGE as error:
         raise NestfoldError(
             f"{folder / RESULT} is damaged ({error}).",
-            "Repeat the call that made it: the result is rebuilt from the finished tasks.",
+            ("Repeat the ", CALL, " that made it: the result is rebuilt from the finished tasks."),
         ) from None
     return with_ledger(folder, record)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from nestfold.errors import NestfoldError
+from nestfold.errors import InPython, NestfoldError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -53,8 +53,12 @@ def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, fitting:
         raise NestfoldError(
             f"{folder} holds a run, but it cannot be told whether this is the same procedure: "
             f"{', '.join(unidentified)} cannot be fingerprinted.",
-            "Choose another folder, or read the earlier result with load(). To make runs "
-            "resumable, build the procedure from estimators, functions and plain values.",
+            (
+                "Choose another folder, or read the earlier result with ",
+                InPython("load()", "nestfold report"),
+                ". To make runs resumable, build the procedure from "
+                "estimators, functions and plain values.",
+            ),
         )
     wanted = json.loads(json.dumps(wanted))
     changes = [f"the data ({part})" for part in _differing(stored["data"], wanted["data"])]

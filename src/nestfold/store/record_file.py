@@ -1,7 +1,7 @@
 """A Record as one archive."""
 
 from contextlib import suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -31,24 +31,32 @@ def pack_record(record: Record) -> bytes:
 
 def read_record(path: Path) -> Record:
     facts, arrays = unpack(path)
+    tables = {name: _read_table(columns, name, arrays) for name, columns in facts["tables"].items()}
     info = facts["info"]
-    info |= {"metric": _metric(info), "ledger": tuple(info["ledger"])}
+    if "also" not in info:
+        info = _with_standard_metrics(info, tables["metrics"])
+    main, *also = (_build(MetricInfo, one) for one in (info["metric"], *info["also"]))
     return Record(
-        _build(Info, info),
+        _build(Info, info | {"metric": main, "also": also, "ledger": tuple(info["ledger"])}),
         _read_folds(facts["outer"], "outer", arrays),
         facts["inner"] and _read_folds(facts["inner"], "inner", arrays),
-        {name: _read_table(columns, name, arrays) for name, columns in facts["tables"].items()},
+        tables,
     )
 
 
-def _metric(info: dict[str, Any]) -> MetricInfo:
-    """Release 0.1.0 did not store which metric it was, but a standard one matches in every fact."""
-    stored: MetricInfo = _build(MetricInfo, info["metric"])
-    if "standard" not in info["metric"]:
+def _with_standard_metrics(info: dict[str, Any], metrics: pd.DataFrame) -> dict[str, Any]:
+    """Release 0.1.0 did not store which metric each was. A standard one matches in every fact."""
+
+    def completed(stored: dict[str, Any]) -> dict[str, Any]:
         with suppress(NestfoldError):
-            known = MetricInfo.of(resolve_metric(stored.name, info["task"]))
-            return known if replace(known, standard="") == stored else stored
-    return stored
+            known = asdict(MetricInfo.of(resolve_metric(stored["name"], info["task"])))
+            if all(known.get(fact, value) == value for fact, value in stored.items()):
+                return known
+        return {"low": -np.inf, "high": np.inf, "per_row": False} | stored
+
+    further = metrics.rename(columns={"metric": "name"})[["name", "label", "direction", "units"]]
+    main, *also = map(completed, [info["metric"], *further[1:].to_dict("records")])
+    return info | {"metric": main, "also": also}
 
 
 def _build(kind: Any, stored: dict[str, Any]) -> Any:

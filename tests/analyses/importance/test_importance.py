@@ -15,7 +15,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import nestfold as nf
 from nestfold.analyses.importance.fits import draw_donors
-from nestfold.api.arguments import make_design
+from nestfold.api.arguments import design_of
+from nestfold.data.metadata import gather
 from tests.analyses.plain_refits import OUTER, refits, run, table, words
 
 
@@ -26,7 +27,9 @@ def importance(candidates, X, y, metric, shuffling=(), **arguments):
 
 def study_of(X, y, outer=OUTER, **structure):
     structure = dict.fromkeys(("groups", "time", "sample_weight")) | structure
-    return make_design(nf.Procedure(Ridge(), metric="mse", inner=2), X, y, structure, outer=outer)
+    return design_of(
+        nf.Procedure(Ridge(), metric="mse", inner=2), X, y, gather(None, **structure), outer=outer
+    )
 
 
 def own_scorer(model, X, y, sample_weight=None):

@@ -11,7 +11,8 @@ from sklearn.model_selection import ShuffleSplit
 
 import nestfold as nf
 from nestfold.analyses.catalogue import resolve_extras
-from nestfold.api.arguments import make_design
+from nestfold.api.arguments import design_of
+from nestfold.data.metadata import gather
 from tests.analyses.plain_runs import (
     ALPHAS,
     classifier,
@@ -45,9 +46,9 @@ def normal(centre, error):
 
 
 def drawn(name, procedure, X, y, groups=None, **design):
-    study = make_design(procedure, X, y, {"groups": groups}, **design)
+    study = design_of(procedure, X, y, gather(None, groups=groups), **design)
     [extra] = resolve_extras(only(name))
-    return [run.split for run in extra.draw(study)], extra.fits(study)
+    return [one.outer for one in extra.draw(study)], extra.fits(study)
 
 
 @pytest.fixture(scope="module")

@@ -14,11 +14,12 @@ from nestfold.analyses.permutation.fits import PermutationTask
 from nestfold.analyses.permutation.shuffles import choose_shuffle
 from nestfold.analyses.permutation.significance import as_good
 from nestfold.data.dataset import make_dataset
+from nestfold.data.metadata import gather
 from tests.analyses.plain_runs import classifier, labelled, numeric, plain_run, ridge, words
 
 
 def shuffles(y, groups=None, wanted="auto", count=30, kind="classification", **structure):
-    data = make_dataset(np.zeros((len(y), 1)), y, kind, groups=groups, **structure)
+    data = make_dataset(np.zeros((len(y), 1)), y, kind, gather(structure, groups=groups))
     shuffle = choose_shuffle(data, wanted)
     randoms = (np.random.default_rng([0, number, *b"permutation"]) for number in range(count))
     return shuffle, [shuffle.apply(data, random) for random in randoms]

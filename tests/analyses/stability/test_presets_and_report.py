@@ -7,7 +7,8 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 import nestfold as nf
-from nestfold.analyses.catalogue import CALIBRATION, IMPORTANCE, STABILITY
+from nestfold.analyses.catalogue import CALIBRATION, STABILITY
+from nestfold.analyses.importance.fits import IMPORTANCE
 from nestfold.drawing.rendering import Drawing
 from nestfold.presets import Shape, preset_family
 from tests.analyses.plain_refits import counts, refits, run, table

@@ -8,12 +8,12 @@ import pandas as pd
 from nestfold.analyses.base import Analysis, Findings
 from nestfold.analyses.checks import determined, duplicates, fold_sizes, grid_edge, naming
 from nestfold.analyses.checks.evidence import Evidence, Finding, unchecked
-from nestfold.design.nesting import Design
 from nestfold.design.notes import Note
+from nestfold.design.whole import Design
 from nestfold.drawing import Place, Section, SummaryLine
 from nestfold.drawing.parts import Verdicts
 from nestfold.drawing.phrases import repeated_words
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.results.record import Record
 from nestfold.results.schema import Schema
 from nestfold.wording import counted

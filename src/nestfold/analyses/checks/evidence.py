@@ -12,7 +12,7 @@ from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.checks.names import names_an_id
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data.matrix import column_positions
-from nestfold.design.nesting import Design
+from nestfold.design.whole import Design
 from nestfold.results.record import Record
 
 CHANCE = 1e-4  # a pattern is reported only if noise would show it less often than this

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
-from nestfold.design.candidates import show
 from nestfold.design.metrics.base import signed_gap
+from nestfold.design.spelling import show
 
 _MOSTLY = 2 / 3
 _FEWEST_VALUES = 3  # of two, either is an edge

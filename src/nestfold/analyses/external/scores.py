@@ -8,6 +8,7 @@ import pandas as pd
 
 from nestfold.arrays import Array, Matrix
 from nestfold.data import Dataset, Outcome, matrix
+from nestfold.data.metadata import gather
 from nestfold.design.baseline import baseline_responses, describe_baseline
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import resolve_metric
@@ -82,7 +83,9 @@ def _joined(result: Record, model: FinalModel, new: NewRows, chosen: Array) -> D
     if "weight" in trained:
         weight = np.concatenate([trained["weight"], _needed("weight", new.weight, chosen)])
     outcome = Outcome(info.task, values, classes, places)
-    return Dataset(np.empty((len(values), 0)), outcome, groups=groups, weight=weight)
+    return Dataset(
+        np.empty((len(values), 0)), outcome, gather(None, groups=groups, sample_weight=weight)
+    )
 
 
 def _needed(role: str, values: Array | None, chosen: Array) -> Array:

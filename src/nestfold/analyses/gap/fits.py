@@ -9,18 +9,20 @@ import pandas as pd
 from nestfold.analyses.extra import Extra
 from nestfold.arrays import Floats
 from nestfold.design.metrics.base import signed_gap
-from nestfold.design.nesting import Design
+from nestfold.design.whole import Design
 from nestfold.engine.fitting import REFIT
 from nestfold.engine.inner_task import InnerTask
 from nestfold.engine.job import Job
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.engine.outer_scores import OuterScores
 from nestfold.engine.schedule import make_branches
-from nestfold.errors import NestfoldError
-from nestfold.execution.coordinator import Coordinator
+from nestfold.engine.work import Runner, in_order
+from nestfold.errors import InPython, NestfoldError
 from nestfold.execution.task import Task
-from nestfold.results.schema import split_columns
+from nestfold.results.schema import Schema, Tables, split_columns
 from nestfold.store.task_result import TaskResult
+
+GAP_SPLIT = Schema("gap_split", "repeat fold gap common winners_excess")
 
 
 @dataclass(eq=False)
@@ -54,29 +56,30 @@ class GapSplit(Extra):
         if design.procedure.black_box:
             raise NestfoldError(
                 "An estimator that tunes itself hides its candidates, so its gap cannot be split.",
-                "Put its settings in nestfold.grid, or leave out this extra.",
+                (
+                    "Put its settings in ",
+                    InPython("nestfold.grid", "a family's tune table"),
+                    ", or leave out this extra.",
+                ),
             )
-        return len(design.runs) * design.procedure.n_candidates
+        return len(design.splits) * design.procedure.n_candidates
 
-    def run(
-        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
-    ) -> dict[str, pd.DataFrame]:
-        tasks = [_task(design, one) for one in finished]
-        results = dict(coordinator.perform(tasks))
-        common = np.array([results[task].arrays["common"] for task in tasks])
-        scores = OuterScores.of(design.data, design.procedure.scoring, finished)
-        inner = np.array([one.choice.standings.scores[one.choice.winner] for one in finished])
+    def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
+        tasks = [_task(design, one) for one in refitted]
+        common = np.array([result.arrays["common"] for result in in_order(runner, tasks)])
+        scores = OuterScores.of(design.data, design.procedure.scoring, refitted)
+        inner = np.array([one.choice.score for one in refitted])
         gaps = signed_gap(inner, scores.by_split, scores.scoring.metric.direction)
         parts = {"gap": gaps, "common": common, "winners_excess": gaps - common}
-        return {"gap_split": pd.DataFrame(split_columns(scores.splits, 1) | parts)}
+        return {GAP_SPLIT: pd.DataFrame(split_columns(scores.splits, 1) | parts)}
 
 
-def _task(design: Design, finished: Refitted) -> CommonGapTask:
-    standings, run = finished.choice.standings, finished.run
+def _task(design: Design, refitted: Refitted) -> CommonGapTask:
+    standings = refitted.choice.standings
     eligible = np.flatnonzero(np.isfinite(standings.scores))
     [branch] = make_branches(
         design.procedure, {i: standings.candidates[i] for i in eligible.tolist()}
     )
-    key, cost = f"{run.name}-gap-split-{branch.digest}", len(standings.scores)
-    scoring = InnerTask(key, cost, ((REFIT, run.split),), branch)
+    key, cost = f"{refitted.nested.name}-gap-split-{branch.digest}", len(standings.scores)
+    scoring = InnerTask(key, cost, ((REFIT, refitted.split),), branch)
     return CommonGapTask(key, cost, scoring, standings.scores[eligible])

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis, Findings
-from nestfold.design.nesting import Design
+from nestfold.design.whole import Design
 from nestfold.drawing import BLUE, Axes, Chart, Section, marks
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.engine.outer_scores import OuterScores
 from nestfold.results.record import Record
 from nestfold.results.schema import Schema

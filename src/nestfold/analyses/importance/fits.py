@@ -15,12 +15,14 @@ from nestfold.data.matrix import column_positions
 from nestfold.design.folds import Split
 from nestfold.design.identity import short_digest
 from nestfold.design.metrics.base import signed_gap
-from nestfold.design.nesting import Design
-from nestfold.engine.job import Job
-from nestfold.engine.nested import Refitted
+from nestfold.design.whole import Design
+from nestfold.engine.loop import Refitted
 from nestfold.engine.outer_scores import OuterScores
+from nestfold.engine.work import Runner, in_order
 from nestfold.errors import NestfoldError
-from nestfold.execution.coordinator import Coordinator
+from nestfold.results.schema import Schema, Tables
+
+IMPORTANCE = Schema("importance", "feature importance lowest highest shuffled skipped")
 
 _ROUNDING = 1e-12  # of the estimate
 _SCORED_AT_ONCE = 200  # columns, which bounds the memory of pooled responses
@@ -51,23 +53,20 @@ class Importance(Extra):
                 "Pass a table of features, not a kernel or a list, or leave out this extra.",
             )
         if design.outer.scheme == "forward" and any(
-            len(np.unique(_units(design.data)[split.test])) < 2 for split in design.outer.splits
+            len(np.unique(design.data.units[split.test])) < 2 for split in design.outer.splits
         ):
             raise NestfoldError(
                 "Importance shuffles within a forward fold, but one holds a single row or group.",
                 "Use fewer outer folds, or leave out this extra.",
             )
         self._blocks(design.data)
-        return len(design.runs)
+        return len(design.splits)
 
-    def run(
-        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
-    ) -> dict[str, pd.DataFrame]:
+    def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         blocks = self._blocks(design.data)
-        tasks = [self._task(design, one, blocks) for one in finished]
-        results = dict(coordinator.perform(tasks))
-        found = [results[task].arrays for task in tasks]
-        scores = OuterScores.of(design.data, design.procedure.scoring, finished)
+        tasks = [self._task(design, one, blocks) for one in refitted]
+        found = [result.arrays for result in in_order(runner, tasks)]
+        scores = OuterScores.of(design.data, design.procedure.scoring, refitted)
         names = design.data.feature_names if blocks is None else list(blocks)
         shuffled, skipped = (
             np.bincount(np.concatenate([one[kind] for one in found]), minlength=len(names))
@@ -89,7 +88,7 @@ class Importance(Extra):
             }
         )
         order = {"ascending": False, "kind": "stable", "ignore_index": True}
-        return {"importance": table.sort_values("importance", **order)}
+        return {IMPORTANCE: table.sort_values("importance", **order)}
 
     def _blocks(self, data: Dataset) -> dict[str, tuple[int, ...]] | None:
         if self.columns is None:
@@ -101,11 +100,11 @@ class Importance(Extra):
     def _task(
         self, design: Design, one: Refitted, blocks: dict[str, tuple[int, ...]] | None
     ) -> ImportanceTask:
-        split, candidate = one.run.split, one.choice.candidate
+        split, candidate = one.split, one.choice.candidate
         donors = np.array([draw_donors(design, split, number) for number in range(self.shuffles)])
         sets = None if blocks is None else list(blocks.values())
-        digest = short_digest([donors.tolist(), sets, self.max_columns, candidate.label])
-        key = f"{one.run.name}-importance-{digest}"
+        digest = short_digest([donors.tolist(), sets, self.max_columns, candidate.key])
+        key = f"{one.nested.name}-importance-{digest}"
         return ImportanceTask(key, split, candidate, donors, sets, self.max_columns)
 
     def _losses(
@@ -139,10 +138,6 @@ def _as_list(columns: Any) -> list[Any]:
     return list(np.asarray(columns, dtype=object).tolist())
 
 
-def _units(data: Dataset) -> Positions:
-    return np.arange(data.n_rows) if data.group_codes is None else data.group_codes
-
-
 def draw_donors(design: Design, split: Split, shuffle: int) -> Positions:
     """For each held-out row, the row whose value it takes. A group takes one other group's values.
 
@@ -151,7 +146,7 @@ def draw_donors(design: Design, split: Split, shuffle: int) -> Positions:
     """
     forward = design.outer.scheme == "forward"
     pool = split.test if forward else np.arange(design.data.n_rows)
-    units = _units(design.data)
+    units = design.data.units
     known, members, sizes = np.unique(units[pool], return_inverse=True, return_counts=True)
     rng = np.random.default_rng([design.spec.seed, split.repeat, shuffle])
     ring, giver = rng.permutation(len(known)), np.empty(len(known), np.intp)

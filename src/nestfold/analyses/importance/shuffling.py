@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
+from nestfold.data import Rows
 from nestfold.data.matrix import as_pandas, copy_of, is_frame, is_polars, take_rows
 from nestfold.design.candidates import Candidate
 from nestfold.design.folds import Split
@@ -15,20 +16,10 @@ from nestfold.design.metrics.base import ratio
 from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
-from nestfold.engine.model import Model, fit_model, held_out, needs_names
+from nestfold.engine.model import Model, fit_model
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
-
-
-@dataclass(frozen=True)
-class _Showing(Fitter):
-    """Hands a model these predictors in place of the rows' own."""
-
-    X: Matrix
-
-    def predictors(self, rows: Positions, train: Positions, family: str, named: bool) -> Matrix:
-        return self.X
 
 
 @dataclass(eq=False)
@@ -64,43 +55,37 @@ class ImportanceTask(Task[Job]):
         else:
             shuffled = np.flatnonzero([np.isin(block, seen).any() for block in self.blocks])
             skipped, blocks = shuffled[:0], [self.blocks[number] for number in shuffled.tolist()]
-        rows = np.tile(self.split.test, len(self.donors))
-        own, donated = (self._predictors(fitter, part) for part in (rows, self.donors.ravel()))
+        own, donated = (
+            fitter.rows(positions, model.train, self.candidate)
+            for positions in (np.tile(self.split.test, len(self.donors)), self.donors.ravel())
+        )
         responses = [
-            self._respond(fitter, model, rows, _spliced(own, donated, np.isin(seen, block)))
+            self._respond(job, model, own.with_X(_spliced(own.X, donated.X, np.isin(seen, block))))
             for block in blocks
         ]
         return {"shuffled": shuffled, "skipped": skipped, "responses": np.array(responses)}
-
-    def _predictors(self, fitter: Fitter, rows: Positions) -> Matrix:
-        candidate = self.candidate
-        return fitter.predictors(rows, rows, candidate.family_name, needs_names(candidate))
 
     def _by_priority(self, job: Job, fitter: Fitter, model: Model, seen: Positions) -> Positions:
         """The columns worth shuffling. Held-out rows have no say, or the figures would flatter."""
         if len(np.unique(seen)) <= self.most:
             return np.unique(seen)
-        X = self._predictors(fitter, self.split.train)
-        predicted = model.respond("prediction", copy_of(X))
+        train = fitter.rows(self.split.train, model.train, self.candidate)
+        predicted = model.respond("prediction", copy_of(train.X), train.metadata)
         targets = predicted[:, None]
         if job.data.outcome.classifies:
             targets = targets == np.unique(predicted)
-        ranked = pd.unique(seen[np.argsort(-_association(X, targets), kind="stable")])
+        ranked = pd.unique(seen[np.argsort(-_association(train.X, targets), kind="stable")])
         roles = trace(job, self.candidate.family_name, model).get("roles")
         return np.asarray(ranked if roles is None else ranked[roles[ranked] > 0])
 
-    def _respond(self, fitter: Fitter, model: Model, rows: Positions, X: Matrix) -> Array:
+    def _respond(self, job: Job, model: Model, rows: Rows) -> Array:
         """A response for each shuffle, from one call unless a scorer must see each alone."""
-
-        def respond(rows: Positions, X: Matrix) -> Array:
-            showing = _Showing(fitter.data, fitter.procedure, REFIT, X)
-            return held_out(showing, self.candidate, model, rows, metric)
-
-        metric = fitter.procedure.scoring.metric
-        parts = np.arange(len(rows)).reshape(self.donors.shape)
+        data, metric = job.data, job.procedure.scoring.metric
+        parts = np.arange(self.donors.size).reshape(self.donors.shape)
         if metric.response == "model":
-            return np.array([respond(rows[part], take_rows(X, part)) for part in parts])
-        return np.asarray(respond(rows, X)[parts])
+            each = (data.rows(self.split.test, take_rows(rows.X, part)) for part in parts)
+            return np.array([model.held_out(data, one, metric) for one in each])
+        return np.asarray(model.held_out(data, rows, metric)[parts])
 
 
 def _spliced(own: Matrix, donated: Matrix, chosen: Array) -> Matrix:

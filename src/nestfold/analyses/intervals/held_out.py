@@ -9,6 +9,7 @@ import pandas as pd
 
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome
+from nestfold.data.metadata import WEIGHT
 from nestfold.design.metrics import Metric, Truth
 from nestfold.design.metrics.base import Trait
 from nestfold.design.metrics.resolve import resolve_metric
@@ -93,7 +94,9 @@ class HeldOut:
         y, units = self._rows["y"].to_numpy()[rows], self.units[rows]
         outcome = Outcome(info.task, y, np.array(info.classes), self.strata[rows])
         votes = table["repeat"].to_numpy() * n_rows + units
-        data = Dataset(np.empty((len(rows), 0)), outcome, votes, weight=self._given_weight[rows])
+        data = Dataset(
+            np.empty((len(rows), 0)), outcome, {"groups": votes, WEIGHT: self._given_weight[rows]}
+        )
         scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
         every = np.arange(len(rows))
         return scoring.truth(data, every), scoring.voted(data, every, responses[None])

@@ -10,23 +10,22 @@ from sklearn.model_selection import PredefinedSplit
 from nestfold.analyses.extra import Extra, check_count, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import as_good
-from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design.folds import FoldSpec, draw_folds
-from nestfold.design.nesting import Design, NestedSplit, count_fits, outer_runs
-from nestfold.engine.fitting import REFIT, Fitter
-from nestfold.engine.inner_loop import Choice
+from nestfold.design.nesting import NestedSplit, nest_each
+from nestfold.design.whole import Design
 from nestfold.engine.job import Job
-from nestfold.engine.nested import InPlace, Refitted, refit, select
+from nestfold.engine.loop import Refitted, cross_validate
 from nestfold.engine.outer_scores import OuterScores
-from nestfold.engine.refit_task import response_key
-from nestfold.engine.schedule import make_branches
-from nestfold.engine.walk import Walk
-from nestfold.errors import NestfoldError, suggest
-from nestfold.execution.coordinator import Coordinator
+from nestfold.engine.work import InPlace, Runner, in_order
+from nestfold.errors import NestfoldError, spell, suggest
 from nestfold.execution.task import Task
+from nestfold.results.schema import Schema, Tables
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import one_line
+
+PERMUTATIONS = Schema("permutation", "permutation score redraws failure")
+PERMUTATION_TEST = Schema("permutation_test", "p_value as_good shuffle labellings")
 
 _ATTEMPTS = 100
 
@@ -43,18 +42,15 @@ class PermutationTask(Task[Job]):
 
     def compute(self, job: Job) -> TaskResult:
         procedure, result = replace(job.procedure, also=()), self._blank()
+        job = replace(job, procedure=procedure, scores_only=True, most_tasks=1)
         for place, number in enumerate(self.numbers):
             try:
-                data, runs, result.arrays["redraws"][place] = self._draw(job, number)
-                own = replace(job, data=data, procedure=procedure)
-                choices = select(InPlace(own), runs)
-                responses = [_responses(own, *one) for one in zip(choices, runs, strict=True)]
-                scores = OuterScores(
-                    data, procedure.scoring, [run.split for run in runs], responses
-                )
+                data, splits, result.arrays["redraws"][place] = self._draw(job, number)
+                refitted = cross_validate(InPlace(replace(job, data=data)), splits)
+                scores = OuterScores.of(data, procedure.scoring, refitted)
                 result.arrays["scores"][place] = scores.estimate()
             except NestfoldError as error:
-                result.failures.append((number, one_line(str(error).split("\n")[0])))
+                result.failures.append((number, one_line(spell(error.cause))))
         return result
 
     def _draw(self, job: Job, number: int) -> tuple[Dataset, tuple[NestedSplit, ...], int]:
@@ -69,7 +65,7 @@ class PermutationTask(Task[Job]):
             data = self.shuffle.apply(job.data, random)
             try:
                 outer = draw_folds(self.spec, data, np.arange(data.n_rows))
-                return data, outer_runs(data, job.procedure, outer), redraws
+                return data, nest_each(data, job.procedure, outer), redraws
             except NestfoldError:
                 redraws += 1
                 if redraws == _ATTEMPTS:
@@ -90,19 +86,6 @@ class PermutationTask(Task[Job]):
 
     def crashed(self, job: Job, reason: str) -> TaskResult:
         return replace(self._blank(), failures=[(self.numbers[0], f"It {reason}.")])
-
-
-def _responses(job: Job, choice: Choice, run: NestedSplit) -> Array:
-    """The refitted winner's responses. No model is kept, so exact shortcuts can give them."""
-    procedure = job.procedure
-    if procedure.shortcuts != "off":
-        [branch] = make_branches(replace(procedure, shortcuts="exact"), {0: choice.candidate})
-        walk = Walk(job, branch, run.split, Fitter(job.data, procedure, REFIT), TaskResult())
-        for _, [response] in walk.responses(branch.roots):
-            if np.isfinite(response).all():
-                return np.asarray(response)
-    [plain] = refit(InPlace(job), [run], [choice])  # which says why, if the winner fails
-    return plain.refit.arrays[response_key(procedure.scoring.metric)]
 
 
 @dataclass(frozen=True)
@@ -130,12 +113,10 @@ class Permutation(Extra):
                 "Give outer as a count or a splitter.",
             )
         choose_shuffle(design.data, self.shuffle)
-        return self.n_permutations * _fits_of_one(design)
+        return self.n_permutations * design.n_fits
 
-    def run(
-        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
-    ) -> dict[str, pd.DataFrame]:
-        shuffle, cost = choose_shuffle(design.data, self.shuffle), _fits_of_one(design)
+    def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
+        shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits
         tasks = [
             PermutationTask(
                 f"permutation-{shuffle.name}-{numbers.start}-{numbers.stop}",
@@ -146,8 +127,7 @@ class Permutation(Extra):
             )
             for numbers in _blocks(self.n_permutations)
         ]
-        results = dict(coordinator.perform(tasks))
-        whole = tasks[0].joined(coordinator.job, [results[task] for task in tasks])
+        whole = tasks[0].joined(runner.job, in_order(runner, tasks))
         numbers, causes = range(self.n_permutations), dict(whole.failures)
         table = {
             "permutation": numbers,
@@ -156,7 +136,7 @@ class Permutation(Extra):
             "failure": [causes.get(number, "") for number in numbers],
         }
         scoring = design.procedure.scoring
-        observed = OuterScores.of(design.data, scoring, finished).estimate()
+        observed = OuterScores.of(design.data, scoring, refitted).estimate()
         count = as_good(observed, whole.arrays["scores"], scoring.metric.direction)
         test = {
             "p_value": (count + 1) / (self.n_permutations + 1),
@@ -164,11 +144,7 @@ class Permutation(Extra):
             "shuffle": shuffle.name,
             "labellings": shuffle.labellings(design.data),
         }
-        return {"permutation": pd.DataFrame(table), "permutation_test": pd.DataFrame([test])}
-
-
-def _fits_of_one(design: Design) -> int:
-    return sum(count_fits(design.procedure, run) for run in design.runs)
+        return {PERMUTATIONS: pd.DataFrame(table), PERMUTATION_TEST: pd.DataFrame([test])}
 
 
 def _blocks(count: int) -> Iterator[range]:

@@ -8,7 +8,8 @@ from scipy.special import gammaln
 
 from nestfold.arrays import Positions
 from nestfold.data import Dataset
-from nestfold.errors import NestfoldError
+from nestfold.data.metadata import GROUPS, WEIGHT
+from nestfold.errors import NestfoldError, Option
 
 SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")
 _ENOUGH_LABELLINGS = 1_000  # to reach the p-value that 999 permutations can give
@@ -31,11 +32,11 @@ class Shuffle:
         sizes = np.bincount(self.unit)
         starts = np.cumsum(sizes) - sizes
         order = np.argsort(self.unit, kind="stable")[starts[donors[self.unit]] + self.place]
-        weight = data.weight
+        weight, metadata = data.weight, dict(data.metadata)
         # Weights may derive from the outcome, so they go with it wherever they can.
         if weight is not None and (self.name != "any_groups" or _weighs_outcomes(data)):
-            weight = weight[order]
-        shuffled = replace(data, outcome=data.outcome.reordered(order), weight=weight)
+            metadata[WEIGHT] = weight[order]
+        shuffled = replace(data, outcome=data.outcome.reordered(order), metadata=metadata)
         vars(shuffled).update(numbers=data.numbers, group_codes=data.group_codes)  # cached
         return shuffled
 
@@ -51,7 +52,9 @@ class Shuffle:
 
 def choose_shuffle(data: Dataset, wanted: str) -> Shuffle:
     if data.group_codes is None and wanted != "auto":
-        raise NestfoldError(f"shuffle={wanted!r} needs groups.", "Pass groups, or leave it out.")
+        raise NestfoldError(
+            f"shuffle={wanted!r} needs groups.", ("Pass ", Option(GROUPS), ", or leave it out.")
+        )
     if wanted == "any_groups" and _varies_in_groups(data):
         raise NestfoldError(
             'shuffle="any_groups" needs one outcome a group, but it varies within some.',

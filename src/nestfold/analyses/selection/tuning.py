@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.reading import SPLIT
-from nestfold.design.candidates import short_names, show
+from nestfold.design.spelling import short_names, show
 from nestfold.drawing import BLUE, ORANGE, Axes, Chart, marks
 from nestfold.results.record import Record
 

@@ -8,9 +8,9 @@ import pandas as pd
 from nestfold.analyses.base import Findings
 from nestfold.arrays import Array
 from nestfold.data import Dataset
-from nestfold.design.nesting import Design
+from nestfold.design.whole import Design
 from nestfold.engine.features import signs
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.results.record import Record
 from nestfold.results.schema import Schema, split_columns
 
@@ -27,7 +27,7 @@ def refits_table(finished: Sequence[Refitted]) -> pd.DataFrame:
     traces = [one.refit.arrays for one in finished]
     return pd.DataFrame(
         {
-            **split_columns([one.run.split for one in finished], 1),
+            **split_columns([one.split for one in finished], 1),
             "n_selected": [
                 float(np.count_nonzero(one["roles"])) if "roles" in one else np.nan
                 for one in traces

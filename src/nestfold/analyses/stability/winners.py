@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.reading import SPLIT
-from nestfold.design.candidates import show
+from nestfold.design.spelling import show
 from nestfold.results.record import Record
 
 

@@ -1,23 +1,21 @@
 """Reads a study's table, settles what was left open, and says so."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from sklearn.dummy import DummyClassifier, DummyRegressor
-
-from nestfold.api.arguments import make_design
-from nestfold.api.procedure import Procedure
-from nestfold.arrays import Estimator
 from nestfold.cli.console import tell
 from nestfold.cli.study.candidates import make_families
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.cli.study.target import choose_task, find_label, named, target_values
-from nestfold.data import OutcomeType
-from nestfold.design.folds import ForwardFolds
+from nestfold.data import ModelKind, Outcome, OutcomeType, make_dataset
+from nestfold.data.metadata import gather
+from nestfold.design.folds import FoldSpec, ForwardFolds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
-from nestfold.design.metrics import resolve_metric
-from nestfold.design.nesting import Design
 from nestfold.design.notes import Note
+from nestfold.design.procedure import make_scorings
+from nestfold.design.scoring import Scoring
+from nestfold.design.settings import ProcedureSettings
+from nestfold.design.whole import Design, fewest_training_rows, make_design
 from nestfold.errors import require
 from nestfold.tables.study import read_study_table
 from nestfold.tables.table import StudyTable
@@ -37,80 +35,56 @@ ONE_ROW_METRICS = DEFAULT_METRICS | {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Assembled:
-    table: StudyTable
-    procedure: Procedure
-    y: Any
-    structure: dict[str, Any]  # groups, time and weights
-    design: dict[str, Any]  # the outer folds and the further metrics
-
-    def study(self) -> Design:
-        made = make_design(self.procedure, self.table.X, self.y, self.structure, **self.design)
-        if not (count := self.table.n_without_target):
-            return made
-        message = f"The table had {counted(count, 'further row')} with no outcome, left out."
-        return replace(made, remarks=(Note("rows-without-outcome", message),))
-
-
-def assemble(settings: StudyKeys) -> Assembled:
-    table = read_study_table(settings.data, settings.roles, settings.read_options)
+def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
+    table = read_study_table(study.data, study.roles, study.read_options)
     tell(*table.notices)
-    task, reason = choose_task(table, settings)
+    task, reason = choose_task(table, study)
     tell(reason)
     classifies = task in ("binary", "multiclass")
     y = target_values(table.y, table.event, as_text=classifies and table.y.dtype.kind == "f")
-    one_row = "loo" in (settings.outer, settings.inner) and table.groups is None
-    options: dict[str, Any] = {
-        "metric": settings.metric or (ONE_ROW_METRICS if one_row else DEFAULT_METRICS)[task],
-        "inner": settings.inner,
-        "aggregate": settings.aggregate,
-        "positive": settings.positive and find_label(settings.positive, list(set(y.tolist()))),
-        "per_group": settings.per_group,
-        "seed": settings.seed,
-    }
-    y = named(y, table.roles.target)
-    structure = {
-        "groups": named(table.groups, table.roles.group),
-        "time": named(table.time, table.roles.time),
-        "sample_weight": table.weight,
-    }
-    design = {
-        "outer": _outer(settings),
-        "repeats": settings.repeats,
-        "seed": settings.seed,
-        "also": settings.also,
-    }
-    metrics = [resolve_metric(name, task) for name in (options["metric"], *settings.also)]
-    # The folds come first, because the presets' grids must fit the smallest training part.
-    probe = Procedure(_placeholder(task), **options)
-    layout = make_design(probe, table.X, y, structure, **design)
-    _tell_scoring(layout, settings)
-    rows = min(split.n_train for run in layout.runs for split in run.inner_splits)
-    families = make_families(settings, table, task, rows, metrics)
-    defaulted = not settings.models and not settings.families
-    tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
-    procedure = Procedure(families, rule=settings.rule, shortcuts=settings.shortcuts, **options)
-    return Assembled(table, procedure, y, structure, design)
-
-
-def _placeholder(task: OutcomeType) -> Estimator:
-    """A model that suits every metric of the task. It is never fitted."""
+    one_row = "loo" in (study.outer, study.inner) and table.groups is None
+    procedure = ProcedureSettings(
+        candidates={},
+        metric=study.metric or (ONE_ROW_METRICS if one_row else DEFAULT_METRICS)[task],
+        inner=study.inner,
+        rule=study.rule,
+        aggregate=study.aggregate,
+        positive=study.positive and find_label(study.positive, list(set(y.tolist()))),
+        per_group=study.per_group,
+        shortcuts=study.shortcuts,
+        seed=study.seed,
+        also=tuple(study.also),
+    )
     if task == "survival":
-        return require("sksurv.linear_model", "survival", "--event").CoxPHSurvivalAnalysis()
-    return DummyRegressor() if task == "regression" else DummyClassifier()
+        require("sksurv", "survival", "--event")
+    y = named(y, table.roles.target)
+    groups, time = named(table.groups, table.roles.group), named(table.time, table.roles.time)
+    metadata = gather(None, groups=groups, time=time, sample_weight=table.weight)
+    kind: ModelKind = "survival" if task == "survival" else "regression"
+    data = make_dataset(table.X, y, "classification" if classifies else kind, metadata)
+    scorings = make_scorings(data, procedure)
+    outer = FoldSpec(_outer(study), "outer", study.seed, study.repeats)
+    rows = fewest_training_rows(data, procedure, outer)  # which the presets' grids must fit
+    _tell_scoring(scorings[0], data.outcome, study)
+    families = make_families(study, table, task, rows, [one.metric for one in scorings])
+    defaulted = not study.models and not study.families
+    tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
+    design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
+    if count := table.n_without_target:
+        message = f"The table had {counted(count, 'further row')} with no outcome, left out."
+        design = replace(design, remarks=(Note("rows-without-outcome", message),))
+    return table, design
 
 
-def _outer(settings: StudyKeys) -> Any:
-    if (settings.embargo is None and settings.window is None) or settings.outer == "loo":
-        return settings.outer
-    return ForwardFolds(settings.outer or DEFAULT_FOLDS, settings.embargo or 0, settings.window)
+def _outer(study: StudyKeys) -> Any:
+    if (study.embargo is None and study.window is None) or study.outer == "loo":
+        return study.outer
+    return ForwardFolds(study.outer or DEFAULT_FOLDS, study.embargo or 0, study.window)
 
 
-def _tell_scoring(layout: Design, settings: StudyKeys) -> None:
-    scoring, outcome = layout.procedure.scoring, layout.data.outcome
+def _tell_scoring(scoring: Scoring, outcome: Outcome, study: StudyKeys) -> None:
     if outcome.type == "binary":
-        hint = " (--positive sets the other)" if settings.positive is None else ""
+        hint = " (--positive sets the other)" if study.positive is None else ""
         tell(f"Positive class: {outcome.classes.tolist()[scoring.positive]!r}{hint}.")
-    hint = " (--metric sets another)" if settings.metric is None else ""
+    hint = " (--metric sets another)" if study.metric is None else ""
     tell(f"Metric: {scoring.metric.label}, {scoring.metric.direction} is better{hint}.")

@@ -20,8 +20,8 @@ from nestfold.cli.study.fields import (
     metric_spelling,
 )
 from nestfold.design.metrics import resolve_metric
-from nestfold.design.procedure import Shortcuts
 from nestfold.design.scoring import Aggregate
+from nestfold.design.settings import Shortcuts
 from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles

@@ -10,8 +10,9 @@ from nestfold.arrays import Array
 from nestfold.cli.study.fields import as_number
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
+from nestfold.design.candidates import expand
 from nestfold.design.metrics import resolve_metric
-from nestfold.design.procedure import expand, kind_of
+from nestfold.design.steps import kind_of
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.presets import PRESETS
 from nestfold.tables.table import StudyTable

@@ -13,7 +13,7 @@ from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.given import Pair, given_pairs, refuse_leaks, repeat_numbers
 from nestfold.design.folds.shuffled import assign_folds
 from nestfold.design.folds.split import Folds, Split, has_copies
-from nestfold.errors import NestfoldError
+from nestfold.errors import Given, InPython, NestfoldError, Option
 
 DEFAULT_FOLDS = 5
 
@@ -36,11 +36,16 @@ class FoldSpec:
             valid = hasattr(given, "split") or hasattr(given, "__iter__")
         if not valid:
             raise NestfoldError(
-                f"{self.level}={given!r} does not describe folds.",
-                'Give a count of 2 or more, "loo", or a scikit-learn splitter.',
+                (Given(self.level, given), " does not describe folds."),
+                (
+                    "Give a count of 2 or more, ",
+                    InPython('"loo", or a scikit-learn splitter.', 'or "loo".'),
+                ),
             )
         if not np.issubdtype(type(self.repeats), np.integer) or self.repeats < 1:
-            raise NestfoldError(f"repeats={self.repeats!r} is no count.", "Give 1 or more.")
+            raise NestfoldError(
+                (Given("repeats", self.repeats), " is no count."), "Give 1 or more."
+            )
 
     @property
     def is_count(self) -> bool:
@@ -64,12 +69,17 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
             count = spec.given or max(1, min(DEFAULT_FOLDS, len(np.unique(data.time[rows])) - 1))
             folds = _given(replace(spec, given=ForwardFolds(int(count))), data, rows)
     if spec.repeats > 1 and folds.scheme != "shuffled":
+        to_repeat = (
+            "To repeat, give a fold count below the number of rows or groups",
+            InPython(", or a splitter that repeats by itself"),
+        )
+        advice = "Folds in time are always the same" if folds.scheme == "forward" else to_repeat
         raise NestfoldError(
-            f"repeats={spec.repeats} would only copy the same splits ({folds.description}).",
-            "Use repeats=1. Folds in time are always the same."
-            if folds.scheme == "forward"
-            else "Use repeats=1. To repeat, give a fold count below the number of rows or groups, "
-            "or a splitter that repeats by itself.",
+            (
+                Option("repeats", spec.repeats),
+                f" would only copy the same splits ({folds.description}).",
+            ),
+            ("Use ", Option("repeats", 1), ". ", advice, "."),
         )
     return folds
 
@@ -92,19 +102,19 @@ def _units(data: Dataset, rows: Positions) -> Positions | None:
 def _check_enough(spec: FoldSpec, wanted: int, available: int, noun: str) -> None:
     if wanted > available:
         place = "the data have" if spec.level == "outer" else "the training rows have"
-        more = f"Use {spec.level}={available}." if available > 1 else f"More {noun} are needed."
+        fewer = "Use ", Option(spec.level, available), "."
         raise NestfoldError(
             f"{wanted} {spec.level} folds need at least {wanted} {noun}, "
             f"but {place} only {available}.",
-            more,
+            fewer if available > 1 else f"More {noun} are needed.",
         )
 
 
 def _leave_one_out(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     if data.time is not None:
         raise NestfoldError(
-            f'{spec.level}="loo" would train on the future of time-ordered rows.',
-            "Give a fold count or nestfold.ForwardFolds.",
+            (Option(spec.level, "loo"), " would train on the future of time-ordered rows."),
+            ("Give a fold count", InPython(" or nestfold.ForwardFolds"), "."),
         )
     units = _units(data, rows)
     if units is None:

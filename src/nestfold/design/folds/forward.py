@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array, Positions
-from nestfold.data.dataset import as_times
-from nestfold.errors import NestfoldError
+from nestfold.data.metadata import as_times
+from nestfold.errors import Given, NestfoldError, Option
 
 Span = float | str | timedelta | np.timedelta64
 
@@ -57,7 +57,13 @@ class ForwardFolds:
             if not tested.any():
                 raise NestfoldError(
                     f"Forward fold {fold} has no new group to test.",
-                    "Use fewer folds, or pass time without groups to predict known groups.",
+                    (
+                        "Use fewer folds, or pass ",
+                        Option("time"),
+                        " without ",
+                        Option("groups"),
+                        " to predict known groups.",
+                    ),
                 )
             cut = times[tested].min() - embargo
             trained = may_train & (times < cut)
@@ -114,6 +120,6 @@ def _span(span: Span, times: Array, name: str) -> Any:
     except (TypeError, ValueError):
         pass
     raise NestfoldError(
-        f"{name}={span!r} is not a length of time that suits these rows.",
+        (Given(name, span), " is not a length of time that suits these rows."),
         'Give a number of zero or more in the units of time, or for dates text such as "7D".',
     )

@@ -9,8 +9,10 @@ from sklearn.model_selection import BaseShuffleSplit
 
 from nestfold.arrays import Positions
 from nestfold.data import Dataset
+from nestfold.data.metadata import GROUPS
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.split import has_copies
+from nestfold.design.requests import refuse_unmet, requests_of
 from nestfold.errors import NestfoldError, listing
 
 Pair = tuple[Positions, Positions]
@@ -22,7 +24,7 @@ def given_pairs(given: Any, data: Dataset, rows: Positions, seed: int, level: st
         raw = list(_split(given, data, rows, seed) if hasattr(given, "split") else given)
         pairs = [(_positions(train, len(rows)), _positions(test, len(rows))) for train, test in raw]
     except NestfoldError as error:
-        raise NestfoldError(f"The {level} folds cannot be drawn. {error}") from None
+        raise NestfoldError((f"The {level} folds cannot be drawn. ", error.message)) from None
     except (TypeError, ValueError) as error:
         raise NestfoldError(
             f"The {level} folds cannot be drawn from {len(rows):,} rows: {error}",
@@ -48,7 +50,13 @@ def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     if type(splitter).__module__.startswith("sklearn."):  # these read only the length of X
         y = outcome.values["event"] if outcome.type == "survival" else outcome.values
         return splitter.split(np.empty((len(rows), 1)), y[rows], groups)
-    return splitter.split(data.predictors(rows, None, named=True), outcome.values[rows], groups)
+    own, requests = (
+        data.rows(rows, data.predictors(rows, None, named=True)),
+        requests_of(splitter, ["split"]),
+    )
+    refuse_unmet(requests.names(["split"]) - {GROUPS}, own.metadata, type(splitter).__name__)
+    more = requests.arguments(own.metadata, "split")
+    return splitter.split(own.X, own.y, more.pop(GROUPS, groups), **more)
 
 
 def _positions(indices: Any, n_rows: int) -> Positions:

@@ -1,14 +1,15 @@
 """What a metric declares about itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from typing import Any, Literal
 
 import numpy as np
 
-from nestfold.arrays import Array, Floats
+from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import OutcomeType
+from nestfold.data.metadata import Metadata, take_metadata
 from nestfold.design.identity import UNSTORED
 
 Direction = Literal["higher", "lower"]
@@ -51,6 +52,11 @@ class Truth:
     positive: int = 1
     weighted: bool = False
     training: Array | None = None  # survival metrics estimate censoring from the training rows
+    requested: Metadata = field(default_factory=dict)  # by the scorer's argument
+
+    def take(self, rows: Positions) -> "Truth":
+        requested = take_metadata(self.requested, rows)
+        return replace(self, y=self.y[rows], weight=self.weight[rows], requested=requested)
 
     def mean(self, values: Array) -> Floats:
         """The weighted mean along the last axis, summed so that stacking cannot change a bit."""
@@ -84,6 +90,7 @@ class Metric:
     stated_positive: Any = None  # a scorer's own pos_label
     takes_weights: bool = True
     caveat: str = ""
+    requests: tuple[tuple[str, str], ...] = ()  # a scorer's arguments, and the values for each
     traits: Trait = field(default=Trait.NONE, metadata=UNSTORED)
     # The name that `resolve_metric` knows it by, whatever the user calls it.
     standard: str = field(default="", metadata=UNSTORED)

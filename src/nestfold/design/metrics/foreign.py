@@ -10,7 +10,9 @@ from typing import Any, Literal
 import numpy as np
 from sklearn import metrics as sklearn_metrics
 
-from nestfold.arrays import Floats
+from nestfold.arrays import Array, Floats
+from nestfold.data.matrix import copy_of
+from nestfold.data.metadata import WEIGHT
 from nestfold.design.metrics.base import AREA, Metric, Response, Trait, Truth
 
 # How a function takes two classes: it is told the positive one; it is given the scores of the
@@ -81,9 +83,14 @@ class FunctionCall:
         if len(labels):
             y = labels[y]
             responses = labels[responses] if self.response == "prediction" else responses
-        if truth.weighted:
-            options["sample_weight"] = truth.weight
-        return np.array([float(self.function(y, one, **options)) for one in responses])
+        per_row = {**({WEIGHT: truth.weight} if truth.weighted else {}), **truth.requested}
+
+        def score(response: Array) -> float:
+            """With copies, since the function may write to its arguments."""
+            own = {name: copy_of(values) for name, values in per_row.items()}
+            return float(self.function(y.copy(), response.copy(), **options | own))
+
+        return np.array([score(one) for one in responses])
 
 
 def reading(

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from nestfold.data import OutcomeType
+from nestfold.data.metadata import WEIGHT
 from nestfold.design.metrics import labels, ranking, regression, survival
 from nestfold.design.metrics.base import (
     CLASSIFICATION,
@@ -27,6 +28,7 @@ from nestfold.design.metrics.foreign import (
     with_what_is_known,
 )
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
+from nestfold.design.requests import requests_of
 from nestfold.errors import NestfoldError, suggest
 
 BUILT_IN: dict[str, Metric] = {
@@ -182,17 +184,19 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
     direction: Direction = "higher" if parts.higher_is_better else "lower"
     stated = parts.options.get("pos_label")
     response = _RESPONSES.get(parts.methods)
+    wanted = requests_of(scorer, ["score"]).wanted.get("score", {})
+    requests = tuple(pair for pair in sorted(wanted.items()) if pair != (WEIGHT, WEIGHT))
     for name, standard in _scorers().items():
         if name in BUILT_IN and standard.function is parts.function:
             _check_known_direction(parts.function, direction)
             same = _effective(standard) == _effective(parts)
-            if same and response == BUILT_IN[name].response:
+            if same and not requests and response == BUILT_IN[name].response:
                 return replace(BUILT_IN[name], stated_positive=stated)
     made = _calling(function, options, direction, response or "score", scorer=True)
     if response is None:
         unsigned = UnsignedScorer(scorer, 1 if parts.higher_is_better else -1)
         made = replace(made, compute=unsigned, response="model", needs_positive=False)
-    return made
+    return replace(made, requests=requests)
 
 
 def _effective(parts: ScorerParts) -> dict[str, Any]:

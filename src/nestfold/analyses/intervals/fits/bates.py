@@ -1,4 +1,4 @@
-"""The runs behind the interval of Bates, Hastie and Tibshirani."""
+"""The further splits behind the interval of Bates, Hastie and Tibshirani."""
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -11,15 +11,18 @@ from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Floats
 from nestfold.design.folds import FoldSpec, Split, draw_folds
 from nestfold.design.metrics.regression import rmse, squared_error
-from nestfold.design.nesting import Design, NestedSplit
+from nestfold.design.nesting import NestedSplit
+from nestfold.design.whole import Design
 from nestfold.engine.outer_scores import OuterScores
 from nestfold.errors import NestfoldError
+from nestfold.results.schema import Schema
 
 
 @dataclass(frozen=True)
 class Bates(Reruns):
     name = "bates"
     title = "Bates interval"
+    schema = Schema(name, "repeat fold tested n_test mean variance")
 
     repeats: int = 25
     folds: int = 5
@@ -29,12 +32,12 @@ class Bates(Reruns):
         check_count(self, "folds", 3, 10)
 
     @property
-    def n_runs(self) -> int:
+    def n_splits(self) -> int:
         return self.repeats * len(self._pairs)
 
     @property
     def _pairs(self) -> list[tuple[int, int]]:
-        """The folds that each run leaves out. A run without two serves both their orders."""
+        """The folds that each split leaves out. One without two serves both their orders."""
         return list(combinations_with_replacement(range(self.folds), 2))
 
     def draw(self, design: Design) -> list[NestedSplit]:
@@ -43,14 +46,14 @@ class Bates(Reruns):
         spec = FoldSpec(self.folds, "outer", design.spec.seed, self.repeats, stratify=False)
         rows = np.arange(design.data.n_rows)
         tests = [split.test for split in draw_folds(spec, design.data, rows).splits]
-        runs = []
+        nested = []
         for repeat in range(self.repeats):
             own = tests[repeat * self.folds :]
             for number, pair in enumerate(self._pairs):
                 test = np.concatenate([own[fold] for fold in dict.fromkeys(pair)])
                 split = Split(repeat, number, test, np.delete(rows, test))
-                runs.append(self.checked_run(design, split))
-        return runs
+                nested.append(self.checked_split(design, split))
+        return nested
 
     def _check(self, design: Design) -> None:
         data, metric = design.data, design.procedure.scoring.metric
@@ -80,8 +83,7 @@ class Bates(Reruns):
                 if len(losses):
                     facts = len(losses), losses.mean(), losses.var(ddof=1)
                     rows.append((split.repeat, fold, tested, *facts))
-        columns = ["repeat", "fold", "tested", "n_test", "mean", "variance"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=self.schema.columns.split())
 
 
 def _losses(scores: OuterScores, index: int) -> Floats:

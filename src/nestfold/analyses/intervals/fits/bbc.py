@@ -1,7 +1,7 @@
 """Bootstrap bias-corrected cross-validation (Tsamardinos): a cross-check on the nested estimate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,15 @@ from nestfold.analyses.extra import Extra, check_count, refuse_time
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
-from nestfold.design.nesting import Design
+from nestfold.design.whole import Design
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
-from nestfold.engine.nested import Refitted
+from nestfold.engine.loop import Refitted
 from nestfold.engine.walk import Walk
+from nestfold.engine.work import Runner
 from nestfold.errors import NestfoldError
-from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.task import Task
+from nestfold.results.schema import Schema, Tables
 from nestfold.store.task_result import TaskResult
 
 _MOST_VALUES = 20_000_000  # predictions held at once
@@ -47,6 +48,7 @@ class FlatTask(Task[Job]):
 class Bbc(Extra):
     name = "bbc"
     title = "BBC-CV"
+    schema = Schema(name, "bootstrap score")
 
     bootstraps: int = 1000
 
@@ -57,13 +59,11 @@ class Bbc(Extra):
         refuse_time(design, "BBC-CV resamples rows")
         if reason := _obstacle(design):
             raise NestfoldError(f"BBC-CV {reason}.", "Leave out this extra.")
-        return len(design.runs) * design.procedure.n_candidates
+        return len(design.splits) * design.procedure.n_candidates
 
-    def run(
-        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
-    ) -> dict[str, pd.DataFrame]:
+    def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         data, scoring = design.data, design.procedure.scoring
-        rows, flat = np.arange(data.n_rows), _flat_responses(design, coordinator)
+        rows, flat = np.arange(data.n_rows), _flat_responses(design, runner)
         votes = np.stack([scoring.voted(data, rows, one) for one in flat])
         truth = scoring.truth(data, rows)
         by_row = data.group_codes is None or scoring.per_group
@@ -72,7 +72,7 @@ class Bbc(Extra):
         scores = [
             _bootstrap(scoring.metric, truth, votes, units, random) for _ in range(self.bootstraps)
         ]
-        return {"bbc": pd.DataFrame({"bootstrap": range(self.bootstraps), "score": scores})}
+        return {self.schema: pd.DataFrame({"bootstrap": range(self.bootstraps), "score": scores})}
 
 
 def _obstacle(design: Design) -> str:
@@ -80,7 +80,7 @@ def _obstacle(design: Design) -> str:
     metric = procedure.scoring.metric
     if procedure.black_box or procedure.adaptive:
         return "needs a fixed list of candidates, and this search would see every row first"
-    if design.settings["rule"] != "best":
+    if design.settings.rule != "best":
         return "picks the best score, which is not this procedure's rule"
     if not metric.poolable:
         return f"pools predictions, which {metric.label} does not allow"
@@ -94,14 +94,14 @@ def _obstacle(design: Design) -> str:
     return ""
 
 
-def _flat_responses(design: Design, coordinator: Coordinator[Job]) -> Array:
+def _flat_responses(design: Design, runner: Runner) -> Array:
     """By repeat, candidate and row. A candidate that fails anywhere is left out."""
     tasks = [
-        FlatTask(f"{run.name}-bbc-{branch.digest}", len(branch.candidates), run.split, part)
-        for run in design.runs
-        for part, branch in enumerate(coordinator.job.branches)
+        FlatTask(f"{one.name}-bbc-{branch.digest}", len(branch.candidates), one.outer, part)
+        for one in design.splits
+        for part, branch in enumerate(runner.job.branches)
     ]
-    found = [(task.split, one.arrays) for task, one in coordinator.perform(tasks) if one.arrays]
+    found = [(task.split, one.arrays) for task, one in runner.perform(tasks) if one.arrays]
     shape = (design.outer.n_repeats, design.procedure.n_candidates, design.data.n_rows)
     flat = np.full((*shape, *(found[0][1]["responses"].shape[2:] if found else ())), np.nan)
     for split, arrays in found:
@@ -132,7 +132,7 @@ def _bootstrap(
 
 def _scores(metric: Metric, truth: Truth, votes: Array, rows: Positions) -> Floats:
     """Each candidate's pooled score on these rows, as the mean of the repeats."""
-    own = replace(truth, y=truth.y[rows], weight=truth.weight[rows])
+    own = truth.take(rows)
     if not own.weight.any() or metric.undefined(own):
         return np.full(votes.shape[1], np.nan)
     scores = metric.compute(own, np.concatenate(votes[:, :, rows]))

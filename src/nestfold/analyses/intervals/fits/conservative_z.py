@@ -1,4 +1,4 @@
-"""The runs behind Nadeau and Bengio's conservative z interval."""
+"""The further splits behind Nadeau and Bengio's conservative z interval."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,9 +12,11 @@ from nestfold.analyses.extra import check_count
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Positions
 from nestfold.design.folds import Split
-from nestfold.design.nesting import Design, NestedSplit
+from nestfold.design.nesting import NestedSplit
+from nestfold.design.whole import Design
 from nestfold.engine.outer_scores import OuterScores
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, Option
+from nestfold.results.schema import Schema
 
 T = TypeVar("T")
 
@@ -26,6 +28,7 @@ _SPLIT_ATTEMPTS, _HALVING_ATTEMPTS = 100, 20
 class ConservativeZ(Reruns):
     name = "conservative_z"
     title = "Conservative z interval"
+    schema = Schema(name, "halving half split n_train n_test score")
 
     halvings: int = 10
     splits: int = 15
@@ -35,16 +38,16 @@ class ConservativeZ(Reruns):
         check_count(self, "splits", 1, 30)
 
     @property
-    def n_runs(self) -> int:
+    def n_splits(self) -> int:
         return self.splits * (2 * self.halvings + 1)
 
     def draw(self, design: Design) -> list[NestedSplit]:
-        scoring, units = design.procedure.scoring, _units(design)
+        scoring, units = design.procedure.scoring, design.data.units
         if scoring.pools_responses:
             raise NestfoldError(
                 f"The conservative z interval is of single splits' {scoring.metric.label}, "
                 "not of the pooled figure.",
-                'Use aggregate="mean", or leave out this extra.',
+                ("Use ", Option("aggregate", "mean"), ", or leave out this extra."),
             )
         count = int(units.max()) + 1
         if not 0 < _n_test(count) < count // 2 - 1:
@@ -52,32 +55,32 @@ class ConservativeZ(Reruns):
             raise NestfoldError(
                 f"{count} {noun} are too few to halve and split again.", "Leave out this extra."
             )
-        runs = self._within(design, np.arange(count), _random(design, 0))
+        nested = self._within(design, np.arange(count), _random(design, 0))
         for halving in range(1, self.halvings + 1):
             draw = partial(self._halves, design, count, _random(design, halving))
-            runs += _first_usable(draw, _HALVING_ATTEMPTS)
-        return runs
+            nested += _first_usable(draw, _HALVING_ATTEMPTS)
+        return nested
 
     def _halves(self, design: Design, count: int, random: np.random.Generator) -> list[NestedSplit]:
         halves = random.permutation(count)[: count // 2 * 2].reshape(2, -1)
-        return [run for half in halves for run in self._within(design, half, random)]
+        return [one for half in halves for one in self._within(design, half, random)]
 
     def _within(
         self, design: Design, members: Positions, random: np.random.Generator
     ) -> list[NestedSplit]:
         """Random splits of these rows or groups, which test as many as a split of all does."""
-        units = _units(design)
+        units = design.data.units
 
         def draw() -> NestedSplit:
             parts = np.split(random.permutation(members), [_n_test(int(units.max()) + 1)])
             test, train = (np.flatnonzero(np.isin(units, part)) for part in parts)
-            return self.checked_run(design, Split(0, 0, test, train))
+            return self.checked_split(design, Split(0, 0, test, train))
 
         return [_first_usable(draw, _SPLIT_ATTEMPTS) for _ in range(self.splits)]
 
     def table(self, scores: OuterScores) -> pd.DataFrame:
         """Halving 0 is all the data."""
-        block, split = np.divmod(np.arange(self.n_runs), self.splits)
+        block, split = np.divmod(np.arange(self.n_splits), self.splits)
         return pd.DataFrame(
             {
                 "halving": (block + 1) // 2,
@@ -88,11 +91,6 @@ class ConservativeZ(Reruns):
                 "score": scores.by_split,
             }
         )
-
-
-def _units(design: Design) -> Positions:
-    data = design.data
-    return np.arange(data.n_rows) if data.group_codes is None else data.group_codes
 
 
 def _n_test(count: int) -> int:

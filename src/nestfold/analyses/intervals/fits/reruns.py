@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 import pandas as pd
@@ -10,63 +11,64 @@ import pandas as pd
 from nestfold.analyses.extra import Extra, refuse_time
 from nestfold.design.fold_checks import check_folds
 from nestfold.design.folds import Folds, Split
-from nestfold.design.nesting import Design, NestedSplit, check_fit_count, count_fits, make_run
-from nestfold.engine.job import Job
-from nestfold.engine.nested import Refitted, run_all
+from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest
+from nestfold.design.whole import Design
+from nestfold.engine.loop import Refitted, cross_validate
 from nestfold.engine.outer_scores import OuterScores
-from nestfold.execution.coordinator import Coordinator
+from nestfold.engine.work import Runner
+from nestfold.results.schema import Schema, Tables
 
-# Runs are drawn to be checked, counted and performed. Once is enough.
+# Splits are drawn to be checked, counted and performed. Once is enough.
 _DRAWN: WeakKeyDictionary[Design, dict[Extra, list[NestedSplit]]] = WeakKeyDictionary()
 
 
 class Reruns(Extra):
     """A split that the evaluation itself has run is not run again."""
 
+    schema: ClassVar[Schema]
+
     @property
     @abstractmethod
-    def n_runs(self) -> int: ...
+    def n_splits(self) -> int: ...
 
     @abstractmethod
     def draw(self, design: Design) -> list[NestedSplit]:
-        """Its runs, each from `checked_run`. Raises NestfoldError if the study allows none."""
+        """Its splits, each from `checked_split`. Raises NestfoldError if the study allows none."""
 
     @abstractmethod
     def table(self, scores: OuterScores) -> pd.DataFrame:
-        """What the result keeps, from the responses of the runs in the order drawn."""
+        """What the result keeps, from the responses of the splits in the order drawn."""
 
     def fits(self, design: Design) -> int:
-        return sum(count_fits(design.procedure, run) for run in self._new_runs(design).values())
+        return count_fits(design.procedure, self._new_splits(design).values())
 
-    def run(
-        self, design: Design, coordinator: Coordinator[Job], finished: Sequence[Refitted]
-    ) -> dict[str, pd.DataFrame]:
-        more = run_all(coordinator, list(self._new_runs(design).values()))
-        done = {_digest(one.run.split): one for one in (*finished, *more)}
-        runs = self._runs(design)
-        ordered = [done[_digest(run.split)] for run in runs]
+    def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
+        more = cross_validate(runner, list(self._new_splits(design).values()))
+        done = {_digest(one.split): one for one in (*refitted, *more)}
+        nested = self._splits(design)
+        ordered = [done[_digest(one.outer)] for one in nested]
         responses = OuterScores.of(design.data, design.procedure.scoring, ordered).responses
-        splits = [run.split for run in runs]
+        splits = [one.outer for one in nested]
         scores = OuterScores(design.data, design.procedure.scoring, splits, responses)
-        return {self.name: self.table(scores)}
+        return {self.schema: self.table(scores)}
 
-    def checked_run(self, design: Design, split: Split) -> NestedSplit:
+    def checked_split(self, design: Design, split: Split) -> NestedSplit:
         folds, place = _alone(split), f"a split of the extra {self.name!r}"
         check_folds(design.data, design.procedure.scoring, folds, "outer", f" in {place}")
-        return make_run(design.data, design.procedure, f"rerun-{_digest(split)}", split, place)
+        return nest(design.data, design.procedure, f"rerun-{_digest(split)}", split, place)
 
-    def _runs(self, design: Design) -> list[NestedSplit]:
+    def _splits(self, design: Design) -> list[NestedSplit]:
         drawn = _DRAWN.setdefault(design, {})
         if self not in drawn:
             refuse_time(design, f"The extra {self.name!r} splits rows at random")
-            check_fit_count(self.n_runs * count_fits(design.procedure, design.runs[0]))
+            check_fit_count(self.n_splits * count_fits(design.procedure, design.splits[:1]))
             drawn[self] = self.draw(design)
         return drawn[self]
 
-    def _new_runs(self, design: Design) -> dict[str, NestedSplit]:
+    def _new_splits(self, design: Design) -> dict[str, NestedSplit]:
         known = {_digest(split) for split in design.outer.splits}
-        wanted = {_digest(run.split): run for run in self._runs(design)}
-        return {digest: run for digest, run in wanted.items() if digest not in known}
+        wanted = {_digest(one.outer): one for one in self._splits(design)}
+        return {digest: one for digest, one in wanted.items() if digest not in known}
 
 
 def _alone(split: Split) -> Folds:

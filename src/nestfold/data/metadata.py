@@ -1,0 +1,137 @@
+"""Per-row values: groups, time, weights and the user's own, all paired and checked alike."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from nestfold.arrays import Array, Floats, Matrix, Positions
+from nestfold.data.matrix import as_matrix, take_rows, unmasked
+from nestfold.data.outcome import refuse_missing
+from nestfold.errors import NestfoldError, Option
+
+GROUPS, TIME, WEIGHT = "groups", "time", "sample_weight"
+
+Metadata: TypeAlias = Mapping[str, Matrix]  # by the name that steps request
+
+
+def gather(params: Any, **arguments: Any) -> dict[str, Any]:
+    """Join `params` with groups, time and sample_weight, leaving out those not given."""
+    if params is not None and not (
+        isinstance(params, Mapping) and all(isinstance(name, str) for name in params)
+    ):
+        raise NestfoldError(
+            "params does not name its values.", 'Give a dict, such as {"batch": table["batch"]}.'
+        )
+    given = {name: values for name, values in (params or {}).items() if values is not None}
+    if TIME in given and TIME in arguments:
+        raise NestfoldError(
+            "params holds 'time', and it is unclear whether the folds should follow it.",
+            "If so, pass it as time=. If not, give it another name, and request it under that.",
+        )
+    for name, values in arguments.items():
+        if values is not None and given.setdefault(name, values) is not values:
+            raise NestfoldError(f"{name} is given twice.", "Leave it out of params.")
+    return given
+
+
+def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> None:
+    """Refuse values that may not belong, position by position, to the rows of X."""
+    indexed = [
+        (name, one.index)
+        for name, one in [("X", X), *columns]
+        if isinstance(one, pd.DataFrame | pd.Series)
+    ]
+    for name, column in columns:
+        shape = column.shape if hasattr(column, "shape") else np.asarray(column, object).shape
+        if not shape or (name in _CONVERTERS and len(shape) > 1):
+            raise NestfoldError(
+                f"{name} must hold one value for each row of X, but it has shape {shape}.",
+                "Pass the column's values, such as table['name'], not its name or a table.",
+            )
+        if shape[0] != n_rows:
+            raise NestfoldError(
+                f"X and {name} have different lengths: {n_rows:,} and {shape[0]:,} rows.",
+                f"Pass one value of {name} for each row of X, in the same order.",
+            )
+    for (first, ours), (name, theirs) in combinations(indexed, 2):
+        if not ours.equals(theirs) and ours.isin(theirs).all() and theirs.isin(ours).all():
+            raise NestfoldError(
+                f"{first} and {name} have the same index labels in a different order, so it is "
+                "unclear which value belongs to which row.",
+                f"Pass {name}.loc[{first}.index] to pair them by label, "
+                f"or {name}.to_numpy() to pair them by position.",
+            )
+
+
+def make_metadata(given: Mapping[str, Any]) -> Metadata:
+    return {name: _CONVERTERS.get(name, _as_given)(unmasked(one)) for name, one in given.items()}
+
+
+def take_metadata(metadata: Metadata, positions: Positions) -> Metadata:
+    return {name: take_rows(values, positions) for name, values in metadata.items()}
+
+
+def _as_given(values: Any) -> Matrix:
+    """A step may read a column's name or its categories."""
+    return values if isinstance(values, pd.Series) else as_matrix(values)
+
+
+def _groups(groups: Any) -> Array:
+    labels = np.array(groups, dtype=object if isinstance(groups, list | tuple) else None)
+    refuse_missing(
+        labels, Option(GROUPS), "Give every row a group, or drop the rows that have none."
+    )
+    if labels.dtype.kind == "O":
+        if all(map(np.isscalar, labels)):
+            native = np.array(labels.tolist())
+            return native if native.dtype.kind != "O" else labels.astype(str)
+        return np.array(list(map(str, labels)))
+    return labels
+
+
+def as_times(time: Any) -> Array:
+    values = np.asarray(time)
+    if values.dtype.kind == "O" and all(isinstance(value, int | float) for value in values):
+        values = values.astype(np.float64)
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "D")
+    if values.dtype.kind not in "fiuM":
+        column = pd.Series(values)
+        if isinstance(column.dtype, pd.PeriodDtype):
+            column = column.dt.to_timestamp()
+        try:
+            dates = pd.to_datetime(column, format="ISO8601", utc=True)
+        except (TypeError, ValueError):
+            raise NestfoldError(
+                f"time holds values such as {str(values[0])!r} whose order is not certain.",
+                "Pass numbers, dates, or text in the form 2024-12-31.",
+            ) from None
+        values = dates.dt.tz_localize(None).to_numpy()
+    refuse_missing(values, "time", "Give every row a time, or drop the rows that have none.")
+    return values.astype("datetime64[us]") if values.dtype.kind == "M" else values
+
+
+def _weights(sample_weight: Any) -> Floats:
+    try:
+        weight = np.array(np.asarray(sample_weight), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise NestfoldError(
+            (Option(WEIGHT), f" is not numeric ({error})."), "Pass numbers."
+        ) from None
+    refuse_missing(weight, Option(WEIGHT), "Give every row a weight.")
+    if (weight < 0).any() or not weight.any():
+        raise NestfoldError(
+            (Option(WEIGHT), " is negative in some rows, or all weights are zero."),
+            "Pass weights of zero or more, with some above zero.",
+        )
+    return weight
+
+
+_CONVERTERS: dict[str, Callable[[Any], Matrix]] = {
+    GROUPS: _groups,
+    TIME: as_times,
+    WEIGHT: _weights,
+}

@@ -1,0 +1,97 @@
+"""Refuses, before any fit, a request that cannot be met and values that nothing requests."""
+
+from collections.abc import Iterable, Sequence
+
+from sklearn.utils.metadata_routing import process_routing
+
+from nestfold.data import Dataset
+from nestfold.data.metadata import GROUPS, TIME, WEIGHT
+from nestfold.design.candidates import Candidate
+from nestfold.design.folds import FoldSpec
+from nestfold.design.requests import (
+    APPLYING,
+    FITTING,
+    forgets_transform_requests,
+    refuse_unmet,
+    requests_of,
+)
+from nestfold.design.scoring import Scoring
+from nestfold.design.steps import Step
+from nestfold.errors import NestfoldError, listing
+from nestfold.wording import one_line
+
+
+def check_requests(
+    data: Dataset,
+    candidates: Sequence[Candidate],
+    scorings: Sequence[Scoring],
+    folds: Iterable[FoldSpec],
+) -> None:
+    used = {GROUPS, TIME, WEIGHT}
+    for spec in folds:
+        used |= requests_of(spec.given, ["split"]).names(["split"])
+    for scoring in scorings:
+        used |= (names := {name for _, name in scoring.metric.requests})
+        refuse_unmet(names, data.metadata, f"The scorer {scoring.metric.name!r}")
+        if names and (scoring.per_group or scoring.metric.response == "model"):
+            raise NestfoldError(
+                f"The scorer {scoring.metric.name!r} requests {listing(names)}, which cannot "
+                f"reach {'group votes' if scoring.per_group else 'one that calls the model'}.",
+                "Score each row's prediction or probability, or withdraw the request.",
+            )
+    calls_model = any(scoring.metric.response == "model" for scoring in scorings)
+    placed = {
+        (step, any(before.resamples for before in one.steps[:place])): one
+        for one in candidates
+        for place, step in enumerate(one.steps)
+        if not step.flat or data.metadata
+    }
+    for (step, resampled), candidate in placed.items():
+        addressed = set(step.addressed(data.metadata).values())
+        used |= step.requests.names() | addressed
+        refuse_unmet(step.requests.names(), data.metadata, candidate.place_of(step))
+        if obstacle := _obstacle(step, data, addressed, resampled, calls_model):
+            raise NestfoldError(f"{candidate.place_of(step)} {obstacle[0]}.", obstacle[1])
+    if unused := [name for name in data.metadata if name not in used]:
+        raise NestfoldError(
+            f"params holds {listing(unused)}, which no step, scorer or splitter requests.",
+            f"Request it, as in set_fit_request({unused[0].rpartition('__')[2]}=True), or name its "
+            "step, as in 'step__argument'.",
+        )
+
+
+def _obstacle(
+    step: Step, data: Dataset, addressed: set[str], resampled: bool, calls_model: bool
+) -> tuple[str, str] | None:
+    """Why the values would not reach all that request them, and the remedy."""
+    requests, absent = step.requests, {WEIGHT} - data.metadata.keys()
+    if resampled and (names := (requests.names((*FITTING, "transform")) | addressed) - absent):
+        return (
+            f"needs {listing(names)}, which cannot follow rows through a sampler",
+            "Put that step before the sampler.",
+        )
+    if calls_model and (names := requests.names(APPLYING) - absent):
+        return (
+            f"needs {listing(names)} to predict, but the scorer calls the model with X alone",
+            "Use a named metric, or nestfold.metric(...).",
+        )
+    reached = requests.names() | addressed | absent | ({WEIGHT} if step.takes_weight else set())
+    reached |= {GROUPS, TIME} if step.takes_structure else set()
+    for part in step.parts:
+        own, kind = requests_of(part), type(part).__name__
+        if names := own.names() - reached:
+            return (
+                f"does not hand {listing(names)} on to its {kind}, which requests it",
+                "Make that part a step of the pipeline itself, or withdraw the request.",
+            )
+        if own.names(["transform"]) - absent and forgets_transform_requests(part):
+            return (
+                f"would call fit_transform of its {kind}, which passes nothing on to transform",
+                f"Give {kind} a fit_transform that does, or make it a step of the pipeline itself.",
+            )
+    try:
+        for method in requests.wanted if requests.relays else ():
+            process_routing(step.estimator, method, **requests.arguments(data.metadata, method))
+    except (TypeError, ValueError) as error:
+        return "cannot route what its parts request", one_line(str(error), 600)
+    return None

@@ -1,0 +1,51 @@
+"""A procedure as the user stated it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from nestfold.arrays import Estimator
+from nestfold.design.families import Family
+from nestfold.design.folds import FoldSpec
+from nestfold.design.scoring import Aggregate
+from nestfold.errors import Given, NestfoldError, suggest
+
+Shortcuts = Literal["off", "exact", "all"]
+
+
+@dataclass(frozen=True)
+class ProcedureSettings:
+    """The arguments of a Procedure, or those that repeat a search or a bare estimator."""
+
+    candidates: Estimator | Family | Mapping[str, Estimator | Family]
+    metric: Any
+    inner: Any = None
+    rule: str | Callable[[Any], Any] = "best"
+    aggregate: Aggregate | None = None
+    positive: Any = None
+    per_group: bool = False
+    shortcuts: Shortcuts = "exact"
+    seed: int = 0
+    n_jobs: int | None = None
+    also: tuple[Any, ...] = ()  # metrics that select nothing
+    origin: Literal["procedure", "search", "estimator"] = "procedure"
+
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+        if self.shortcuts not in get_args(Shortcuts):
+            remedy = suggest(self.shortcuts, get_args(Shortcuts))
+            raise NestfoldError(("Unknown ", Given("shortcuts", self.shortcuts), "."), remedy)
+
+    @property
+    def inner_folds(self) -> FoldSpec:
+        return FoldSpec(self.inner, "inner", int(self.seed))
+
+
+def check_seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise NestfoldError(
+            (Given("seed", seed), " is not a seed."), "Give a whole number from 0 to 2**32 - 1."
+        )
+    return int(seed)

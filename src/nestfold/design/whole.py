@@ -1,0 +1,103 @@
+"""An evaluation's whole design: data, procedure and every split, checked before any fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from nestfold.data import Dataset
+from nestfold.data.metadata import GROUPS, TIME
+from nestfold.data.outcome import is_survival
+from nestfold.design.fold_checks import (
+    check_class_sizes,
+    check_folds,
+    check_inner_is_reusable,
+    fold_notes,
+)
+from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
+from nestfold.design.folds.draw import DEFAULT_FOLDS
+from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_each
+from nestfold.design.notes import Note
+from nestfold.design.procedure import CheckedProcedure, make_scorings, prepare
+from nestfold.design.procedure_notes import procedure_notes
+from nestfold.design.settings import ProcedureSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    data: Dataset
+    settings: ProcedureSettings
+    procedure: CheckedProcedure
+    spec: FoldSpec  # how the outer folds were drawn
+    outer: Folds
+    splits: tuple[NestedSplit, ...]
+    names: dict[str, str]  # of the target, groups and time, where they came with one
+    remarks: tuple[Note, ...] = ()  # on what was done to the data before it got here
+
+    @property
+    def n_fits(self) -> int:
+        return count_fits(self.procedure, self.splits)
+
+    @property
+    def notes(self) -> list[Note]:
+        inner = [split.inner for split in self.splits if split.inner]
+        return [
+            *self.remarks,
+            *procedure_notes(self.data, self.procedure),
+            *fold_notes(self.data, self.procedure, self.outer, inner),
+        ]
+
+
+def make_design(
+    settings: ProcedureSettings, X: Any, y: Any, metadata: Mapping[str, Any], spec: FoldSpec
+) -> Design:
+    check_inner_is_reusable(settings.inner)
+    data, procedure = prepare(settings, X, y, metadata, spec)
+    check_fit_count(spec.repeats * procedure.n_candidates * 4)
+    data, outer, inner = _draw_outer(data, settings, spec)
+    procedure = replace(procedure, inner=inner)
+    named = {"target": y, GROUPS: metadata.get(GROUPS), TIME: metadata.get(TIME)}
+    names = {role: str(v.name) for role, v in named.items() if getattr(v, "name", None)}
+    if is_survival(y):
+        names["target"] = y.dtype.names[1]
+    return Design(data, settings, procedure, spec, outer, nest_each(data, procedure, outer), names)
+
+
+def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldSpec) -> int:
+    """The size of the smallest inner training set, which does not depend on the candidates."""
+    check_fit_count(spec.repeats * 4)
+    data, outer, inner = _draw_outer(data, settings, spec)
+    check_folds(data, make_scorings(data, settings)[0], outer, "outer")
+    fewest = data.n_rows
+    for split in outer.splits:
+        within = draw_folds(inner, data, split.train).splits
+        check_fit_count(len(outer.splits) * len(within))
+        fewest = min(fewest, *(one.n_train for one in within))
+    return fewest
+
+
+def _draw_outer(
+    data: Dataset, settings: ProcedureSettings, spec: FoldSpec
+) -> tuple[Dataset, Folds, FoldSpec]:
+    """The outer folds, and what an inner fold count means beside them."""
+    outer, inner = draw_folds(spec, data, np.arange(data.n_rows)), settings.inner_folds
+    if settings.aggregate != "pooled":
+        check_class_sizes(data, spec, outer)
+    if inner.is_count and outer.scheme == "forward":
+        gap = getattr(spec.given, "gap", 0) if data.time is None else 0
+        embargo, window = getattr(spec.given, "embargo", gap), getattr(spec.given, "window", None)
+        if data.time is None:
+            data = replace(data, metadata={**data.metadata, TIME: np.arange(data.n_rows)})
+        if embargo or window is not None:
+            inner = replace(
+                inner, given=ForwardFolds(inner.given or DEFAULT_FOLDS, embargo, window)
+            )
+    elif (
+        inner.is_count and settings.origin == "search" and not data.metadata.keys() & {GROUPS, TIME}
+    ):
+        labels = data.outcome.coded if data.outcome.classifies else None
+        unshuffled = check_cv(inner.given, labels, classifier=data.outcome.classifies)
+        inner = replace(inner, given=unshuffled)  # as in scikit-learn
+    return data, outer, inner

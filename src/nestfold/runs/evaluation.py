@@ -1,0 +1,87 @@
+"""Carries out a design: the loop, the final model, the extras and the record."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+import pandas as pd
+
+from nestfold.analyses.extra import Extra
+from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_all_rows
+from nestfold.design.notes import Note
+from nestfold.design.whole import Design
+from nestfold.engine.final_model import FinalTask
+from nestfold.engine.inner_scores import NoEligibleCandidateError
+from nestfold.engine.job import Job, make_job
+from nestfold.engine.loop import choose_final, cross_validate
+from nestfold.engine.work import Runner, in_order
+from nestfold.execution import make_executor
+from nestfold.execution.coordinator import Coordinator
+from nestfold.execution.progress import Progress
+from nestfold.results.record import Record
+from nestfold.results.schema import Tables
+from nestfold.results.tables import FINAL_SELECTION
+from nestfold.runs.provenance import make_manifest
+from nestfold.runs.recording import make_record
+from nestfold.runs.resources import Resources
+from nestfold.runs.resuming import complete_record, merged
+from nestfold.runs.tables import inner_table
+from nestfold.store.directory import ended_abruptly, open_directory
+
+
+def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> Record:
+    check_fit_count(sum(extra.fits(design) for extra in extras))
+    folder, all_rows = resources.folder, None
+    if folder:
+        manifest = make_manifest(design, resources.time_limit)
+        if stored := complete_record(folder, manifest, extras):
+            return stored
+        all_rows = nest_all_rows(design.data, design.procedure)
+    job = make_job(design.data, design.procedure, len(design.splits), resources.time_limit)
+    n_jobs = design.settings.n_jobs if resources.n_jobs is None else resources.n_jobs
+    died = folder is not None and ended_abruptly(folder)
+    # The executor comes first, so that a wrong address leaves no folder behind.
+    executor = make_executor(
+        job, n_jobs, resources.scheduler, resumable=bool(folder), after_a_death=died
+    )
+    coordinator = Coordinator(job, executor, Progress(resources.progress))
+    with ExitStack() as lock, closing(coordinator):  # the work stops before the lock is released
+        if folder:
+            coordinator.directory = lock.enter_context(open_directory(folder, manifest))
+        record, model = _fit_everything(design, extras, coordinator, all_rows)
+        if directory := coordinator.directory:
+            return directory.finish(merged(directory.finished(), record), model)
+        return record
+
+
+def _fit_everything(
+    design: Design,
+    extras: Sequence[Extra],
+    coordinator: Coordinator[Job],
+    all_rows: NestedSplit | None,
+) -> tuple[Record, bytes | None]:
+    coordinator.progress.begin("Nested cross-validation", design.n_fits)
+    refitted = cross_validate(coordinator, design.splits)
+    tables: Tables = {}
+    notes, model = [], None
+    if all_rows:
+        coordinator.progress.begin("Final model", count_fits(design.procedure, [all_rows]))
+        if isinstance(final := _final_model(coordinator, all_rows), str):  # the estimate stands
+            notes.append(Note("no-final-model", f"There is no final model. {final}", "warning"))
+        else:
+            tables[FINAL_SELECTION], model = final
+    for extra in extras:
+        coordinator.progress.begin(extra.title, extra.fits(design))
+        tables |= extra.run(design, coordinator, refitted)
+    return make_record(design, refitted, extras, tables, notes), model
+
+
+def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[pd.DataFrame, bytes] | str:
+    """The inner scores on all rows with the pickled winner, or why there is none."""
+    try:
+        choice = choose_final(runner, all_rows)
+    except NoEligibleCandidateError as error:
+        return str(error)
+    [result] = in_order(runner, [FinalTask(choice.candidate)])
+    if result.failures:
+        return result.failures[0][1]
+    return inner_table([choice]), result.arrays["pickle"].tobytes()

@@ -1,0 +1,40 @@
+"""What carrying out a design would take."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from nestfold.analyses.extra import Extra
+from nestfold.design.nesting import check_fit_count, count_fits, nest_all_rows
+from nestfold.design.procedure import CheckedProcedure
+from nestfold.design.whole import Design
+from nestfold.engine.schedule import make_branches
+from nestfold.runs.resources import Resources
+from nestfold.store.directory import check_folder
+
+
+def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) -> dict[str, int]:
+    """The fits that plain loops would make, by what they are for."""
+    fits = {"inner fits and refits": design.n_fits}
+    fits |= {f"for {extra.name}": extra.fits(design) for extra in extras}
+    if resources.folder:
+        check_folder(resources.folder)
+        all_rows = nest_all_rows(design.data, design.procedure)
+        fits["for the final model"] = count_fits(design.procedure, [all_rows])
+    check_fit_count(sum(fits.values()))
+    return fits
+
+
+def planned_shortcuts(procedure: CheckedProcedure) -> pd.DataFrame:
+    served: Counter[tuple[str, str, str]] = Counter()
+    branches = (
+        [] if procedure.black_box else make_branches(procedure, dict(enumerate(procedure.examples)))
+    )
+    for group in (g for branch in branches for root in branch.roots for g in root.descendants()):
+        if group.shortcut:
+            served[group.shortcut.name, group.shortcut.guarantee, ""] += len(group.candidates)
+        elif group.declined:
+            served[group.declined[0], "", group.declined[1]] += len(group.candidates)
+    rows = [(*key, count) for key, count in served.items()]
+    return pd.DataFrame(rows, columns=["shortcut", "guarantee", "declined", "candidates"])
