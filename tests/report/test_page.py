@@ -55,8 +55,8 @@ def test_every_kind_of_result_has_a_page_and_a_summary(kind):
     for chart in charts:
         if chart.name in COMMON and kind not in LAYOUTS:
             continue
-        figure = Figure(chart.size)
-        chart.draw(figure)
+        figure = Figure()
+        chart.draw(figure.subplots(**chart.panels))
         assert figure.axes[0].has_data() or figure.axes[0].artists, chart.name
         assert len(chart.table)
     first_screen = words.partition("Folds Outer:")[0]

@@ -10,7 +10,7 @@ from nestfold.design.whole import Design
 from nestfold.drawing import Section, SummaryLine
 from nestfold.engine.loop import Refitted
 from nestfold.results.record import Record
-from nestfold.results.schema import Tables
+from nestfold.results.schema import Schema, Tables
 
 Findings: TypeAlias = tuple[Tables, list[Note]]
 
@@ -26,6 +26,8 @@ class Analysis:
     findings
         Tables and notes made from the data at the end of every evaluation. The record that it is
         handed holds the core tables, and none of another analysis.
+    needs
+        A table that not every result has. Without it, the analysis has nothing to say.
     lines, sections
         Its share of the summary and of the report. They read the record alone, and need nothing
         of matplotlib until a chart is drawn.
@@ -33,5 +35,6 @@ class Analysis:
 
     extras: Sequence[type[Extra]] = ()
     findings: Callable[[Design, Sequence[Refitted], Record], Findings] = lambda *_: ({}, [])
+    needs: Schema | None = None
     lines: Callable[[Record], Iterable[SummaryLine]] = lambda _: ()
     sections: Callable[[Record], Iterable[Section]] = lambda _: ()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from nestfold.analyses.base import Findings
+from nestfold.analyses.base import Analysis, Findings
 from nestfold.analyses.calibration.analysis import ANALYSIS as CALIBRATION
 from nestfold.analyses.checks.analysis import ANALYSIS as CHECKS
 from nestfold.analyses.extra import Extra
@@ -24,7 +24,7 @@ from nestfold.engine.loop import Refitted
 from nestfold.errors import NestfoldError, suggest
 from nestfold.results.record import Record
 
-__all__ = ["ANALYSES", "EXTRAS", "Extra", "findings", "resolve_extras"]
+__all__ = ["EXTRAS", "Extra", "analyses_of", "findings", "resolve_extras"]
 
 # In the report's order.
 ANALYSES = (
@@ -73,3 +73,7 @@ def resolve_extras(given: Any) -> list[Extra]:
                 raise NestfoldError(f"Unknown option {option!r} of the extra {name!r}.", remedy)
         extras.append(EXTRAS[name](**options))
     return extras
+
+
+def analyses_of(result: Record) -> list[Analysis]:
+    return [one for one in ANALYSES if not one.needs or one.needs.name in result.table_names]

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from nestfold.arrays import Positions
 from nestfold.errors import NestfoldError
 from nestfold.results.record import Record
 
@@ -34,3 +36,8 @@ def held_out_rows(result: Record) -> pd.DataFrame:
 def judged_classes(result: Record) -> list[Any]:
     """The positive class of two, or else each class, to be set against the rest."""
     return [result.info.positive] if result.info.task == "binary" else result.info.classes
+
+
+def class_places(labels: Any, classes: Any) -> Positions:
+    """Each label's place among the classes, or -1."""
+    return np.asarray(pd.Index(classes).get_indexer(labels))

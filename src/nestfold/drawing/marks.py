@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,9 @@ from nestfold.results.record import MetricInfo, Record
 from nestfold.wording import printable
 
 if TYPE_CHECKING:  # matplotlib is slow to load, and only rendering needs it
-    from matplotlib.axes import Axes as Axes
-else:
-    Axes = Any
+    import matplotlib.axes
+
+Axes: TypeAlias = "matplotlib.axes.Axes"
 
 BLUE, ORANGE, GREEN, GREY = "#0b6aa8", "#d1600a", "#12805c", "#6b7280"
 INK, PALE_BLUE, PALE_GREY = "#1c2430", "#b9d4e8", "#e9ebee"
@@ -65,6 +65,12 @@ def legend(axes: Axes, **options: Any) -> None:
     """The whole figure's. Marks that are faint because they are many would vanish from it."""
     for line in axes.figure.legend(**options).get_lines():
         line.set_alpha(max(line.get_alpha() or 1, 0.6))
+
+
+def dots(axes: Axes, x: Any, y: Any, style: str = "o", **options: Any) -> list[Any]:
+    """Points without edges, which would darken where they are faint."""
+    options.setdefault("color", BLUE)
+    return axes.plot(x, y, style, mew=0, rasterized=np.size(y) > MOST_VECTORS, **options)
 
 
 def mark_estimate(axes: Axes, result: Record, *, upright: bool = False) -> None:

@@ -7,14 +7,13 @@ import numpy as np
 
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.results.record import Record
-from nestfold.wording import counted, number
+from nestfold.wording import count_range, counted, number
 
 
 def subject_words(result: Record) -> str:
     names = result.info.names
-    return "Nested cross-validation" + (
-        f" to predict {names['target']}" if "target" in names else ""
-    )
+    target = f" to predict {names['target']}" if "target" in names else ""
+    return f"Nested cross-validation{target}"
 
 
 def data_words(result: Record) -> str:
@@ -36,8 +35,7 @@ def inner_words(result: Record) -> str:
     counts = result.table("inner_fold_scores").groupby(["repeat", "fold"])["inner_fold"].max() + 1
     if counts.min() == counts.max():
         return result.inner.description
-    span = f"{counts.min():,} to {counts.max():,}"
-    return result.inner.description.replace(str(len(result.inner.splits)), span, 1)
+    return result.inner.description.replace(str(len(result.inner.splits)), count_range(counts), 1)
 
 
 def estimate_words(result: Record) -> str:
@@ -62,23 +60,17 @@ def aggregate_words(result: Record) -> str:
 def scope_words(result: Record) -> str:
     """What the estimate is an estimate of."""
     info = result.info
-    doing = (
-        ""
-        if info.n_candidates == 1
-        else f" (choose among {info.n_candidates:,} candidates, then refit)"
-    )
+    doing, denial = "", "not"
+    if info.n_candidates > 1:
+        doing = f" (choose among {info.n_candidates:,} candidates, then refit)"
+        denial = "not the score of the most frequent winner, nor"
     new = "new rows" if info.n_groups is None else "new groups"
     if "groups" in info.names:
         new += f" ({info.names['groups']})"
     if result.outer.scheme == "forward":
         new = "later times" if info.n_groups is None else f"{new} at later times"
     sizes = result.folds["n_train"]
-    rows = (
-        f"{sizes.min():,} to {sizes.max():,}"
-        if sizes.max() > 1.2 * sizes.min()
-        else f"about {sizes.mean():,.0f}"
-    )
-    denial = "not" if info.n_candidates == 1 else "not the score of the most frequent winner, nor"
+    rows = count_range(sizes) if sizes.max() > 1.2 * sizes.min() else f"about {sizes.mean():,.0f}"
     return (
         f"This whole procedure{doing}, trained on {rows} rows and predicting {new}. It is "
         f"{denial} a guarantee for the final model."

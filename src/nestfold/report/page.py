@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from nestfold.analyses.catalogue import ANALYSES
+from nestfold.analyses.catalogue import analyses_of
 from nestfold.analyses.reading import check_result
 from nestfold.drawing import Chart, Place, Section, phrases
 from nestfold.drawing.parts import Bullets
@@ -50,7 +50,7 @@ def write_report(result: Record, path: str | PathLike[str]) -> Path:
 
 def report_sections(result: Record) -> list[Section]:
     check_result(result, "A report is made from a result, not from")
-    return [section for analysis in ANALYSES for section in analysis.sections(result)]
+    return [section for analysis in analyses_of(result) for section in analysis.sections(result)]
 
 
 def charts_of(sections: Sequence[Section]) -> list[Chart]:

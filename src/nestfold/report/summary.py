@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from nestfold.analyses.catalogue import ANALYSES
+from nestfold.analyses.catalogue import analyses_of
 from nestfold.drawing import Line, Place, SummaryLine, phrases
 from nestfold.drawing.prose import as_html, as_text
 from nestfold.results.record import Record
@@ -42,7 +42,7 @@ def summary_lines(result: Record) -> list[Line]:
 
 
 def analysis_lines(result: Record) -> list[SummaryLine]:
-    return [line for analysis in ANALYSES for line in analysis.lines(result)]
+    return [line for analysis in analyses_of(result) for line in analysis.lines(result)]
 
 
 def placed(lines: Sequence[SummaryLine], *places: Place, on_page: bool = False) -> list[Line]:

@@ -255,3 +255,25 @@ def test_the_checks_do_not_copy_a_large_table(form, shape):
     tracemalloc.stop()
     assert set(statuses[:4]) == {"passed"}
     assert peak < X.nbytes / 8
+
+
+def test_an_id_does_not_make_chance_matches_look_like_copies():
+    coarse = pd.DataFrame(X[:, :3] > 0, columns=list("abc")).astype(int)
+    named = coarse.assign(name=[f"r{row}" for row in SHUFFLED])
+    for table in (coarse, named):
+        assert_finds(findings(table, CLASSES), "duplicate-rows", "could not check", "chance")
+
+
+def test_rows_that_differ_in_their_event_are_no_copies():
+    cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(alpha=1)
+    y = np.empty(N, dtype=[("event", bool), ("time", float)])
+    y["event"], y["time"] = np.arange(N) % 2, np.exp(NOISE[: N // 2]).repeat(2)
+    table = findings(X[: N // 2].repeat(2, axis=0), y, cox, "c_index")
+    assert_finds(table, "duplicate-rows", "passed", "No two rows")
+
+
+def test_a_copy_of_many_classes_is_a_leak_and_no_group():
+    labels = SHUFFLED % 10
+    table = findings(frame(kind=[f"k{label}" for label in labels]), labels)
+    assert_finds(table, "target-determined", "warning", "'kind' alone explains 100.0%")
+    assert_finds(table, "undeclared-group", "passed", "No column")

@@ -8,6 +8,7 @@ from sklearn.model_selection import KFold
 import nestfold as nf
 from nestfold.analyses.gap.description import parts_words
 from tests.analyses.plain_refits import OUTER, run, table, words
+from tests.analyses.plain_runs import with_tables
 from tests.helpers import Fussy
 
 ALPHAS = [0.1, 10, 100]
@@ -78,6 +79,9 @@ def test_a_loser_that_cannot_be_refitted_leaves_the_parts_unknown_and_the_estima
     assert result.estimate > 0.5
     assert "leaves out 1 split" in parts_words(parts, 1)[0]
     assert "could not be split" in parts_words(parts[:1], 1)[0]
+    unsplit = with_tables(result, gap_split=parts.assign(common=float("nan")))
+    assert "gap_split" in nf.figures(result)
+    assert "gap_split" not in nf.figures(unsplit)
 
 
 class MeanDifference(ClassifierMixin, BaseEstimator):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 import nestfold as nf
 from tests.analyses.plain_runs import classifier, labelled, numeric, ridge, with_scores, words
+from tests.report.cases import classes
 
 X, Y = numeric(200)
 OUTLIERS = Y + 15 * (np.arange(200) < 2)
@@ -78,3 +80,10 @@ def test_repeated_comparisons_without_signal():
     assert warned(Y[::-1], 2)
     assert not warned(Y[::-1], 1)
     assert not warned(Y, 2)
+
+
+def test_a_metric_that_refuses_weights_has_an_interval_with_a_warning():
+    result = nf.evaluate(GaussianNB(), *classes(count=3), metric="roc_auc_ovo", outer=3)
+    found = nf.interval(result)
+    assert found.high == nf.interval(result, fixed_class_counts=True).high
+    assert any("hide the variation in class shares" in warning for warning in found.warnings)

@@ -1,17 +1,12 @@
 """The report's section on calibration and net benefit."""
 
-from itertools import cycle
 from typing import Any
 
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.calibration.probabilities import (
-    Calibration,
-    calibration,
-    calibration_words,
-    why_no_calibration,
-)
+from nestfold.analyses.calibration import probabilities
+from nestfold.analyses.calibration.probabilities import Calibration, calibration
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, marks
 from nestfold.drawing.parts import first_rows
 from nestfold.errors import spell
@@ -19,14 +14,15 @@ from nestfold.results.record import Record
 
 _HEADINGS = {"label": "Class", "n": "Cases"}
 _BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise
-_CLASSES = 6
+_MARKERS = "os^Dvp"
+_CLASSES = len(_MARKERS)
 _REPEATS = 20
 
 
 def sections(result: Record) -> list[Section]:
     if not result.info.classes:
         return []
-    if obstacle := why_no_calibration(result):
+    if obstacle := probabilities.why_no_calibration(result):
         return [Section("Calibration", [" ".join(map(spell, obstacle))])]
     voters = result.info.n_groups if result.info.per_group else None
     cases = voters or len(result.predictions) // result.outer.n_repeats
@@ -34,7 +30,7 @@ def sections(result: Record) -> list[Section]:
     idle = [name for name in ("certain_but_wrong", "undefined") if not found.table[name].any()]
     table = found.table.drop(columns=idle).astype({"label": str})
     words = [
-        *calibration_words(found),
+        *probabilities.calibration_words(found),
         "Net benefit counts true positives per case, less false positives weighted by the odds of "
         "the threshold. The model helps at thresholds where it lies above both treating all and "
         "treating none. Both figures assume that the classes are as common in these data as where "
@@ -44,7 +40,10 @@ def sections(result: Record) -> list[Section]:
         "Calibration slope and intercept were estimated from the outer predictions of each repeat "
         "by unpenalised logistic regression on their logits, and net benefit by decision curves."
     )
-    charts = [_calibration_curve(found), *_decision_curves(found)]
+    charts, classes = [_calibration_curve(found)], found.decision_curve.groupby("label", sort=False)
+    for place, (label, own) in enumerate(list(classes)[:_CLASSES]):
+        name = "decision_curve" + f"_{place}" * (len(classes) > 1)
+        charts.append(_decision_curve(name, label, own))
     tables = first_rows("Calibration in each repeat", table, _HEADINGS)
     return [Section("Calibration and net benefit", words, charts, tables, methods)]
 
@@ -56,9 +55,7 @@ def _calibration_curve(found: Calibration) -> Chart:
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="Ideal")
         opacity = 1 if len(repeats) == 1 else 0.6 * marks.faint(len(repeats[:_REPEATS]))
-        for (label, own), colour, marker in zip(
-            classes[:_CLASSES], cycle(marks.PALETTE), cycle("os^Dvp")
-        ):
+        for (label, own), colour, marker in zip(classes, marks.PALETTE, _MARKERS, strict=False):
             style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1}
             axes.plot([], [], label=f"Class {marks.label(label, 16)}", **style)
             for _, bins in own[own["repeat"].isin(repeats[:_REPEATS])].groupby("repeat"):
@@ -76,14 +73,6 @@ def _calibration_curve(found: Calibration) -> Chart:
     if len(classes) > _CLASSES:
         caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn."
     return Chart("calibration", caption, found.curve, draw, 4.2)
-
-
-def _decision_curves(found: Calibration) -> list[Chart]:
-    classes = list(found.decision_curve.groupby("label", sort=False))
-    return [
-        _decision_curve(f"decision_curve_{place}" if len(classes) > 1 else "decision_curve", *entry)
-        for place, entry in enumerate(classes[:_CLASSES])
-    ]
 
 
 def _decision_curve(name: str, label: Any, table: pd.DataFrame) -> Chart:

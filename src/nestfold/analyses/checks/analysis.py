@@ -1,6 +1,6 @@
 """The list of checks, and their share of the result, the summary and the report."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -56,15 +56,15 @@ def _run(check: Callable[[Evidence], Finding], evidence: Evidence) -> Finding:
         return unchecked(f"X is not in a form that this check reads: {error}.")
 
 
-def lines(result: Record) -> Iterator[SummaryLine]:
+def lines(result: Record) -> list[SummaryLine]:
     statuses = result.table(CHECKS.name)["status"].tolist()
     passed, noted, unknown = map(statuses.count, ("passed", "note", "could not check"))
     words = f"{passed} passed, {counted(noted, 'note')}, {unknown} could not check. {_UNSEEN}"
     why = "predictors chosen, or values filled in, with the help of all rows would flatter"
-    yield SummaryLine(Place.CHECKS, "Checks", f"{words}.", f"{words}: {why} the estimate.")
+    return [SummaryLine(Place.CHECKS, "Checks", f"{words}.", f"{words}: {why} the estimate.")]
 
 
-def sections(result: Record) -> Iterator[Section]:
+def sections(result: Record) -> list[Section]:
     checks, notes = result.table(CHECKS.name), result.notes
     warned = checks["code"].isin(notes["code"][notes["level"] == "warning"])
     checks["style"] = checks["status"].str.replace(" ", "-").mask(warned, "warning")
@@ -74,7 +74,7 @@ def sections(result: Record) -> Iterator[Section]:
     quiet = "No candidate failed, and no fit raised a warning."
     words = "The checks advise. None of them changed the procedure or its folds."
     verdicts = Verdicts("", checks), Verdicts("Notes and failures from the run", others, quiet)
-    yield Section("Checks and notes", [words, *verdicts], anchor="checks")
+    return [Section("Checks and notes", [words, *verdicts], anchor="checks")]
 
 
 ANALYSIS = Analysis(findings=findings, lines=lines, sections=sections)

@@ -4,22 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nestfold.analyses.checks.evidence import (
-    CHANCE,
-    FEWEST_ROWS,
-    Evidence,
-    Finding,
-    noted,
-    passed,
-    unchecked,
-)
-from nestfold.analyses.checks.strength import (
-    best_combinations,
-    misplaced,
-    rank_fit,
-    screen,
-    standardised,
-)
+from nestfold.analyses.checks import strength
+from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
+from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS
 from nestfold.arrays import Floats, Positions
 from nestfold.errors import listing
 
@@ -65,7 +52,7 @@ def _from_numbers(evidence: Evidence) -> Iterator[Clue]:
     columns, rows = evidence.columns, evidence.rows
     if not len(columns.numeric):
         return
-    screened = [screen(block, evidence.directions) for block in columns.blocks(rows)]
+    screened = [strength.screen(block, evidence.directions) for block in columns.blocks(rows)]
     by_value, by_absence = np.hstack(screened) * evidence.used[columns.numeric]
     tried = len(by_value)
     if by_absence.max() >= _ALONE:
@@ -81,8 +68,8 @@ def _from_numbers(evidence: Evidence) -> Iterator[Clue]:
         if by_value[leading[index]] >= _WORTH_RANKING:
             yield from _judged(evidence, places[[index]], block[:, index], tried)
     if len(places) > 1:
-        scaled = standardised(block)
-        for chosen, fitted, share in best_combinations(scaled, evidence.target):
+        scaled = strength.standardised(block)
+        for chosen, fitted, share in strength.best_combinations(scaled, evidence.target):
             if share >= (_DIVIDING if evidence.data.outcome.type == "binary" else _TOGETHER):
                 yield from _judged(evidence, places[chosen], fitted, tried)
 
@@ -95,7 +82,7 @@ def _judged(evidence: Evidence, places: Positions, score: Floats, tried: int) ->
         return
     of = f"{len(score):,} {'sampled ' * (len(evidence.rows) < evidence.data.n_rows)}rows"
     if evidence.data.outcome.classifies:
-        wrong, chance = misplaced(score, target.astype(np.intp), count)
+        wrong, chance = strength.misplaced(score, target.astype(np.intp), count)
         if chance * float(tried) ** count < CHANCE:
             but = f"all but {wrong} of" if wrong else "all"
             # Among more columns than rows, a marker that is no copy of the label may be real.
@@ -103,10 +90,10 @@ def _judged(evidence: Evidence, places: Positions, score: Floats, tried: int) ->
             words = f"{_subject(evidence, places)} sorts {but} {of} into their classes."
             yield words, bool(count == 1 and not wrong and suspect)
     else:
-        share, chance = rank_fit(score, target, count)
+        share, chance = strength.rank_fit(score, target, count)
         if share >= _ALONE and chance * float(tried) ** count < CHANCE:
-            strength = f"rank correlation {share**0.5:.3f}"
-            yield f"{_subject(evidence, places)} nearly determines the outcome ({strength}).", True
+            how = f"rank correlation {share**0.5:.3f}"
+            yield f"{_subject(evidence, places)} nearly determines the outcome ({how}).", True
 
 
 def _subject(evidence: Evidence, places: Positions) -> str:

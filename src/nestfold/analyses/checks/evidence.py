@@ -1,7 +1,7 @@
 """What a check is given, with the work that checks share done once, and what it gives back."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -10,13 +10,12 @@ from scipy.special import betainc
 
 from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.checks.names import names_an_id
+from nestfold.analyses.checks.strength import FEWEST_ROWS
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data.matrix import column_positions
 from nestfold.design.whole import Design
 from nestfold.results.record import Record
 
-CHANCE = 1e-4  # a pattern is reported only if noise would show it less often than this
-FEWEST_ROWS = 20
 _SAMPLE = 1000  # rows: ample for the near-certain patterns that the checks are after
 MANY_LEVELS = 8
 _MOST_CLASSES = 20
@@ -32,16 +31,8 @@ class Finding:
     worrying: bool = False  # it bears on whether to trust the estimate
 
 
-def passed(message: str) -> Finding:
-    return Finding("passed", message)
-
-
-def noted(message: str, *, worrying: bool = False) -> Finding:
-    return Finding("note", message, worrying)
-
-
-def unchecked(message: str) -> Finding:
-    return Finding("could not check", message)
+passed, noted = partial(Finding, "passed"), partial(Finding, "note")
+unchecked = partial(Finding, "could not check")
 
 
 class Evidence:
@@ -83,9 +74,8 @@ class Evidence:
         if self.data.outcome.type == "multiclass":
             spanning = spanning == np.unique(spanning)[1:_MOST_CLASSES]
         centred = spanning - spanning.mean(axis=0)
-        return (
-            centred / np.linalg.norm(centred) if centred.shape[1] == 1 else np.linalg.qr(centred)[0]
-        )
+        single = centred.shape[1] == 1
+        return centred / np.linalg.norm(centred) if single else np.linalg.qr(centred)[0]
 
     @cached_property
     def levels(self) -> dict[int, Positions]:

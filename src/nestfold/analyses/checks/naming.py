@@ -3,8 +3,6 @@
 import numpy as np
 
 from nestfold.analyses.checks.evidence import (
-    CHANCE,
-    FEWEST_ROWS,
     MANY_LEVELS,
     Evidence,
     Finding,
@@ -13,6 +11,7 @@ from nestfold.analyses.checks.evidence import (
     unchecked,
 )
 from nestfold.analyses.checks.names import names_a_group
+from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS
 from nestfold.arrays import Positions
 from nestfold.errors import listing
 

@@ -9,6 +9,8 @@ from scipy.special import betainc
 
 from nestfold.arrays import Floats, Positions
 
+CHANCE = 1e-4  # a pattern is reported only if noise would show it less often than this
+FEWEST_ROWS = 20
 _MOST_TERMS = 4
 _MISPLACED = 0.04  # of the smaller class
 

@@ -76,9 +76,8 @@ def compare(
     warnings = [text for one in held.values() for check in checks for text in check(one)]
     warnings += _near_chance(results)
     metric = next(iter(results.values())).info.metric
-    return Comparison(
-        table, metric, level, rope, tuple(dict.fromkeys(warnings * bool(tested.any())))
-    )
+    relevant = tuple(dict.fromkeys(warnings)) if tested.any() else ()
+    return Comparison(table, metric, level, rope, relevant)
 
 
 def _pair(a: HeldOut, b: HeldOut, level: float, rope: float, fixed_counts: bool) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.reading import class_places
 from nestfold.arrays import Array, Matrix
 from nestfold.data import Dataset, Outcome, matrix
-from nestfold.data.metadata import gather
+from nestfold.data.metadata import GROUPS, WEIGHT
 from nestfold.design.baseline import baseline_responses, describe_baseline
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import resolve_metric
@@ -70,22 +71,22 @@ def _joined(result: Record, model: FinalModel, new: NewRows, chosen: Array) -> D
     info, trained, classes = result.info, result.table("rows"), model.classes
     before = model.training_outcome if info.task == "survival" else trained["y"]
     values = np.concatenate([np.asarray(before), new.y[chosen]])
-    places = pd.Index(classes).get_indexer(values) if len(classes) else None
+    places = class_places(values, classes) if len(classes) else None
     if places is not None and (places < 0).any():
         raise NestfoldError(
             f"The model does not know the class {listing(dict.fromkeys(values[places < 0]))}.",
             f"Write the outcomes as in training: {listing(classes)}.",
         )
-    groups = weight = None
+    metadata = {}
     if info.per_group:  # a new group votes by itself, even where training had its name
         own = _needed("group", new.groups, chosen).astype(str)
-        groups = np.concatenate([[f"training row {row}" for row in trained["row"]], own])
+        metadata[GROUPS] = np.concatenate([[f"training row {row}" for row in trained["row"]], own])
     if "weight" in trained:
-        weight = np.concatenate([trained["weight"], _needed("weight", new.weight, chosen)])
+        metadata[WEIGHT] = np.concatenate(
+            [trained["weight"], _needed("weight", new.weight, chosen)]
+        )
     outcome = Outcome(info.task, values, classes, places)
-    return Dataset(
-        np.empty((len(values), 0)), outcome, gather(None, groups=groups, sample_weight=weight)
-    )
+    return Dataset(np.empty((len(values), 0)), outcome, metadata)
 
 
 def _needed(role: str, values: Array | None, chosen: Array) -> Array:

@@ -7,12 +7,11 @@ import pandas as pd
 
 from nestfold.analyses.external.scores import NewRows, Score, score
 from nestfold.arrays import Array
-from nestfold.design.metrics import resolve_metric
 from nestfold.drawing import Line
 from nestfold.drawing.prose import as_text
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, listing
-from nestfold.results.record import MetricInfo, Record
+from nestfold.results.record import Record
 from nestfold.wording import counted, number
 
 
@@ -42,8 +41,7 @@ def validate_model(result: Record, model: FinalModel, new: NewRows) -> Validatio
     info, known = result.info, new.known
     if not known.any():
         raise NestfoldError("No new row has an outcome.", "Give the outcomes to score against.")
-    also = [MetricInfo.of(resolve_metric(name)) for name in result.metrics["metric"][1:]]
-    scores = [score(result, model, new, known, metric) for metric in (info.metric, *also)]
+    scores = [score(result, model, new, known, metric) for metric in (info.metric, *info.also)]
     copies, grouped = known & new.copies, known & in_training_groups(result, new.groups)
     lines = [*_score_lines(result, scores), *_overlap_lines(result, new, copies, grouped)]
     apart = known & ~copies & ~grouped

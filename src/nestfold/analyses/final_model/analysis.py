@@ -4,15 +4,14 @@ from nestfold.analyses.base import Analysis
 from nestfold.drawing import Section
 from nestfold.drawing.parts import headed
 from nestfold.results.record import Record
+from nestfold.results.tables import FINAL_SELECTION
 from nestfold.wording import counted
 
 _RUNNERS_UP = 4
 
 
 def sections(result: Record) -> list[Section]:
-    if "final_selection" not in result.table_names:
-        return []
-    info, table = result.info, result.table("final_selection")
+    info, table = result.info, result.table(FINAL_SELECTION.name)
     winner = table["candidate"][table["selected"]].iloc[0]
     chosen = f'selected "{winner}"' if info.n_candidates > 1 else f'fitted "{winner}"'
     words = (
@@ -30,4 +29,4 @@ def sections(result: Record) -> list[Section]:
     return [Section("Final model", [words], (), tables, methods)]
 
 
-ANALYSIS = Analysis(sections=sections)
+ANALYSIS = Analysis(needs=FINAL_SELECTION, sections=sections)

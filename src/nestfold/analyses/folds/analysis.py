@@ -1,6 +1,6 @@
 """Diagrams of the outer and the inner folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -32,9 +32,9 @@ class _Layout:
     borders: Sequence[int] = ()
 
 
-def lines(result: Record) -> Iterator[SummaryLine]:
+def lines(result: Record) -> list[SummaryLine]:
     words = f"Outer: {result.outer.description}. Inner: {inner_words(result)}."
-    yield SummaryLine(Place.PROCEDURE, "Folds", words)
+    return [SummaryLine(Place.PROCEDURE, "Folds", words)]
 
 
 def sections(result: Record) -> list[Section]:

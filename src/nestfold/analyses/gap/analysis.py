@@ -1,7 +1,5 @@
 """Inner against outer scores, and the gaps between them."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -26,12 +24,12 @@ _HEADINGS = {
 }
 
 
-def lines(result: Record) -> Iterator[SummaryLine]:
+def lines(result: Record) -> list[SummaryLine]:
     found = gap(result)
-    yield SummaryLine(Place.PROCEDURE, "Gap", f"{found.headline} {found.reading}".strip())
+    return [SummaryLine(Place.PROCEDURE, "Gap", f"{found.headline} {found.reading}".strip())]
 
 
-def sections(result: Record) -> Iterator[Section]:
+def sections(result: Record) -> list[Section]:
     found = gap(result)
     matched = found.table.dropna(subset="gap").drop(columns="gap_unavailable")
     charts, methods = [], ""
@@ -45,7 +43,7 @@ def sections(result: Record) -> Iterator[Section]:
     if len(parts := matched.filter(PARTS).dropna().mean().dropna()):
         charts.append(_split(found, parts))
     tables = {"The outer splits: winners, scores and numbers of rows": _listed(found.table)}
-    yield Section("Inner-outer gap", gap_words(found), charts, tables, methods)
+    return [Section("Inner-outer gap", gap_words(found), charts, tables, methods)]
 
 
 def _signed(value: float, found: Gap) -> str:
@@ -64,19 +62,13 @@ def _joined(found: Gap, table: pd.DataFrame) -> Chart:
     drawn = table.iloc[marks.spread(len(table), _LINES_DRAWN)]
 
     def draw(axes: Axes) -> None:
-        worse = drawn["gap"] > 0
+        worse, alpha = drawn["gap"] > 0, marks.faint(len(drawn))
         for rows, colour, name in ((worse, ORANGE, "Worse outside"), (~worse, BLUE, "No worse")):
-            lines = axes.plot(
-                [0, 1],
-                drawn.loc[rows, ["inner_score", "outer_score"]].to_numpy().T,
-                "o-",
-                color=colour,
-                alpha=marks.faint(len(drawn)),
-                linewidth=1,
-                markeredgewidth=0,
-            )
-            for line in lines[:1]:
-                line.set_label(name)
+            scores = drawn.loc[rows, ["inner_score", "outer_score"]].to_numpy().T
+            for first in marks.dots(axes, [0, 1], scores, "o-", color=colour, alpha=alpha, lw=1)[
+                :1
+            ]:
+                first.set_label(name)
         means = [found.mean_inner, found.mean_outer]
         axes.plot([0, 1], means, "o-", color=marks.INK, linewidth=2.2, label="Mean")
         for x, (mean, side) in enumerate(zip(means, ("right", "left"), strict=True)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nestfold.analyses.gap.description import PARTS, Gap
+from nestfold.analyses.gap.fits import GAP_SPLIT
 from nestfold.analyses.reading import SPLIT, check_result
 from nestfold.results.record import Record
 from nestfold.wording import counted, number
@@ -23,8 +24,8 @@ def gap(result: Record) -> Gap:
         unavailable = f"The gap is unavailable for {which}: {reasons.iloc[0]}."
     columns = [*SPLIT, "selected", "inner_score", "outer_score", "gap", *_SIZES, "gap_unavailable"]
     table = folds[columns]
-    if "gap_split" in result.table_names:
-        table = table.join(result.table("gap_split")[PARTS])
+    if GAP_SPLIT.name in result.table_names:
+        table = table.join(result.table(GAP_SPLIT.name)[PARTS])
     return Gap(table, result.info.metric, tuple(_context(result)), unavailable)
 
 

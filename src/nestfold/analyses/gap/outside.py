@@ -35,12 +35,8 @@ def gap_from_scores(
     0.05
     """
     described = _outside_metric(metric, direction)
-    if (
-        isinstance(inner, pd.Series)
-        and isinstance(outer, pd.Series)
-        and len(inner) == len(outer)
-        and not inner.index.equals(outer.index)
-    ):
+    indexed = isinstance(inner, pd.Series) and isinstance(outer, pd.Series)
+    if indexed and len(inner) == len(outer) and not inner.index.equals(outer.index):
         raise NestfoldError(
             "The inner and outer scores have different index labels, so they may not be matched.",
             "Put them in the same order, and pass them as arrays.",
@@ -49,11 +45,8 @@ def gap_from_scores(
         "inner_score": _scores(inner, "inner", described),
         "outer_score": _scores(outer, "outer", described),
     }
-    columns |= {
-        name: np.atleast_1d(given)
-        for name, given in (("repeat", repeat), ("fold", fold))
-        if given is not None
-    }
+    naming = {"repeat": repeat, "fold": fold}
+    columns |= {name: np.atleast_1d(given) for name, given in naming.items() if given is not None}
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
         raise NestfoldError(

@@ -41,8 +41,6 @@ def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Fi
 
 
 def sections(result: Record) -> list[Section]:
-    if GROUPS.name not in result.table_names:
-        return []
     table, metric = result.table(GROUPS.name), result.info.metric
     name = result.info.names.get("groups", "group")
     scored = table[np.isfinite(table["score"])]
@@ -81,4 +79,4 @@ def sections(result: Record) -> list[Section]:
     return [Section(f"Results by {name}", [" ".join(words)], charts, tables)]
 
 
-ANALYSIS = Analysis(findings=findings, sections=sections)
+ANALYSIS = Analysis(findings=findings, needs=GROUPS, sections=sections)

@@ -1,11 +1,9 @@
 """Permutation importance in the summary and the report."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.importance.fits import Importance
+from nestfold.analyses.importance.fits import IMPORTANCE, Importance
 from nestfold.drawing import BLUE, GREY, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.parts import ROWS_SHOWN, first_rows
 from nestfold.results.record import Info, Record
@@ -14,10 +12,9 @@ from nestfold.wording import counted, number
 _HEADINGS = {"shuffled": "Refits that shuffled it", "skipped": "Refits that skipped it"}
 
 
-def lines(result: Record) -> Iterator[SummaryLine]:
-    if "importance" in result.table_names:
-        words = importance_words(result.table("importance"), result.info, 3)
-        yield SummaryLine(Place.EXTRAS, "Importance", words)
+def lines(result: Record) -> list[SummaryLine]:
+    words = importance_words(result.table(IMPORTANCE.name), result.info, 3)
+    return [SummaryLine(Place.EXTRAS, "Importance", words)]
 
 
 def importance_words(table: pd.DataFrame, info: Info, most: int) -> str:
@@ -28,11 +25,9 @@ def importance_words(table: pd.DataFrame, info: Info, most: int) -> str:
     return f"Shuffling a column made the held-out {info.metric.label} worse by: {listed}."
 
 
-def sections(result: Record) -> Iterator[Section]:
-    if "importance" not in result.table_names:
-        return
-    info, table = result.info, result.table("importance")
-    options, label = info.extras["importance"], info.metric.label
+def sections(result: Record) -> list[Section]:
+    info, table = result.info, result.table(IMPORTANCE.name)
+    options, label = info.extras[Importance.name], info.metric.label
     between = "rows" if info.n_groups is None else "whole groups"
     how = f"shuffled between {between}, {counted(options['shuffles'], 'time')}"
     words = [
@@ -46,13 +41,10 @@ def sections(result: Record) -> Iterator[Section]:
             "uses, chosen on its training rows. A refit that skipped a column adds nothing to that "
             "column's figure, and a column that none shuffled is not listed."
         )
-    yield Section(
-        "Permutation importance",
-        words,
-        [_chart(table, label)] if len(table) else [],
-        first_rows("Importance, with its range over the shuffles", table, _HEADINGS),
-        f"Permutation importance was the worsening of held-out {label} when a predictor was {how}.",
-    )
+    charts = [_chart(table, label)] if len(table) else []
+    tables = first_rows("Importance, with its range over the shuffles", table, _HEADINGS)
+    methods = f"Permutation importance was the worsening of held-out {label} when a predictor was"
+    return [Section("Permutation importance", words, charts, tables, f"{methods} {how}.")]
 
 
 def _chart(table: pd.DataFrame, metric: str) -> Chart:
@@ -70,4 +62,4 @@ def _chart(table: pd.DataFrame, metric: str) -> Chart:
     return Chart("importance", caption, table, draw, marks.rows_high(len(top)))
 
 
-ANALYSIS = Analysis(extras=[Importance], lines=lines, sections=sections)
+ANALYSIS = Analysis(extras=[Importance], needs=IMPORTANCE, lines=lines, sections=sections)

@@ -5,12 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.intervals.description import (
-    METHODS,
-    Interval,
-    interval_headline,
-    interval_paragraphs,
-)
+from nestfold.analyses.intervals.description import METHODS, Interval, headline, paragraphs
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS, interval
 from nestfold.analyses.intervals.fits.bates import Bates
 from nestfold.analyses.intervals.fits.bbc import Bbc
@@ -23,25 +18,26 @@ from nestfold.results.record import Record
 def lines(result: Record) -> Iterator[SummaryLine]:
     for found in _intervals(result):
         if METHODS[found.method].cross_check:
-            yield SummaryLine(Place.EXTRAS, "Cross-check", interval_headline(found))
+            yield SummaryLine(Place.EXTRAS, "Cross-check", headline(found))
         else:
-            yield SummaryLine(Place.ESTIMATE, "Interval", interval_headline(found))
+            yield SummaryLine(Place.ESTIMATE, "Interval", headline(found))
 
 
-def sections(result: Record) -> Iterator[Section]:
+def sections(result: Record) -> list[Section]:
     intervals = _intervals(result)
     given = [found for found in intervals if not found.unavailable]
-    methods = (
-        f"{'As a cross-check, an' if METHODS[found.method].cross_check else 'An'} approximate "
-        f"{percent(found.level)} interval, {span(found.low, found.high)}, was obtained by "
-        f"{METHODS[found.method].source}, {found.details}."
-        + " It may be too narrow on these data."
-        * bool(found.warnings)
-        for found in given
-    )
-    words = [" ".join(interval_paragraphs(found)) for found in intervals]
+    words = [" ".join(paragraphs(found)) for found in intervals]
     charts = [_interval_chart(result, given)] if len(given) > 1 else []
-    yield Section("Uncertainty", words, charts, methods=" ".join(methods))
+    return [Section("Uncertainty", words, charts, methods=" ".join(map(_methods_words, given)))]
+
+
+def _methods_words(found: Interval) -> str:
+    method = METHODS[found.method]
+    return (
+        f"{'As a cross-check, an' if method.cross_check else 'An'} approximate "
+        f"{percent(found.level)} interval, {span(found.low, found.high)}, was obtained by "
+        f"{method.source}, {found.details}."
+    ) + " It may be too narrow on these data." * bool(found.warnings)
 
 
 def _intervals(result: Record) -> list[Interval]:

@@ -99,10 +99,10 @@ class Interval:
         return METHODS[self.method].limits
 
     def __repr__(self) -> str:
-        return prose(interval_paragraphs(self))
+        return prose(paragraphs(self))
 
 
-def interval_headline(found: Interval) -> str:
+def headline(found: Interval) -> str:
     title = METHODS[found.method].title
     if found.unavailable:
         return f"None ({title}). {found.unavailable}"
@@ -113,8 +113,8 @@ def interval_headline(found: Interval) -> str:
     return words
 
 
-def interval_paragraphs(found: Interval) -> list[str]:
-    opening = f"Interval for {found.metric.label}: {interval_headline(found)}"
+def paragraphs(found: Interval) -> list[str]:
+    opening = f"Interval for {found.metric.label}: {headline(found)}"
     if found.unavailable:
         return [opening]
     return [

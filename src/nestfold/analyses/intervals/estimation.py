@@ -1,7 +1,7 @@
 """Intervals for a procedure's performance, read from a result without any fit."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -68,10 +68,9 @@ def interval(
             f"The {METHODS[method].title} interval needs fits that this result does not hold.",
             f"Evaluate with extras=[{method!r}]. A run directory keeps the work already done.",
         )
-    if method == "corrected_t":
-        found = _corrected_t(blank, held, fixed_class_counts)
-    else:
-        found = _OTHERS[method](blank, held)
+    corrected_t = partial(_corrected_t, fixed_class_counts=fixed_class_counts)
+    others = {"bates": _bates, "conservative_z": _conservative_z, "bbc": _bbc, "wald": _wald}
+    found = others.get(method, corrected_t)(blank, held)
     if found.unavailable:
         return found
     warnings = (*cautions(held), *below_chance(held, found.high), *found.warnings)
@@ -166,11 +165,3 @@ def _wald(blank: Interval, held: HeldOut) -> Interval:
     spread = formulas.wald(losses, table["fold"], within_folds=within)
     details = f"from the variance of the losses {'within folds' if within else 'over all rows'}"
     return _from_spread(blank, spread.rooted() if rooted else spread, details)
-
-
-_OTHERS: dict[str, Callable[[Interval, HeldOut], Interval]] = {
-    "bates": _bates,
-    "conservative_z": _conservative_z,
-    "bbc": _bbc,
-    "wald": _wald,
-}

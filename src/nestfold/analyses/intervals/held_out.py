@@ -1,15 +1,17 @@
 """A result's held-out predictions, in the form in which they were scored."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.reading import class_places, weighted_rows
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome
-from nestfold.data.metadata import WEIGHT
+from nestfold.data.metadata import gather
 from nestfold.design.metrics import Metric, Truth
 from nestfold.design.metrics.base import Trait
 from nestfold.design.metrics.resolve import resolve_metric
@@ -35,7 +37,7 @@ class HeldOut:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return self.result.table("rows")
+        return weighted_rows(self.result)
 
     @cached_property
     def units(self) -> Positions:
@@ -47,19 +49,14 @@ class HeldOut:
     def strata(self) -> Positions:
         """Each row's class number or event flag. Zero for a numeric outcome."""
         if classes := self.result.info.classes:
-            return _places(self._rows["y"], classes)
+            return class_places(self._rows["y"], classes)
         return np.asarray(self._rows.get("event", np.zeros(len(self.units))), np.intp)
-
-    @cached_property
-    def _given_weight(self) -> Floats:
-        return np.asarray(self._rows.get("weight", np.ones(len(self.units))))
 
     @cached_property
     def shares(self) -> Floats:
         """Each row's share of the estimate. A row that is never tested has none."""
-        weight = np.zeros(len(self.units))
-        for split in self.result.outer.splits:
-            weight[split.test] = self._given_weight[split.test]
+        tested = self._rows["row"].isin(self.result.predictions["row"])
+        weight = np.where(tested, self._rows["weight"], 0.0)
         if self.result.info.per_group:
             weight /= np.bincount(self.units)[self.units]
         return np.asarray(weight / weight.sum())
@@ -94,9 +91,8 @@ class HeldOut:
         y, units = self._rows["y"].to_numpy()[rows], self.units[rows]
         outcome = Outcome(info.task, y, np.array(info.classes), self.strata[rows])
         votes = table["repeat"].to_numpy() * n_rows + units
-        data = Dataset(
-            np.empty((len(rows), 0)), outcome, {"groups": votes, WEIGHT: self._given_weight[rows]}
-        )
+        metadata = gather(None, groups=votes, sample_weight=self._rows["weight"].to_numpy()[rows])
+        data = Dataset(np.empty((len(rows), 0)), outcome, metadata)
         scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
         every = np.arange(len(rows))
         return scoring.truth(data, every), scoring.voted(data, every, responses[None])
@@ -120,30 +116,29 @@ class HeldOut:
             slopes = slopes / truth.weight.sum()
         else:
             slopes = np.array([self._slope(truth, responses, c) for c in range(len(shares))])
-        return np.asarray(np.divide(slopes, shares, out=effects, where=shares > 0))
+        np.divide(slopes, shares, out=effects, where=shares > 0)
+        return effects if np.isfinite(effects).all() else None
 
     def _slope(self, truth: Truth, responses: Array, label: int) -> float:
         assert self.metric is not None
         step = _STEP * truth.weight * (truth.y == label)
         more, less = (replace(truth, weight=truth.weight + sign * step) for sign in (1, -1))
-        with warnings.catch_warnings(action="ignore"):  # of a class that is never predicted
+        # It may warn of a class that is never predicted, or refuse weights as one-vs-one AUC does.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
             change = self.metric.compute(more, responses) - self.metric.compute(less, responses)
-        return float(change[0] / (2 * _STEP))
+            return float(change[0] / (2 * _STEP))
+        return np.nan
 
     def between_classes(self, effects: Floats) -> float:
         """The variance that the class shares of a fresh sample of rows or groups would add."""
         return float((np.bincount(self.units, self.shares * effects[self.strata]) ** 2).sum())
 
 
-def _places(labels: pd.Series, classes: list[object]) -> Positions:
-    return np.asarray(pd.Index(classes).get_indexer(labels))
-
-
 def _responses(
     table: pd.DataFrame, metric: Metric, classes: list[object], positive: int
 ) -> Array | None:
     if metric.response == "prediction":
-        return _places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
+        return class_places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
     if metric.response == "score":
         signs = np.where(np.arange(2) == positive, 1, -1)
         return table["score"].to_numpy()[:, None] * signs if "score" in table else None

@@ -12,7 +12,7 @@ from nestfold.analyses.performance.regression import regression_charts
 from nestfold.analyses.performance.survival import survival_chart
 from nestfold.analyses.reading import held_out_rows
 from nestfold.design.scoring import AGGREGATE_WORDS
-from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
+from nestfold.drawing import Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.parts import headed
 from nestfold.results.record import Record
 from nestfold.wording import number
@@ -58,25 +58,18 @@ def _metrics(result: Record) -> pd.DataFrame:
 
 def _split_scores(result: Record) -> Iterator[Chart]:
     table = result.folds[["repeat", "fold", "n_train", "n_test", "outer_score"]]
-    forward = result.outer.scheme == "forward"
     by = "repeat" if result.outer.n_repeats > 1 else "fold"
+    in_order = result.outer.scheme == "forward" and by == "fold"
 
     def draw(axes: Axes) -> None:
         marks.mark_estimate(axes, result)
-        axes.plot(
-            marks.side_by_side(table) if by == "repeat" else table["fold"],
-            table["outer_score"],
-            "o-" if forward and by == "fold" else "o",
-            color=BLUE,
-            alpha=1 if len(table) < 60 else 0.4,
-            markeredgewidth=0,
-            markersize=6 if len(table) < 30 else 4,
-            label="Outer split",
-            rasterized=len(table) > marks.MOST_VECTORS,
-        )
+        x = marks.side_by_side(table) if by == "repeat" else table["fold"]
+        alpha, size = 1 if len(table) < 60 else 0.4, 6 if len(table) < 30 else 4
+        style = "o-" if in_order else "o"
+        marks.dots(axes, x, table["outer_score"], style, alpha=alpha, ms=size, label="Outer split")
         marks.whole_ticks(axes, table[by].max() + 1)
         axes.margins(y=0.08)
-        axes.set_xlabel(f"Outer {by}" + ", from earliest to latest" * (forward and by == "fold"))
+        axes.set_xlabel(f"Outer {by}" + ", from earliest to latest" * in_order)
         axes.set_ylabel(marks.metric_label(result.info.metric))
 
     if np.isfinite(table["outer_score"]).any():

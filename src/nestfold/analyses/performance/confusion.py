@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.reading import class_places
 from nestfold.drawing import BLUE, Axes, Chart, marks
 from nestfold.results.record import Record
 
@@ -13,7 +14,7 @@ _CLASSES_NAMED = 20
 def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
     classes, repeats = result.info.classes, result.outer.n_repeats
     size = len(classes)
-    true, called = (pd.Index(classes).get_indexer(held_out[name]) for name in ("y_true", "y_pred"))
+    true, called = (class_places(held_out[name], classes) for name in ("y_true", "y_pred"))
     counts = np.bincount(true * size + called, held_out["weight"], size * size) / repeats
     counts = counts.reshape(size, size)
     with np.errstate(invalid="ignore"):
@@ -35,15 +36,9 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
         for row, column in np.argwhere(np.isfinite(shares) & (size <= _CLASSES_ANNOTATED)):
             count, share = counts[row, column], shares[row, column]
             text = f"{count:,.0f}" if count.is_integer() or count >= 100 else f"{count:.{digits}f}"
-            axes.text(
-                column,
-                row,
-                f"{text} ({share:.0%})" if size <= 3 else text,
-                color="white" if share > 0.6 else marks.INK,
-                fontsize=9 if size <= 6 else 7,
-                ha="center",
-                va="center",
-            )
+            text += f" ({share:.0%})" * (size <= 3)
+            ink, points = "white" if share > 0.6 else marks.INK, 9 if size <= 6 else 7
+            axes.text(column, row, text, color=ink, fontsize=points, ha="center", va="center")
         named = range(0, size, -(-size // _CLASSES_NAMED))
         names = [marks.label(classes[place], 14) for place in named]
         crowded = len(names) * max(map(len, names)) > 42

@@ -57,10 +57,8 @@ def curve_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
     if not (samples := {label: own for label, own in samples.items() if own}):
         return
     for kind in (_ROC, _PRECISION):
-        table = pd.concat(
-            [curve for label, own in samples.items() for curve in _curves(kind, label, own)],
-            ignore_index=True,
-        ).astype({"repeat": "Int64", "fold": "Int64"})
+        curves = [curve for label, own in samples.items() for curve in _curves(kind, label, own)]
+        table = pd.concat(curves, ignore_index=True).astype(dict.fromkeys(SPLIT, "Int64"))
         chance = {
             label: np.mean([np.average(r["is_case"], weights=r["weight"]) for *_, r in own])
             for label, own in samples.items()

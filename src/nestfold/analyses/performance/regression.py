@@ -46,15 +46,9 @@ def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]
 
 def _scatter(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     area = (18 if len(rows) < 300 else 10) * (rows["weight"] / rows["weight"].mean()).clip(upper=20)
-    axes.scatter(
-        rows[x],
-        rows[y],
-        area.iloc[0] if area.nunique() == 1 else area,
-        BLUE,
-        alpha=marks.faint(len(rows) // 20),
-        linewidths=0,
-        rasterized=len(rows) > marks.MOST_VECTORS,
-    )
+    area = area.iloc[0] if area.nunique() == 1 else area  # one size makes a smaller file
+    points = axes.scatter(rows[x], rows[y], area, BLUE, linewidths=0)
+    points.set(alpha=marks.faint(len(rows) // 20), rasterized=len(rows) > marks.MOST_VECTORS)
 
 
 def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:

@@ -9,7 +9,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.extra import Extra, check_count, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
-from nestfold.analyses.permutation.significance import as_good
+from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
 from nestfold.data import Dataset
 from nestfold.design.folds import FoldSpec, draw_folds
 from nestfold.design.nesting import NestedSplit, nest_each
@@ -20,12 +20,9 @@ from nestfold.engine.outer_scores import OuterScores
 from nestfold.engine.work import InPlace, Runner, in_order
 from nestfold.errors import NestfoldError, spell, suggest
 from nestfold.execution.task import Task
-from nestfold.results.schema import Schema, Tables
+from nestfold.results.schema import Tables
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import one_line
-
-PERMUTATIONS = Schema("permutation", "permutation score redraws failure")
-PERMUTATION_TEST = Schema("permutation_test", "p_value as_good shuffle labellings")
 
 _ATTEMPTS = 100
 

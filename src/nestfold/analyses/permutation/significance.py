@@ -11,8 +11,11 @@ from nestfold.design.metrics.base import signed_gap
 from nestfold.drawing.phrases import p_words
 from nestfold.drawing.prose import prose
 from nestfold.results.record import Record
+from nestfold.results.schema import Schema
 from nestfold.wording import counted, number
 
+PERMUTATIONS = Schema("permutation", "permutation score redraws failure")
+PERMUTATION_TEST = Schema("permutation_test", "p_value as_good shuffle labellings")
 _TIE = 1e-12  # relative
 
 SHUFFLE_WORDS = {
@@ -54,18 +57,18 @@ class PermutationTest:
 
     @property
     def p_value(self) -> float:
-        return float(self.result.table("permutation_test")["p_value"].iloc[0])
+        return float(self.result.table(PERMUTATION_TEST.name)["p_value"].iloc[0])
 
     @property
     def table(self) -> pd.DataFrame:
-        return self.result.table("permutation")
+        return self.result.table(PERMUTATIONS.name)
 
     def __repr__(self) -> str:
-        return prose(permutation_paragraphs(self.result))
+        return prose(paragraphs(self.result))
 
 
-def permutation_headline(result: Record) -> str:
-    test, table = result.table("permutation_test").iloc[0], result.table("permutation")
+def headline(result: Record) -> str:
+    test, table = result.table(PERMUTATION_TEST.name).iloc[0], result.table(PERMUTATIONS.name)
     words = (
         f"{p_words(test['p_value'])}: {test['as_good']:,} of {counted(len(table), 'run')} with "
         f"outcomes shuffled {SHUFFLE_WORDS[test['shuffle']]} scored as well as the real one."
@@ -86,14 +89,23 @@ def permutation_headline(result: Record) -> str:
     return words
 
 
-def permutation_paragraphs(result: Record) -> list[str]:
-    scores, label = result.table("permutation")["score"], result.info.metric.label
-    shuffle = result.table("permutation_test")["shuffle"].iloc[0]
+def paragraphs(result: Record) -> list[str]:
+    scores, label = result.table(PERMUTATIONS.name)["score"], result.info.metric.label
+    shuffle = result.table(PERMUTATION_TEST.name)["shuffle"].iloc[0]
     return [
-        f"Permutation test: {permutation_headline(result)}",
+        f"Permutation test: {headline(result)}",
         f"The real outcomes gave {label} {number(result.estimate)}, and the shuffled ones "
         f"{number(scores.mean())} on average, from {number(scores.min())} to "
         f"{number(scores.max())}. Each run drew its folds afresh and repeated all the selection.",
         "A small p is evidence that the predictors carry some information on the outcome. It does "
         f"not say how much, or that the model is useful. {_ASSUMPTIONS[shuffle]}",
     ]
+
+
+def methods_words(result: Record) -> str:
+    test, count = result.table(PERMUTATION_TEST.name).iloc[0], len(result.table(PERMUTATIONS.name))
+    return (
+        f"Significance was assessed by {counted(count, 'permutation')} of the outcome "
+        f"{SHUFFLE_WORDS[test['shuffle']]}, drawing the folds afresh and repeating the whole "
+        f"nested evaluation for each ({p_words(test['p_value'])})."
+    )

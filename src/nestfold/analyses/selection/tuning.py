@@ -19,6 +19,7 @@ _SPLITS_DRAWN = 25
 _POINTS_DRAWN = 5000
 _CATEGORIES_DRAWN = 12
 _FEW_VALUES = 12
+_EACH = "Each outer split"
 _CAVEAT = "These inner scores are not performance."
 
 
@@ -49,10 +50,9 @@ def tuning_charts(result: Record) -> Iterator[Chart]:
         settings = candidates["params"][candidates["family"] == name]
         if not (panels := [*_panels(scores[scores["family"] == name], settings, facts, best)]):
             continue
-        table = pd.concat(
-            [one.table.astype({"value": object}).assign(parameter=one.name) for one in panels],
-            ignore_index=True,
-        )[["parameter", "value", *SPLIT, "inner_score", "selected"]]
+        tables = [one.table.astype({"value": object}).assign(parameter=one.name) for one in panels]
+        columns = ["parameter", "value", *SPLIT, "inner_score", "selected"]
+        table = pd.concat(tables, ignore_index=True)[columns]
         caption = f"Tuning of {name}: the inner score at each value that was tried"
         caption += ", at the best of the other settings." if len(panels) > 1 else "."
         caption += f" {_PANELS} of {len(panels)} parameters are drawn." * (len(panels) > _PANELS)
@@ -98,7 +98,7 @@ def _draw(panels: list[_Panel], metric: str, title: str, best: str, made: Any) -
     grid[0, 0].set_title(title, fontweight="bold", in_layout=bool(title))
     lines = [line for axes in grid.flat[: len(panels)] for line in axes.lines]
     entries = {line.get_label(): line for line in reversed(lines) if np.size(line.get_xydata())}
-    named = [entries[name] for name in ("Each outer split", "Mean", "Winner") if name in entries]
+    named = [entries[name] for name in (_EACH, "Mean", "Winner") if name in entries]
     marks.legend(grid[0, 0], handles=named, loc="outside lower center", ncols=3)
 
 
@@ -111,21 +111,12 @@ def _draw_panel(axes: Axes, panel: _Panel, best: str, letters: int) -> None:
         splits = table.pivot(index="x", columns=SPLIT, values="inner_score")
         drawn = splits.iloc[:, marks.spread(splits.shape[1], _SPLITS_DRAWN)]
         lines = axes.plot(drawn, color=BLUE, linewidth=0.7, alpha=0.6 * marks.faint(drawn.shape[1]))
-        lines[0].set_label("Each outer split")
+        lines[0].set_label(_EACH)
         axes.plot(means, color=BLUE, linewidth=2, label="Mean")
     else:
         drawn = table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
-        axes.plot(
-            drawn["x"],
-            drawn["inner_score"],
-            "o",
-            color=BLUE,
-            alpha=marks.faint(len(drawn) // 4),
-            markersize=3.5,
-            markeredgewidth=0,
-            label="Each outer split",
-            rasterized=len(drawn) > 500,
-        )
+        alpha = marks.faint(len(drawn) // 4)
+        marks.dots(axes, drawn["x"], drawn["inner_score"], alpha=alpha, ms=3.5, label=_EACH)
         if not numeric:
             axes.plot(means, "_", color=BLUE, markersize=16, markeredgewidth=2, label="Mean")
     won = table[table["selected"]].head(500)

@@ -4,13 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.stability.description import (
-    Stability,
-    choice_words,
-    feature_words,
-    selects,
-    sign_words,
-)
+from nestfold.analyses.stability import description
+from nestfold.analyses.stability.description import Stability, selects
 from nestfold.analyses.stability.frequencies import stability
 from nestfold.analyses.stability.tables import findings
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, marks
@@ -40,11 +35,11 @@ def _choices(found: Stability) -> Section:
     tables["Settings that won"] = found.settings[found.settings["wins"] > 0]
     charts = [_margins_chart(found)] if found.margins["margin"].notna().any() else []
     shown = _shown({caption: table for caption, table in tables.items() if len(table)})
-    return Section("Stability of the choice", choice_words(found), charts, shown)
+    return Section("Stability of the choice", description.choice_words(found), charts, shown)
 
 
 def _features(found: Stability) -> Section:
-    words, signs = feature_words(found), sign_words(found)
+    words, signs = description.feature_words(found), description.sign_words(found)
     # Among many features that are all always used, the first few are no more telling than any.
     if not selects(found) and not (signs and found.info.n_features <= ROWS_SHOWN):
         return Section("Features", words)
@@ -84,7 +79,7 @@ def _margins_chart(found: Stability) -> Chart:
                 axes.axhspan(line - 0.5, line + 0.5, color=marks.PALE_GREY, alpha=0.5, lw=0)
             leads = found.margins.loc[found.margins["selected"] == winner, "margin"]
             offsets = np.linspace(-0.3, 0.3, len(leads) + 2)[1:-1]  # keeps equal leads apart
-            axes.plot(leads, line + offsets, "o", color=BLUE, alpha=0.7, markeredgewidth=0)
+            marks.dots(axes, leads, line + offsets, alpha=0.7)
 
     caption = "Each winner's lead over the runner-up, with a point for every split that it won."
     caption += marks.first_drawn(len(winners), len(found.winners))
@@ -112,9 +107,8 @@ def _features_chart(found: Stability) -> Chart:
         axes.set(xlim=(0, 100), xticks=range(0, 101, 25))
 
     caption = f"The most often selected features{', by the sign of their coefficient' * signed}."
-    caption += " Ties stand in the order of the columns." + marks.first_drawn(
-        len(top), len(found.features)
-    )
+    caption += " Ties stand in the order of the columns."
+    caption += marks.first_drawn(len(top), len(found.features))
     return Chart("features", caption, found.features, draw, marks.rows_high(len(top)))
 
 

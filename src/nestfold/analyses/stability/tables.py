@@ -52,12 +52,6 @@ def features_table(data: Dataset, finished: Sequence[Refitted]) -> pd.DataFrame:
             kind.sum(axis=0) for kind in (roles > 0, directions > 0, directions < 0)
         ]
     columns, families = np.nonzero(counts[0].T)  # in the order of X, which ties then keep
-    return pd.DataFrame(
-        {
-            "family": pd.Index(list(by_family)).take(families),
-            "feature": [data.feature_names[column] for column in columns.tolist()],
-            **dict(
-                zip(("selected", "positive", "negative"), counts[:, families, columns], strict=True)
-            ),
-        }
-    )
+    names = [data.feature_names[column] for column in columns.tolist()]
+    values = pd.Index(list(by_family)).take(families), names, *counts[:, families, columns]
+    return pd.DataFrame(dict(zip(FEATURES.columns.split(), values, strict=True)))
