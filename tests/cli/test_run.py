@@ -154,8 +154,8 @@ def test_weights_votes_rule_and_extras_reach_the_run(nestfold, save):
 
 
 def test_the_machines_flags_reach_evaluate(nestfold, save, monkeypatch):
-    def stop(study, extras, **arguments):
-        seen.update(arguments, shortcuts=study.procedure.shortcuts)
+    def stop(design, extras, resources):
+        seen.update(vars(resources), shortcuts=design.procedure.shortcuts)
         raise KeyboardInterrupt
 
     save()

@@ -7,7 +7,6 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 
 from nestfold.cli.app import app
 from nestfold.cli.console import prepare_streams, silence_output, tell
-from nestfold.cli.remedies import reworded
 from nestfold.cli.spelling import in_command_terms
 from nestfold.errors import NestfoldError, listing
 
@@ -32,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell(f"Error: {error}\nAdd --help to see the options.")
         return _MISUSED
     except NestfoldError as error:
-        tell(f"Error: {reworded(in_command_terms(error.message))}")
+        tell(f"Error: {in_command_terms(error.message)}")
     except BrokenPipeError:  # the reader, such as head, has had enough
         silence_output()
     except OSError as error:

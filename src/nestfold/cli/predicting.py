@@ -14,6 +14,7 @@ from nestfold.api.final_model import load_model
 from nestfold.api.result import load
 from nestfold.arrays import Array
 from nestfold.cli.console import show, show_json, tell
+from nestfold.cli.spelling import in_command_terms
 from nestfold.cli.study.target import target_values
 from nestfold.cli.training_table import recall_table, row_digests
 from nestfold.engine.final_model import FinalModel
@@ -83,7 +84,7 @@ def _validation(
             result, model, NewRows(table.X, y, table.groups, table.weight, copies)
         )
     except NestfoldError as error:
-        tell(f"Warning: The outcomes were not scored. {error}")
+        tell(f"Warning: The outcomes were not scored. {in_command_terms(error.message)}")
         return None
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from nestfold.analyses.catalogue import resolve_extras
 from nestfold.api.result import as_result
-from nestfold.cli.console import show, show_json, tell
+from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.flags import StudyFlags
-from nestfold.cli.remedies import reworded
 from nestfold.cli.results import present
 from nestfold.cli.spelling import in_command_terms
 from nestfold.cli.study.assembly import assemble
-from nestfold.cli.study.loading import keys_in_force, load_study
+from nestfold.cli.study.keys import StudyKeys
+from nestfold.cli.study.loading import flags_in_force, load_study
 from nestfold.cli.training_table import remember_table, write_row_sources
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import plan_of
@@ -21,13 +21,11 @@ from nestfold.runs.resources import Resources
 
 
 def run_study(source: Path, flags: StudyFlags) -> None:
-    machine = flags.machine
-    settings = load_study(source, flags.as_keys(), machine.allow)
-    folder = settings.out and settings.out.expanduser()
-    with _in_users_terms(source, flags), _resumable(folder):
-        table, design = assemble(settings)
-        resources = Resources(machine.jobs, machine.scheduler, settings.time_limit, folder)
-        result = as_result(carry_out(design, resolve_extras(settings.all_extras), resources))
+    with _opened(source, flags) as study, _resumable(study.out):
+        table, design = assemble(study)
+        machine, folder = flags.machine, study.out and study.out.expanduser()
+        resources = Resources(machine.jobs, machine.scheduler, study.time_limit, folder)
+        result = as_result(carry_out(design, resolve_extras(study.all_extras), resources))
         if folder:
             remember_table(folder, table, result)
         present(result, folder, as_json=machine.json)
@@ -38,29 +36,27 @@ def run_study(source: Path, flags: StudyFlags) -> None:
 
 
 def plan_study(source: Path, flags: StudyFlags) -> None:
-    machine = flags.machine
-    settings = load_study(source, flags.as_keys(), machine.allow)
-    with _in_users_terms(source, flags):
-        table, design = assemble(settings)
-        resources = Resources(time_limit=settings.time_limit, run_dir=settings.out)
-        planned = plan_of(design, resolve_extras(settings.all_extras), resources)
-    if machine.json:
-        names = ("n_candidates", "n_fits", "folds", "shortcuts", "notes")
-        show_json({"n_rows": len(table.X), **{n: getattr(planned, n) for n in names}})
+    with _opened(source, flags) as study:
+        table, design = assemble(study)
+        resources = Resources(time_limit=study.time_limit, run_dir=study.out)
+        planned = plan_of(design, resolve_extras(study.all_extras), resources)
+    if flags.machine.json:
+        facts = facts_of(planned, "n_candidates", "n_fits", "folds", "shortcuts", "notes")
+        show_json({"n_rows": len(table.X), **facts})
     else:
         tell("")
         show(planned)
 
 
 @contextmanager
-def _in_users_terms(source: Path, flags: StudyFlags) -> Iterator[None]:
+def _opened(source: Path, flags: StudyFlags) -> Iterator[StudyKeys]:
+    """The study. Errors within name each option in the way that it can be changed."""
+    given = flags.as_keys()
     try:
-        yield
+        yield load_study(source, given, flags.machine.allow)
     except NestfoldError as error:
-        keys = keys_in_force(source, flags.as_keys())
-        raise NestfoldError(
-            reworded(in_command_terms(error.message, keys), study_file=bool(keys))
-        ) from None
+        message = in_command_terms(error.message, flags_in_force(source, given))
+        raise NestfoldError(message) from None
 
 
 @contextmanager

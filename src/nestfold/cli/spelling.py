@@ -17,12 +17,12 @@ RENAMED = {
 }
 
 
-def in_command_terms(message: Message, keys: Collection[str] = ()) -> str:
-    """A message as text. Its options are flags, except for those among `keys`."""
+def in_command_terms(message: Message, flags: Collection[str] | None = None) -> str:
+    """A message as text. Its options are flags: all, or only those named, and the rest keys."""
 
     def spelling(option: Option) -> str:
         name = RENAMED.get(option.name, option.name)
-        return (_as_key if name in keys else _as_flag)(name, option.value)
+        return (_as_flag if flags is None or name in flags else _as_key)(name, option.value)
 
     return spell(message, spelling)
 

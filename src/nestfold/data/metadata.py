@@ -10,7 +10,7 @@ import pandas as pd
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data.matrix import as_matrix, take_rows, unmasked
 from nestfold.data.outcome import refuse_missing
-from nestfold.errors import NestfoldError, Option
+from nestfold.errors import InPython, NestfoldError, Option
 
 GROUPS, TIME, WEIGHT = "groups", "time", "sample_weight"
 
@@ -124,7 +124,7 @@ def _weights(sample_weight: Any) -> Floats:
     refuse_missing(weight, Option(WEIGHT), "Give every row a weight.")
     if (weight < 0).any() or not weight.any():
         raise NestfoldError(
-            (Option(WEIGHT), " is negative in some rows, or all weights are zero."),
+            (InPython(WEIGHT, "The weight"), " is negative in some rows, or all weights are zero."),
             "Pass weights of zero or more, with some above zero.",
         )
     return weight

@@ -157,7 +157,7 @@ def _check_votes(metric: Metric, data: Dataset) -> None:
     if data.groups is None or data.group_codes is None:
         raise NestfoldError(
             (Option("per_group", True), " needs groups."),
-            ("Pass ", Option("groups"), ", or score rows."),
+            (InPython("Pass ", "Give "), Option("groups"), ", or score rows."),
         )
     if metric.response == "model":
         raise NestfoldError(

@@ -6,7 +6,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from nestfold.errors import NestfoldError, require
+from nestfold.errors import Given, NestfoldError, require
 from nestfold.execution.base import Executor, Lost
 from nestfold.execution.local import LocalExecutor
 from nestfold.execution.task import Workload
@@ -25,7 +25,8 @@ def make_executor(
     """`after_a_death`: the last process to run this job was killed, perhaps by one of its fits."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise NestfoldError(
-            f"n_jobs={n_jobs!r} is not a number of workers.", "Give 1 or more, or -1 for all cores."
+            (Given("n_jobs", n_jobs), " is not a number of workers."),
+            "Give 1 or more, or -1 for all cores.",
         )
     backend, _ = joblib.parallel.get_active_backend()
     if scheduler is None and not backend.nesting_level:

@@ -20,6 +20,7 @@ from nestfold.errors import Message, NestfoldError, Option, listing, suggest
 from nestfold.wording import counted
 
 MOST_BYTES = 10_000_000
+_MACHINE = [field.name for field in fields(MachineFlags)]
 _TOML_REMEDY = (
     "Put text in straight quotes, and a Windows path in single ones. "
     "If a key or a [table] is given twice, keep one."
@@ -51,10 +52,9 @@ def _is_study_file(source: Path) -> bool:
     return source.suffix.lower() == ".toml"
 
 
-def keys_in_force(source: Path, flags: Collection[str]) -> set[str]:
-    """The options to change in the study file. A flag overrides its key, so it stays a flag."""
-    keys = {*StudyKeys.model_fields, *FamilyKeys.model_fields}
-    return keys.difference(flags) if _is_study_file(source) else set()
+def flags_in_force(source: Path, given: Collection[str]) -> set[str]:
+    """The options to name as flags. Beside a study file, those that no key would change."""
+    return {*_MACHINE, *(given if _is_study_file(source) else StudyKeys.model_fields)}
 
 
 def load_study(source: Path, flags: Mapping[str, Any], allowed: Collection[str]) -> StudyKeys:
@@ -76,7 +76,7 @@ def load_study(source: Path, flags: Mapping[str, Any], allowed: Collection[str])
         raise NestfoldError(faults[0])
     if faults:
         subject = str(source) if from_file else "The command"
-        texts = [in_command_terms(fault, keys_in_force(source, flags)) for fault in faults]
+        texts = [in_command_terms(fault, flags_in_force(source, flags)) for fault in faults]
         items = ["- " + text.replace("\n", "\n  ") for text in texts]
         raise NestfoldError(f"{subject} has {counted(len(faults), 'fault')}:", "\n".join(items))
     return study
@@ -141,7 +141,7 @@ def _explained(fault: Any) -> Message:
         return f"This should be {expected.format(**fault.get('ctx', {}))}, not {fault['input']!r}."
     if fault["type"] != "extra_forbidden":
         return f"{fault['msg']}, not {fault['input']!r}."
-    if key in (field.name for field in fields(MachineFlags)):
+    if key in _MACHINE:
         return f"Only the command can set this. Give it --{key}."
     if in_family and key in StudyKeys.model_fields:
         return "This key belongs to the whole study. Move it above the first [table]."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from nestfold.arrays import Array, Positions
 from nestfold.data.metadata import as_times
-from nestfold.errors import Given, NestfoldError, Option
+from nestfold.errors import Given, InPython, NestfoldError, Option
 
 Span = float | str | timedelta | np.timedelta64
 
@@ -58,7 +58,7 @@ class ForwardFolds:
                 raise NestfoldError(
                     f"Forward fold {fold} has no new group to test.",
                     (
-                        "Use fewer folds, or pass ",
+                        ("Use fewer folds, or ", InPython("pass ", "give ")),
                         Option("time"),
                         " without ",
                         Option("groups"),
