@@ -13,7 +13,7 @@ from nestfold.analyses.external.validation import Validation, in_training_groups
 from nestfold.api.final_model import load_model
 from nestfold.api.result import load
 from nestfold.arrays import Array
-from nestfold.cli.console import show, show_json, tell
+from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.spelling import in_command_terms
 from nestfold.cli.study.target import target_values
 from nestfold.cli.training_table import recall_table, row_digests
@@ -94,7 +94,7 @@ def _facts(found: Validation) -> dict[str, Any]:
         for one in found.scores
     ]
     names = "n_rows", "shared_rows", "rows_in_shared_groups", "estimate_without_shared"
-    return {**scores[0], **{name: getattr(found, name) for name in names}, "metrics": scores}
+    return {**scores[0], **facts_of(found, *names), "metrics": scores}
 
 
 def _predictions(model: FinalModel, table: NewTable, *, survival: bool) -> pd.DataFrame:

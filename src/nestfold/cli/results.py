@@ -1,6 +1,7 @@
 """The commands that read results: `report`, `gap` and `compare`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ from nestfold.analyses.gap.description import Gap
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import facts_of, show, show_json, tell
-from nestfold.cli.study.fields import metric_spelling
-from nestfold.design.metrics import Direction, resolve_metric
+from nestfold.cli.study.fields import metric_name
+from nestfold.design.metrics import Direction
 from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.scores import read_scores
@@ -74,14 +75,10 @@ def show_gap(
     if not source.is_dir():
         scores = read_scores(source, options)
         tell(*scores.notices)
-        splits = {"repeat": scores.repeat, "fold": scores.fold}
-        gap = nestfold.gap_from_scores(
-            scores.inner,
-            scores.outer,
-            metric=metric and _known(metric),
-            direction=direction,
-            **splits,
-        )
+        with suppress(NestfoldError):  # with a direction, a metric can have any name
+            metric = metric and metric_name(metric)
+        splits = facts_of(scores, "inner", "outer", "repeat", "fold")
+        gap = nestfold.gap_from_scores(**splits, metric=metric, direction=direction)
     elif metric or direction:
         raise NestfoldError("A run knows its own metric.", "Leave out --metric and --direction.")
     else:
@@ -90,15 +87,6 @@ def show_gap(
         show_json(_gap_facts(gap))
     else:
         show(gap)
-
-
-def _known(typed: str) -> str:
-    """A metric's own name, or else the name as typed, which `--direction` lets through."""
-    try:
-        resolve_metric(name := metric_spelling(typed))
-    except NestfoldError:
-        return typed
-    return name
 
 
 def _gap_facts(gap: Gap) -> dict[str, Any]:

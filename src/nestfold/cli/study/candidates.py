@@ -77,11 +77,11 @@ def _lacks_probabilities(family: Family, metrics: Sequence[Metric]) -> bool:
 
 
 def _unprepared(family: Family, X: pd.DataFrame) -> str | None:
-    for name, estimator in flatten(family.estimator):
-        if make_step(name, estimator).reads_names:
-            return None
-        if text_columns(X):
-            return "columns of text"
-        takes_gaps = get_tags(estimator).input_tags.allow_nan
-        return "missing values" if not takes_gaps and X.isna().to_numpy().any() else None
-    return None
+    """What the first step is given, and may not be able to take."""
+    first = next(iter(flatten(family.estimator)), None)
+    if first is None or make_step(*first).reads_names:
+        return None
+    if text_columns(X):
+        return "columns of text"
+    takes_gaps = get_tags(first[1]).input_tags.allow_nan
+    return "missing values" if not takes_gaps and X.isna().to_numpy().any() else None

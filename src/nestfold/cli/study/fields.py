@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
+from nestfold.design.metrics import resolve_metric
 from nestfold.errors import Message, NestfoldError
 from nestfold.presets import find_preset
 
@@ -29,8 +30,11 @@ def as_number(given: Any) -> Any:
     return given
 
 
-def metric_spelling(typed: str) -> str:
-    return typed.strip().lower().replace("-", "_").replace(" ", "_")
+def metric_name(typed: str) -> str:
+    """A known metric's name, from that name in any case and with any separator."""
+    name = typed.strip().lower().replace("-", "_").replace(" ", "_")
+    resolve_metric(name)
+    return name
 
 
 def count_or(word: str, least: int) -> PlainValidator:

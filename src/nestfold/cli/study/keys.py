@@ -17,9 +17,8 @@ from nestfold.cli.study.fields import (
     Texts,
     as_number,
     count_or,
-    metric_spelling,
+    metric_name,
 )
-from nestfold.design.metrics import resolve_metric
 from nestfold.design.scoring import Aggregate
 from nestfold.design.settings import Shortcuts
 from nestfold.errors import NestfoldError
@@ -28,12 +27,6 @@ from nestfold.tables.roles import Roles
 
 FORMAT = 1
 PATHS = ("data", "samples", "out")
-
-
-def _metric_name(typed: str) -> str:
-    name = metric_spelling(typed)
-    resolve_metric(name)
-    return name
 
 
 def _extras(given: Any) -> Any:
@@ -53,7 +46,7 @@ def _span(given: Any, info: ValidationInfo) -> Any:
     return span
 
 
-_Metric = Annotated[str, AfterValidator(_metric_name)]
+_Metric = Annotated[str, AfterValidator(metric_name)]
 _Folds = Annotated[Any, count_or("loo", 2)]
 _Span = Annotated[Any, AfterValidator(_span)]
 _Path = Annotated[Path, Field(strict=False)]
