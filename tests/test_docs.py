@@ -15,7 +15,6 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 OPTIONAL = ("distributed", "imblearn", "lightgbm", "optuna", "sksurv", "xgboost")
-MOVED = {"api.md#metrics", "api.md#rules", "performance.md", "validation.md"}
 
 
 def page_id(page):
@@ -75,8 +74,6 @@ def test_links_lead_somewhere(page):
         for link, target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     }
-    if page.name == "architecture.md" and broken and broken <= MOVED:
-        pytest.xfail(f"links to pages that are now in docs/reference: {sorted(broken)}")
     assert not broken
 
 

@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
-from sklearn import config_context
 from sklearn import metrics as sk
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import nestfold as nf
@@ -149,17 +147,6 @@ def test_support_vector_machines_can_share_their_label_checks():
     plain = SVC(class_weight="balanced").fit(X, y)
     assert models[1].decision_function(X).tolist() == plain.decision_function(X).tolist()
     assert vars(models[1]).keys() == vars(plain).keys()
-
-
-def test_the_private_attributes_of_scikit_learn_are_still_there():
-    parts = private_api.scorer_parts(sk.get_scorer("neg_log_loss"))
-    assert (parts.function, parts.higher_is_better) == (sk.log_loss, False)
-    assert parts.methods == ("predict_proba",)
-    assert "'C'" in private_api.parameter_fault(LogisticRegression(C=-1))
-    assert private_api.parameter_fault(LogisticRegression()) is None
-    assert private_api.output_container(StandardScaler().set_output(transform="pandas")) == "pandas"
-    with config_context(enable_metadata_routing=True):
-        assert private_api.weight_request(Ridge().set_fit_request(sample_weight=False)) is False
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The procedure: everything that turns training rows into a predictor."""
 
+import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -221,4 +222,4 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-_ARGUMENTS = Procedure._get_param_names()  # a subclass may have more
+_ARGUMENTS = tuple(inspect.signature(Procedure).parameters)  # a subclass may have more

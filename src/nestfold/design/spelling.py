@@ -62,7 +62,7 @@ def show(value: Any) -> str:
 
 def told_apart(values: Sequence[Any]) -> list[str]:
     """Each value as `show` gives it, or more fully where different ones would look alike."""
-    texts = [show(value) for value in values]
+    texts = [value if isinstance(value, str) else show(value) for value in values]
     for numbered in (False, True):
         alike: dict[str, list[int]] = {}
         for place, text in enumerate(texts):

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from nestfold.design.scoring import AGGREGATE_WORDS
-from nestfold.design.spelling import short_names, show
+from nestfold.design.spelling import short_names, show, told_apart
 from nestfold.drawing.phrases import inner_words, unit_words
 from nestfold.results.record import Record
 from nestfold.wording import count_range, counted, number
@@ -129,7 +129,7 @@ def _family(result: Record, facts: dict[str, Any], shared: int) -> str:
 
 
 def _values(values: list[Any]) -> str:
-    shown = list(dict.fromkeys(map(show, values)))
+    shown = list(dict.fromkeys(told_apart(values)))
     if len(shown) <= _VALUES_LISTED:
         return f"in {{{', '.join(shown)}}}"
     if all(isinstance(value, int | float) for value in values):

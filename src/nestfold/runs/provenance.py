@@ -8,7 +8,6 @@ from typing import Any
 
 import sklearn
 
-import nestfold
 from nestfold.arrays import Matrix
 from nestfold.data import matrix
 from nestfold.data.metadata import GROUPS, TIME
@@ -42,7 +41,7 @@ def versions(procedure: CheckedProcedure, packages: Iterable[str] = ()) -> dict[
     names |= {"optuna"} if procedure.adaptive else set()
     found = {_DISTRIBUTIONS.get(name, name): v for name, v in package_versions(names).items()}
     python = ".".join(platform.python_version_tuple()[:2])
-    return {"nestfold": nestfold.__version__, "python": python, **found}
+    return {**package_versions(["nestfold"]), "python": python, **found}
 
 
 def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.reading import SPLIT
-from nestfold.design.spelling import short_names, show
+from nestfold.design.spelling import short_names, told_apart
 from nestfold.drawing import BLUE, ORANGE, Axes, Chart, marks
 from nestfold.results.record import Record
 
@@ -69,7 +69,7 @@ def _panels(
     for name, short in short_names(names).items():
         values = {label: own[name] for label, own in settings.items() if name in own}
         if not _lie_on_a_line(list(values.values())):
-            values = {label: show(value) for label, value in values.items()}
+            values = dict(zip(values, told_apart(list(values.values())), strict=True))
         placed = scores.assign(value=scores["candidate"].map(values)).dropna(subset="value")
         if (count := placed["value"].nunique()) > 1:
             gridded = facts["search"] == "grid" or count <= _FEW_VALUES

@@ -1,6 +1,6 @@
 """How much the procedure's choices vary from one training set to the next."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from nestfold.analyses.reading import SPLIT, check_result
 from nestfold.analyses.stability.description import Stability
 from nestfold.analyses.stability.tables import FEATURES, REFITS
 from nestfold.arrays import Array
-from nestfold.design.spelling import show
+from nestfold.design.spelling import told_apart
 from nestfold.results.record import Record
 
 _COUNTS = ["selected", "positive", "negative"]
@@ -100,13 +100,16 @@ def _families(result: Record, margins: pd.DataFrame) -> pd.DataFrame:
 def _settings(result: Record) -> pd.DataFrame:
     """Wins by the value of each parameter. A sampled value is listed only if it won."""
     grids = {family["name"] for family in result.info.families if family["search"] == "grid"}
-    candidates, wins = result.candidates, Counter[tuple[str, str, str]]()
+    candidates, tried = result.candidates, defaultdict(list)
     for family, params, count in candidates[["family", "params", "wins"]].to_numpy():
-        if count or family in grids:
-            wins.update({(family, name, show(value)): count for name, value in params.items()})
-    order = {key: place for place, key in enumerate(dict.fromkeys(key[:2] for key in wins))}
+        for name, value in params.items() if count or family in grids else ():
+            tried[family, name].append((value, count))
+    wins = Counter[tuple[str, str, str]]()
+    for key, own in tried.items():
+        for text, (_, count) in zip(told_apart([value for value, _ in own]), own, strict=True):
+            wins[*key, text] += count
     table = pd.DataFrame(
-        [(*key, wins[key]) for key in sorted(wins, key=lambda key: order[key[:2]])],
+        [(*key, count) for key, count in wins.items()],
         columns=["family", "parameter", "value", "wins"],
     ).astype({"wins": int})
     of_family = table["family"].map(candidates.groupby("family")["wins"].sum()).astype(float)
