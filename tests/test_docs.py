@@ -10,9 +10,14 @@ from pathlib import Path
 import pytest
 
 import nestfold as nf
+from nestfold.analyses import catalogue
+from nestfold.engine.loop import cross_validate
+from nestfold.report.page import report_sections
+from tests.helpers import regression, ridge
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
+ARCHITECTURE = DOCS / "architecture.md"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 OPTIONAL = ("distributed", "imblearn", "lightgbm", "optuna", "sksurv", "xgboost")
 
@@ -81,3 +86,21 @@ def test_the_index_lists_every_page():
     index = DOCS / "README.md"
     listed = {index.resolve(), *(target for _, target, _ in links(index))}
     assert [page_id(page) for page in PAGES[1:] if page.resolve() not in listed] == []
+
+
+def test_the_architecture_page_shows_the_loop_as_it_is():
+    assert inspect.getsource(cross_validate) in ARCHITECTURE.read_text(encoding="utf-8")
+
+
+def test_the_analysis_that_it_adds_needs_only_the_list(tmp_path, monkeypatch):
+    script = types.ModuleType("redrawn")
+    monkeypatch.setitem(sys.modules, script.__name__, script)
+    exec(next(python_blocks(ARCHITECTURE)), vars(script))
+    monkeypatch.setattr(catalogue, "ANALYSES", (*catalogue.ANALYSES, script.ANALYSIS))
+    monkeypatch.setitem(catalogue.EXTRAS, "redrawn", script.Redraw)  # made from the list
+    X, y = regression()
+    nf.evaluate(ridge(), X, y, extras=["redrawn"], run_dir=tmp_path / "run")
+    result, expected = nf.load(tmp_path / "run"), nf.evaluate(ridge(seed=1), X, y).estimate
+    assert result.table("redrawn")["estimate"][0] == expected != result.estimate
+    assert f"Other inner folds give {expected:.3f}." in str(result)
+    assert "Other inner folds" in [section.title for section in report_sections(result)]

@@ -13,28 +13,6 @@ from nestfold.engine.work import Runner, Work, interleave
 from nestfold.store.task_result import TaskResult
 
 
-def cross_validate(runner: Runner, splits: Sequence[NestedSplit]) -> list["Refitted"]:
-    """Inner folds choose, and outer folds evaluate. `yield` is where the fitting happens."""
-    job, block = runner.job, splits_per_task(runner.job, splits)
-
-    def outer_split(split: NestedSplit) -> Work[Refitted]:
-        # The inner folds were drawn from this split's training rows alone.
-        standings, log = yield from score_candidates(job, split, block)
-        choice = Choice(standings, choose(standings, job.procedure.rule), log)
-        # The winner is refitted on all of those rows, and only then predicts the held-out ones.
-        [predictions] = yield [RefitTask(split, choice.candidate)]
-        return Refitted(split, choice, predictions)
-
-    return interleave(runner, [outer_split(split) for split in splits])
-
-
-def choose_final(runner: Runner, all_rows: NestedSplit) -> "Choice":
-    """The same choice on all rows. No outer score has a say in it."""
-    job, block = runner.job, splits_per_task(runner.job, [all_rows])
-    [(standings, log)] = interleave(runner, [score_candidates(job, all_rows, block)])
-    return Choice(standings, choose(standings, job.procedure.rule), log)
-
-
 @dataclass(frozen=True)
 class Choice:
     standings: Standings
@@ -61,3 +39,25 @@ class Refitted:
     @property
     def split(self) -> Split:
         return self.nested.outer
+
+
+def cross_validate(runner: Runner, splits: Sequence[NestedSplit]) -> list[Refitted]:
+    """Inner folds choose, and outer folds evaluate. `yield` is where the fitting happens."""
+    job, block = runner.job, splits_per_task(runner.job, splits)
+
+    def outer_split(split: NestedSplit) -> Work[Refitted]:
+        # The inner folds were drawn from this split's training rows alone.
+        standings, log = yield from score_candidates(job, split, block)
+        choice = Choice(standings, choose(standings, job.procedure.rule), log)
+        # The winner is refitted on all of those rows, and only then predicts the held-out ones.
+        [held_out] = yield [RefitTask(split, choice.candidate)]
+        return Refitted(split, choice, held_out)
+
+    return interleave(runner, [outer_split(split) for split in splits])
+
+
+def choose_final(runner: Runner, all_rows: NestedSplit) -> Choice:
+    """The same choice on all rows. No outer score has a say in it."""
+    job, block = runner.job, splits_per_task(runner.job, [all_rows])
+    [(standings, log)] = interleave(runner, [score_candidates(job, all_rows, block)])
+    return Choice(standings, choose(standings, job.procedure.rule), log)
