@@ -98,7 +98,7 @@ def test_the_analysis_that_it_adds_needs_only_the_list(tmp_path, monkeypatch):
     exec(next(python_blocks(ARCHITECTURE)), vars(script))
     monkeypatch.setattr(catalogue, "ANALYSES", (*catalogue.ANALYSES, script.ANALYSIS))
     monkeypatch.setitem(catalogue.EXTRAS, "redrawn", script.Redraw)  # made from the list
-    X, y = regression()
+    X, y = regression(30, 20)
     nf.evaluate(ridge(), X, y, extras=["redrawn"], run_dir=tmp_path / "run")
     result, expected = nf.load(tmp_path / "run"), nf.evaluate(ridge(seed=1), X, y).estimate
     assert result.table("redrawn")["estimate"][0] == expected != result.estimate
