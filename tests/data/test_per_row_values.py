@@ -109,3 +109,19 @@ def test_a_metric_that_writes_to_its_arguments_changes_nothing(metric, aggregate
     np.testing.assert_allclose(abs(found.inner_scores["score"]), expected.inner_scores["score"])
     np.testing.assert_allclose(abs(found.metrics["estimate"]), abs(expected.metrics["estimate"]))
     np.testing.assert_allclose(found.predictions["y_pred"], expected.predictions["y_pred"])
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_multi_index_pairs_by_position_with_a_plain_one(name):
+    frame = pd.DataFrame(X, pd.MultiIndex.from_product([range(20), range(3)]))
+    given = {"y": Y, name: COLUMNS[name]}
+    as_series = nf.evaluate(ridge(), frame, **given | {name: pd.Series(COLUMNS[name])})
+    assert as_series.estimate == nf.evaluate(ridge(), frame, **given).estimate
+    with pytest.raises(nf.NestfoldError, match="different order"):
+        plan(frame, name, pd.Series(COLUMNS[name], frame.index[::-1]))
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_y_may_be_a_frame_whose_column_is_called_name():
+    result = nf.evaluate(ridge(), X, pd.DataFrame({"name": Y}))
+    assert result.estimate == nf.evaluate(ridge(), X, Y).estimate

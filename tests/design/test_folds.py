@@ -209,3 +209,10 @@ def test_leave_one_out_needs_pooling_for_a_metric_of_many_rows(metric):
     result = nf.evaluate(make(metric, inner="loo", aggregate="pooled"), *data, outer=2)
     assert result.inner_scores["score"].notna().all()
     assert ("pooled-ranking" in set(result.notes["code"])) == (metric == "roc_auc")
+
+
+@pytest.mark.parametrize("week", [7, "7", 7.0, "7D", "168h", np.timedelta64(7, "D")])
+def test_a_number_counts_days_even_as_text(week):
+    days = np.datetime64("2020-01-01") + np.arange(60)
+    splits = nf.ForwardFolds(2, embargo=week).split(days, time=days)
+    assert [len(train) for train, _ in splits] == [13, 33]

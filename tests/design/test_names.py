@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import median_absolute_error
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
+from sklearn.svm import SVC
 
 import nestfold as nf
 from nestfold.design.metrics.resolve import BUILT_IN
@@ -94,3 +95,9 @@ def test_settings_that_differ_are_told_apart(parameter, values, shown):
     result = nf.evaluate(nf.Procedure(nf.grid(model, {parameter: values}), metric="mse"), X, Y)
     assert [label.partition("=")[2] for label in result.candidates.index] == shown
     assert nf.stability(result).settings["value"].tolist() == shown
+
+
+def test_a_metric_that_borrows_a_label_hides_no_need_for_probabilities():
+    procedure = nf.Procedure(SVC(), metric="log_loss")
+    with pytest.raises(nf.NestfoldError, match="log loss needs predict_proba"):
+        nf.plan(procedure, *classification(), also={"log loss": "accuracy"})

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn import model_selection as ms
+from sklearn.base import TransformerMixin
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import Lasso, LassoCV, Ridge
 from sklearn.metrics import get_scorer
@@ -148,3 +149,34 @@ def test_the_folds_that_an_estimator_draws_itself_follow_the_groups(nested):
     seen = spied(lambda: nf.evaluate(procedure, numbered(X), y, groups=groups, outer=2))
     assert min(len(train) for train, _ in seen) == 10
     assert not any(set(groups[train]) & set(groups[test]) for train, test in seen)
+
+
+@pytest.mark.parametrize("space", [{"alpha": 1.0}, {"alpha": []}, {"solver": "svd"}, [{"a": [1]}]])
+def test_a_space_that_optuna_cannot_search_is_refused(space):
+    pytest.importorskip("optuna")
+    with pytest.raises(nf.NestfoldError, match="Optuna cannot search"):
+        nf.plan(nf.optuna_search(Ridge(), space), *regression(), metric="mse")
+
+
+def test_a_refit_function_must_return_a_position():
+    search = ms.GridSearchCV(Ridge(), {"alpha": [1, 2]}, refit=lambda results: 2)
+    with pytest.raises(nf.NestfoldError, match="returned 2, but has 2 settings"):
+        nf.evaluate(search, *regression())
+
+
+def test_a_step_need_not_descend_from_base_estimator():
+    class Unchanged(TransformerMixin):
+        def get_params(self, deep=True):
+            return {}
+
+        def fit(self, X, y=None):
+            return self
+
+        def transform(self, X):
+            return X
+
+    behind, alone = (
+        nf.evaluate(model, *regression(), metric="mse").estimate
+        for model in (make_pipeline(Unchanged(), Ridge()), Ridge())
+    )
+    assert behind == pytest.approx(alone)

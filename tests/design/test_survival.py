@@ -115,3 +115,10 @@ def test_a_model_that_predicts_times_is_scored_as_its_own_score_does(wrap):
     assert result.folds["outer_score"].tolist() == pytest.approx(expected)
     assert result.estimate > 0.6
     assert result.info.names["target"] == "days"
+
+
+def test_training_rows_without_an_event_are_refused():
+    late = Y.copy()
+    late["dead"][:40] = False
+    with pytest.raises(nf.NestfoldError, match="Outer fold 0 would train on no event"):
+        nf.plan(procedure("uno_c_index"), X, late, time=np.arange(120), outer=2)

@@ -31,6 +31,13 @@ def unmasked(values: Any) -> Any:
     return np.where(values.mask, np.nan, values.data.astype(wider))
 
 
+def as_array(values: Any) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        return np.array(values, dtype=object)  # NumPy would turn numbers and NaN into text too
+    return array
+
+
 def as_matrix(X: Any) -> Matrix:
     """Put X in a form whose rows can be taken quickly, without densifying or copying a frame."""
     if sparse.issparse(X):
@@ -46,11 +53,9 @@ def as_matrix(X: Any) -> Matrix:
             )
         return X
     try:
-        array = np.asarray(unmasked(X))
+        array = as_array(unmasked(X))
     except ValueError:  # rows of different lengths, such as lists of words
         return np.fromiter(X, dtype=object)
-    if array.dtype.kind == "U" and isinstance(X, list | tuple):
-        array = np.array(X, dtype=object)  # NumPy would turn the numbers among text into text
     if array.ndim == 0:
         raise NestfoldError(
             f"X is a {type(X).__name__}, not a table.",

@@ -57,7 +57,8 @@ def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> No
                 f"Pass one value of {name} for each row of X, in the same order.",
             )
     for (first, ours), (name, theirs) in combinations(indexed, 2):
-        if not ours.equals(theirs) and ours.isin(theirs).all() and theirs.isin(ours).all():
+        comparable = ours.nlevels == theirs.nlevels and not ours.equals(theirs)
+        if comparable and ours.isin(theirs).all() and theirs.isin(ours).all():
             raise NestfoldError(
                 f"{first} and {name} have the same index labels in a different order, so it is "
                 "unclear which value belongs to which row.",

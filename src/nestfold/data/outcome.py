@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from nestfold.arrays import Array, Positions
+from nestfold.data.matrix import as_array
 from nestfold.errors import InPython, Message, NestfoldError, Option, listing
 
 ModelKind = Literal["regression", "classification", "survival"]
@@ -85,9 +86,7 @@ def refuse_missing(values: Array, subject: Message, remedy: str) -> None:
 
 
 def _one_column(y: Any) -> Array:
-    values = np.asarray(y)
-    if values.dtype.kind == "U" and isinstance(y, list | tuple):
-        values = np.array(y, dtype=object)  # keeps a NaN among text from becoming "nan"
+    values = as_array(y)
     if values.ndim == 2 and values.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=2)

@@ -41,8 +41,15 @@ def check_class_sizes(data: Dataset, outer: FoldSpec, folds: Folds) -> None:
 def check_folds(
     data: Dataset, scoring: Scoring, folds: Folds, level: str, within: str = ""
 ) -> None:
-    """Refuse folds on which the metric is undefined, or no classifier can learn."""
+    """Refuse folds on which the metric is undefined, or no model can learn."""
     label = scoring.metric.label
+    if data.outcome.type == "survival":  # first, since its metrics read the training events
+        for split in folds.splits:
+            if not data.outcome.values["event"][split.train].any():
+                raise NestfoldError(
+                    f"{level.capitalize()} {folds.name(split)}{within} would train on no event.",
+                    f"{_scarcity(data)}Use other folds, or more data.",
+                )
     if scoring.aggregate == "pooled":
         for repeat in range(folds.n_repeats):
             rows = np.concatenate([s.test for s in folds.splits if s.repeat == repeat])

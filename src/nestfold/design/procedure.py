@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.utils import get_tags
-
 from nestfold.data import Dataset, ModelKind, make_dataset
 from nestfold.data.matrix import column_positions
 from nestfold.data.outcome import is_survival
@@ -19,7 +17,7 @@ from nestfold.design.request_checks import check_requests
 from nestfold.design.rules import Rule, resolve_rule
 from nestfold.design.scoring import Scoring, make_scoring
 from nestfold.design.settings import ProcedureSettings, Shortcuts
-from nestfold.design.steps import kind_of, tunes_itself, will_offer
+from nestfold.design.steps import kind_of, tags_of, tunes_itself, will_offer
 from nestfold.errors import InPython, NestfoldError, Option
 
 _METHODS = {
@@ -139,7 +137,8 @@ def make_scorings(data: Dataset, settings: ProcedureSettings) -> list[Scoring]:
         if scorings and aggregate == "pooled" and not metric.poolable:
             aggregate = None  # further metrics follow a stated aggregation only where they can
         scoring = make_scoring(metric, data, aggregate, own, settings.per_group)
-        if scorings.setdefault(metric.name, scoring).metric.compute != metric.compute:
+        first = scorings.setdefault(metric.name, scoring).metric
+        if (first.compute, first.requests) != (metric.compute, metric.requests):
             raise NestfoldError(
                 f"Two different metrics are named {metric.name!r}.",
                 "Name them apart: give `also` as a dict of metrics by name.",
@@ -159,15 +158,15 @@ def _check_abilities(
             "Use the weights or the sampler, not both.",
         )
     for candidate in {(c.steps[-1], c.family_name): c for c in candidates}.values():
-        needs = {metric.label: metric.response for metric in metrics}
+        needs = [(metric.label, metric.response) for metric in metrics]
         if candidate.threshold is not None:
-            needs["A threshold"] = "proba"
+            needs.append(("A threshold", "proba"))
             if data.outcome.type != "binary" or metrics[0].response != "prediction":
                 raise NestfoldError(
                     f"{metrics[0].label} on a {data.outcome.type} target cannot pick thresholds.",
                     "Thresholds need two classes and a metric of labels, such as f1.",
                 )
-        for user, response in needs.items():
+        for user, response in needs:
             methods = _METHODS.get(response, ("predict",))
             if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
                 raise NestfoldError(
@@ -178,10 +177,7 @@ def _check_abilities(
 
 def _is_pairwise(candidates: Sequence[Candidate], data: Dataset) -> bool:
     firsts = {candidate.steps[0] for candidate in candidates}
-    answers = {
-        hasattr(step.estimator, "__sklearn_tags__") and get_tags(step.estimator).input_tags.pairwise
-        for step in firsts
-    }
+    answers = {tags_of(step.estimator).input_tags.pairwise for step in firsts}
     if True in answers and (len(answers) > 1 or data.n_features != data.n_rows):
         raise NestfoldError(
             "A candidate takes a precomputed kernel, but X is not square, "

@@ -58,11 +58,13 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
     if data.weight is not None and position == len(candidate.steps) - 1:
         # A calibrator weights its own fit, and passes weights on only to a bare estimator.
         inside = estimator.estimator if candidate.family.calibrate else None
-        requested = WEIGHT in step.requests.names()
-        if not requested and (not step.takes_weight or len([*flatten(inside)]) > 1):
+        buried = WEIGHT not in step.requests.names() and len([*flatten(inside)]) > 1
+        wants = step.fit_wants(data.metadata)
+        if buried or WEIGHT not in {*wants, *wants.values()}:
+            unasked = step.takes_weight and step.requests.relays
+            why = "relays weights only on request" if unasked else "cannot take sample weights"
             yield Note(
                 "fitted-without-weights",
-                f"{place} cannot take sample weights. It is fitted without them, "
-                "and scored with them.",
+                f"{place} {why}. It is fitted without them, and scored with them.",
                 "warning",
             )

@@ -70,6 +70,11 @@ def _obstacle(
             f"needs {listing(names)}, which cannot follow rows through a sampler",
             "Put that step before the sampler.",
         )
+    if step.resamples and addressed:
+        return (
+            f"is a sampler, so it gets {listing(addressed)} only on request",
+            "Request the values with set_fit_resample_request, and pass them under that name.",
+        )
     if calls_model and (names := requests.names(APPLYING) - absent):
         return (
             f"needs {listing(names)} to predict, but the scorer calls the model with X alone",

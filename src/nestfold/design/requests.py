@@ -1,7 +1,7 @@
 """The per-row values that a step, a scorer or a splitter requests by scikit-learn's routing."""
 
 import inspect
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,6 +66,13 @@ def _wanted(routing: Any, method: str) -> dict[str, str]:
         }
     stated = getattr(getattr(routing, method, None), "requests", {})
     return {key: key if to is True else to for key, to in stated.items() if to and to != WARN}
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):  # some compiled functions have no signature
+        return {}
 
 
 def forgets_transform_requests(estimator: Estimator) -> bool:

@@ -138,12 +138,17 @@ class RefitRule:
             **{f"param_{k}": column.to_numpy() for k, column in pd.DataFrame(params).items()},
         }
         choice = int(self.function(results))
+        if not -len(means) <= choice < len(means):
+            raise NestfoldError(
+                f"The search's refit function returned {choice}, but has {len(means)} settings.",
+                "Return the position of one in cv_results_.",
+            )
         if not np.isfinite(means[choice]):
             raise NestfoldError(
                 f"The search's refit function chose {params[choice]}, which failed in a fold.",
                 "Have it skip NaN scores.",
             )
-        return choice
+        return choice % len(means)
 
 
 RULES: dict[str, Rule] = {"best": best, "one_se": one_se}

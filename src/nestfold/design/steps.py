@@ -16,7 +16,7 @@ from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 
 from nestfold.arrays import Estimator
 from nestfold.data import Dataset, ModelKind
@@ -111,6 +111,10 @@ class Step:
         prefix = f"{self.name}__" if self.name else ""
         own = {name.removeprefix(prefix): name for name in names if name.startswith(prefix)}
         taken = fit_arguments(self.estimator) if own else frozenset()
+        if "**" in taken and self.parts and not self.name:
+            # A bare wrapper hands its parts anything, even values meant for another candidate.
+            inside = {name for part in self.parts for name in fit_arguments(part)}
+            taken = taken - {"**"} | {key for key in own if key.rpartition("__")[2] in inside}
         unnamed = {GROUPS, TIME, WEIGHT, *self.requests.names()}
         return {
             key: name for key, name in own.items() if name not in unnamed and taken & {key, "**"}
@@ -288,9 +292,16 @@ def tunes_itself(estimator: Estimator) -> bool:
     return cross_validates(estimator) and not type(estimator).__name__.startswith("Calibrated")
 
 
+def tags_of(estimator: Estimator) -> Tags:
+    try:
+        return get_tags(estimator)
+    except AttributeError:  # it does not descend from BaseEstimator, which a Pipeline allows
+        return get_tags(BaseEstimator())
+
+
 def kind_of(estimator: Estimator) -> ModelKind | None:
     """What an estimator says it is. A mixin counts even where the order of bases hides its tags."""
-    stated = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    stated = tags_of(estimator).estimator_type
     if stated == "classifier" or isinstance(estimator, ClassifierMixin):
         return "classification"
     return "regression" if stated == "regressor" or isinstance(estimator, RegressorMixin) else None

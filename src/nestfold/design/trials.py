@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from nestfold.design.families import Family
 from nestfold.design.metrics import Direction
@@ -33,8 +34,12 @@ class Trials:
         space = self._family.space
         if callable(space):
             params = space(trial)
-        else:
+        elif isinstance(space, Mapping):
             params = {name: _suggest(trial, name, values) for name, values in space.items()}
+        else:
+            raise NestfoldError(
+                f"Optuna cannot search {space!r}.", "Give one dict, or a function of a trial."
+            )
         if not isinstance(params, Mapping):
             raise NestfoldError(
                 f"The search space function returned {params!r}.",
@@ -50,14 +55,15 @@ class Trials:
 
 
 def _suggest(trial: Any, name: str, values: Any) -> Any:
-    if not hasattr(values, "dist"):
-        return values[trial.suggest_categorical(name, range(len(values)))]
-    kind, (low, high) = values.dist.name, values.support()
+    kind = values.dist.name if hasattr(values, "dist") else None
     if kind == "randint":
-        return trial.suggest_int(name, int(low), int(high))
+        return trial.suggest_int(name, *map(int, values.support()))
     if kind in ("uniform", "loguniform", "reciprocal"):
-        return trial.suggest_float(name, float(low), float(high), log=kind != "uniform")
+        return trial.suggest_float(name, *map(float, values.support()), log=kind != "uniform")
+    if is_list_like(values, allow_sets=False) and len(values):
+        return values[trial.suggest_categorical(name, range(len(values)))]
+    what = f"{kind} distribution" if kind else f"value {values!r}"
     raise NestfoldError(
-        f"Optuna cannot search the {kind} distribution of {name!r}.",
+        f"Optuna cannot search the {what} of {name!r}.",
         "Use uniform, loguniform, randint or a list, or write the space as a function of a trial.",
     )

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from nestfold.data import Dataset
+from nestfold.data.matrix import is_frame
 from nestfold.data.metadata import GROUPS, TIME
 from nestfold.data.outcome import is_survival
 from nestfold.design.fold_checks import (
@@ -59,7 +60,11 @@ def make_design(
     data, outer, inner = _draw_outer(data, settings, spec)
     procedure = replace(procedure, inner=inner)
     named = {"target": y, GROUPS: metadata.get(GROUPS), TIME: metadata.get(TIME)}
-    names = {role: str(v.name) for role, v in named.items() if getattr(v, "name", None)}
+    names = {
+        role: str(one.name)
+        for role, one in named.items()
+        if not is_frame(one) and getattr(one, "name", None)
+    }
     if is_survival(y):
         names["target"] = y.dtype.names[1]
     return Design(data, settings, procedure, spec, outer, nest_each(data, procedure, outer), names)

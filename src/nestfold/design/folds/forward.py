@@ -1,6 +1,7 @@
 """Folds that only ever predict later rows from earlier ones."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -106,20 +107,20 @@ class ForwardFolds:
         return np.asarray(np.maximum(self.n_splits - (len(distinct) - 1 - rank) // size, 0))
 
 
-def _span(span: Span, times: Array, name: str) -> Any:
-    is_number = isinstance(span, int | float | np.integer | np.floating) and not isinstance(
-        span, np.timedelta64
-    )
-    try:
-        if times.dtype.kind == "M":
-            length = (pd.Timedelta(days=span) if is_number else pd.Timedelta(span)).to_timedelta64()
-        else:
-            length = float(span)  # type: ignore[arg-type]
+def _span(span: Any, times: Array, name: str) -> Any:
+    with suppress(TypeError, ValueError, OverflowError):
+        length = _duration(span).to_timedelta64() if times.dtype.kind == "M" else float(span)
         if length >= length * 0:
             return length
-    except (TypeError, ValueError):
-        pass
     raise NestfoldError(
         (Given(name, span), " is not a length of time that suits these rows."),
         'Give a number of zero or more in the units of time, or for dates text such as "7D".',
     )
+
+
+def _duration(span: Any) -> pd.Timedelta:
+    """A number counts days, even as text. pandas would read nanoseconds."""
+    if not isinstance(span, timedelta | np.timedelta64):
+        with suppress(TypeError, ValueError):
+            return pd.Timedelta(days=float(span))
+    return pd.Timedelta(span)

@@ -12,7 +12,7 @@ from nestfold.data import Dataset
 from nestfold.data.metadata import GROUPS
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.split import has_copies
-from nestfold.design.requests import refuse_unmet, requests_of
+from nestfold.design.requests import parameters_of, refuse_unmet, requests_of
 from nestfold.errors import NestfoldError, listing
 
 Pair = tuple[Positions, Positions]
@@ -50,13 +50,14 @@ def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     if type(splitter).__module__.startswith("sklearn."):  # these read only the length of X
         y = outcome.values["event"] if outcome.type == "survival" else outcome.values
         return splitter.split(np.empty((len(rows), 1)), y[rows], groups)
-    own, requests = (
-        data.rows(rows, data.predictors(rows, None, named=True)),
-        requests_of(splitter, ["split"]),
-    )
+    own = data.rows(rows, data.predictors(rows, None, named=True))
+    requests = requests_of(splitter, ["split"])
     refuse_unmet(requests.names(["split"]) - {GROUPS}, own.metadata, type(splitter).__name__)
     more = requests.arguments(own.metadata, "split")
-    return splitter.split(own.X, own.y, more.pop(GROUPS, groups), **more)
+    if not more:
+        return splitter.split(own.X, own.y, groups)
+    unasked = {GROUPS: groups} if GROUPS in parameters_of(splitter.split) else {}
+    return splitter.split(own.X, own.y, **unasked | more)
 
 
 def _positions(indices: Any, n_rows: int) -> Positions:

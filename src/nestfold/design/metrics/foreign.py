@@ -14,6 +14,7 @@ from nestfold.arrays import Array, Floats
 from nestfold.data.matrix import copy_of
 from nestfold.data.metadata import WEIGHT
 from nestfold.design.metrics.base import AREA, Metric, Response, Trait, Truth
+from nestfold.design.requests import parameters_of
 
 # How a function takes two classes: it is told the positive one; it is given the scores of the
 # positive or of the last class; or it needs the positive one to be labelled 1.
@@ -54,13 +55,6 @@ def with_what_is_known(
     return metric
 
 
-def accepts(function: Callable[..., Any], argument: str) -> bool:
-    try:
-        return argument in inspect.signature(function).parameters
-    except (TypeError, ValueError):  # some compiled functions have no signature
-        return False
-
-
 @dataclass(frozen=True)
 class FunctionCall:
     """Calls `function(y_true, response)` as a scikit-learn scorer would."""
@@ -97,7 +91,7 @@ def reading(
     function: Callable[..., Any], response: Response, options: Mapping[str, Any], *, scorer: bool
 ) -> Reading:
     averaged = response == "prediction" and options.get("average", "binary") != "binary"
-    if accepts(function, "pos_label") and not averaged:
+    if "pos_label" in parameters_of(function) and not averaged:
         return "pos_label"
     if not is_scikit_learns(function):
         return "last class" if scorer else "positive class"
@@ -115,10 +109,9 @@ def unwrapped(
     while isinstance(function, partial) and not function.args:
         options = {**function.keywords, **options}
         function = function.func
-    if accepts(function, "pos_label"):
-        default = inspect.signature(function).parameters["pos_label"].default
-        if default not in (1, None, inspect.Parameter.empty):
-            options = {"pos_label": default, **options}
+    own = parameters_of(function).get("pos_label")
+    if own and own.default not in (1, None, own.empty):
+        options = {"pos_label": own.default, **options}
     return function, dict(options)
 
 

@@ -1,6 +1,5 @@
 """From a name, a scikit-learn scorer or a user's function to a Metric."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -22,13 +21,12 @@ from nestfold.design.metrics.base import (
 from nestfold.design.metrics.foreign import (
     FunctionCall,
     UnsignedScorer,
-    accepts,
     reading,
     unwrapped,
     with_what_is_known,
 )
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
-from nestfold.design.requests import requests_of
+from nestfold.design.requests import parameters_of, requests_of
 from nestfold.errors import NestfoldError, suggest
 
 BUILT_IN: dict[str, Metric] = {
@@ -139,7 +137,7 @@ def further_metrics(given: Any) -> list[Any]:
 def model_scorer(scorer: Callable[..., Any]) -> Metric:
     """A metric from ``scorer(model, X, y)``, for which higher is better by convention."""
     name = _name_of(scorer)
-    weighs = accepts(scorer, "sample_weight")
+    weighs = WEIGHT in parameters_of(scorer)
     return Metric(name, name, "higher", scorer, response="model", takes_weights=weighs)
 
 
@@ -201,7 +199,7 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
 
 def _effective(parts: ScorerParts) -> dict[str, Any]:
     """The options that differ from the function's defaults, the positive label aside."""
-    defaults = inspect.signature(parts.function).parameters
+    defaults = parameters_of(parts.function)
     return {
         name: repr(value)
         for name, value in parts.options.items()
@@ -243,7 +241,7 @@ def _calling(
         EVERY_TASK if response == "prediction" else CLASSIFICATION,
         needs_positive=of_scores or reads in ("pos_label", "indicator"),
         stated_positive=options.get("pos_label") if reads == "pos_label" else None,
-        takes_weights=accepts(function, "sample_weight"),
+        takes_weights=WEIGHT in parameters_of(function),
     )
     made = with_what_is_known(made, function, options)
     relatives = [known for known, parts in _scorers().items() if parts.function is function]
@@ -273,5 +271,5 @@ def _name_of(function: Any) -> str:
 
 
 def _required_arguments(function: Callable[..., Any]) -> int:
-    parameters = inspect.signature(function).parameters.values()
+    parameters = parameters_of(function).values()
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
