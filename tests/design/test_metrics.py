@@ -4,10 +4,8 @@ from sklearn import metrics as sk
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict
-from sklearn.svm import SVC
 
 import nestfold as nf
-from nestfold.design import private_api
 from nestfold.design.metrics import Truth, resolve_metric
 from tests.helpers import classification, logistic, note, regression, ridge
 
@@ -136,17 +134,6 @@ def test_the_baseline_of_a_classifier_predicts_the_prior(metric):
     X, y = classification(weights=[0.7])
     expected = nf.evaluate(nf.Procedure(DummyClassifier(), metric=metric), X, y).estimate
     assert nf.evaluate(logistic(metric), X, y).baseline == pytest.approx(expected)
-
-
-def test_support_vector_machines_can_share_their_label_checks():
-    X, y = np.arange(8.0)[:, None], np.array(list("aaabbbbb"))
-    checks, models = private_api.SharedLabelChecks(), [SVC(class_weight="balanced") for _ in "12"]
-    for model, labels in zip(models, (y, np.full(8, "never read")), strict=True):
-        checks.lend(model)
-        model.fit(X, labels)
-    plain = SVC(class_weight="balanced").fit(X, y)
-    assert models[1].decision_function(X).tolist() == plain.decision_function(X).tolist()
-    assert vars(models[1]).keys() == vars(plain).keys()
 
 
 @pytest.mark.parametrize(

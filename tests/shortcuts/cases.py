@@ -18,7 +18,36 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
-from nestfold.shortcuts.base import Fold
+from nestfold.shortcuts.base import Declined, Fold
+
+
+@dataclass(frozen=True)
+class Sample:
+    X_train: object
+    y_train: np.ndarray
+    weight: object
+    X_test: object
+
+    def fold(self, estimator, **asked):
+        return Fold(self.X_train, self.X_test, self.weight, methods_of(estimator), **asked)
+
+
+def methods_of(estimator):
+    names = ("predict", "predict_proba", "decision_function")
+    return frozenset(name for name in names if hasattr(estimator, name))
+
+
+def by_member(answers):
+    """Each member's outputs by method, or the reason that it goes back to a plain fit."""
+    found = [
+        (member, answer.reason)
+        if isinstance(answer, Declined)
+        else (member, {name: stack[place] for name, stack in answer.outputs.items()})
+        for answer in answers
+        for place, member in enumerate(answer.members)
+    ]
+    assert sorted(member for member, _ in found) == list(range(len(found)))
+    return [dict(found)[member] for member in range(len(found))]
 
 
 def draw(labels, rows=48, columns=8, classes=2, held_out=11, change=lambda X: X, seed=0):
@@ -28,7 +57,7 @@ def draw(labels, rows=48, columns=8, classes=2, held_out=11, change=lambda X: X,
     if labels:
         y = np.digitize(y, np.quantile(y, np.linspace(0.15, 1, classes + 1)[1:-1]))
     X = change(X)
-    return Fold(X[:rows], y[:rows], None, X[rows:])
+    return Sample(X[:rows], y[:rows], None, X[rows:])
 
 
 def weighted(fold, zeros=0):

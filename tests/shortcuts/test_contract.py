@@ -5,6 +5,7 @@ import runpy
 import sys
 from copy import deepcopy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,19 +22,23 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from nestfold.shortcuts import SHORTCUTS
-from nestfold.shortcuts.base import (
-    DeclinedError,
-    Fold,
-    LeaveOneOutShortcut,
-    ScalingShortcut,
-    StepShortcut,
+from nestfold.shortcuts.base import DeclinedError
+from tests.shortcuts.cases import (
+    CASES,
+    DATA,
+    EXACT_DATA,
+    ORDINARY,
+    WEIGHTED,
+    Sample,
+    by_member,
+    draw,
+    methods_of,
+    optional,
 )
-from tests.shortcuts.cases import CASES, DATA, EXACT_DATA, ORDINARY, WEIGHTED, draw, optional
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 BY_NAME = {shortcut.name: shortcut for shortcut in SHORTCUTS}
-METHODS = ("predict", "predict_proba", "decision_function")
 # Shares of the largest plain output. The transforms of steps must be identical.
 ERRORS = {"exact": 1e-8, "tolerance": 1e-2}
 
@@ -42,10 +47,6 @@ def members_of(case):
     if case.estimator is None:
         pytest.skip(f"the library for {case.shortcut} is not installed")
     return [clone(case.estimator).set_params(**params) for params in ParameterGrid(case.grid)]
-
-
-def methods_of(estimator):
-    return frozenset(name for name in METHODS if hasattr(estimator, name))
 
 
 def fold_of(case, data):
@@ -66,9 +67,9 @@ def plainly(member, fold):
     """The oracle: the outputs of the estimator's own fit, by name."""
     fold, model = deepcopy(fold), clone(member)
     weights = {} if fold.weight is None else {"sample_weight": fold.weight}
-    if isinstance(shortcut_for(member), StepShortcut):
+    if shortcut_for(member).transforms:
         train = model.fit_transform(fold.X_train, fold.y_train, **weights)
-        return {"train": train, "test": model.transform(fold.X_test)}
+        return {"fit_transform": train, "transform": model.transform(fold.X_test)}
     model.fit(fold.X_train, fold.y_train, **weights)
     return {name: getattr(model, name)(fold.X_test) for name in methods_of(member)}
 
@@ -77,21 +78,14 @@ def shortcut_for(estimator):
     return next(shortcut for shortcut in SHORTCUTS if shortcut.handles(estimator))
 
 
-def served(members, fold, entry="predict", shortcut=None):
-    """Each member's outputs by name, or the reason that it goes back to a plain fit."""
+def served(members, fold, shortcut=None, after=None, **asked):
+    """The members' answers. The first half has served the outcome `after` already, if given."""
     shortcut, before = shortcut or shortcut_for(members[0]), deepcopy(fold)
     try:
-        if isinstance(shortcut, StepShortcut):
-            answers = [
-                item if isinstance(item, str) else {"train": item[0], "test": item[1]}
-                for item in shortcut.transform(members, fold)
-            ]
-        else:
-            result = getattr(shortcut, entry)(members, fold, methods_of(members[0]))
-            answers = [
-                result.declined.get(i) or {name: out[i] for name, out in result.outputs.items()}
-                for i in range(len(members))
-            ]
+        prepared = shortcut(members, fold.fold(members[0], **asked))
+        if after is not None:
+            list(prepared.solve(after))
+        answers = by_member(prepared.solve(fold.y_train))
     except DeclinedError as reason:
         answers = [str(reason)] * len(members)
     except (TypeError, ValueError) as error:
@@ -120,7 +114,7 @@ def assert_same(answer, plain, member, guarantee):
     for name, expected in plain.items():
         actual = answer[name]
         assert (type(actual), actual.shape) == (type(expected), expected.shape)
-        if name in ("train", "test"):
+        if name in ("fit_transform", "transform"):
             np.testing.assert_array_equal(dense(actual), dense(expected), strict=True)
             # The layout decides the order of the sums in the next step.
             assert sparse.issparse(actual) or np.isfortran(actual) == np.isfortran(expected)
@@ -150,7 +144,8 @@ def test_a_shortcut_declines_or_equals_plain_fits(case, data):
     assert shortcut.handles(members[0])
     varied = {name.partition("__")[0] for name, values in case.grid.items() if len(values) > 1}
     assert varied <= shortcut.varies
-    assert not any(shortcut.is_subclass(one) or shortcut.declines(one) for one in members)
+    assert not any(shortcut.declines(one) for one in members)
+    assert all(shortcut.handles(one, exactly=True) for one in members)
     fold = fold_of(case, data)
     answers = served(members, fold, shortcut=shortcut)
     for member, answer in zip(members_of(case), answers, strict=True):
@@ -161,15 +156,29 @@ def test_a_shortcut_declines_or_equals_plain_fits(case, data):
             assert_same(answer, plain, member, shortcut.guarantee)
 
 
+def on_ordinary_data(case, data):
+    return data in {"tall", "wide", "weights"} - case.may_decline
+
+
+@pytest.mark.parametrize(("case", "data"), list(pairs(on_ordinary_data)))
+def test_a_first_half_serves_one_outcome_after_another(case, data):
+    shortcut, fold = BY_NAME[case.shortcut], fold_of(case, data)
+    able = {"leave_one_out": shortcut.can_leave_one_out, "standardise": shortcut.can_standardise}
+    for asked in [{}, *({name: True} for name in able if able[name])]:
+        first = served(members_of(case), fold, shortcut, **asked)
+        second = served(members_of(case), fold, shortcut, after=fold.y_train[::-1], **asked)
+        np.testing.assert_equal(second, first)
+
+
 def scales(case, data):
-    return isinstance(BY_NAME[case.shortcut], ScalingShortcut)
+    return BY_NAME[case.shortcut].can_standardise
 
 
 @pytest.mark.parametrize(("case", "data"), list(pairs(scales)))
 def test_scaling_by_a_model_shortcut_declines_or_equals_the_real_scaler(case, data):
     members, fold = members_of(case), fold_of(case, data)
     plain = case.estimator.fit_intercept and not getattr(case.estimator, "class_weight", None)
-    for member, answer in zip(members, served(members, fold, "scale_and_predict"), strict=True):
+    for member, answer in zip(members, served(members, fold, standardise=True), strict=True):
         if isinstance(answer, str):
             assert not plain or data not in ORDINARY - WEIGHTED - case.may_decline, answer
             continue
@@ -180,20 +189,20 @@ def test_scaling_by_a_model_shortcut_declines_or_equals_the_real_scaler(case, da
 
 
 def leaves_one_out(case, data):
-    return isinstance(BY_NAME[case.shortcut], LeaveOneOutShortcut) and "held" not in data
+    return BY_NAME[case.shortcut].can_leave_one_out and "held" not in data
 
 
 @pytest.mark.parametrize(("case", "data"), list(pairs(leaves_one_out)))
 def test_leave_one_out_declines_or_equals_plain_fits(case, data):
     members, fold = members_of(case)[:3], fold_of(case, data)
     balanced = getattr(case.estimator, "class_weight", None) == "balanced"
-    for member, answer in zip(members, served(members, fold, "leave_one_out"), strict=True):
+    for member, answer in zip(members, served(members, fold, leave_one_out=True), strict=True):
         if isinstance(answer, str):
             assert balanced or data not in ORDINARY - case.may_decline, answer
             continue
         others = np.arange(len(fold.y_train)) != 2
         weight = None if fold.weight is None else fold.weight[others]
-        split = Fold(fold.X_train[others], fold.y_train[others], weight, fold.X_train[2:3])
+        split = Sample(fold.X_train[others], fold.y_train[others], weight, fold.X_train[2:3])
         for name, expected in plainly(member, split).items():
             if name == "predict" and is_classifier(member):
                 assert answer[name][2] == expected[0]
@@ -215,7 +224,7 @@ def test_a_subclass_is_recognised(name):
     member = members_of(CASES[name])[0]
     member.__class__ = type("Derived", (type(member),), {})
     assert BY_NAME[CASES[name].shortcut].handles(member)
-    assert BY_NAME[CASES[name].shortcut].is_subclass(member)
+    assert not BY_NAME[CASES[name].shortcut].handles(member, exactly=True)
 
 
 @pytest.mark.parametrize(
@@ -255,7 +264,7 @@ def twins_held_out():
 def midway():
     """The held-out row is as far from one class as from the other."""
     X = np.array([[-0.7], [-0.3], [0.3], [0.7]]) + 0.1
-    return Fold(X, np.array([0, 0, 1, 1]), None, np.array([[0.1]]))
+    return Sample(X, np.array([0, 0, 1, 1]), None, np.array([[0.1]]))
 
 
 @pytest.mark.parametrize(
@@ -278,6 +287,34 @@ def test_data_that_rule_a_shortcut_out_are_named(member, fold, reason):
 def test_boosting_libraries_are_not_imported(monkeypatch):
     for library in ("lightgbm", "xgboost"):
         monkeypatch.delitem(sys.modules, library, raising=False)
-    runpy.run_module("nestfold.shortcuts.rounds")
+    runpy.run_module("nestfold.shortcuts.trees.rounds")
     assert sum(shortcut.handles(Ridge()) for shortcut in SHORTCUTS) == 1
     assert not {"lightgbm", "xgboost"} & sys.modules.keys()
+
+
+def renamed(libsvm):
+    return SimpleNamespace()
+
+
+def ignoring_class_weights(libsvm):
+    def fit(*arguments, class_weight, **settings):
+        return libsvm.fit(*arguments, **settings)
+
+    return SimpleNamespace(**vars(libsvm) | {"fit": fit})
+
+
+@pytest.mark.parametrize(
+    ("change", "real_fits"), [(None, 1), (renamed, 3), (ignoring_class_weights, 3)]
+)
+def test_libsvm_is_called_directly_only_where_that_repeats_a_real_fit(
+    change, real_fits, monkeypatch
+):
+    members, fold = [SVC(C=C, class_weight={0: 3}) for C in (1, 0.1, 10)], draw(True)
+    expected = [plainly(member, fold) for member in members]
+    if change:
+        name = "sklearn.svm._libsvm"
+        monkeypatch.setitem(sys.modules, name, change(sys.modules[name]))
+    fits, fit = [], SVC.fit
+    monkeypatch.setattr(SVC, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    np.testing.assert_equal(served(members, fold), expected)
+    assert len(fits) == real_fits

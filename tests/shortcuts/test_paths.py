@@ -9,16 +9,17 @@ from sklearn.base import clone
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
-from nestfold.shortcuts.base import DeclinedError, Fold
-from nestfold.shortcuts.paths import PATH_SHORTCUTS, logistic
+from nestfold.shortcuts import SHORTCUTS
+from nestfold.shortcuts.base import DeclinedError
+from nestfold.shortcuts.linear import logistic_path
+from tests.shortcuts.cases import Sample, by_member
 from tests.solvers.cases import logistic_regression, make_case
 
-METHODS = ("predict", "predict_proba", "decision_function")
 TIGHT = {"tol": 1e-9, "max_iter": 20_000, "random_state": 0}
 
 
 def shortcut_for(estimator):
-    return next(shortcut for shortcut in PATH_SHORTCUTS if type(estimator) in shortcut.classes)
+    return next(one for one in SHORTCUTS if one.guarantee != "exact" and one.handles(estimator))
 
 
 def make_fold(classes, weighted=True, kind="tall"):
@@ -26,28 +27,25 @@ def make_fold(classes, weighted=True, kind="tall"):
     y = np.array(["sick", "healthy", "unsure"])[y] if classes else y
     for array in (X, y, weight, X_test):
         array.flags.writeable = False
-    return Fold(X, y, weight if weighted else None, X_test)
+    return Sample(X, y, weight if weighted else None, X_test)
 
 
 def predict(members, fold):
-    methods = frozenset(method for method in METHODS if hasattr(members[0], method))
-    return shortcut_for(members[0]).predict(members, fold, methods)
+    return by_member(shortcut_for(members[0])(members, fold.fold(members[0])).solve(fold.y_train))
 
 
 def assert_matches_plain_fits(members, fold):
     assert not any(shortcut_for(member).declines(member) for member in members)
-    result = predict(members, fold)
-    assert not result.declined
-    for position, member in enumerate(members):
+    for member, outputs in zip(members, predict(members, fold), strict=True):
         weight = None if fold.weight is None else fold.weight.copy()
         plain = clone(member).fit(fold.X_train, fold.y_train, sample_weight=weight)
-        for method, output in result.outputs.items():
+        for method, output in outputs.items():
             expected = getattr(plain, method)(fold.X_test)
-            assert output[position].shape == expected.shape
+            assert output.shape == expected.shape
             if expected.dtype.kind == "f":
-                np.testing.assert_allclose(output[position], expected, atol=1e-4)
+                np.testing.assert_allclose(output, expected, atol=1e-4)
             else:
-                np.testing.assert_array_equal(output[position], expected)
+                np.testing.assert_array_equal(output, expected)
 
 
 @pytest.mark.parametrize("weighted", [True, False])
@@ -80,7 +78,7 @@ def test_logistic_regression(classes, l1_ratios, options, weighted, class_weight
         for C, l1_ratio in itertools.product((1, 0.2), l1_ratios)
     ]
     fold = make_fold(classes, weighted)
-    if weighted and class_weight == "balanced" and not logistic.BALANCES_WEIGHTS:
+    if weighted and class_weight == "balanced" and not logistic_path.BALANCES_WEIGHTS:
         with pytest.raises(DeclinedError, match="balanced"):
             predict(members, fold)
     else:
@@ -158,10 +156,12 @@ X, LABELS, WEIGHT, _ = make_case("tall", 2)
 )
 def test_data_that_are_declined(estimator, X_train, y, weight, reason):
     with pytest.raises(DeclinedError, match=reason):
-        predict([estimator, estimator], Fold(X_train, y, weight, X_train))
+        predict([estimator, estimator], Sample(X_train, y, weight, X_train))
 
 
 def test_only_the_members_that_do_not_converge_are_declined(monkeypatch):
-    monkeypatch.setattr(logistic, "MAX_ITER", 1)
+    monkeypatch.setattr(logistic_path, "MAX_ITER", 1)
     members = [ElasticNetLogistic(alpha) for alpha in (0.01, 100)]
-    assert predict(members, make_fold(2)).declined == {0: "the path did not converge"}
+    declined, served = predict(members, make_fold(2))
+    assert declined == "the path did not converge"
+    assert "predict_proba" in served

@@ -109,22 +109,3 @@ def predicts_time(fitted: Estimator) -> bool:
     inside = state.get("best_estimator_", state.get("estimator_", state.get("estimator")))
     inside = fitted[-1] if isinstance(fitted, Pipeline) else inside
     return inside is not None and predicts_time(inside)
-
-
-class SharedLabelChecks:
-    """Lets support vector machines with the same labels and class weights check them only once."""
-
-    def __init__(self) -> None:
-        self._checked: tuple[Any, dict[str, Any]] | None = None
-
-    def lend(self, model: Estimator) -> None:
-        def validate(*arguments: Any) -> Any:
-            if self._checked is None:
-                before = set(vars(model))
-                y = type(model)._validate_targets(model, *arguments)
-                self._checked = y, {name: vars(model)[name] for name in vars(model).keys() - before}
-            del model._validate_targets  # its reference cycle would keep the kernel alive
-            model.__dict__.update(self._checked[1])
-            return self._checked[0]
-
-        model._validate_targets = validate

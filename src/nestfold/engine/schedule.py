@@ -12,8 +12,9 @@ from nestfold.design.identity import describe, short_digest
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.steps import Step
 from nestfold.shortcuts import SHORTCUTS
-from nestfold.shortcuts.base import LeaveOneOutShortcut, ModelShortcut, ScalingShortcut, Shortcut
-from nestfold.shortcuts.scaler import ScalerShortcut
+from nestfold.shortcuts.base import Shortcut
+from nestfold.shortcuts.steps.scaler import ScalerShortcut
+from nestfold.store.task_result import ShortcutUse
 
 
 @dataclass(eq=False)
@@ -28,25 +29,22 @@ class Siblings:
     """Sibling steps that one shortcut serves, or a single step that is fitted plainly."""
 
     nodes: list[Node]
-    shortcut: Shortcut | None = None
-    declined: tuple[str, str] | None = None  # a shortcut's name, and why it was not taken
+    shortcut: type[Shortcut] | None = None
+    declined: ShortcutUse | None = None
 
     @property
     def candidates(self) -> list[int]:
         return [index for node in self.nodes for index in node.candidates]
 
     @cached_property
-    def scaling_model(self) -> "Siblings | None":
-        """If this is a default scaler, the only group behind it, if that can scale by itself."""
+    def scaling_models(self) -> "Siblings | None":
+        """If this is a default scaler, the only models behind it, if they can do its work."""
         node = self.nodes[0]
-        if (
-            not isinstance(self.shortcut, ScalerShortcut)
-            or len(self.nodes) + len(node.children) > 2
-        ):
+        if self.shortcut is not ScalerShortcut or len(self.nodes) + len(node.children) > 2:
             return None
-        default = node.step.params["with_mean"] and node.step.params["with_std"]
-        able = isinstance(node.children[0].shortcut, ScalingShortcut)
-        return node.children[0] if default and able else None
+        [models], params = node.children, node.step.params
+        default = params["with_mean"] and params["with_std"]
+        return models if default and models.shortcut and models.shortcut.can_standardise else None
 
     def descendants(self) -> Iterator["Siblings"]:
         yield self
@@ -65,7 +63,7 @@ class Branch:
 
     @property
     def has_closed_form(self) -> bool:
-        return any(isinstance(root.shortcut, LeaveOneOutShortcut) for root in self.roots)
+        return any(root.shortcut and root.shortcut.can_leave_one_out for root in self.roots)
 
     @cached_property
     def digest(self) -> str:
@@ -114,13 +112,8 @@ def _groups(
         shared: object = node
         if shortcut:
             fixed = {k: v for k, v in step.params.items() if k not in shortcut.varies}
-            shared = (
-                shortcut,
-                step.name,
-                type(step.estimator),
-                step.takes_weight,
-                repr(describe(fixed)),
-            )
+            kind = step.name, type(step.estimator), step.takes_weight
+            shared = shortcut, kind, repr(describe(fixed))
         groups.setdefault(shared, Siblings([], shortcut, declined)).nodes.append(node)
     return [kept for group in groups.values() for kept in _if_worthwhile(group)]
 
@@ -130,33 +123,35 @@ def _if_worthwhile(group: Siblings) -> list[Siblings]:
     if shortcut is None or len(group.nodes) >= shortcut.smallest_group:
         return [group]
     reason = f"too few candidates differ only in {' or '.join(sorted(shortcut.varies))}"
-    return [Siblings([node], None, (shortcut.name, reason)) for node in group.nodes]
+    return [
+        Siblings([node], None, ShortcutUse(shortcut.name, declined=reason)) for node in group.nodes
+    ]
 
 
 def _choose(
     procedure: CheckedProcedure, step: Step, is_model: bool
-) -> tuple[Shortcut | None, tuple[str, str] | None]:
+) -> tuple[type[Shortcut] | None, ShortcutUse | None]:
     declined = None
     for shortcut in SHORTCUTS:
-        if isinstance(shortcut, ModelShortcut) == is_model and shortcut.handles(step.estimator):
+        if shortcut.transforms != is_model and shortcut.handles(step.estimator):
             reason = _objection(procedure, step, shortcut)
             if reason is None:
                 return shortcut, None
-            declined = declined or (shortcut.name, reason)
+            declined = declined or ShortcutUse(shortcut.name, declined=reason)
     return None, declined
 
 
-def _objection(procedure: CheckedProcedure, step: Step, shortcut: Shortcut) -> str | None:
+def _objection(procedure: CheckedProcedure, step: Step, shortcut: type[Shortcut]) -> str | None:
     if procedure.shortcuts == "off":
         return 'shortcuts="off"'
-    if shortcut.is_subclass(step.estimator):
+    if not shortcut.handles(step.estimator, exactly=True):
         return "a subclass may behave differently"
     if step.requests or step.addressed(procedure.param_names):
         return "it takes per-row values"
     if step.fault:
         return "invalid settings"
     framed = step.gives_frames or get_config()["transform_output"] != "default"
-    if framed and not isinstance(shortcut, ModelShortcut):
+    if framed and shortcut.transforms:
         return "its output is a data frame"
     try:
         reason = shortcut.declines(step.estimator)

@@ -1,8 +1,8 @@
 """Walks a branch of the schedule depth first on one split, yielding responses as they appear."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import sklearn
@@ -18,17 +18,8 @@ from nestfold.engine.model import as_array, fit_model, survival_times
 from nestfold.engine.responses import Alignment, method_for
 from nestfold.engine.schedule import Branch, Node, Siblings
 from nestfold.errors import failure_of
-from nestfold.shortcuts.base import (
-    DeclinedError,
-    Fold,
-    LeaveOneOutShortcut,
-    ModelShortcut,
-    Predictions,
-    ScalingShortcut,
-    Shortcut,
-    StepShortcut,
-)
-from nestfold.store.task_result import TaskResult
+from nestfold.shortcuts.base import Declined, DeclinedError, Fold, Served, Shortcut
+from nestfold.store.task_result import ShortcutUse, TaskResult
 
 Responses = tuple[list[int], Array]  # candidates, and their responses stacked
 
@@ -47,31 +38,23 @@ class Walk:
         positions, source = self.split.train, None
         for root in roots:
             first = self.branch.candidates[root.nodes[0].candidates[0]]
-            if source != (
-                own := (self.job.procedure.columns[first.family_name], first.needs_names)
-            ):
+            own = self.job.procedure.columns[first.family_name], first.needs_names
+            if source != own:
                 source = own
                 train, held = (
                     self.fitter.rows(one, positions, first) for one in (positions, self.split.test)
                 )
-            yield from self._group(root, train, held)
+            yield from self._siblings(root, train, held)
         for index in self.branch.whole:
             yield from self._whole(index)
 
     def leave_one_out(self, root: Siblings) -> Responses | None:
         """Every row's response from a fit on the rest of the pool, if a shortcut gives them all."""
+        if not (root.shortcut and root.shortcut.can_leave_one_out) or self.job.procedure.pairwise:
+            return None
         first = self.branch.candidates[root.candidates[0]]
-        if not isinstance(root.shortcut, LeaveOneOutShortcut) or self.job.procedure.pairwise:
-            return None
         train = self.fitter.rows(self.split.pool, self.split.pool, first)
-        alignment, methods = (
-            self.fitter.alignment(first.steps[-1], train),
-            self._methods(root.nodes),
-        )
-        answer = self._attempt(root.shortcut.leave_one_out, root, train, train, methods)
-        if isinstance(answer, str) or answer.declined:
-            return None
-        return next(self._read(root.nodes, answer.outputs, alignment))
+        return next(iter(self._all_or_none(root, train, train, leave_one_out=True)), None)
 
     @property
     def _most_members(self) -> int:
@@ -91,23 +74,46 @@ class Walk:
         else:
             yield [index], response[None]
 
-    def _group(self, group: Siblings, train: Rows, held: Rows) -> Iterator[Responses]:
-        if isinstance(group.shortcut, ModelShortcut):
-            for start in range(0, len(group.nodes), most := self._most_members):
-                some = replace(group, nodes=group.nodes[start : start + most])
-                yield from self._models_at_once(some, group.shortcut, train, held)
-            return
-        if found := self._scaled_at_once(group, train, held):
+    def _siblings(self, siblings: Siblings, train: Rows, held: Rows) -> Iterator[Responses]:
+        shortcut, nodes = siblings.shortcut, siblings.nodes
+        if shortcut is None:
+            yield from self._plainly(nodes[0], train, held)
+        elif found := self._scaled_by_models(siblings, train, held):
             yield from found
-            return
-        ready = self._transforms_at_once(group, train, held)
-        for node in group.nodes:
-            if not node.children:
-                yield from self._model(node, train, held)
-            elif outputs := next(ready) or self._transform(node, train, held):
-                for child in node.children:
-                    yield from self._group(child, *outputs)
-            outputs = None  # freed before the next sibling's are made
+        else:
+            most = len(nodes) if shortcut.transforms else self._most_members
+            for start in range(0, len(nodes), most):
+                yield from self._together(shortcut, nodes[start : start + most], train, held)
+
+    def _together(
+        self, shortcut: type[Shortcut], nodes: Sequence[Node], train: Rows, held: Rows
+    ) -> Iterator[Responses]:
+        for answer in self._answers(shortcut, nodes, train, held):
+            own = [nodes[member] for member in answer.members]
+            self.count(shortcut, len(own), answer.reason if isinstance(answer, Declined) else "")
+            if isinstance(answer, Declined):
+                for node in own:
+                    yield from self._plainly(node, train, held)
+            elif shortcut.transforms:
+                [trained], [tested] = answer.outputs["fit_transform"], answer.outputs["transform"]
+                yield from self._below(own[0], train.with_X(trained), held.with_X(tested))
+                del answer, trained, tested  # freed before the next sibling's are made
+            else:
+                alignment = self.fitter.alignment(own[0].step, train)
+                try:
+                    yield from self._read(own, answer.outputs, alignment)
+                except ValueError as error:
+                    self._fail([index for node in own for index in node.candidates], error)
+
+    def _plainly(self, node: Node, train: Rows, held: Rows) -> Iterator[Responses]:
+        if not node.children:
+            yield from self._model(node, train, held)
+        elif outputs := self._transform(node, train, held):
+            yield from self._below(node, *outputs)
+
+    def _below(self, node: Node, train: Rows, held: Rows) -> Iterator[Responses]:
+        for child in node.children:
+            yield from self._siblings(child, train, held)
 
     def _transform(self, node: Node, train: Rows, held: Rows) -> tuple[Rows, Rows] | None:
         step = node.step
@@ -131,91 +137,64 @@ class Walk:
                     X = copy_of(held.X) if step.may_write else held.X
                     output = step.requests.call(estimator, method, X, held.metadata)
                     outputs[method] = as_array(output, estimator, method, X, times)[None]
-            return list(self._read([node], outputs, alignment))
+            return self._read([node], outputs, alignment)
         except Exception as error:
             self._fail(node.candidates, error)
             return []
 
-    def _models_at_once(
-        self, group: Siblings, shortcut: ModelShortcut, train: Rows, held: Rows
-    ) -> Iterator[Responses]:
-        alignment = self.fitter.alignment(group.nodes[0].step, train)
-        taught = alignment.encoded(train)
-        answer = self._attempt(shortcut.predict, group, taught, held, self._methods(group.nodes))
-        if isinstance(answer, str):
-            answer = Predictions({}, dict.fromkeys(range(len(group.nodes)), answer))
-        served = [place for place in range(len(group.nodes)) if place not in answer.declined]
-        if served:
-            nodes = [group.nodes[place] for place in served]
-            outputs = {
-                name: stack[served] if answer.declined else stack
-                for name, stack in answer.outputs.items()
-            }
-            self.count(shortcut, len(nodes))
-            try:
-                yield from list(self._read(nodes, outputs, alignment))
-            except ValueError as error:
-                self._fail([index for node in nodes for index in node.candidates], error)
-        for place, reason in answer.declined.items():
-            self.count(shortcut, 1, reason)
-            yield from self._model(group.nodes[place], train, held)
+    def _scaled_by_models(self, scaler: Siblings, train: Rows, held: Rows) -> list[Responses]:
+        """The responses of the models behind a scaler, if their shortcut can do its work too."""
+        models = scaler.scaling_models
+        if not (models and models.shortcut and scaler.shortcut) or train.weight is not None:
+            return []
+        few = len(models.nodes) <= self._most_members
+        if found := few and self._all_or_none(models, train, held, standardise=True):
+            self.count(scaler.shortcut, 1)
+            self.count(models.shortcut, len(models.nodes))
+        return found or []
 
-    def _scaled_at_once(self, scaler: Siblings, train: Rows, held: Rows) -> list[Responses]:
-        """The responses of the models behind a scaler, if one shortcut gives all of them."""
-        group = scaler.scaling_model if train.weight is None else None
-        if not (group and scaler.shortcut and isinstance(group.shortcut, ScalingShortcut)):
-            return []
-        if len(group.nodes) > self._most_members:
-            return []
-        methods = self._methods(group.nodes)
-        answer = self._attempt(group.shortcut.scale_and_predict, group, train, held, methods)
-        if isinstance(answer, str) or answer.declined:
-            return []
-        alignment = self.fitter.alignment(group.nodes[0].step, train)
-        try:
-            found = list(self._read(group.nodes, answer.outputs, alignment))
-        except ValueError:  # the usual route records it
-            return []
-        self.count(scaler.shortcut, 1)
-        self.count(group.shortcut, len(group.nodes))
-        return found
+    def _all_or_none(
+        self, models: Siblings, train: Rows, held: Rows, **asked: bool
+    ) -> list[Responses]:
+        """Where any model is declined, the usual route serves them all and records why."""
+        assert models.shortcut
+        answer, *others = self._answers(models.shortcut, models.nodes, train, held, **asked)
+        if isinstance(answer, Served) and not others:
+            alignment = self.fitter.alignment(models.nodes[0].step, train)
+            with suppress(ValueError):
+                return self._read(models.nodes, answer.outputs, alignment)
+        return []
 
-    def _transforms_at_once(
-        self, group: Siblings, train: Rows, held: Rows
-    ) -> Iterator[tuple[Rows, Rows] | None]:
-        """For each node in turn, its outputs from the shortcut, or None to fit it plainly."""
-        shortcut = group.shortcut
-        if not isinstance(shortcut, StepShortcut):
-            yield None
-            return
-        stream: Any = "input is a data frame"
-        if not is_frame(train.X):
-            stream = self._attempt(shortcut.transform, group, train, held)
-        for _ in group.nodes:
-            try:
-                with self.job.timed(len(group.nodes)):
-                    output = stream if isinstance(stream, str) else next(stream)
-            except Exception as error:
-                output = stream = _reason(error)
-            self.count(shortcut, 1, output if isinstance(output, str) else "")
-            yield (
-                None
-                if isinstance(output, str)
-                else (train.with_X(output[0]), held.with_X(output[1]))
-            )
-
-    def _attempt(self, compute: Any, group: Siblings, train: Rows, held: Rows, *more: Any) -> Any:
-        """A shortcut's answer, or the reason why it has none."""
-        step = group.nodes[0].step
-        fold = Fold(train.X, train.y, train.weight if step.takes_weight else None, held.X)
+    def _answers(
+        self, shortcut: type[Shortcut], nodes: Sequence[Node], train: Rows, held: Rows, **asked: Any
+    ) -> Iterator[Served | Declined]:
+        """Both halves of a shortcut. If it fails, the members still unanswered are declined."""
+        step, left = nodes[0].step, set(range(len(nodes)))
+        if not shortcut.transforms:
+            asked["methods"] = self._methods(nodes)
+        if step.needs_class_numbers:
+            train = self.fitter.alignment(step, train).encoded(train)
+        fold = Fold(train.X, held.X, train.weight if step.takes_weight else None, **asked)
         self.fitter.seed_globally(step)
         try:
-            with self.job.timed(len(group.nodes)):
-                if group.shortcut and group.shortcut.only_reads_members:
-                    return compute([node.step.estimator for node in group.nodes], fold, *more)
-                return compute([n.step.fresh(self.fitter.seed) for n in group.nodes], fold, *more)
+            if shortcut.transforms and is_frame(train.X):
+                raise DeclinedError("input is a data frame")
+            with self.job.timed(len(nodes)):
+                seed, shared = self.fitter.seed, shortcut.only_reads_members
+                members = [n.step.estimator if shared else n.step.fresh(seed) for n in nodes]
+                answers = iter(shortcut(members, fold).solve(train.y))
+            while left:
+                with self.job.timed(len(nodes)):
+                    answer = next(answers)
+                left -= set(answer.members)
+                yield answer
+                del answer
+        except DeclinedError as error:
+            reason = str(error)
         except Exception as error:
-            return _reason(error)
+            reason = f"it raised {type(error).__name__}"
+        if left:
+            yield Declined(sorted(left), reason)
 
     def _methods(self, nodes: Sequence[Node]) -> frozenset[str]:
         response, estimator = self.job.procedure.scoring.metric.response, nodes[0].step.estimator
@@ -224,32 +203,28 @@ class Walk:
         }
         return frozenset(method_for(response, estimator, threshold) for threshold in thresholds)
 
-    def _read(
-        self, nodes: Sequence[Node], outputs: Any, alignment: Alignment
-    ) -> Iterator[Responses]:
+    def _read(self, nodes: Sequence[Node], outputs: Any, alignment: Alignment) -> list[Responses]:
         """Turn the nodes' outputs into their candidates' responses, one threshold at a time."""
         response, estimator = self.job.procedure.scoring.metric.response, nodes[0].step.estimator
         sharing: dict[float | None, list[tuple[int, int]]] = {}
         for place, node in enumerate(nodes):
             for index in node.candidates:
-                sharing.setdefault(self.branch.candidates[index].threshold, []).append(
-                    (place, index)
-                )
+                threshold = self.branch.candidates[index].threshold
+                sharing.setdefault(threshold, []).append((place, index))
+        found = []
         for threshold, members in sharing.items():
             places, indices = map(list, zip(*members, strict=True))
             method = method_for(response, estimator, threshold)
-            yield indices, alignment.response(response, method, outputs[method][places], threshold)
+            stack = alignment.response(response, method, outputs[method][places], threshold)
+            found.append((indices, stack))
+        return found
 
-    def count(self, shortcut: Shortcut, fits: int, declined: str = "") -> None:
-        self.log.shortcuts[f"{shortcut.name}|{shortcut.guarantee}|{declined}"] += fits
+    def count(self, shortcut: type[Shortcut], fits: int, declined: str = "") -> None:
+        self.log.shortcuts[ShortcutUse(shortcut.name, shortcut.guarantee, declined)] += fits
 
     def _fail(self, indices: Sequence[int], error: Exception) -> None:
         cause = failure_of(error)
         self.log.failures += [(index, cause) for index in indices]
-
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, DeclinedError) else f"it raised {type(error).__name__}"
 
 
 def _validated_already(step: Step) -> AbstractContextManager[None]:

@@ -12,6 +12,7 @@ from nestfold.design.whole import Design
 from nestfold.engine.schedule import make_branches
 from nestfold.runs.resources import Resources
 from nestfold.store.directory import check_folder
+from nestfold.store.task_result import ShortcutUse
 
 
 def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) -> dict[str, int]:
@@ -27,14 +28,16 @@ def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) 
 
 
 def planned_shortcuts(procedure: CheckedProcedure) -> pd.DataFrame:
-    served: Counter[tuple[str, str, str]] = Counter()
+    served: Counter[ShortcutUse] = Counter()
     branches = (
         [] if procedure.black_box else make_branches(procedure, dict(enumerate(procedure.examples)))
     )
     for group in (g for branch in branches for root in branch.roots for g in root.descendants()):
         if group.shortcut:
-            served[group.shortcut.name, group.shortcut.guarantee, ""] += len(group.candidates)
+            served[ShortcutUse(group.shortcut.name, group.shortcut.guarantee)] += len(
+                group.candidates
+            )
         elif group.declined:
-            served[group.declined[0], "", group.declined[1]] += len(group.candidates)
+            served[group.declined] += len(group.candidates)
     rows = [(*key, count) for key, count in served.items()]
     return pd.DataFrame(rows, columns=["shortcut", "guarantee", "declined", "candidates"])

@@ -16,6 +16,7 @@ from nestfold.engine.loop import Choice, Refitted
 from nestfold.engine.outer_scores import OuterScores
 from nestfold.results.schema import split_columns
 from nestfold.results.tables import CANDIDATES, FOLDS, PREDICTIONS
+from nestfold.store.task_result import ShortcutUse
 
 
 def folds_table(refitted: Sequence[Refitted], scores: Sequence[OuterScores]) -> pd.DataFrame:
@@ -179,6 +180,6 @@ def metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScores
 
 def shortcuts_table(choices: Sequence[Choice]) -> pd.DataFrame:
     """How many inner fits each shortcut stood in for, or declined and why."""
-    total = sum((choice.log.shortcuts for choice in choices), Counter[str]())
-    rows = [(*key.split("|", 2), fits) for key, fits in sorted(total.items())]
+    total = sum((choice.log.shortcuts for choice in choices), Counter[ShortcutUse]())
+    rows = [(*use, total[use]) for use in sorted(total, key="|".join)]
     return pd.DataFrame(rows, columns=["shortcut", "guarantee", "declined", "fits"])

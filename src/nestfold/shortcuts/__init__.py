@@ -1,40 +1,32 @@
 """Computations that serve a whole group of candidates. The first that accepts a step is taken."""
 
+from nestfold.shortcuts import scaled_target
 from nestfold.shortcuts.base import Shortcut
-from nestfold.shortcuts.boosting import BoostingShortcut, HistogramBoostingShortcut
-from nestfold.shortcuts.elimination import EliminationShortcut
-from nestfold.shortcuts.filters import FilterShortcut
-from nestfold.shortcuts.forest import ForestShortcut
-from nestfold.shortcuts.kernel_ridge import KernelRidgeShortcut
-from nestfold.shortcuts.lbfgs import LbfgsShortcut
-from nestfold.shortcuts.neighbours import NeighboursShortcut
-from nestfold.shortcuts.paths import PATH_SHORTCUTS
-from nestfold.shortcuts.pca import PCAShortcut
-from nestfold.shortcuts.pls import PLSShortcut
-from nestfold.shortcuts.ridge import RidgeClassifierShortcut, RidgeShortcut
-from nestfold.shortcuts.rounds import LightGBMShortcut, XGBoostShortcut
-from nestfold.shortcuts.scaled_target import ScaledTargetLassoPath, ScaledTargetSVM
-from nestfold.shortcuts.scaler import ScalerShortcut
-from nestfold.shortcuts.svm import SVMShortcut
+from nestfold.shortcuts.kernels import kernel_ridge, neighbours, svm
+from nestfold.shortcuts.linear import lasso_path, lbfgs, logistic_path, pls, ridge
+from nestfold.shortcuts.steps import elimination, filters, pca, scaler
+from nestfold.shortcuts.trees import boosting, forest, rounds
 
-SHORTCUTS: tuple[Shortcut, ...] = (
-    ScalerShortcut(),
-    FilterShortcut(),
-    EliminationShortcut(),
-    PCAShortcut(),
-    RidgeShortcut(),
-    RidgeClassifierShortcut(),
-    KernelRidgeShortcut(),
-    PLSShortcut(),
-    NeighboursShortcut(),
-    SVMShortcut(),
-    ForestShortcut(),
-    BoostingShortcut(),
-    HistogramBoostingShortcut(),
-    LightGBMShortcut(),
-    XGBoostShortcut(),
-    *PATH_SHORTCUTS,
-    LbfgsShortcut(),
-    ScaledTargetLassoPath(),
-    ScaledTargetSVM(),
+SHORTCUTS: tuple[type[Shortcut], ...] = (
+    scaler.ScalerShortcut,
+    filters.FilterShortcut,
+    elimination.EliminationShortcut,
+    pca.PCAShortcut,
+    ridge.RidgeShortcut,
+    ridge.RidgeClassifierShortcut,
+    kernel_ridge.KernelRidgeShortcut,
+    pls.PLSShortcut,
+    neighbours.NeighboursShortcut,
+    svm.SVMShortcut,
+    forest.ForestShortcut,
+    boosting.BoostingShortcut,
+    boosting.HistogramBoostingShortcut,
+    rounds.LightGBMShortcut,
+    rounds.XGBoostShortcut,
+    lasso_path.LassoPath,
+    logistic_path.LogisticPath,
+    logistic_path.ElasticNetLogisticPath,
+    lbfgs.LbfgsShortcut,
+    scaled_target.ScaledTargetLassoPath,
+    scaled_target.ScaledTargetSVM,
 )

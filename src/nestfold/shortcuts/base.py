@@ -1,4 +1,4 @@
-"""What a shortcut is: one computation that stands in for the fits of a group of candidates.
+"""What a shortcut is: one computation, in two halves, that stands in for a group of fits.
 
 The schedule groups sibling steps that have the same class and differ only in the parameters that
 a shortcut `varies`. Every member has passed scikit-learn's parameter validation and the shortcut's
@@ -9,115 +9,129 @@ are always the estimator's own.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from nestfold.arrays import Array, Estimator, Floats, Matrix
 
-Guarantee = Literal["exact", "tolerance"]
-
 
 class DeclinedError(Exception):
-    """These data rule the shortcut out. The message is a short reason, such as "sparse input"."""
+    """Declines every member that is still unanswered, for a short reason such as "sparse input"."""
 
 
 @dataclass(frozen=True)
 class Fold:
-    """One split as a pipeline step sees it. Other steps share these arrays: never write to them."""
+    """One split as a step sees it, without the outcome. Steps share these arrays: never write."""
 
     X_train: Matrix
-    y_train: Array  # the user's own labels or values, one-dimensional
-    weight: Floats | None  # None as well when the estimator takes no weights
     X_test: Matrix
+    weight: Floats | None = None  # None as well when the estimator takes no weights
+    methods: frozenset[str] = frozenset()  # that are asked of a model
+    leave_one_out: bool = False  # predict each training row from the others, in place of X_test
+    standardise: bool = False  # first do the work of a default StandardScaler
 
     def dense(self) -> tuple[Floats, Floats]:
         """Both matrices as finite float64 arrays. Declines anything else."""
-        return as_dense(self.X_train), as_dense(self.X_test)
+        return _dense(self.X_train), _dense(self.X_test)
+
+    def checked_weight(self) -> Floats | None:
+        if self.weight is None:
+            return None
+        weight = np.asarray(self.weight, dtype=np.float64)
+        if weight.min() < 0 or not 0 < weight.sum() < np.inf:
+            raise DeclinedError("negative, missing or all-zero weights")
+        return weight
+
+    def fit(self, model: Estimator, X: Matrix, y: Array) -> Estimator:
+        """Fit a real estimator with these rows' weights."""
+        return model.fit(X, y, **{} if self.weight is None else {"sample_weight": self.weight})
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """What each member's methods would return for `X_test`, stacked along a first axis.
+class Served:
+    """What some members' methods would return, by method and then in the members' order."""
 
-    Class columns follow `np.unique(y_train)`. `declined` gives the reason for each member, by
-    position, that must be fitted plainly; its slice of `outputs` is ignored.
-    """
+    members: Sequence[int]
+    outputs: Mapping[str, Any]  # class columns follow `np.unique(y)`
 
-    outputs: Mapping[str, Array]
-    declined: Mapping[int, str] = field(default_factory=dict)
+
+@dataclass(frozen=True)
+class Declined:
+    members: Sequence[int]
+    reason: str
+
+
+Answers = Iterable[Served | Declined]  # each member is in exactly one
 
 
 class Shortcut(ABC):
+    """The class says what it can serve. An instance is its first half, done on one fold."""
+
     name: ClassVar[str]
-    guarantee: ClassVar[Guarantee] = "exact"
-    classes: ClassVar[tuple[type, ...]]  # subclasses are declined for every shortcut
+    guarantee: ClassVar[Literal["exact", "tolerance"]] = "exact"
+    classes: ClassVar[tuple[type, ...]]
     varies: ClassVar[frozenset[str]]
+    options: ClassVar[str]  # every parameter that it knows of, between spaces
+    allowed: ClassVar[Mapping[str, tuple[object, ...]]] = {}  # where only some values will do
     smallest_group: ClassVar[int] = 2
     only_reads_members: ClassVar[bool] = False  # and needs no seed, so they need not be copied
+    transforms: ClassVar[bool] = False  # it stands in for a transformer, not for the last step
+    can_leave_one_out: ClassVar[bool] = False
+    can_standardise: ClassVar[bool] = False
 
-    def handles(self, estimator: Estimator) -> bool:
-        """Whether this shortcut is about the estimator's class or one of its bases."""
-        return isinstance(estimator, self.classes)
+    @classmethod
+    def handles(cls, estimator: Estimator, *, exactly: bool = False) -> bool:
+        """Whether the estimator is of its `classes`, or, unless `exactly`, derived from one."""
+        return is_among(estimator, cls.classes, exactly)
 
-    def is_subclass(self, estimator: Estimator) -> bool:
-        """Whether an estimator that it `handles` is of a derived class, which may fit otherwise."""
-        return type(estimator) not in self.classes
-
-    @abstractmethod
-    def declines(self, estimator: Estimator) -> str | None:
+    @classmethod
+    def declines(cls, estimator: Estimator) -> str | None:
         """Why this estimator's settings rule the shortcut out, or None."""
+        if unknown := estimator.get_params(deep=False).keys() - cls.options.split():
+            return f"unknown option {min(unknown)}"
+        for name, values in cls.allowed.items():
+            if (value := getattr(estimator, name)) not in values:
+                return f"{name} is a function" if callable(value) else f"{name}={value!r}"
+        return None
 
+    def __init__(self, members: Sequence[Estimator], fold: Fold) -> None:
+        self.members, self.fold = members, fold
+        self.first = members[0]  # speaks for all in what does not vary
+        self.prepare()
 
-class ModelShortcut(Shortcut):
-    """Stands in for the last step of a pipeline."""
-
-    @abstractmethod
-    def predict(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        """Answer `methods`: those of predict, predict_proba and decision_function asked for."""
-
-
-class LeaveOneOutShortcut(ModelShortcut):
-    """A model shortcut that can also answer every leave-one-out split at once.
-
-    The engine asks only where no step comes before the model.
-    """
+    def prepare(self) -> None:  # noqa: B027
+        """The first half: whatever needs only X."""
 
     @abstractmethod
-    def leave_one_out(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        """Predict each row of `X_train` from a fit on all the others. `X_test` is unused."""
+    def solve(self, y: Array) -> Answers:
+        """The second half, for one outcome of the training rows. It may be called many times."""
+
+    def answers(self, outputs: Mapping[str, Array], *declined: tuple[Any, str]) -> Answers:
+        """From outputs stacked over all members. A member's first flag gives its reason."""
+        served, refusals = np.ones(len(self.members), dtype=bool), []
+        for flags, reason in declined:
+            if (flagged := served & flags).any():
+                refusals.append(Declined(np.flatnonzero(flagged).tolist(), reason))
+                served &= ~flagged
+        if not served.any():
+            return refusals
+        kept = {name: stack[served] if refusals else stack for name, stack in outputs.items()}
+        return [Served(np.flatnonzero(served).tolist(), kept), *refusals]
 
 
-class ScalingShortcut(ModelShortcut):
-    """A model shortcut that can do the work of a default StandardScaler just before it.
-
-    If it declines any member, the engine starts again with the scaler's real output.
-    """
-
-    @abstractmethod
-    def scale_and_predict(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        """As `predict`, for a fold whose columns are still to be standardised."""
+def transformed(member: int, train: Matrix, test: Matrix) -> Served:
+    """Transformers are served one at a time, so that memory does not follow the grid."""
+    return Served([member], {"fit_transform": [train], "transform": [test]})
 
 
-class StepShortcut(Shortcut):
-    """Stands in for a transformer. Taken only where its output would be a plain array."""
-
-    @abstractmethod
-    def transform(
-        self, members: Sequence[Estimator], fold: Fold
-    ) -> Iterator[tuple[Matrix, Matrix] | str]:
-        """Yield, member by member, its training and test output, or the reason to decline it."""
+def is_among(estimator: Estimator, classes: tuple[type, ...], exactly: bool) -> bool:
+    return type(estimator) in classes if exactly else isinstance(estimator, classes)
 
 
-def as_dense(X: Matrix) -> Floats:
+def _dense(X: Matrix) -> Floats:
     if not isinstance(X, np.ndarray):
         raise DeclinedError("sparse input" if hasattr(X, "tocsr") else "input is a data frame")
     if X.ndim != 2 or X.shape[1] == 0:

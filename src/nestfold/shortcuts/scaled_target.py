@@ -1,53 +1,53 @@
 """A regressor behind a standardised target, which is scaled once for the regressor's shortcut."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
-from nestfold.arrays import Estimator
+from nestfold.arrays import Array, Estimator
 from nestfold.design.identity import describe
 from nestfold.design.private_api import parameter_fault
-from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
-from nestfold.shortcuts.guards import numeric_target, unknown_option
-from nestfold.shortcuts.paths.lasso import LassoPath
-from nestfold.shortcuts.svm import SVMShortcut
+from nestfold.shortcuts.base import Answers, DeclinedError, Served, Shortcut
+from nestfold.shortcuts.kernels.svm import SVMShortcut
+from nestfold.shortcuts.linear.lasso_path import LassoPath
+from nestfold.shortcuts.outcomes import numeric_target
 
 
-class _ScaledTarget(ModelShortcut):
+class _ScaledTarget(Shortcut):
     classes = (TransformedTargetRegressor,)
     varies = frozenset({"regressor"})
-    inner: ClassVar[ModelShortcut]
+    options = "check_inverse func inverse_func regressor transformer"
+    inner: ClassVar[type[Shortcut]]
 
-    def handles(self, estimator: Estimator) -> bool:
-        return super().handles(estimator) and self.inner.handles(estimator.regressor)
+    @classmethod
+    def handles(cls, estimator: Estimator, *, exactly: bool = False) -> bool:
+        wraps = super().handles(estimator, exactly=exactly)
+        return wraps and cls.inner.handles(estimator.regressor, exactly=exactly)
 
-    def is_subclass(self, estimator: Estimator) -> bool:
-        return super().is_subclass(estimator) or self.inner.is_subclass(estimator.regressor)
-
-    def declines(self, estimator: Estimator) -> str | None:
+    @classmethod
+    def declines(cls, estimator: Estimator) -> str | None:
         if type(estimator.transformer) is not StandardScaler:
             return "the target is not transformed by a StandardScaler"
         if estimator.func or estimator.inverse_func or parameter_fault(estimator.regressor):
             return "invalid settings"
-        options = "check_inverse func inverse_func regressor transformer"
-        return unknown_option(estimator, options) or self.inner.declines(estimator.regressor)
+        return super().declines(estimator) or cls.inner.declines(estimator.regressor)
 
-    def predict(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        regressors = [member.regressor for member in members]
+    def prepare(self) -> None:
+        regressors = [member.regressor for member in self.members]
         if len(set(map(self._fixed, regressors))) > 1:
             raise DeclinedError("the regressors differ in settings that cannot be shared")
-        scaler = clone(members[0].transformer).set_output(transform="default")
-        scaled = scaler.fit_transform(numeric_target(fold)[:, None].copy())[:, 0]
-        answer = self.inner.predict(regressors, replace(fold, y_train=scaled), methods)
-        stack = answer.outputs["predict"] * (scaler.scale_ if scaler.with_std else 1)
-        stack += scaler.mean_ if scaler.with_mean else 0
-        return Predictions({"predict": stack}, answer.declined)
+        self.prepared = self.inner(regressors, self.fold)
+
+    def solve(self, y: Array) -> Answers:
+        scaler = clone(self.first.transformer).set_output(transform="default")
+        scaled = scaler.fit_transform(numeric_target(y)[:, None].copy())[:, 0]
+        answers = list(self.prepared.solve(scaled))
+        for stack in (one.outputs["predict"] for one in answers if isinstance(one, Served)):
+            stack *= scaler.scale_ if scaler.with_std else 1
+            stack += scaler.mean_ if scaler.with_mean else 0
+        return answers
 
     def _fixed(self, regressor: Estimator) -> str:
         fixed = {k: v for k, v in regressor.get_params().items() if k not in self.inner.varies}
@@ -57,9 +57,9 @@ class _ScaledTarget(ModelShortcut):
 class ScaledTargetLassoPath(_ScaledTarget):
     name = "lasso path, standardised target"
     guarantee = "tolerance"
-    inner = LassoPath()
+    inner = LassoPath
 
 
 class ScaledTargetSVM(_ScaledTarget):
     name = "SVM kernel, standardised target"
-    inner = SVMShortcut()
+    inner = SVMShortcut

@@ -21,7 +21,7 @@ from nestfold.store.manifest import (
     refuse_changes,
 )
 from nestfold.store.record_file import pack_record, read_record
-from nestfold.store.task_result import TaskResult
+from nestfold.store.task_result import ShortcutUse, TaskResult
 
 MODEL = "model.pkl"
 _LOCK = ".nestfold.lock"
@@ -43,10 +43,12 @@ class RunDirectory:
         except DAMAGE:
             return None
         failures = [(index, cause) for index, cause in facts["failures"]]
-        return TaskResult(arrays, failures, Counter(facts["warnings"]), Counter(facts["shortcuts"]))
+        uses = {ShortcutUse(*use.split("|", 2)): fits for use, fits in facts["shortcuts"].items()}
+        return TaskResult(arrays, failures, Counter(facts["warnings"]), Counter(uses))
 
     def write_task(self, key: str, result: TaskResult) -> None:
-        facts = {name: value for name, value in vars(result).items() if name != "arrays"}
+        uses = {"|".join(use): fits for use, fits in result.shortcuts.items()}
+        facts = {"failures": result.failures, "warnings": result.warnings, "shortcuts": uses}
         # No fsync: a file torn by a power cut fails its checksum, and costs only that task.
         write_atomically(self._task_path(key), pack(facts, result.arrays), durable=False)
 

@@ -2,8 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nestfold.arrays import Array
+
+
+class ShortcutUse(NamedTuple):
+    shortcut: str
+    guarantee: str = ""
+    declined: str = ""  # the reason, unless it was taken
 
 
 @dataclass
@@ -11,7 +18,7 @@ class TaskResult:
     arrays: dict[str, Array] = field(default_factory=dict)
     failures: list[tuple[int, str]] = field(default_factory=list)  # candidate's position, cause
     warnings: Counter[str] = field(default_factory=Counter)
-    shortcuts: Counter[str] = field(default_factory=Counter)  # fits, by "name|guarantee|declined"
+    shortcuts: Counter[ShortcutUse] = field(default_factory=Counter)  # in fits
 
     def absorb_messages(self, other: "TaskResult") -> None:
         self.failures += other.failures

@@ -3,35 +3,30 @@
 Trees and neighbours downstream can turn on the last bit, so the output is identical, not close.
 """
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from nestfold.arrays import Estimator, Floats, Matrix
-from nestfold.shortcuts.base import DeclinedError, Fold, StepShortcut
-from nestfold.shortcuts.guards import unknown_option
+from nestfold.arrays import Array, Floats
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut, transformed
 
 EPSILON = np.finfo(np.float64).eps
 
 
-class ScalerShortcut(StepShortcut):
+class ScalerShortcut(Shortcut):
     name = "standard scaler"
     classes = (StandardScaler,)
     varies = frozenset()
+    options = "copy with_mean with_std"
     smallest_group = 1
+    only_reads_members = transforms = True
 
-    def declines(self, estimator: Estimator) -> str | None:
-        return unknown_option(estimator, "copy with_mean with_std")
-
-    def transform(
-        self, members: Sequence[Estimator], fold: Fold
-    ) -> Iterator[tuple[Matrix, Matrix] | str]:
-        if fold.weight is not None:
+    def prepare(self) -> None:
+        if self.fold.weight is not None:
             raise DeclinedError("sample weights")
-        train, test = fold.dense()
-        for member in members:
-            yield _standardise(train, test, member.with_mean, member.with_std)
+        self.scaled = _standardise(*self.fold.dense(), self.first.with_mean, self.first.with_std)
+
+    def solve(self, y: Array) -> Answers:
+        return [transformed(member, *self.scaled) for member in range(len(self.members))]
 
 
 def _standardise(train: Floats, test: Floats, centre: bool, scale: bool) -> tuple[Floats, Floats]:

@@ -1,14 +1,13 @@
 """Partial least squares: each component adds a term to the prediction of those before it."""
 
-from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
-from nestfold.arrays import Estimator, Floats
-from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
-from nestfold.shortcuts.guards import flagged, numeric_target, unknown_option
+from nestfold.arrays import Array, Floats
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
+from nestfold.shortcuts.outcomes import numeric_target
 
 # Past the rank of X, components are made of rounding error and stop being nested.
 SMALLEST_SCORE = 1e-6
@@ -16,20 +15,16 @@ LARGEST_LEAK = 1e-10
 LARGEST_COUPLING = 1e4
 
 
-class PLSShortcut(ModelShortcut):
+class PLSShortcut(Shortcut):
     name = "partial least squares"
     classes = (PLSRegression,)
     varies = frozenset({"n_components"})
+    options = "copy max_iter n_components scale tol"
 
-    def declines(self, estimator: Estimator) -> str | None:
-        return unknown_option(estimator, "copy max_iter n_components scale tol")
-
-    def predict(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        (train, test), y = fold.dense(), numeric_target(fold)
-        counts = np.array([member.n_components for member in members])
-        model = copy(members[0])
+    def solve(self, y: Array) -> Answers:
+        (train, test), y = self.fold.dense(), numeric_target(y)
+        counts = np.array([member.n_components for member in self.members])
+        model = copy(self.first)
         model.n_components, model.copy = min(counts.max(), *train.shape), True
         model.fit(train, y)
         coupling = model.x_loadings_.T @ model.x_weights_
@@ -41,9 +36,9 @@ class PLSShortcut(ModelShortcut):
         terms = model.transform(test) * model.y_loadings_[0, :sound]
         spread = y.std(ddof=1) if model.scale else 1
         predictions = terms.cumsum(axis=1).T * spread + model.intercept_
-        return Predictions(
+        return self.answers(
             {"predict": predictions[np.minimum(counts, sound) - 1]},
-            flagged(counts > sound, "more components than the data support"),
+            (counts > sound, "more components than the data support"),
         )
 
 

@@ -1,12 +1,20 @@
 """What a LogisticRegression's settings mean, across scikit-learn's versions."""
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from nestfold.arrays import Estimator
-from nestfold.shortcuts.guards import unknown_option
+from nestfold.shortcuts.base import Shortcut
 
-OPTIONS = """C class_weight dual fit_intercept intercept_scaling l1_ratio max_iter multi_class
-    n_jobs penalty random_state solver tol verbose warm_start"""
+
+class LogisticShortcut(Shortcut):
+    classes = (LogisticRegression,)
+    options = """C class_weight dual fit_intercept intercept_scaling l1_ratio max_iter multi_class
+        n_jobs penalty random_state solver tol verbose warm_start"""
+
+    @classmethod
+    def declines(cls, estimator: Estimator) -> str | None:
+        return _unusable_settings(estimator) or super().declines(estimator)
 
 
 def penalty_of(estimator: Estimator) -> str | None:
@@ -17,10 +25,8 @@ def penalty_of(estimator: Estimator) -> str | None:
     return {None: "l2", 0: "l2", 1: "l1"}.get(estimator.l1_ratio, "elasticnet")
 
 
-def unusable_settings(estimator: Estimator) -> str | None:
+def _unusable_settings(estimator: Estimator) -> str | None:
     """Why these settings do not describe one penalised problem that the estimator would solve."""
-    if reason := unknown_option(estimator, OPTIONS):
-        return reason
     if getattr(estimator, "multi_class", "auto") not in ("auto", "deprecated"):
         return f"multi_class={estimator.multi_class!r}"
     penalty, solver = penalty_of(estimator), estimator.solver

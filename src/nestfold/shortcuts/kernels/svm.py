@@ -4,7 +4,7 @@ libsvm stops at a loose tolerance, so a kernel that differs in its last bit can 
 path. The kernels here are built with libsvm's own operations, one pair of rows at a time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 
 import numpy as np
@@ -14,20 +14,11 @@ from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.design.private_api import SharedLabelChecks
-from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.blocks import blocks
-from nestfold.shortcuts.guards import (
-    class_codes,
-    numeric_target,
-    row_weights,
-    unknown_option,
-    unsupported,
-    weight_argument,
-)
+from nestfold.shortcuts.kernels.libsvm import bare_libsvm
+from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
-OPTIONS = """C break_ties cache_size class_weight coef0 decision_function_shape degree epsilon gamma
-    kernel max_iter probability random_state shrinking tol verbose"""
 # Kernels up to this many values are always held; larger ones only if small beside X.
 KERNEL_VALUES = 2000**2
 # libsvm computes only the entries it needs. With many rows and few features, that beats a whole
@@ -38,55 +29,62 @@ MANY_ROWS, FEW_FEATURES, SEVERAL = 256, 100, 4
 FARTHEST = 1e5
 
 
-class SVMShortcut(ModelShortcut):
+class SVMShortcut(Shortcut):
     name = "support vector machine"
     classes = (SVC, SVR)
     varies = frozenset({"C", "coef0", "degree", "epsilon", "gamma"})
+    options = """C break_ties cache_size class_weight coef0 decision_function_shape degree epsilon
+        gamma kernel max_iter probability random_state shrinking tol verbose"""
+    allowed = {"kernel": ("rbf", "linear", "poly")}
 
-    def declines(self, estimator: Estimator) -> str | None:
+    @classmethod
+    def declines(cls, estimator: Estimator) -> str | None:
         by_class = getattr(estimator, "class_weight", None)
         if isinstance(by_class, dict) and not all(weight > 0 for weight in by_class.values()):
             return "a class weight is not positive"
-        return unknown_option(estimator, OPTIONS) or unsupported(
-            estimator, kernel=("rbf", "linear", "poly")
-        )
+        return super().declines(estimator)
 
-    def predict(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        train, test = map(np.ascontiguousarray, fold.dense())
-        _check(members[0], fold, train)
-        groups = _by_kernel(members, train)
+    def prepare(self) -> None:
+        train, test = map(np.ascontiguousarray, self.fold.dense())
+        self.weight = self.fold.checked_weight()
+        if self.weight is not None and not self.weight.all():
+            # libsvm drops these rows, and then misreads a precomputed kernel.
+            raise DeclinedError("zero weights")
+        if len(train) * (len(train) + len(test)) > max(KERNEL_VALUES, train.size // 8):
+            raise DeclinedError("too many rows to hold the kernel")
+        if np.vecdot(train[:8], train[-1]).tolist() != [ddot(row, train[-1]) for row in train[:8]]:
+            raise DeclinedError("NumPy and SciPy round inner products differently")
+        self.groups = _by_kernel(self.members, train)
         narrow = len(train) > MANY_ROWS and train.shape[1] < FEW_FEATURES
-        if narrow and len(members) < SEVERAL * len(groups):
+        if narrow and len(self.members) < SEVERAL * len(self.groups):
             raise DeclinedError("plain fits are cheaper at this size")
-        radial = members[0].kernel == "rbf"
-        calibrated = radial and getattr(members[0], "probability", False) == 1
-        if calibrated and max(groups)[0] * np.vecdot(train, train).max() > FARTHEST:
+        radial = self.first.kernel == "rbf"
+        calibrated = radial and getattr(self.first, "probability", False) == 1
+        if calibrated and max(self.groups)[0] * np.vecdot(train, train).max() > FARTHEST:
             raise DeclinedError("probabilities for rows far from the origin")
-        pairs = _pairs(train, test, radial)
-        answers: dict[int, dict[str, Array]] = {}
-        checks = SharedLabelChecks()
-        for settings, positions in groups.items():
-            kernel = _kernel(pairs, members[0].kernel, *settings)
+        self.pairs = _pairs(train, test, radial)
+
+    def solve(self, y: Array) -> Answers:
+        (class_codes if isinstance(self.first, SVC) else numeric_target)(y)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            found = [outputs for _, outputs in sorted(self._fits(y), key=lambda fit: fit[0])]
+        return self.answers({name: np.stack([one[name] for one in found]) for name in found[0]})
+
+    def _fits(self, y: Array) -> Iterator[tuple[int, dict[str, Array]]]:
+        bare, untried = None, isinstance(self.first, SVC)
+        for settings, positions in self.groups.items():
+            own, cross = np.split(_kernel(self.pairs, self.first.kernel, *settings), [len(y)])
             for position in positions:
-                model = copy(members[position])
-                checks.lend(model)
-                answers[position] = _fit(model, kernel, fold, methods)
-        order = range(len(members))
-        return Predictions({name: np.stack([answers[i][name] for i in order]) for name in methods})
-
-
-def _check(model: Estimator, fold: Fold, train: Floats) -> None:
-    (class_codes if isinstance(model, SVC) else numeric_target)(fold)
-    weight = row_weights(fold)
-    if weight is not None and not weight.all():
-        # libsvm drops these rows, and then misreads a precomputed kernel.
-        raise DeclinedError("zero weights")
-    if len(train) * (len(train) + len(fold.X_test)) > max(KERNEL_VALUES, train.size // 8):
-        raise DeclinedError("too many rows to hold the kernel")
-    if np.vecdot(train[:8], train[-1]).tolist() != [ddot(row, train[-1]) for row in train[:8]]:
-        raise DeclinedError("NumPy and SciPy round inner products differently")
+                outputs = bare(self.members[position].C, own, cross) if bare else None
+                if not outputs:
+                    model = copy(self.members[position])
+                    # Unlike "precomputed", a function spares scikit-learn's checks of X.
+                    model.kernel = lambda rows, _: rows
+                    self.fold.fit(model, own, y)
+                    outputs = {name: getattr(model, name)(cross) for name in self.fold.methods}
+                if untried:
+                    bare, untried = bare_libsvm(model, own, cross, y, self.weight, outputs), False
+                yield position, outputs
 
 
 def _pairs(train: Floats, test: Floats, radial: bool) -> Floats:
@@ -138,20 +136,3 @@ def _kernel(pairs: Floats, name: str, gamma: float, coef0: float, degree: int) -
     if not np.isfinite(kernel.sum()):
         raise DeclinedError("values overflow")
     return kernel
-
-
-def _fit(model: Estimator, kernel: Floats, fold: Fold, methods: frozenset[str]) -> dict[str, Array]:
-    n_rows = kernel.shape[1]
-    # Unlike "precomputed", a function spares scikit-learn's input checks, which outlast the solver.
-    model.kernel = lambda rows, _: rows
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        model.fit(kernel[:n_rows], fold.y_train, **weight_argument(fold))
-        return {name: _answer(model, name, kernel[n_rows:]) for name in methods}
-
-
-def _answer(model: Estimator, method: str, cross: Floats) -> Array:
-    """A two-class decision is one short sum, in libsvm's order; the rest is left to the model."""
-    if method != "decision_function" or len(model.classes_) > 2 or not len(model.support_):
-        return np.asarray(getattr(model, method)(cross))
-    terms = cross[:, model.support_] * model.dual_coef_
-    return np.asarray(terms.cumsum(axis=1)[:, -1] + model.intercept_)

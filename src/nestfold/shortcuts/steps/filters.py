@@ -1,50 +1,55 @@
 """Univariate filters: the features are scored once for every k or percentile."""
 
-from collections.abc import Iterator, Sequence
 from copy import copy
 
 import numpy as np
-from sklearn.feature_selection import (
-    SelectKBest,
-    SelectPercentile,
-    f_classif,
-    f_regression,
-    r_regression,
-)
+from sklearn import feature_selection
+from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 
-from nestfold.arrays import Array, Estimator, Floats, Matrix
-from nestfold.shortcuts.base import DeclinedError, Fold, StepShortcut
+from nestfold.arrays import Array, Estimator, Floats
+from nestfold.shortcuts.base import Answers, Declined, DeclinedError, Fold, Shortcut, transformed
 from nestfold.shortcuts.blocks import blocks
-from nestfold.shortcuts.guards import class_codes, numeric_target, unknown_option
+from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 EMPTY = "keeps no features"
 
 
-class FilterShortcut(StepShortcut):
+class FilterShortcut(Shortcut):
     name = "univariate filter"
     classes = (SelectKBest, SelectPercentile)
     varies = frozenset({"k", "percentile"})
+    options = "k percentile score_func"
     smallest_group = 1
+    transforms = True
 
-    def declines(self, estimator: Estimator) -> str | None:
-        return unknown_option(estimator, "k percentile score_func")
-
-    def transform(
-        self, members: Sequence[Estimator], fold: Fold
-    ) -> Iterator[tuple[Matrix, Matrix] | str]:
+    def solve(self, y: Array) -> Answers:
         try:
-            scores = _lean_scores(members[0].score_func, fold)
+            scores = _lean_scores(self.first.score_func, self.fold, y)
         except DeclinedError:
-            yield from _with_real_selector(members, fold)
-            return
+            return self._by_real_selector(y)
+        return self._by_scores(scores)
+
+    def _by_scores(self, scores: Floats) -> Answers:
         scores[np.isnan(scores)] = np.finfo(np.float64).min
-        ascending = np.sort(scores)
-        for member in members:
+        ascending, train, test = np.sort(scores), self.fold.X_train, self.fold.X_test
+        for place, member in enumerate(self.members):
             if reason := _out_of_range(member, len(scores)):
-                yield reason
+                yield Declined([place], reason)
+            elif len(columns := np.flatnonzero(_support(member, scores, ascending))):
+                yield transformed(place, train[:, columns], test[:, columns])
             else:
-                columns = np.flatnonzero(_support(member, scores, ascending))
-                yield (fold.X_train[:, columns], fold.X_test[:, columns]) if len(columns) else EMPTY
+                yield Declined([place], EMPTY)
+
+    def _by_real_selector(self, y: Array) -> Answers:
+        train, test = self.fold.X_train, self.fold.X_test
+        selector = copy(self.first).fit(train, y)
+        size = "k" if isinstance(selector, SelectKBest) else "percentile"
+        for place, member in enumerate(self.members):
+            setattr(selector, size, getattr(member, size))
+            if reason := _out_of_range(member, selector.n_features_in_):
+                yield Declined([place], reason)
+            else:
+                yield transformed(place, selector.transform(train), selector.transform(test))
 
 
 def _out_of_range(member: Estimator, n_features: int) -> str | None:
@@ -70,21 +75,7 @@ def _support(member: Estimator, scores: Floats, ascending: Floats) -> Array:
     return support
 
 
-def _with_real_selector(
-    members: Sequence[Estimator], fold: Fold
-) -> Iterator[tuple[Matrix, Matrix] | str]:
-    selector = copy(members[0])
-    size = "k" if isinstance(selector, SelectKBest) else "percentile"
-    selector.fit(fold.X_train, fold.y_train)
-    for member in members:
-        setattr(selector, size, getattr(member, size))
-        yield _out_of_range(member, selector.n_features_in_) or (
-            selector.transform(fold.X_train),
-            selector.transform(fold.X_test),
-        )
-
-
-def _lean_scores(score_func: object, fold: Fold) -> Floats:
+def _lean_scores(score_func: object, fold: Fold, y: Array) -> Floats:
     """The two F statistics to the last bit, without the p-values that take most of their time."""
     if score_func not in (f_classif, f_regression):
         raise DeclinedError("another score function")
@@ -93,11 +84,11 @@ def _lean_scores(score_func: object, fold: Fold) -> Floats:
         raise DeclinedError("integer input, which may be scored in single precision")
     with np.errstate(divide="ignore", invalid="ignore"):
         if score_func is f_regression:
-            explained = r_regression(X, numeric_target(fold)) ** 2
+            explained = feature_selection.r_regression(X, numeric_target(y)) ** 2
             scores: Floats = explained / (1 - explained) * (len(X) - 2)
             largest = np.finfo(np.float64).max
             return np.nan_to_num(scores, posinf=largest, neginf=largest)
-        classes, codes = class_codes(fold)
+        classes, codes = class_codes(y)
         rows = [codes == code for code in range(len(classes))]
         # Never a lone column, which NumPy would sum in another order.
         pieces = blocks(X.shape[1], len(X), at_least=16)

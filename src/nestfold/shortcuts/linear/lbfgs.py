@@ -7,7 +7,6 @@ fit confirms that in each process.
 
 import math
 import warnings
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -17,31 +16,27 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.shortcuts.base import DeclinedError, Fold, ModelShortcut, Predictions
-from nestfold.shortcuts.guards import class_codes, unsupported
-from nestfold.shortcuts.logistic_settings import penalty_of, unusable_settings
+from nestfold.shortcuts.base import Answers, DeclinedError
+from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
+from nestfold.shortcuts.outcomes import class_codes
 
 MOST_ROWS = 1000
 _LINE_SEARCH = {"maxls": 50, "ftol": 64 * np.finfo(np.float64).eps}
 
 
-class LbfgsShortcut(ModelShortcut):
+class LbfgsShortcut(LogisticShortcut):
     name = "logistic regression"
-    classes = (LogisticRegression,)
     varies = frozenset({"C"})
+    allowed = {"solver": ("lbfgs",), "class_weight": (None,)}
     smallest_group = 1
 
-    def declines(self, estimator: Estimator) -> str | None:
-        return (
-            unusable_settings(estimator)
-            or unsupported(estimator, solver=("lbfgs",), class_weight=(None,))
-            or (None if penalty_of(estimator) == "l2" else "a penalty other than L2")
-        )
+    @classmethod
+    def declines(cls, estimator: Estimator) -> str | None:
+        other = None if penalty_of(estimator) == "l2" else "a penalty other than L2"
+        return super().declines(estimator) or other
 
-    def predict(
-        self, members: Sequence[Estimator], fold: Fold, methods: frozenset[str]
-    ) -> Predictions:
-        classes, codes = class_codes(fold)
+    def solve(self, y: Array) -> Answers:
+        (classes, codes), fold = class_codes(y), self.fold
         if len(classes) > 2 or fold.weight is not None:
             raise DeclinedError("over two classes, or sample weights")
         if len(codes) > MOST_ROWS:
@@ -52,8 +47,8 @@ class LbfgsShortcut(ModelShortcut):
         if not _reproduces_scikit_learn():
             raise DeclinedError("this build of scikit-learn rounds differently")
         train, y = np.ascontiguousarray(train), codes.astype(np.float64)
-        scores = np.stack([_decisions(member, train, y, test) for member in members])
-        return Predictions({method: _answer(method, scores, classes) for method in methods})
+        scores = np.stack([_decisions(member, train, y, test) for member in self.members])
+        return self.answers({method: _answer(method, scores, classes) for method in fold.methods})
 
 
 def _answer(method: str, scores: Floats, classes: Array) -> Array:

@@ -1,11 +1,11 @@
-"""What the path shortcuts share: ordering members into paths, and checking their settings."""
+"""Warm-started paths: the estimator's own objective, solved at least to its tolerance."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from nestfold.arrays import Estimator, Floats
+from nestfold.arrays import Array, Estimator, Floats
 from nestfold.solvers.problem import Penalty, Solution
 
 LOOSEST_TOL = 1e-4  # any looser, and a member's score would depend on where its warm start lay
@@ -16,21 +16,19 @@ def follow_paths(
     settings: Sequence[tuple[float, float]],
     X_test: Floats,
     outputs: int,
-) -> tuple[Floats, dict[int, str]]:
+) -> tuple[Floats, tuple[Array, str]]:
     """Test scores (members, rows, outputs) for each (strength, l1_ratio), and those declined."""
     paths = defaultdict(list)
     for member in sorted(range(len(settings)), key=lambda member: -settings[member][0]):
         paths[settings[member][1]].append(member)
     scores = np.zeros((len(settings), len(X_test), outputs))
-    declined = {}
+    unsolved = np.ones(len(settings), dtype=bool)
     for members in paths.values():
         solutions = solve([Penalty.mixed(*settings[member]) for member in members])
         for member, solution in zip(members, solutions, strict=True):
             if solution.converged:
-                scores[member] = solution.scores(X_test)
-            else:
-                declined[member] = "the path did not converge"
-    return scores, declined
+                scores[member], unsolved[member] = solution.scores(X_test), False
+    return scores, (unsolved, "the path did not converge")
 
 
 def stops_early(estimator: Estimator, fewest_iterations: int) -> str | None:

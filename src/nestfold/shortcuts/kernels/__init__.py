@@ -1,0 +1,1 @@
+"""Models that read X only through pairs of rows, which are compared once."""

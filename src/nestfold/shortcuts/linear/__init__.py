@@ -1,0 +1,1 @@
+"""Linear models: one Gram matrix, one fit or one warm-started path serves a grid."""
