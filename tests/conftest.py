@@ -1,9 +1,8 @@
 import multiprocessing
-import os
 
 import pytest
 
-from tests.stage import Stage, coordinate
+from tests.stage import WINDOWS, Stage, coordinate
 
 
 @pytest.fixture
@@ -20,11 +19,10 @@ def uninterrupted(tmp_path_factory):
 
 @pytest.fixture
 def start(stage):
-    """Starts the stage's run in another process, which has its imports done already."""
-    if os.name != "posix":
-        pytest.skip("needs POSIX signals")
-    context, started = multiprocessing.get_context("forkserver"), []
-    context.set_forkserver_preload(["nestfold.api.evaluation", "pytest"])
+    """Starts the stage's run in another process, with its imports done already if it can."""
+    context, started = multiprocessing.get_context("spawn" if WINDOWS else "forkserver"), []
+    if not WINDOWS:
+        context.set_forkserver_preload(["nestfold.api.evaluation", "pytest"])
 
     def start(die_at=None, **options):
         started.append(context.Process(target=coordinate, args=(stage, options, die_at)))

@@ -6,13 +6,17 @@ import signal
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from sklearn.linear_model import Ridge
 
 import nestfold as nf
 
+WINDOWS = sys.platform == "win32"
+KILLED = signal.SIGTERM if WINDOWS else -signal.SIGKILL  # the exit code after `kill`
 X = np.random.RandomState(0).normal(size=(30, 4))
 Y = X[:, 0] + np.random.RandomState(1).normal(size=30)
 ALPHAS = (0.1, 3.0, 30.0)
@@ -29,8 +33,12 @@ def wait_until(condition):
     return answer
 
 
+def kill(pid):
+    os.kill(pid, signal.SIGTERM if WINDOWS else signal.SIGKILL)
+
+
 def die():
-    os.kill(os.getpid(), signal.SIGKILL)
+    kill(os.getpid())
 
 
 def exhaust_memory():
@@ -39,6 +47,10 @@ def exhaust_memory():
 
 def stay_in_compiled_code():
     hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+
+
+def hold_the_interpreter():
+    sum(range(2**62))
 
 
 def wait_for_ever():
@@ -77,7 +89,7 @@ class Stage:
         return self._read("held")
 
     def release(self):
-        (self.folder / "hold").unlink(missing_ok=True)
+        (self.folder / "hold").write_text("")  # Windows cannot delete what a fit is reading
 
     def committed(self):
         """Each task file, with marks that a rewrite would change."""
@@ -92,7 +104,11 @@ class Stage:
             wait_until(lambda: not self._read("hold"))
 
     def sign(self, name):
-        with (self.folder / name).open("a") as file:
+        # On Windows, two appends can overwrite each other.
+        with (
+            FileLock(self.folder / "signing") if WINDOWS else nullcontext(),
+            (self.folder / name).open("a") as file,
+        ):
             file.write(f"{os.getpid()}\n")
 
     def _read(self, name):
@@ -118,7 +134,8 @@ class Actor(Ridge):
 def coordinate(stage, options, die_at=None):
     """A whole run, for a process of its own. It may die at one of its fits or file operations."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    os.setpgid(0, 0)  # so that a test can send Ctrl-C as a terminal does
+    if not WINDOWS:
+        os.setpgid(0, 0)  # so that a test can send Ctrl-C as a terminal does
     tempfile.tempdir, events = str(stage.folder), []
 
     def count(event, arguments):

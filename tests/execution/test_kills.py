@@ -2,15 +2,27 @@
 
 import os
 import signal
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nestfold as nf
 from tests.helpers import assert_same_tables, note
-from tests.stage import FITS_WITH_FINAL, X, die, stay_in_compiled_code, wait_until
+from tests.stage import (
+    FITS_WITH_FINAL,
+    KILLED,
+    WINDOWS,
+    X,
+    die,
+    hold_the_interpreter,
+    kill,
+    stay_in_compiled_code,
+    wait_until,
+)
 
-psutil = pytest.importorskip("psutil")
+sends_ctrl_c = pytest.mark.skipif(WINDOWS, reason="needs POSIX signals")
 
 # A task is a fit, a write and a rename. Seven events come before the first, and five follow.
 LAST_POINT = 3 * FITS_WITH_FINAL + 12
@@ -22,11 +34,35 @@ def exit_code(process):
     return process.exitcode
 
 
-def has_ended(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+def watch_family(process, workers):
+    """A check that the process's descendants have ended. On Windows it knows only the workers."""
+    if WINDOWS:
+        import _winapi
+
+        handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid) for pid in workers]
+        return lambda: all(_winapi.WaitForSingleObject(handle, 0) == 0 for handle in handles)
+    psutil = pytest.importorskip("psutil")
+    family = psutil.Process(process.pid).children(recursive=True)
+    assert set(workers) <= {member.pid for member in family}
+
+    def has_ended(member):
+        try:
+            return not member.is_running() or member.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return lambda: all(map(has_ended, family))
+
+
+def assert_share_one_copy(stage, workers):
+    """Only Windows shows the file in its folder. Linux tells what each process has mapped."""
+    if WINDOWS:
+        assert len(list(stage.folder.glob("nestfold-*"))) == 1
+    elif sys.platform == "linux":
+        maps = [Path(f"/proc/{pid}/maps").read_text().splitlines() for pid in workers]
+        inodes = [[line.split()[4] for line in one if str(stage.folder) in line] for one in maps]
+        assert len(inodes[0]) == 1
+        assert inodes == [inodes[0]] * len(workers)
 
 
 def assert_resumes(stage, uninterrupted):
@@ -40,7 +76,7 @@ def assert_resumes(stage, uninterrupted):
 
 @pytest.mark.parametrize("point", [4, *RANDOM_POINTS, LAST_POINT - 3, LAST_POINT - 1])
 def test_a_killed_run_resumes_without_redoing_committed_work(stage, start, uninterrupted, point):
-    assert exit_code(start(die_at=point)) == -signal.SIGKILL
+    assert exit_code(start(die_at=point)) == KILLED
     assert len(stage.committed()) >= len(stage.fits()) - 1
     # Without this mark the rest runs here, which spares a worker's start. The next tests keep it.
     (stage.run_dir / ".nestfold.running").unlink(missing_ok=True)
@@ -62,10 +98,11 @@ def test_a_second_process_is_refused_and_a_dead_one_is_no_obstacle(stage, start,
 
 
 def test_a_fit_that_killed_a_run_without_workers_only_fails_when_it_is_resumed(stage, start):
-    assert exit_code(start(fault=die)) == -signal.SIGKILL
+    assert exit_code(start(fault=die)) == KILLED
     assert "alpha=3" in note(stage.evaluate(die), "candidate-failed")
 
 
+@sends_ctrl_c
 def test_ctrl_c_does_not_wait_for_compiled_code(stage, start):
     process = start(fault=stay_in_compiled_code)
     stage.held()
@@ -75,22 +112,32 @@ def test_ctrl_c_does_not_wait_for_compiled_code(stage, start):
     assert f"kept in {stage.run_dir}. Repeat" in (stage.folder / "advice").read_text()
 
 
-@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+@pytest.mark.parametrize("how", [pytest.param("ctrl-c", marks=sends_ctrl_c), "kill"])
 def test_no_worker_and_no_copy_of_the_data_outlives_its_run(stage, start, uninterrupted, how):
     stage.hold_after(4)
     process = start(n_jobs=2) if how == "ctrl-c" else start(time_limit=1000)
     workers = stage.held(2 if how == "ctrl-c" else 1)
-    family = psutil.Process(process.pid).children(recursive=True)
-    assert set(workers) <= {member.pid for member in family}
-    assert list(stage.folder.glob("nestfold-*/arrays"))
+    family_has_ended = watch_family(process, workers)
+    assert_share_one_copy(stage, workers)
     if how == "kill":
-        process.kill()
+        kill(process.pid)
     else:
         os.killpg(process.pid, signal.SIGINT)
-    assert exit_code(process) == (-signal.SIGKILL if how == "kill" else 0)
-    wait_until(lambda: all(map(has_ended, family)))
+    assert exit_code(process) == (KILLED if how == "kill" else 0)
+    wait_until(family_has_ended)
     assert not list(stage.folder.glob("nestfold-*"))
     if how == "ctrl-c":
         assert "Repeat the same call to resume" in (stage.folder / "advice").read_text()
         stage.release()
         assert_resumes(stage, uninterrupted)
+
+
+def test_a_worker_that_cannot_clean_up_leaves_no_copy_of_the_data(stage, start):
+    process = start(fault=hold_the_interpreter, time_limit=1000)
+    [worker] = stage.held()
+    family_has_ended = watch_family(process, [worker])
+    kill(process.pid)
+    if sys.platform != "linux":  # where a fit that never yields to other threads is not stopped
+        kill(worker)
+    wait_until(family_has_ended)
+    assert not list(stage.folder.glob("nestfold-*"))

@@ -1,8 +1,7 @@
 """Local workers, and what happens when they die."""
 
 import os
-import signal
-import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,8 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import nestfold as nf
-from nestfold.execution import aside, local
-from nestfold.execution.worker import Worker
+from nestfold.execution import local
+from nestfold.execution.process_worker import ProcessWorker
+from nestfold.execution.task import ABANDONED_THREADS
 from tests.helpers import assert_same_tables, note, ridge
 from tests.stage import (
     ALPHAS,
@@ -26,10 +26,9 @@ from tests.stage import (
     die,
     exhaust_memory,
     fail,
+    kill,
     wait_for_ever,
 )
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere deaths are slow")
 
 ONE = ShuffleSplit(1, test_size=0.3, random_state=0)
 
@@ -46,7 +45,7 @@ def test_work_lost_with_a_worker_is_retried(stage, uninterrupted):
         run = pool.submit(stage.evaluate, n_jobs=2)
         victim = stage.held()[0]
         assert victim != os.getpid()
-        os.kill(victim, signal.SIGKILL)
+        kill(victim)
         stage.release()
     assert_same_tables(run.result(), uninterrupted)
     assert len(stage.fits()) == FITS_WITH_FINAL + 1
@@ -81,28 +80,53 @@ def test_a_fit_that_passes_the_time_limit_is_its_candidates_failure(stage):
 
 
 def test_a_short_run_starts_no_worker(monkeypatch):
-    monkeypatch.setattr(Worker, "start", lambda _: pytest.fail("a worker was started"))
+    monkeypatch.setattr(local, "ProcessWorker", lambda _: pytest.fail("a worker was started"))
     monkeypatch.setattr(local, "_TELLING", np.inf)  # however slow this machine is
-    monkeypatch.setattr(aside, "_SECONDS", 1000)
     assert_same_tables(nf.evaluate(ridge(), X, Y, n_jobs=2), nf.evaluate(ridge(), X, Y))
 
 
 def test_workers_that_join_a_run_under_way_change_nothing(monkeypatch):
-    run_here, done_there, run_there = local.run_task, threading.Event(), Worker.run
+    run_here, done_there, poll = local.run_task, threading.Event(), ProcessWorker.poll
 
     def here(task, job):
         assert done_there.wait(180)
         return run_here(task, job)
 
-    def there(worker, task):
-        outcome = run_there(worker, task)
-        done_there.set()
+    def there(worker):
+        if outcome := poll(worker):
+            done_there.set()
         return outcome
 
     expected = nf.evaluate(ridge(), X, Y)
     monkeypatch.setattr(local, "run_task", here)
-    monkeypatch.setattr(Worker, "run", there)
+    monkeypatch.setattr(ProcessWorker, "poll", there)
     assert_same_tables(nf.evaluate(ridge(), X, Y, n_jobs=2), expected)
+
+
+def test_without_room_for_the_shared_file_workers_are_sent_the_data(monkeypatch, tmp_path):
+    expected = nf.evaluate(ridge(), X, Y)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert_same_tables(nf.evaluate(ridge(), X, Y, time_limit=1000), expected)
+
+
+def test_a_fit_left_by_ctrl_c_is_its_tasks_last_and_delays_no_other_run(stage, monkeypatch):
+    def interrupt(*_):
+        stage.held()
+        raise KeyboardInterrupt
+
+    expected = nf.evaluate(ridge(), X, Y)
+    stage.hold_after(0)
+    with monkeypatch.context() as patch:
+        patch.setattr("nestfold.engine.job.MOST_TASKS", 1)  # a task of several fits
+        patch.setattr(local, "wait", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            stage.evaluate()
+    [thread] = [thread for thread in ABANDONED_THREADS if thread.is_alive()]
+    assert_same_tables(nf.evaluate(ridge(), X, Y), expected)
+    assert thread.is_alive()
+    stage.release()
+    thread.join(180)
+    assert len(stage.fits()) == 1
 
 
 def test_a_procedure_that_cannot_travel_is_refused():

@@ -9,7 +9,7 @@ import numpy as np
 from nestfold.errors import Given, NestfoldError, require
 from nestfold.execution.base import Executor, Lost
 from nestfold.execution.local import LocalExecutor
-from nestfold.execution.task import Workload
+from nestfold.execution.task import ABANDONED_THREADS, Workload
 
 __all__ = ["Executor", "Lost", "make_executor"]
 
@@ -38,5 +38,7 @@ def make_executor(
         return DaskExecutor(job, scheduler)
     inside_a_worker = bool(backend.nesting_level)
     n_workers = 1 if inside_a_worker else joblib.effective_n_jobs(n_jobs)
-    after_a_death &= not multiprocessing.current_process().daemon  # which can start no worker
-    return LocalExecutor(job, n_workers, resumable=resumable, after_a_death=after_a_death)
+    occupied = any(thread.is_alive() for thread in ABANDONED_THREADS)  # a task here would wait
+    isolate = after_a_death or occupied or (n_workers > 1 and job.may_crash)
+    isolate &= not multiprocessing.current_process().daemon  # which can start no worker
+    return LocalExecutor(job, n_workers, resumable=resumable, isolate=isolate)

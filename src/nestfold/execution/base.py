@@ -1,7 +1,7 @@
 """What the coordinator asks of an executor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,7 +9,8 @@ from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
 
 T = TypeVar("T", bound=Task[Any])
-Keep = Callable[[Task[Any], TaskResult], None]
+
+POLL_SECONDS = 0.2  # every wait has this limit, or on Windows Ctrl-C would not end it
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,8 @@ class Lost:
 
 class Executor(ABC):
     @abstractmethod
-    def run(self, tasks: Sequence[T], keep: Keep) -> Generator[tuple[T, TaskResult | Lost]]:
-        """Yield each task once, as it ends. Closing the generator drops those not yet begun.
-
-        `keep` gets each result on arrival, in any thread, so that none waits to be committed.
-        """
+    def run(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult | Lost]]:
+        """Yield each task once, as it ends. Closing the generator drops the rest."""
 
     @abstractmethod
     def run_alone(self, task: Task[Any]) -> TaskResult | Lost:
@@ -33,4 +31,4 @@ class Executor(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Stop all work. `keep` is not called after this."""
+        """Stop all work."""

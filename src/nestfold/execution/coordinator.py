@@ -31,11 +31,12 @@ class Coordinator(Generic[W]):
                 yield task, stored
             else:
                 pending.append(task)
-        with closing(self.executor.run(pending, self._commit)) as outcomes:
+        with closing(self.executor.run(pending)) as outcomes:
             for task, outcome in outcomes:
                 if isinstance(outcome, Lost):
                     lost.append(task)
                 else:
+                    self._commit(task, outcome)
                     yield task, outcome
         for task in lost:
             result = self._recover(task)

@@ -4,18 +4,17 @@ import asyncio
 import sys
 import uuid
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import cloudpickle
 import distributed
 
 from nestfold.errors import NestfoldError
-from nestfold.execution.aside import run_aside, wait_for
-from nestfold.execution.base import Executor, Keep, Lost, T
+from nestfold.execution.base import Executor, Lost, T
 from nestfold.execution.dask_plugins import JobPlugin, Sweeper, work
 from nestfold.execution.task import Task, Workload
 from nestfold.store.task_result import TaskResult
@@ -23,6 +22,7 @@ from nestfold.store.task_result import TaskResult
 _CONNECT_SECONDS = 4
 _IN_FLIGHT = 1024
 _MOST_SENDS = 3
+_LOOK_SECONDS = 0.5
 
 
 class DaskExecutor(Executor):
@@ -33,7 +33,7 @@ class DaskExecutor(Executor):
         self._client = _connect(scheduler) if self._owns_client else scheduler
         self._check_connected()
 
-    def run(self, tasks: Sequence[T], keep: Keep) -> Generator[tuple[T, TaskResult | Lost]]:
+    def run(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult | Lost]]:
         waiting = iter(tasks)
         running: dict[Future[TaskResult], T] = {}
         ended: SimpleQueue[Future[TaskResult]] = SimpleQueue()
@@ -43,11 +43,8 @@ class DaskExecutor(Executor):
                     future = self._submit(task)
                     running[future] = task
                     future.add_done_callback(ended.put)
-                future = wait_for(ended, self._look_around)
-                task, outcome = running.pop(future), self._outcome(future)
-                if isinstance(outcome, TaskResult):
-                    keep(task, outcome)
-                yield task, outcome
+                future = self._next_of(ended)
+                yield running.pop(future), self._outcome(future)
         finally:
             for future in running:
                 future.cancel()
@@ -80,6 +77,12 @@ class DaskExecutor(Executor):
                     raise
         if max(self._client.nthreads().values(), default=1) > 1:
             _say("Each Dask worker fits on one thread. For speed, start them with --nthreads 1.")
+
+    def _next_of(self, ended: SimpleQueue[Future[TaskResult]]) -> Future[TaskResult]:
+        while True:
+            with suppress(Empty):
+                return ended.get(timeout=_LOOK_SECONDS)
+            self._look_around()
 
     def _look_around(self) -> None:
         with self._connected():
@@ -120,7 +123,7 @@ class DaskExecutor(Executor):
             raise
 
     def run_alone(self, task: Task[Any]) -> TaskResult | Lost:
-        return dict(self.run([task], lambda *_: None))[task]
+        return dict(self.run([task]))[task]
 
     def close(self) -> None:
         if self._owns_client:
@@ -133,8 +136,11 @@ class DaskExecutor(Executor):
 
 def _connect(scheduler: Any) -> Any:
     try:
-        if isinstance(scheduler, str):  # aside, since a notebook's thread has an event loop
-            run_aside(lambda: asyncio.run(_knock(scheduler)))
+        if isinstance(scheduler, str):  # in a thread, since a notebook's own has an event loop
+            thread = ThreadPoolExecutor(1)
+            knock = thread.submit(asyncio.run, _knock(scheduler))
+            thread.shutdown(wait=False)  # or Ctrl-C would wait for the knock
+            knock.result()
         return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # another service's reply can raise anything
         cause = f" within {_CONNECT_SECONDS} s" if type(error) is TimeoutError else f" ({error})"

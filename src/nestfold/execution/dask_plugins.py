@@ -15,7 +15,7 @@ import distributed
 
 from nestfold.design.identity import package_versions
 from nestfold.errors import NestfoldError
-from nestfold.execution.parcel import pickle_job, unpickle_job
+from nestfold.execution.shared_job import pickle_job, unpickle_job
 from nestfold.execution.task import Workload, run_task
 from nestfold.store.task_result import TaskResult
 

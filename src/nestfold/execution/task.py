@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 import joblib
 import numpy as np
@@ -24,6 +25,9 @@ from nestfold.wording import one_line
 
 # Warning filters and NumPy's generator belong to the process, so its tasks take turns.
 _ONE_AT_A_TIME = threading.RLock()
+
+# Threads whose task nobody waits for any more. Each ends before its next fit.
+ABANDONED_THREADS: WeakSet[threading.Thread] = WeakSet()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +45,8 @@ class Workload:
     @contextmanager
     def timed(self, fits: int = 1) -> Iterator[None]:
         """End this worker if the fits overrun. Nothing gentler stops compiled code."""
+        if threading.current_thread() in ABANDONED_THREADS:
+            raise SystemExit
         if self.time_limit is None:
             yield
             return
