@@ -268,3 +268,14 @@ def test_a_deleted_model_is_made_again_and_a_plan_checks_the_folder(tmp_path):
     np.testing.assert_array_equal(nf.load_model(tmp_path / "run").predict(X), expected)
     with pytest.raises(nf.NestfoldError, match="holds other files"):
         nf.plan(Ridge(), X, Y, run_dir=tmp_path)
+
+
+def test_a_tilde_is_the_home_folder_unless_it_names_no_user(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    for typed, folder in {"~/run": "home/run", "~no such user": "~no such user"}.items():
+        result = nf.evaluate(Ridge(), X, Y, outer=2, run_dir=typed)
+        assert (tmp_path / folder / "result.npz").exists()
+        assert nf.load(typed).estimate == result.estimate
+        assert nf.load_model(typed).selected == "Ridge"

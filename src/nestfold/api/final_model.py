@@ -1,10 +1,10 @@
 """The final model of a run directory."""
 
 from os import PathLike
-from pathlib import Path
 
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError
+from nestfold.paths import expanded
 from nestfold.store.directory import MODEL
 from nestfold.store.manifest import read_manifest
 from nestfold.store.names import unpickle
@@ -15,7 +15,7 @@ def load_model(run_dir: str | PathLike[str]) -> FinalModel:
 
     This unpickles a file, which can run any code: load only directories that you trust.
     """
-    folder = Path(run_dir).expanduser()
+    folder = expanded(run_dir)
     read_manifest(folder)
     if not (folder / MODEL).exists():
         raise NestfoldError(

@@ -1,8 +1,8 @@
 """The result of an evaluation, as users hold and read it."""
 
 from os import PathLike
-from pathlib import Path
 
+from nestfold.paths import expanded
 from nestfold.report.summary import summary_html, summary_text
 from nestfold.results.record import Record
 from nestfold.store.directory import load_record
@@ -34,4 +34,4 @@ def as_result(record: Record) -> Result:
 
 def load(run_dir: str | PathLike[str]) -> Result:
     """Read the result of a finished run. This needs neither the data nor pickle."""
-    return as_result(load_record(Path(run_dir)))
+    return as_result(load_record(expanded(run_dir)))

@@ -19,6 +19,7 @@ from nestfold.cli.study.target import target_values
 from nestfold.cli.training_table import recall_table, row_digests
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of
+from nestfold.paths import expanded
 from nestfold.results.record import Record
 from nestfold.tables.new import read_new_table
 from nestfold.tables.options import ReadOptions
@@ -47,7 +48,7 @@ def predict_table(
         other = "." if overwrite else ", or add --overwrite."
         raise NestfoldError(f"{out} exists, and was left as it is.", f"Choose another name{other}")
     result, model = load(folder), load_model(folder)
-    training = recall_table(folder.expanduser(), model.columns or [])
+    training = recall_table(expanded(folder), model.columns or [])
     table = read_new_table(data, training.schema, training.roles, options)
     tell(*table.notices, f"Final model: {model.selected}.")
     predictions = _predictions(model, table, survival=result.info.task == "survival")

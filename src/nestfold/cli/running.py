@@ -15,6 +15,7 @@ from nestfold.cli.study.keys import StudyKeys
 from nestfold.cli.study.loading import flags_in_force, load_study
 from nestfold.cli.training_table import remember_table, write_row_sources
 from nestfold.errors import NestfoldError
+from nestfold.paths import expanded
 from nestfold.report.plan import plan_of
 from nestfold.runs.evaluation import carry_out
 from nestfold.runs.resources import Resources
@@ -23,7 +24,7 @@ from nestfold.runs.resources import Resources
 def run_study(source: Path, flags: StudyFlags) -> None:
     with _opened(source, flags) as study, _resumable(study.out):
         table, design = assemble(study)
-        machine, folder = flags.machine, study.out and study.out.expanduser()
+        machine, folder = flags.machine, study.out and expanded(study.out)
         resources = Resources(machine.jobs, machine.scheduler, study.time_limit, folder)
         result = as_result(carry_out(design, resolve_extras(study.all_extras), resources))
         if folder:

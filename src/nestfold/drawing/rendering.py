@@ -22,6 +22,7 @@ from matplotlib.text import Text
 from nestfold.drawing.marks import INK, PALETTE, legend_above
 from nestfold.drawing.parts import Chart
 from nestfold.errors import NestfoldError
+from nestfold.paths import expanded
 from nestfold.tables.writing import write_csv
 
 _WIDTH = 4.6  # inches: still legible when a phone scales it down
@@ -107,7 +108,7 @@ class Drawing:
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write the figure in the format of the path's suffix, and its table beside it as CSV."""
-        path = Path(path).expanduser()
+        path = expanded(path)
         kind, beside = path.suffix.lower().removeprefix("."), path.with_suffix(".csv")
         if kind not in FigureCanvasBase.get_supported_filetypes():
             raise NestfoldError(

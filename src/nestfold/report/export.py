@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from nestfold.drawing.rendering import Drawing, save_all_forms
+from nestfold.paths import expanded
 from nestfold.report.page import charts_of, render_page, report_sections
 from nestfold.results.record import Record
 from nestfold.tables.writing import write_csv
@@ -19,7 +20,7 @@ def figures(result: Record) -> dict[str, Drawing]:
 
 def write_outputs(result: Record, folder: str | PathLike[str]) -> Path:
     """Write report.html, figures/ and tables/ into a folder. Gives the path of the page."""
-    folder, sections = Path(folder).expanduser(), report_sections(result)
+    folder, sections = expanded(folder), report_sections(result)
     (folder / "tables").mkdir(parents=True, exist_ok=True)
     for name in result.table_names:
         write_csv(result.table(name), folder / "tables" / f"{name}.csv")

@@ -15,6 +15,7 @@ from nestfold.drawing import Chart, Place, Section, phrases
 from nestfold.drawing.parts import Bullets
 from nestfold.drawing.rendering import as_svg
 from nestfold.errors import NestfoldError
+from nestfold.paths import expanded
 from nestfold.report import summary
 from nestfold.report.methods import methods_paragraph
 from nestfold.results.record import Record
@@ -34,7 +35,7 @@ def write_report(result: Record, path: str | PathLike[str]) -> Path:
     path : path
         The file to write, or to replace. Missing folders are made.
     """
-    path = Path(path).expanduser()
+    path = expanded(path)
     if path.is_dir():
         raise NestfoldError(
             f"{path} is a folder.", f"Name the file to write, such as {path / 'report.html'}."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nestfold.errors import Given, NestfoldError
+from nestfold.paths import expanded
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ class Resources:
 
     @property
     def folder(self) -> Path | None:
-        return None if self.run_dir is None else Path(self.run_dir).expanduser()
+        return None if self.run_dir is None else expanded(self.run_dir)

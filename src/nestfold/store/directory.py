@@ -160,7 +160,6 @@ def _refuse_foreign(folder: Path) -> None:
 
 
 def load_record(folder: Path) -> Record:
-    folder = folder.expanduser()
     read_manifest(folder)
     if not (folder / RESULT).exists():
         raise NestfoldError(

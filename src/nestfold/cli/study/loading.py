@@ -1,6 +1,5 @@
 """Reads a study file, lays the flags over it, and reports every fault at once."""
 
-import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -17,6 +16,7 @@ from nestfold.cli.study.building import EstimatorBuilder
 from nestfold.cli.study.family import FamilyKeys
 from nestfold.cli.study.keys import FORMAT, PATHS, StudyKeys
 from nestfold.errors import Message, NestfoldError, Option, listing, suggest
+from nestfold.paths import expanded
 from nestfold.wording import counted
 
 MOST_BYTES = 10_000_000
@@ -107,8 +107,7 @@ def _read(path: Path) -> dict[str, Any]:
                     f"In {path}, a backslash in {key} = {as_toml(typed)} is read as an escape.",
                     "Put a Windows path in single quotes.",
                 )
-            # Path.expanduser fails on a name that only starts with ~.
-            keys[key] = path.parent / os.path.expanduser(typed)  # noqa: PTH111
+            keys[key] = path.parent / expanded(typed)
     return keys
 
 
