@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ from nestfold.design.steps import kind_of, will_offer
 from nestfold.engine.final_model import fit_final
 from nestfold.engine.job import make_job
 from nestfold.engine.loop import choose_final
+from nestfold.engine.model import Params
 from nestfold.errors import NestfoldError
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
@@ -38,8 +39,6 @@ from nestfold.execution.progress import Progress
 from nestfold.execution.task import contained
 from nestfold.runs.notes import fit_notes
 from nestfold.runs.tables import inner_table
-
-Params: TypeAlias = Mapping[str, Any] | None  # per-row values by name
 
 
 def _offers(method: str) -> Callable[["Procedure"], bool]:

@@ -1,78 +1,60 @@
 """The model that the procedure gives when it is run on all rows."""
 
 import pickle
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import cloudpickle
 import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array, Estimator, Matrix
+from nestfold.arrays import Array, Matrix
 from nestfold.data import matrix
 from nestfold.data.metadata import Metadata, check_pairing, gather, make_metadata
 from nestfold.design.candidates import Candidate
 from nestfold.design.identity import short_digest
-from nestfold.design.metrics.base import Response
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
 from nestfold.design.steps import flatten
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
-from nestfold.engine.model import Model, fit_model
+from nestfold.engine.model import Fitted, Params, fit_model
 from nestfold.engine.refit_task import refit_failure
-from nestfold.engine.responses import Alignment
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
 
 
-@dataclass(frozen=True, eq=False)
-class FinalModel:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FinalModel(Fitted):
     """The selected candidate, refitted on all rows. It takes a frame's columns by name.
 
     Its fields are stored as a plain dict, so a field added later needs a default.
     """
 
     selected: str
-    estimator: Estimator
     columns: list[Any] | None  # its predictors: names where X had them, else positions
-    classes: Array
-    positive: int  # a place in `classes`
-    threshold: float | None
-    known: Array
-    coded: bool
     training_outcome: Array | None  # survival metrics need it on new data
     names: list[Any] | None  # of all the columns of X, which an array is taken to have
-    routed: bool = False  # some step requests per-row values to predict
 
-    def predict(self, X: Matrix, *, params: Mapping[str, Any] | None = None) -> Array:
+    def predict(self, X: Matrix, *, params: Params = None) -> Array:
         """Labels, values or risks. `params` holds the per-row values that steps request."""
         predicted = self.respond("prediction", X, params=params)
         return self.classes[predicted.astype(np.intp)] if len(self.classes) else predicted
 
-    def predict_proba(self, X: Matrix, *, params: Mapping[str, Any] | None = None) -> Array:
+    def predict_proba(self, X: Matrix, *, params: Params = None) -> Array:
         """Probabilities, a column for each of `classes`."""
         return self.respond("proba", X, params=params)
 
-    def respond(
-        self,
-        response: Response,
-        X: Matrix,
-        times: Array | None = None,
-        *,
-        params: Mapping[str, Any] | None = None,
-    ) -> Array:
-        return self._model.respond(response, *self._inputs(X, params), times)
-
-    def output(self, method: str, X: Matrix, params: Mapping[str, Any] | None) -> Any:
+    def output(self, method: str, X: Matrix, params: Params) -> Any:
         """What one of the estimator's own methods gives."""
-        return self._model.output(method, *self._inputs(X, params))
+        return self._call(method, *self._inputs(X, params))
 
-    def _inputs(self, X: Matrix, params: Mapping[str, Any] | None) -> tuple[Matrix, Metadata]:
+    def _inputs(self, X: Matrix, params: Params) -> tuple[Matrix, Metadata]:
         given, predictors = gather(params), self.predictors(X)
-        for requests in self._model.requests:
-            refuse_unmet(requests.names(APPLYING), given, "To predict, a step", arguments=())
+        for _, part in flatten(self.estimator) if self.routed else ():
+            refuse_unmet(
+                requests_of(part).names(APPLYING), given, "To predict, a step", arguments=()
+            )
         check_pairing(X, predictors.shape[0], list(given.items()))
         return predictors, make_metadata(given)
 
@@ -90,12 +72,6 @@ class FinalModel:
             X = pd.DataFrame(X, columns=self.names).infer_objects()
         return matrix.take_columns(X, matrix.column_positions(X, self.columns))
 
-    @property
-    def _model(self) -> Model:
-        alignment = Alignment(self.classes, self.positive, self.known, self.coded)
-        steps = flatten(self.estimator) if self.routed else ()
-        return Model(self.estimator, alignment, self.threshold, [requests_of(s) for _, s in steps])
-
 
 def fit_final(job: Job, candidate: Candidate) -> FinalModel:
     data, procedure = job.data, job.procedure
@@ -110,20 +86,12 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
     names = list(data.X.columns) if matrix.is_frame(data.X) and not procedure.pairwise else None
     if names is not None:
         columns = names if positions is None else [names[position] for position in positions]
-    survival = data.outcome.values if data.outcome.type == "survival" else None
-    fitted = model.alignment
     return FinalModel(
-        candidate.label,
-        model.estimator,
-        columns,
-        fitted.classes,
-        fitted.positive,
-        model.threshold,
-        fitted.known,
-        fitted.coded,
-        survival,
-        names,
-        any(step.requests.names(APPLYING) for step in candidate.steps),
+        **{field.name: getattr(model, field.name) for field in fields(Fitted)},
+        selected=candidate.label,
+        columns=columns,
+        training_outcome=data.outcome.values if data.outcome.type == "survival" else None,
+        names=names,
     )
 
 

@@ -1,10 +1,11 @@
 """A candidate fitted whole, by the user's real estimator."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from nestfold.arrays import Array, Estimator, Matrix, Positions
 from nestfold.data import Dataset, Rows
@@ -14,53 +15,84 @@ from nestfold.design.metrics import Metric
 from nestfold.design.metrics.base import Response
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
-from nestfold.design.requests import APPLYING, Requests
+from nestfold.design.requests import APPLYING, requests_of
 from nestfold.design.steps import flatten
-from nestfold.engine.decoded import Decoded
 from nestfold.engine.early_stopping import carve, watch_options
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.responses import Alignment, method_for
 
+Params: TypeAlias = Mapping[str, Any] | None  # per-row values by name
 
-@dataclass(frozen=True)
-class Model:
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """A fitted estimator, whose outputs are read in terms of the data's own classes."""
+
     estimator: Estimator
-    alignment: Alignment
+    classes: Array
+    positive: int  # a place in `classes`
     threshold: float | None
-    requests: Sequence[Requests] = ()  # of each step
-    train: Positions = field(default_factory=lambda: np.empty(0, np.intp))
-
-    def output(self, method: str, X: Matrix, metadata: Metadata) -> Any:
-        """What one of the estimator's methods gives, with each step given what it requests."""
-        if not any(own.names(APPLYING) for own in self.requests):
-            return getattr(self.estimator, method)(X)
-        *before, (last, requests) = zip(
-            (part for _, part in flatten(self.estimator)), self.requests, strict=True
-        )
-        for part, own in before:
-            X = X if hasattr(part, "fit_resample") else own.call(part, "transform", X, metadata)
-        return requests.call(last, method, X, metadata)
+    known: Array  # this and `coded` are as in Alignment
+    coded: bool
+    routed: bool = False  # some step requests per-row values to predict
 
     def respond(
-        self, response: Response, X: Matrix, metadata: Metadata, times: Array | None = None
+        self, response: Response, X: Matrix, times: Array | None = None, *, params: Params = None
     ) -> Array:
+        X, metadata = self._inputs(X, params)
         method = method_for(response, self.estimator, self.threshold)
-        output = as_array(self.output(method, X, metadata), self.estimator, method, X, times)
-        return np.asarray(
-            self.alignment.response(response, method, output[None], self.threshold)[0]
-        )
+        output = as_array(self._call(method, X, metadata), self.estimator, method, X, times)
+        alignment = Alignment(self.classes, self.positive, self.known, self.coded)
+        return np.asarray(alignment.response(response, method, output[None], self.threshold)[0])
+
+    def _inputs(self, X: Matrix, params: Params) -> tuple[Matrix, Metadata]:
+        """The data's own rows were checked once already."""
+        return X, params or {}
+
+    def _call(self, method: str, X: Matrix, metadata: Metadata) -> Any:
+        """What one of the estimator's methods gives, with each step given what it requests."""
+        if not self.routed:
+            return getattr(self.estimator, method)(X)
+        *before, last = (part for _, part in flatten(self.estimator))
+        for part in before:
+            if not hasattr(part, "fit_resample"):
+                X = requests_of(part, APPLYING).call(part, "transform", X, metadata)
+        return requests_of(last, APPLYING).call(last, method, X, metadata)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model(Fitted):
+    """A candidate fitted on the training rows of a split."""
+
+    train: Positions  # without those that early stopping watched
 
     def held_out(self, data: Dataset, rows: Rows, wanted: Metric | Response) -> Array:
         """A response on held-out rows. Only a scorer is ever shown their outcomes."""
         if not isinstance(wanted, Metric):
-            return self.respond(wanted, rows.X, rows.metadata, survival_times(data, self.train))
+            times = survival_times(data, self.train)
+            return self.respond(wanted, rows.X, times, params=rows.metadata)
         if wanted.response != "model":
             return self.held_out(data, rows, wanted.response)
-        known = self.alignment.known
-        recoded = self.alignment.coded and known.tolist() != [*range(len(known))]
-        fitted = Decoded(self.estimator, known) if recoded else self.estimator
+        recoded = self.coded and self.known.tolist() != [*range(len(self.known))]
+        fitted = _Decoded(self.estimator, self.known) if recoded else self.estimator
         weights = {} if rows.weight is None else {WEIGHT: rows.weight.copy()}
         return np.asarray(float(wanted.compute(fitted, rows.X, rows.y.copy(), **weights)))
+
+
+class _Decoded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A booster that was taught class numbers, as a scorer must see it: with the labels."""
+
+    def __init__(self, fitted: Estimator, labels: Array) -> None:
+        self.fitted, self.labels = fitted, labels
+        self.classes_ = labels
+
+    def predict(self, X: Matrix) -> Array:
+        return np.asarray(self.labels[np.asarray(self.fitted.predict(X), np.intp)])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "fitted":
+            raise AttributeError(name)
+        return getattr(self.fitted, name)
 
 
 def as_array(output: Any, fitted: Estimator, method: str, X: Matrix, times: Array | None) -> Array:
@@ -95,11 +127,15 @@ def fit_model(
     for step, part in before:
         rows = fitter.fit_transform(step, part, rows)
         watched = watched and transform(step, part, watched)
-    options = (
-        watch_options(last, learner, fitter.alignment(last, rows).encoded(watched))
-        if watched
-        else {}
-    )
+    options = {}
+    if watched:
+        options = watch_options(last, learner, fitter.alignment(last, rows).encoded(watched))
     alignment = fitter.fit_last(last, learner, rows, **options)
-    requests = [step.requests for step in candidate.steps]
-    return Model(estimator, alignment, candidate.threshold, requests, train)
+    routed = any(step.requests.names(APPLYING) for step in candidate.steps)
+    return Model(
+        estimator=estimator,
+        threshold=candidate.threshold,
+        routed=routed,
+        train=train,
+        **vars(alignment),
+    )

@@ -70,7 +70,7 @@ class ImportanceTask(Task[Job]):
         if len(np.unique(seen)) <= self.most:
             return np.unique(seen)
         train = fitter.rows(self.split.train, model.train, self.candidate)
-        predicted = model.respond("prediction", copy_of(train.X), train.metadata)
+        predicted = model.respond("prediction", copy_of(train.X), params=train.metadata)
         targets = predicted[:, None]
         if job.data.outcome.classifies:
             targets = targets == np.unique(predicted)

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.engine.features.learners import roles_in
-from nestfold.engine.features.roles import (
+from nestfold.engine.features.learners import uses_in
+from nestfold.engine.features.uses import (
     UNSIGNED,
     UntraceableError,
     as_only,
@@ -23,7 +23,7 @@ __all__ = ["signs", "trace"]
 
 
 def trace(job: Job, family: str, model: Model) -> dict[str, Array]:
-    """`roles`, nonzero for each column of X that is used, or else `untraced`, the reason why not.
+    """`roles`, the Uses of the columns of X, or else `untraced`, the reason why there are none.
 
     It never raises: an estimate must not be lost for the sake of a description.
     """
@@ -32,18 +32,15 @@ def trace(job: Job, family: str, model: Model) -> dict[str, Array]:
     columns, width = job.procedure.columns[family], job.data.n_features
     try:
         with warnings.catch_warnings(action="ignore"):
-            roles = roles_in(model.estimator)
-        roles = (
-            spread(roles, width) if columns is None else gathered(roles, np.array(columns), width)
-        )
+            uses = uses_in(model.estimator)
+        uses = spread(uses, width) if columns is None else gathered(uses, np.array(columns), width)
     except UntraceableError as error:
         return {"untraced": np.asarray(str(error))}
     except Exception as error:
         reason = one_line(f"its steps could not be followed ({type(error).__name__}: {error})")
         return {"untraced": np.asarray(reason)}
-    alignment = model.alignment
-    if len(alignment.classes) > 2:  # even if the training rows held only two of them
-        roles = as_only(UNSIGNED, roles)
-    elif len(alignment.classes) and alignment.known[-1] != alignment.classes[alignment.positive]:
-        roles = flipped(roles)
-    return {"roles": roles}
+    if len(model.classes) > 2:  # even if the training rows held only two of them
+        uses = as_only(UNSIGNED, uses)
+    elif len(model.classes) and model.known[-1] != model.classes[model.positive]:
+        uses = flipped(uses)
+    return {"roles": uses}  # the name that stored tasks have

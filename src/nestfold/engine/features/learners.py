@@ -1,4 +1,4 @@
-"""The roles that a fitted predictor gives its inputs. RAISES is towards its second class."""
+"""The uses that a fitted learner makes of its inputs. RAISES is towards its second class."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -11,19 +11,19 @@ from scipy import sparse
 from nestfold.arrays import Array, Estimator
 from nestfold.design.families import Family
 from nestfold.design.steps import flatten, is_chain, library_of
-from nestfold.engine.features.roles import (
+from nestfold.engine.features.transformers import known_name, through, through_all
+from nestfold.engine.features.uses import (
     ALL_UNSIGNED,
     LOWERS,
     RAISES,
     UNSIGNED,
     UNUSED,
-    Roles,
     UntraceableError,
+    Uses,
     as_only,
     flipped,
     gathered,
 )
-from nestfold.engine.features.transformers import known_name, through, through_all
 
 _LIBRARIES = ("sklearn", "nestfold", "imblearn", "lightgbm", "xgboost", "sksurv")
 # Each gives coefficients on risk. The models of survival time point the other way.
@@ -37,14 +37,14 @@ _SURVIVAL_COEFFICIENTS: dict[str, Callable[[Estimator], Array]] = {
 }
 
 
-def roles_in(model: Estimator) -> Roles:
+def uses_in(model: Estimator) -> Uses:
     if is_chain(model):
         *before, last = (step for _, step in flatten(model))
-        return through_all(before, roles_in(last))
+        return through_all(before, uses_in(last))
     if rule := _RULES.get(known_name(model)):
         return rule(model)
     if hasattr(model, "best_estimator_"):
-        return roles_in(model.best_estimator_)
+        return uses_in(model.best_estimator_)
     if (coefficients := _coefficients(model)) is not None:
         if len(coefficients) > 1:  # a row for each class, or each pair of them
             return as_only(UNSIGNED, np.count_nonzero(coefficients, axis=0))
@@ -80,54 +80,54 @@ def _has_estimator(value: Any) -> bool:
     return isinstance(value, Family) or hasattr(value, "fit")
 
 
-def _together(members: Iterable[Roles]) -> Roles:
+def _together(members: Iterable[Uses]) -> Uses:
     return np.asarray(reduce(np.bitwise_or, members))
 
 
-def _calibrated(model: Estimator) -> Roles:
-    def member(one: Estimator) -> Roles:
-        roles = roles_in(one.estimator)
+def _calibrated(model: Estimator) -> Uses:
+    def member(one: Estimator) -> Uses:
+        uses = uses_in(one.estimator)
         # A sigmoid fitted to scores that are worse than chance turns them round.
-        return flipped(roles) if getattr(one.calibrators[0], "a_", 0) > 0 else roles
+        return flipped(uses) if getattr(one.calibrators[0], "a_", 0) > 0 else uses
 
     return _together(map(member, model.calibrated_classifiers_))
 
 
-def _transformed_target(model: Estimator) -> Roles:
-    roles = roles_in(model.regressor_)
+def _transformed_target(model: Estimator) -> Uses:
+    uses = uses_in(model.regressor_)
     with suppress(UntraceableError):
         if (through(model.transformer_, np.asarray(RAISES)) == RAISES).all():
-            return roles
-    return as_only(UNSIGNED, roles)
+            return uses
+    return as_only(UNSIGNED, uses)
 
 
-def _committee(model: Estimator) -> Roles:
+def _committee(model: Estimator) -> Uses:
     if getattr(model, "passthrough", False):
         raise UntraceableError(model)
-    return as_only(UNSIGNED, _together(map(roles_in, model.estimators_)))
+    return as_only(UNSIGNED, _together(map(uses_in, model.estimators_)))
 
 
-def _one_against_rest(model: Estimator) -> Roles:
-    return roles_in(model.estimators_[0]) if len(model.estimators_) == 1 else _committee(model)
+def _one_against_rest(model: Estimator) -> Uses:
+    return uses_in(model.estimators_[0]) if len(model.estimators_) == 1 else _committee(model)
 
 
-def _bagged(model: Estimator) -> Roles:
+def _bagged(model: Estimator) -> Uses:
     members = zip(model.estimators_, model.estimators_features_, strict=True)
     width = model.n_features_in_
-    return _together(gathered(roles_in(one), columns, width) for one, columns in members)
+    return _together(gathered(uses_in(one), columns, width) for one, columns in members)
 
 
-def _wrapped(model: Estimator) -> Roles:
-    return roles_in(model.estimator_)
+def _wrapped(model: Estimator) -> Uses:
+    return uses_in(model.estimator_)
 
 
 def _both(stem: str) -> tuple[str, str]:
     return f"{stem}Classifier", f"{stem}Regressor"
 
 
-_RULES: dict[str, Callable[[Estimator], Roles]] = {
+_RULES: dict[str, Callable[[Estimator], Uses]] = {
     "CalibratedClassifierCV": _calibrated,
-    "FrozenEstimator": lambda model: roles_in(model.estimator),
+    "FrozenEstimator": lambda model: uses_in(model.estimator),
     # Shrinkage can leave a column's centroid the same in every class.
     "NearestCentroid": lambda model: as_only(UNSIGNED, np.ptp(model.centroids_, axis=0)),
     "OneVsRestClassifier": _one_against_rest,

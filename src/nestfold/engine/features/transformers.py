@@ -1,4 +1,4 @@
-"""From the roles of a fitted transformer's outputs to those of its inputs."""
+"""From the uses of a fitted transformer's outputs to those of its inputs."""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -10,12 +10,12 @@ from sklearn.base import OneToOneFeatureMixin
 from nestfold.arrays import Array, Estimator
 from nestfold.design.private_api import input_positions
 from nestfold.design.steps import flatten, is_chain, is_skipped, library_of
-from nestfold.engine.features.roles import (
+from nestfold.engine.features.uses import (
     MISSINGNESS,
     UNSIGNED,
     UNUSED,
-    Roles,
     UntraceableError,
+    Uses,
     as_only,
     gathered,
     spread,
@@ -41,51 +41,51 @@ def known_name(step: Estimator) -> str:
     return type(step).__name__ if library_of(step) == "sklearn" else ""
 
 
-def through_all(steps: Iterable[Estimator], roles: Roles) -> Roles:
+def through_all(steps: Iterable[Estimator], uses: Uses) -> Uses:
     for step in reversed(list(steps)):
-        roles = through(step, roles)
-    return roles
+        uses = through(step, uses)
+    return uses
 
 
-def through(step: Estimator, roles: Roles) -> Roles:
+def through(step: Estimator, uses: Uses) -> Uses:
     name = known_name(step)
-    if not roles.any():
+    if not uses.any():
         return np.asarray(UNUSED)
     if name in _INCREASING or is_skipped(step) or hasattr(step, "fit_resample"):
-        return roles
+        return uses
     if name in _RULES:
-        return _RULES[name](step, roles)
+        return _RULES[name](step, uses)
     if is_chain(step):
-        return through_all((part for _, part in flatten(step)), roles)
+        return through_all((part for _, part in flatten(step)), uses)
     if hasattr(step, "get_support"):
         support = step.get_support()
-        return gathered(roles, np.flatnonzero(support), len(support))
+        return gathered(uses, np.flatnonzero(support), len(support))
     if type(step).__module__.startswith(_MIXING_MODULES):
         return np.asarray(UNSIGNED)
     if isinstance(step, OneToOneFeatureMixin):
-        return as_only(UNSIGNED, roles)
+        return as_only(UNSIGNED, uses)
     raise UntraceableError(step)
 
 
-def _function(step: Estimator, roles: Roles) -> Roles:
+def _function(step: Estimator, uses: Uses) -> Uses:
     if step.func in _INCREASING_FUNCTIONS:
-        return roles
+        return uses
     if isinstance(step.func, np.ufunc) or step.feature_names_out == "one-to-one":
-        return as_only(UNSIGNED, roles)
+        return as_only(UNSIGNED, uses)
     raise UntraceableError(step)
 
 
-def _k_best(step: Estimator, roles: Roles) -> Roles:
+def _k_best(step: Estimator, uses: Uses) -> Uses:
     """get_support sorts every score, which takes longer than all the rest of the tracing."""
     scores = step.scores_
     if step.k != "all" and 0 < step.k < len(scores):
         best = np.flatnonzero(scores >= -np.partition(-scores, step.k - 1)[step.k - 1])
         if len(best) == step.k:  # no tie or NaN to settle
-            return gathered(roles, best, len(scores))
-    return gathered(roles, step.get_support(indices=True), len(scores))
+            return gathered(uses, best, len(scores))
+    return gathered(uses, step.get_support(indices=True), len(scores))
 
 
-def _imputer(step: Estimator, roles: Roles) -> Roles:
+def _imputer(step: Estimator, uses: Uses) -> Uses:
     """The outputs are the columns that were not wholly missing, then any indicators."""
     width, indicated = step.n_features_in_, step.indicator_.features_ if step.add_indicator else ()
     if step.keep_empty_features:
@@ -96,47 +96,47 @@ def _imputer(step: Estimator, roles: Roles) -> Roles:
         names = pd.Index(getattr(step, "feature_names_in_", [f"x{i}" for i in range(width)]))
         outputs = step.get_feature_names_out()
         kept = names.get_indexer(outputs[: len(outputs) - len(indicated)])
-    values, indicators = np.split(spread(roles, len(kept) + len(indicated)), [len(kept)])
+    values, indicators = np.split(spread(uses, len(kept) + len(indicated)), [len(kept)])
     inputs = gathered(values, kept, width)
     return inputs | _indicator(step.indicator_, indicators) if step.add_indicator else inputs
 
 
-def _indicator(step: Estimator, roles: Roles) -> Roles:
-    return gathered(as_only(MISSINGNESS, roles), step.features_, step.n_features_in_)
+def _indicator(step: Estimator, uses: Uses) -> Uses:
+    return gathered(as_only(MISSINGNESS, uses), step.features_, step.n_features_in_)
 
 
-def _expanded(step: Estimator, roles: Roles, counts: Array | int) -> Roles:
+def _expanded(step: Estimator, uses: Uses, counts: Array | int) -> Uses:
     """Each input became a run of outputs, so no single sign belongs to it."""
     width = step.n_features_in_
-    return gathered(as_only(UNSIGNED, roles), np.repeat(np.arange(width), counts), width)
+    return gathered(as_only(UNSIGNED, uses), np.repeat(np.arange(width), counts), width)
 
 
-def _one_hot(step: Estimator, roles: Roles) -> Roles:
+def _one_hot(step: Estimator, uses: Uses) -> Uses:
     counts = np.array([len(categories) for categories in step.categories_])
     for column, rare in enumerate(getattr(step, "infrequent_categories_", ())):
         counts[column] -= 0 if rare is None else len(rare) - 1
     if step.drop_idx_ is not None:
         counts -= [dropped is not None for dropped in step.drop_idx_]
-    return _expanded(step, roles, counts)
+    return _expanded(step, uses, counts)
 
 
-def _polynomial(step: Estimator, roles: Roles) -> Roles:
-    if not roles.ndim or roles.all():  # spares building the powers, which can be many
+def _polynomial(step: Estimator, uses: Uses) -> Uses:
+    if not uses.ndim or uses.all():  # spares building the powers, which can be many
         return np.asarray(UNSIGNED)
-    return as_only(UNSIGNED, step.powers_[roles != UNUSED].sum(axis=0))
+    return as_only(UNSIGNED, step.powers_[uses != UNUSED].sum(axis=0))
 
 
-def _branch(parent: Estimator, name: str, step: Estimator, roles: Roles) -> Roles:
+def _branch(parent: Estimator, name: str, step: Estimator, uses: Uses) -> Uses:
     weight = (parent.transformer_weights or {}).get(name, 1)
-    return through(step, roles if weight > 0 else as_only(UNSIGNED if weight else UNUSED, roles))
+    return through(step, uses if weight > 0 else as_only(UNSIGNED if weight else UNUSED, uses))
 
 
-def _by_column(step: Estimator, roles: Roles) -> Roles:
+def _by_column(step: Estimator, uses: Uses) -> Uses:
     places, width = step.output_indices_, step.n_features_in_
-    roles = spread(roles, max(place.stop for place in places.values()))
+    uses = spread(uses, max(place.stop for place in places.values()))
     inputs = np.zeros(width, np.uint8)
     for name, part, _ in step.transformers_:
-        own = roles[places[name]]
+        own = uses[places[name]]
         if own.any():
             columns = np.asarray(input_positions(step, name))
             try:
@@ -148,12 +148,12 @@ def _by_column(step: Estimator, roles: Roles) -> Roles:
     return inputs
 
 
-def _union(step: Estimator, roles: Roles) -> Roles:
+def _union(step: Estimator, uses: Uses) -> Uses:
     parts = {name: part for name, part in step.transformer_list if part != "drop"}
-    shares = [roles] * len(parts)
-    if roles.ndim:
+    shares = [uses] * len(parts)
+    if uses.ndim:
         ends = np.cumsum([_output_width(part) for part in parts.values()])
-        shares = np.split(spread(roles, ends[-1]), ends[:-1])
+        shares = np.split(spread(uses, ends[-1]), ends[:-1])
     branches = (_branch(step, *part, own) for part, own in zip(parts.items(), shares, strict=True))
     return np.asarray(reduce(np.bitwise_or, branches))
 
@@ -168,17 +168,17 @@ def _output_width(step: Estimator) -> int:
     return len(last.get_feature_names_out())
 
 
-_RULES: dict[str, Callable[[Estimator, Roles], Roles]] = {
+_RULES: dict[str, Callable[[Estimator, Uses], Uses]] = {
     "ColumnTransformer": _by_column,
-    "FeatureAgglomeration": lambda step, roles: as_only(
-        UNSIGNED, spread(roles, step.n_clusters_)[step.labels_]
+    "FeatureAgglomeration": lambda step, uses: as_only(
+        UNSIGNED, spread(uses, step.n_clusters_)[step.labels_]
     ),
     "FeatureUnion": _union,
-    "FrozenEstimator": lambda step, roles: through(step.estimator, roles),
+    "FrozenEstimator": lambda step, uses: through(step.estimator, uses),
     "FunctionTransformer": _function,
     "IterativeImputer": _imputer,
-    "KBinsDiscretizer": lambda step, roles: (
-        roles if step.encode == "ordinal" else _expanded(step, roles, step.n_bins_)
+    "KBinsDiscretizer": lambda step, uses: (
+        uses if step.encode == "ordinal" else _expanded(step, uses, step.n_bins_)
     ),
     "KNNImputer": _imputer,
     "MissingIndicator": _indicator,
@@ -186,10 +186,10 @@ _RULES: dict[str, Callable[[Estimator, Roles], Roles]] = {
     "PolynomialFeatures": _polynomial,
     "SelectKBest": _k_best,
     "SimpleImputer": _imputer,
-    "SplineTransformer": lambda step, roles: _expanded(
-        step, roles, step.n_features_out_ // step.n_features_in_
+    "SplineTransformer": lambda step, uses: _expanded(
+        step, uses, step.n_features_out_ // step.n_features_in_
     ),
-    "TargetEncoder": lambda step, roles: _expanded(
-        step, roles, len(step.classes_) if step.target_type_ == "multiclass" else 1
+    "TargetEncoder": lambda step, uses: _expanded(
+        step, uses, len(step.classes_) if step.target_type_ == "multiclass" else 1
     ),
 }

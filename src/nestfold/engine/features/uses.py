@@ -7,10 +7,10 @@ import numpy as np
 from nestfold.arrays import Array, Estimator
 
 # Flags for each column, or a single value that stands for all columns, however many there are.
-Roles: TypeAlias = Array
+Uses: TypeAlias = Array
 
 UNUSED, RAISES, LOWERS, UNSIGNED, MISSINGNESS = (np.uint8(flag) for flag in (0, 1, 2, 4, 8))
-ALL_UNSIGNED: Roles = np.asarray(UNSIGNED)
+ALL_UNSIGNED: Uses = np.asarray(UNSIGNED)
 
 
 class UntraceableError(Exception):
@@ -18,34 +18,34 @@ class UntraceableError(Exception):
         super().__init__(f"{type(step).__name__} does not tell which columns it uses")
 
 
-def spread(roles: Roles, width: int) -> Roles:
+def spread(uses: Uses, width: int) -> Uses:
     """One value for each of `width` columns."""
-    if roles.ndim and len(roles) != width:
-        raise ValueError(f"one step gives {width} columns, and the next takes {len(roles)}")
-    return roles if roles.ndim else np.full(width, roles)
+    if uses.ndim and len(uses) != width:
+        raise ValueError(f"one step gives {width} columns, and the next takes {len(uses)}")
+    return uses if uses.ndim else np.full(width, uses)
 
 
-def as_only(role: np.uint8, roles: Roles) -> Roles:
-    return np.asarray((roles != UNUSED) * role)
+def as_only(use: np.uint8, uses: Uses) -> Uses:
+    return np.asarray((uses != UNUSED) * use)
 
 
-def flipped(roles: Roles) -> Roles:
+def flipped(uses: Uses) -> Uses:
     signed = RAISES | LOWERS
-    return np.asarray((roles & ~signed) | ((roles & RAISES) << 1) | ((roles & LOWERS) >> 1))
+    return np.asarray((uses & ~signed) | ((uses & RAISES) << 1) | ((uses & LOWERS) >> 1))
 
 
-def gathered(roles: Roles, sources: Array, width: int) -> Roles:
-    """The roles of `width` inputs, where output i came from input sources[i]."""
+def gathered(uses: Uses, sources: Array, width: int) -> Uses:
+    """The uses of `width` inputs, where output i came from input sources[i]."""
     inputs = np.zeros(width, np.uint8)
-    roles = spread(roles, len(sources))
+    uses = spread(uses, len(sources))
     if (sources[1:] > sources[:-1]).all():  # none comes twice, and this is ten times quicker
-        inputs[sources] = roles
+        inputs[sources] = uses
     else:
-        np.bitwise_or.at(inputs, sources, roles)
+        np.bitwise_or.at(inputs, sources, uses)
     return inputs
 
 
-def signs(roles: Roles) -> Array:
+def signs(uses: Uses) -> Array:
     """1 or -1 where every use of a column's value points that way, and otherwise 0."""
-    of_value = roles & ~MISSINGNESS
+    of_value = uses & ~MISSINGNESS
     return np.asarray((of_value == RAISES).astype(np.int8) - (of_value == LOWERS))
