@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from nestfold.analyses.intervals.estimation import interval as interval
     from nestfold.analyses.stability.frequencies import stability as stability
     from nestfold.api.evaluation import evaluate as evaluate
+    from nestfold.api.evaluation import plan as plan
     from nestfold.api.final_model import load_model as load_model
     from nestfold.api.permutation import permutation_test as permutation_test
-    from nestfold.api.planning import plan as plan
     from nestfold.api.procedure import Procedure as Procedure
     from nestfold.api.result import Result as Result
     from nestfold.api.result import load as load
@@ -53,7 +53,7 @@ _HOMES = {
     "load_model": "api.final_model",
     "metric": "design.metrics",
     "optuna_search": "design.families",
-    "plan": "api.planning",
+    "plan": "api.evaluation",
     "random_search": "design.families",
 }
 

@@ -1,4 +1,4 @@
-"""Nested cross-validation from end to end."""
+"""Nested cross-validation from end to end, and its plan."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -9,6 +9,7 @@ from nestfold.api.arguments import design_of
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
 from nestfold.data.metadata import gather
+from nestfold.report.plan import Plan, plan_of
 from nestfold.runs.evaluation import carry_out
 from nestfold.runs.resources import Resources
 
@@ -87,3 +88,36 @@ def evaluate(
     )
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
     return as_result(carry_out(design, resolve_extras(extras), resources))
+
+
+def plan(
+    procedure: Any,
+    X: Matrix,
+    y: Any,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    outer: Any = None,
+    repeats: int = 1,
+    also: Any = (),
+    extras: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
+    metric: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    time_limit: float | None = None,
+    run_dir: str | PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> Plan:
+    """Check a design and show its folds, sizes, fits and shortcuts. Takes what `evaluate` takes.
+
+    Nothing is fitted, written or connected to.
+    """
+    metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
+    design = design_of(
+        procedure, X, y, metadata, outer=outer, repeats=repeats, also=also, seed=seed, metric=metric
+    )
+    resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
+    return plan_of(design, resolve_extras(extras), resources)

@@ -39,9 +39,8 @@ def score_candidates(
     procedure, direction = job.procedure, job.procedure.scoring.metric.direction
     candidates, log = list(procedure.candidates), TaskResult()
     if split.inner is None:
-        return Standings(
-            candidates, np.full(1, np.nan), np.empty((0, 1)), np.empty(0), direction
-        ), log
+        unscored = np.full(1, np.nan), np.empty((0, 1)), np.empty(0)  # a black box, on no folds
+        return Standings(candidates, *unscored, direction), log
     searches = [
         (Trials(family, procedure.seed, direction), CandidateMaker(name, family))
         for name, family in procedure.adaptive.items()

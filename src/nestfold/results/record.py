@@ -27,13 +27,8 @@ class MetricInfo:
     @classmethod
     def of(cls, metric: Metric) -> "MetricInfo":
         facts = metric.name, metric.label, metric.direction, metric.units
-        return cls(
-            *facts,
-            float(metric.low),
-            float(metric.high),
-            metric.per_row is not None,
-            metric.standard,
-        )
+        limits = float(metric.low), float(metric.high)
+        return cls(*facts, *limits, metric.per_row is not None, metric.standard)
 
 
 @dataclass(frozen=True)

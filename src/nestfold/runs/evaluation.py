@@ -2,30 +2,32 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import pandas as pd
 
+from nestfold.analyses.catalogue import findings
 from nestfold.analyses.extra import Extra
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_all_rows
-from nestfold.design.notes import Note
+from nestfold.design.notes import Note, notes_table
 from nestfold.design.whole import Design
 from nestfold.engine.final_model import FinalTask
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.job import Job, make_job
-from nestfold.engine.loop import choose_final, cross_validate
+from nestfold.engine.loop import Refitted, choose_final, cross_validate
+from nestfold.engine.outer_scores import OuterScores
 from nestfold.engine.work import Runner, in_order
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.progress import Progress
 from nestfold.results.record import Record
-from nestfold.results.schema import Tables
-from nestfold.results.tables import FINAL_SELECTION
-from nestfold.runs.provenance import make_manifest
-from nestfold.runs.recording import make_record
+from nestfold.results.schema import Tables, by_name
+from nestfold.results.tables import FINAL_SELECTION, METRICS, NOTES
+from nestfold.runs.notes import fit_notes, score_notes
+from nestfold.runs.provenance import make_info, make_manifest
 from nestfold.runs.resources import Resources
-from nestfold.runs.resuming import complete_record, merged
-from nestfold.runs.tables import inner_table
-from nestfold.store.directory import ended_abruptly, open_directory
+from nestfold.runs.tables import core_tables, inner_table
+from nestfold.store.directory import complete_record, ended_abruptly, open_directory
 
 
 def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> Record:
@@ -33,7 +35,7 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
     folder, all_rows = resources.folder, None
     if folder:
         manifest = make_manifest(design, resources.time_limit)
-        if stored := complete_record(folder, manifest, extras):
+        if stored := complete_record(folder, manifest, {one.name: vars(one) for one in extras}):
             return stored
         all_rows = nest_all_rows(design.data, design.procedure)
     job = make_job(design.data, design.procedure, len(design.splits), resources.time_limit)
@@ -48,9 +50,7 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
         if folder:
             coordinator.directory = lock.enter_context(open_directory(folder, manifest))
         record, model = _fit_everything(design, extras, coordinator, all_rows)
-        if directory := coordinator.directory:
-            return directory.finish(merged(directory.finished(), record), model)
-        return record
+        return coordinator.directory.finish(record, model) if coordinator.directory else record
 
 
 def _fit_everything(
@@ -72,7 +72,7 @@ def _fit_everything(
     for extra in extras:
         coordinator.progress.begin(extra.title, extra.fits(design))
         tables |= extra.run(design, coordinator, refitted)
-    return make_record(design, refitted, extras, tables, notes), model
+    return _record(design, refitted, extras, tables, notes), model
 
 
 def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[pd.DataFrame, bytes] | str:
@@ -85,3 +85,27 @@ def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[pd.DataFrame, b
     if result.failures:
         return result.failures[0][1]
     return inner_table([choice]), result.arrays["pickle"].tobytes()
+
+
+def _record(
+    design: Design,
+    refitted: Sequence[Refitted],
+    extras: Sequence[Extra],
+    further: Tables,
+    notes: Sequence[Note],
+) -> Record:
+    """`further` and `notes` are from the extras and the final model."""
+    scorings = design.procedure.scoring, *design.procedure.also
+    scores = [OuterScores.of(design.data, one, refitted) for one in scorings]
+    tables = core_tables(design.outer, refitted, scores) | further
+    info = make_info(design, {extra.name: vars(extra) for extra in extras})
+    record = Record(info, design.outer, design.splits[0].inner, by_name(tables))
+    found, advice = findings(design, refitted, record)
+    notes = [
+        *design.notes,
+        *notes,
+        *score_notes(scores[0], tables[METRICS]),
+        *fit_notes([one.choice for one in refitted], [one.refit for one in refitted]),
+        *advice,
+    ]
+    return replace(record, _tables=by_name(tables | found | {NOTES: notes_table(notes)}))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,35 @@ import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.data import Dataset
+from nestfold.design.baseline import baseline_responses
 from nestfold.design.candidates import Candidate
-from nestfold.design.folds import Split
+from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics.base import signed_gap
 from nestfold.engine.loop import Choice, Refitted
 from nestfold.engine.outer_scores import OuterScores
-from nestfold.results.schema import split_columns
-from nestfold.results.tables import CANDIDATES, FOLDS, PREDICTIONS
+from nestfold.results import tables
+from nestfold.results.schema import Tables, split_columns
 from nestfold.store.task_result import ShortcutUse
 
 
-def folds_table(refitted: Sequence[Refitted], scores: Sequence[OuterScores]) -> pd.DataFrame:
+def core_tables(
+    outer: Folds, refitted: Sequence[Refitted], scores: Sequence[OuterScores]
+) -> Tables:
+    """`scores` has one entry for each metric, the one that selected first."""
+    choices = [one.choice for one in refitted]
+    return {
+        tables.METRICS: _metrics_table(scores, outer),
+        tables.FOLDS: _folds_table(refitted, scores),
+        tables.INNER_SCORES: inner_table(choices, outer.splits),
+        tables.INNER_FOLD_SCORES: _inner_folds_table(refitted),
+        tables.CANDIDATES: _candidates_table(choices),
+        tables.PREDICTIONS: _predictions_table(refitted, scores[0]),
+        tables.ROWS: _rows_table(scores[0].data),
+        tables.SHORTCUT_USE: _shortcuts_table(choices),
+    }
+
+
+def _folds_table(refitted: Sequence[Refitted], scores: Sequence[OuterScores]) -> pd.DataFrame:
     main, *further = scores
     rows = []
     for one, outer_score in zip(refitted, main.by_split, strict=True):
@@ -43,9 +62,8 @@ def folds_table(refitted: Sequence[Refitted], scores: Sequence[OuterScores]) -> 
             }
         )
     table = pd.DataFrame(rows)
-    for title, own in zip(
-        FOLDS.titles(s.scoring.metric.name for s in further), further, strict=True
-    ):
+    titles = tables.FOLDS.titles(own.scoring.metric.name for own in further)
+    for title, own in zip(titles, further, strict=True):
         table[title] = own.by_split
     return table
 
@@ -76,7 +94,7 @@ def inner_table(choices: Sequence[Choice], splits: Sequence[Split] = ()) -> pd.D
     )
 
 
-def inner_folds_table(refitted: Sequence[Refitted]) -> pd.DataFrame:
+def _inner_folds_table(refitted: Sequence[Refitted]) -> pd.DataFrame:
     standings = [one.choice.standings for one in refitted]
     labels = [np.array([c.label for c in one.candidates], dtype=object) for one in standings]
     shapes = [one.fold_scores.shape for one in standings]
@@ -92,7 +110,7 @@ def inner_folds_table(refitted: Sequence[Refitted]) -> pd.DataFrame:
     )
 
 
-def candidates_table(choices: Sequence[Choice]) -> pd.DataFrame:
+def _candidates_table(choices: Sequence[Choice]) -> pd.DataFrame:
     tried: dict[str, Candidate] = {c.label: c for one in choices for c in one.standings.candidates}
     wins = Counter(choice.candidate.label for choice in choices)
     settings = [_plain_settings(candidate) for candidate in tried.values()]
@@ -105,7 +123,7 @@ def candidates_table(choices: Sequence[Choice]) -> pd.DataFrame:
             "params": settings,
             **{
                 title: pd.Series([own.get(name, np.nan) for own in settings], dtype=object)
-                for name, title in zip(names, CANDIDATES.titles(names), strict=True)
+                for name, title in zip(names, tables.CANDIDATES.titles(names), strict=True)
             },
         }
     )
@@ -127,7 +145,7 @@ def _outcome_columns(data: Dataset, rows: Array, name: str) -> dict[str, Array]:
     return {name: values}
 
 
-def predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.DataFrame:
+def _predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.DataFrame:
     data, splits, scoring = scores.data, scores.splits, scores.scoring
     rows, classes = np.concatenate([split.test for split in splits]), data.outcome.classes
 
@@ -145,7 +163,8 @@ def predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.D
         "y_pred": classes[predicted.astype(np.intp)] if len(classes) else predicted,
     }
     if any("proba" in one.refit.arrays for one in refitted):
-        columns |= zip(PREDICTIONS.titles(classes), stacked("proba", len(classes)).T, strict=True)
+        titles = tables.PREDICTIONS.titles(classes)
+        columns |= zip(titles, stacked("proba", len(classes)).T, strict=True)
     if len(classes) == 2 and any("score" in one.refit.arrays for one in refitted):
         columns["score"] = stacked("score", 2)[:, scoring.positive]
     if scoring.metric.per_row and not scoring.per_group:
@@ -154,14 +173,18 @@ def predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.D
     return pd.DataFrame(columns)
 
 
-def rows_table(data: Dataset) -> pd.DataFrame:
+def _rows_table(data: Dataset) -> pd.DataFrame:
     rows = np.arange(data.n_rows)
     structure = {"group": data.groups, "time": data.time, "weight": data.weight}
     present = {name: column for name, column in structure.items() if column is not None}
     return pd.DataFrame({"row": rows, **_outcome_columns(data, rows, "y"), **present})
 
 
-def metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScores]) -> pd.DataFrame:
+def _metrics_table(scores: Sequence[OuterScores], outer: Folds) -> pd.DataFrame:
+    def baseline(own: OuterScores) -> float:
+        ignoring = baseline_responses(own.data, own.scoring.metric, outer)
+        return replace(own, responses=ignoring).combined()
+
     return pd.DataFrame(
         {
             "metric": own.scoring.metric.name,
@@ -170,15 +193,15 @@ def metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScores
             "aggregate": own.scoring.aggregate,
             "pooled": own.combined("pooled"),
             "mean_of_folds": own.combined("mean"),
-            "baseline": baseline.combined(),
+            "baseline": baseline(own),
             "direction": own.scoring.metric.direction,
             "units": own.scoring.metric.units,
         }
-        for own, baseline in zip(scores, baselines, strict=True)
+        for own in scores
     )
 
 
-def shortcuts_table(choices: Sequence[Choice]) -> pd.DataFrame:
+def _shortcuts_table(choices: Sequence[Choice]) -> pd.DataFrame:
     """How many inner fits each shortcut stood in for, or declined and why."""
     total = sum((choice.log.shortcuts for choice in choices), Counter[ShortcutUse]())
     rows = [(*use, total[use]) for use in sorted(total, key="|".join)]

@@ -2,16 +2,18 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from nestfold.errors import CALL, NestfoldError, listing
 from nestfold.results.record import Record
-from nestfold.store.archive import DAMAGE, PARTIAL, pack, unpack, write_atomically
+from nestfold.results.tables import FINAL_SELECTION
+from nestfold.store.archive import DAMAGE, PARTIAL, pack, to_json, unpack, write_atomically
 from nestfold.store.ledger import RESULT, place_in_ledger
 from nestfold.store.manifest import (
     MANIFEST,
@@ -55,14 +57,16 @@ class RunDirectory:
     def _task_path(self, key: str) -> Path:
         return self.folder / _TASKS / f"{key}.npz"
 
-    def finished(self) -> Record | None:
-        return _finished(self.folder)
-
     def finish(self, record: Record, model: bytes | None) -> Record:
         """Write the model, then the result, whose presence marks the run as complete."""
         if model is not None:
             write_atomically(self.folder / MODEL, model)
-        record = with_ledger(self.folder, record)
+        if earlier := _finished(self.folder):  # its extras stay
+            tables = {name: r.table(name) for r in (earlier, record) for name in r.table_names}
+            extras = earlier.info.extras | record.info.extras
+            info = replace(record.info, extras=extras, ledger=earlier.info.ledger)
+            record = replace(record, info=info, _tables=tables)
+        record = _with_ledger(self.folder, record)
         write_atomically(self.folder / RESULT, pack_record(record))
         return record
 
@@ -73,11 +77,15 @@ def ended_abruptly(folder: Path) -> bool:
         return (folder / _RUNNING).exists()
 
 
-def finished_record(folder: Path, manifest: Manifest) -> Record | None:
-    """The result, if this run is complete. Nothing is written, so the folder may be read-only."""
-    if record := _finished(folder):
-        refuse_changes(folder, read_manifest(folder), manifest, fitting=False)
-    return record
+def complete_record(folder: Path, manifest: Manifest, extras: Mapping[str, Any]) -> Record | None:
+    """The stored result, if a call would add nothing to it. The folder may be read-only."""
+    record = _finished(folder)
+    if record is None:
+        return None
+    refuse_changes(folder, read_manifest(folder), manifest, fitting=False)
+    lost_its_model = FINAL_SELECTION.name in record.table_names and not (folder / MODEL).exists()
+    held = {name: record.info.extras.get(name) for name in extras}
+    return record if to_json(held) == to_json(extras) and not lost_its_model else None
 
 
 def _finished(folder: Path) -> Record | None:
@@ -91,7 +99,11 @@ def _finished(folder: Path) -> Record | None:
 def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
     """Begin a run in a new or empty folder, or continue the same run."""
     folder = folder.absolute()  # a fit may change the working directory
-    with _locked(folder):
+    check_folder(folder)
+    with _usable(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)  # freed if its holder dies
+    with lock:
         if (folder / MANIFEST).exists():
             refuse_changes(folder, read_manifest(folder), manifest, fitting=True)
         else:
@@ -114,19 +126,6 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / _LOCK, blocking=False)  # the system frees it when its holder dies
-    with _usable(folder):
-        _refuse_foreign(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
 def _usable(folder: Path) -> Iterator[None]:
     try:
         yield
@@ -145,12 +144,9 @@ def _usable(folder: Path) -> Iterator[None]:
 def check_folder(folder: Path) -> None:
     """Refuse what could not become a run directory, without writing anything."""
     with _usable(folder):
-        _refuse_foreign(folder)
-
-
-def _refuse_foreign(folder: Path) -> None:
-    names = {path.name for path in folder.iterdir()} - _NOBODYS if folder.exists() else set()
-    if names and (folder / MANIFEST).exists():  # asked second, since a rival may just have begun
+        names = {path.name for path in folder.iterdir()} - _NOBODYS if folder.exists() else set()
+        begun = (folder / MANIFEST).exists()  # asked second, since a rival may just have begun
+    if begun:
         read_manifest(folder)
     elif names:
         raise NestfoldError(
@@ -173,10 +169,10 @@ def load_record(folder: Path) -> Record:
             f"{folder / RESULT} is damaged ({error}).",
             ("Repeat the ", CALL, " that made it: the result is rebuilt from the finished tasks."),
         ) from None
-    return with_ledger(folder, record)
+    return _with_ledger(folder, record)
 
 
-def with_ledger(folder: Path, record: Record) -> Record:
+def _with_ledger(folder: Path, record: Record) -> Record:
     """Bring the count of procedures up to date. Moving a directory away does not lower it."""
     now = place_in_ledger(folder, read_manifest(folder))
     ledger = max(now[0], record.info.ledger[0]), max(now[1], record.info.ledger[1])
