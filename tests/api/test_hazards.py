@@ -353,3 +353,26 @@ def test_a_stack_with_its_default_final_model_is_accepted():
         nf.plan(stack.set_params(cv=ms.KFold(2)), X, y, groups=np.arange(len(y)) // 2),
     ):
         assert "own-folds-ignore-structure" in set(beyond_reach.notes["code"])
+
+
+def test_a_metric_that_rejects_pooled_predictions_fails_only_that_candidate():
+    X, y = regression()
+    y = np.exp(2 * y / y.std())  # a line predicts below zero, and neighbours cannot
+    scorer = sk.make_scorer(sk.mean_gamma_deviance, greater_is_better=False)
+    near = KNeighborsRegressor()
+    procedure = nf.Procedure({"line": Ridge(), "near": near}, metric=scorer, aggregate="pooled")
+    result = nf.evaluate(procedure, X, y, outer=FOLDS)
+    expected = sk.mean_gamma_deviance(y, ms.cross_val_predict(near, X, y, cv=FOLDS))
+    assert result.estimate == pytest.approx(expected)
+    assert "'line'. Scoring failed. ValueError" in note(result, "candidate-failed")
+
+
+class LabelsOnly(RidgeClassifier):
+    def predict_proba(self, X):
+        raise NotImplementedError
+
+
+def test_probabilities_that_no_metric_needs_may_be_unimplemented():
+    X, y = classification()
+    expected = ms.cross_val_score(RidgeClassifier(), X, y, cv=FOLDS).mean()
+    assert nf.evaluate(LabelsOnly(), X, y, outer=FOLDS).estimate == pytest.approx(expected)

@@ -173,3 +173,10 @@ def test_the_progress_bar_goes_to_standard_error(capsys):
     nf.evaluate(ridge(), *regression(), progress=True)
     shown = capsys.readouterr()
     assert (shown.out, "80 of 80 fits" in shown.err) == ("", True)
+
+
+def test_score_follows_the_latest_fit():
+    procedure = nf.Procedure(LogisticRegression(), metric="accuracy").fit(*classification())
+    X, y = regression()
+    procedure.set_params(candidates=Ridge(), metric="mse").fit(X, y)
+    assert procedure.score(X, y) == pytest.approx(Ridge().fit(X, y).score(X, y))

@@ -1,5 +1,6 @@
 """What a run directory accepts, refuses and gives back."""
 
+import ctypes
 import errno
 import json
 import pickle
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import max_error
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -279,3 +281,25 @@ def test_a_tilde_is_the_home_folder_unless_it_names_no_user(tmp_path, monkeypatc
         assert (tmp_path / folder / "result.npz").exists()
         assert nf.load(typed).estimate == result.estimate
         assert nf.load_model(typed).selected == "Ridge"
+
+
+class HoldsAPointer(Ridge):
+    def fit(self, X, y):
+        self.handle_ = ctypes.pointer(ctypes.c_int())
+        return super().fit(X, y)
+
+
+def test_the_estimate_stands_where_the_final_model_cannot_be_pickled(tmp_path):
+    result = nf.evaluate(HoldsAPointer(), X, Y, run_dir=tmp_path)
+    assert result.estimate == pytest.approx(nf.evaluate(Ridge(), X, Y).estimate)
+    assert "cannot be pickled. ValueError" in note(result, "no-final-model")
+
+
+def test_a_stored_baseline_is_not_passed_off_as_another(tmp_path):
+    def run(baseline):
+        metric = nf.metric(max_error, direction="lower", baseline=baseline)
+        return nf.evaluate(Ridge(), X, Y, metric=metric, outer=2, run_dir=tmp_path)
+
+    assert run(None).baseline == run("mean").baseline
+    with pytest.raises(nf.NestfoldError, match='baseline was the default, is "median"'):
+        run("median")

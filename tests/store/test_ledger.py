@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
@@ -53,3 +54,9 @@ def test_unfinished_runs_and_strangers_do_not_count(run, tmp_path):
         (tmp_path / name / "manifest.json").write_text(content)
         (tmp_path / name / "result.npz").touch()
     assert run("only", 2).info.ledger == (1, 1)
+
+
+def test_the_order_of_per_row_values_is_no_further_procedure(run):
+    groups, weights = np.arange(len(Y)) // 2, np.arange(len(Y)) + 1
+    run("arguments", 1, groups=groups, sample_weight=weights)
+    assert run("params", 1, groups=groups, params={"sample_weight": weights}).info.ledger == (1, 1)

@@ -182,13 +182,13 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     def score(
         self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
     ) -> float:
-        """Accuracy, R2 or Harrell's C, as scikit-learn expects, whatever the metric."""
+        """Accuracy, R2 or unweighted Harrell's C, as scikit-learn expects, whatever the metric."""
         predicted = self.predict(X, params=params)
         if is_survival(y):
             outcome = make_outcome(y, "survival")
             truth = Truth(outcome.values, np.ones(len(y)), outcome.classes)
             return float(harrell(truth, predicted[None])[0])
-        function = accuracy_score if hasattr(self, "classes_") else r2_score
+        function = accuracy_score if len(self._model.classes) else r2_score
         return float(function(y, predicted, sample_weight=sample_weight))
 
     def _settings(self) -> ProcedureSettings:

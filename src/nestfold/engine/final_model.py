@@ -1,6 +1,5 @@
 """The model that the procedure gives when it is run on all rows."""
 
-import pickle
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -19,7 +18,7 @@ from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.model import Fitted, Params, fit_model
 from nestfold.engine.refit_task import refit_failure
-from nestfold.errors import NestfoldError, failure_of
+from nestfold.errors import NestfoldError, failure_of, spell
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
 
@@ -106,8 +105,10 @@ class FinalTask(Task[Job]):
     def compute(self, job: Job) -> TaskResult:
         try:
             pickled = cloudpickle.dumps(vars(fit_final(job, self.candidate)))
-        except (NestfoldError, pickle.PicklingError, TypeError) as error:
-            return TaskResult(failures=[(0, str(error).partition("\n")[0])])
+        except NestfoldError as error:
+            return TaskResult(failures=[(0, spell(error.cause))])
+        except Exception as error:  # pickling runs the model's own code
+            return TaskResult(failures=[(0, f"It cannot be pickled. {failure_of(error)}")])
         return TaskResult({"pickle": np.frombuffer(pickled, np.uint8)})
 
     def crashed(self, job: Job, reason: str) -> TaskResult:

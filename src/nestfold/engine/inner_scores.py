@@ -16,7 +16,7 @@ from nestfold.engine.inner_task import InnerTask
 from nestfold.engine.job import Job
 from nestfold.engine.schedule import Branch, make_branches
 from nestfold.engine.work import Work
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, failure_of
 from nestfold.store.task_result import TaskResult
 
 Scores = dict[int, tuple[float, Floats]]  # by candidate: the combined score, and each fold's
@@ -91,10 +91,21 @@ def _combined(
         if scoring.pools_responses
         for span in task.spans()
     ]
-    combined = scoring.by_repeat(job.data, split.inner_splits, fold_scores, responses).mean(axis=0)
     for result in results.values():
         log.absorb_messages(result)
-    failed = {index for result in results.values() for index, _ in result.failures}
+
+    def combine(indices: list[int], columns: slice) -> Floats:
+        own = fold_scores[:, columns], [one[columns] for one in responses]
+        try:
+            return np.asarray(scoring.by_repeat(job.data, split.inner_splits, *own).mean(axis=0))
+        except Exception as error:
+            if len(indices) > 1:  # a foreign metric may reject only some of the pooled predictions
+                return np.hstack([combine([i], slice(c, c + 1)) for c, i in enumerate(indices)])
+            log.failures.append((indices[0], f"Scoring failed. {failure_of(error)}"))
+            return np.array([np.nan])
+
+    combined = combine(list(branch.candidates), slice(None))
+    failed = {index for index, _ in log.failures}
     scores = {}
     for index, score, own in zip(branch.candidates, combined, fold_scores.T, strict=True):
         if np.isnan(score) and index not in failed:

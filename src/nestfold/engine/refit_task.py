@@ -83,7 +83,7 @@ class RefitTask(Task[Job]):
             raise ValueError("its predictions for the held-out rows are not all finite")
         for response in () if job.scores_only else _FOR_FIGURES.get(job.data.outcome.type, ()):
             if response not in arrays:
-                with suppress(AttributeError):  # not every classifier has them
+                with suppress(AttributeError, NotImplementedError):  # not every classifier has them
                     arrays[response] = respond(response)
         return arrays
 

@@ -3,7 +3,7 @@
 import platform
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import sklearn
@@ -15,7 +15,8 @@ from nestfold.design.baseline import describe_baseline
 from nestfold.design.families import Family
 from nestfold.design.identity import package_versions, short_digest
 from nestfold.design.metrics import Metric
-from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer
+from nestfold.design.metrics.base import Trait
+from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.spelling import spelled
@@ -169,8 +170,19 @@ def _metric(prints: Fingerprinter, metric: Metric) -> Any:
         compute = prints.state(type(compute), vars(compute), cloned=False)
     else:
         compute = prints.describe(compute, cloned=False)
-    requests = {"requests": metric.requests} if metric.requests else {}
-    return {"name": metric.name, "direction": metric.direction, "computed by": compute, **requests}
+    described = {"name": metric.name, "direction": metric.direction, "computed by": compute}
+    later = {"requests": metric.requests, "baseline": _unusual_baseline(metric)}
+    return described | {name: fact for name, fact in later.items() if fact}
+
+
+def _unusual_baseline(metric: Metric) -> str | None:
+    """The baseline that the user stated, where the function alone would have given the other."""
+    if not isinstance(call := metric.compute, FunctionCall):
+        return None
+    usual = with_what_is_known(replace(metric, traits=Trait.NONE), call.function, call.options)
+    if Trait.MEDIAN_BASELINE not in metric.traits ^ usual.traits:
+        return None
+    return "median" if Trait.MEDIAN_BASELINE in metric.traits else "mean"
 
 
 def _column_types(X: Matrix) -> str | None:

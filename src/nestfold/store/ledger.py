@@ -48,7 +48,7 @@ def _procedure(run: Manifest) -> str:
     same_anyway = ("seed", "shortcuts")
     parts = {k: v for k, v in run["procedure"].items() if k not in same_anyway and v is not None}
     # What cannot be fingerprinted may differ, so each such run counts.
-    return repr((parts, run["data"], run["unidentified"] and run["started"]))
+    return repr((parts, sorted(run["data"].items()), run["unidentified"] and run["started"]))
 
 
 def _same_data(one: Manifest, other: Manifest) -> bool:
