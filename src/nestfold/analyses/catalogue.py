@@ -2,23 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from importlib import import_module
 from typing import Any
 
 from nestfold.analyses.base import Analysis, Findings
-from nestfold.analyses.calibration.analysis import ANALYSIS as CALIBRATION
-from nestfold.analyses.checks.analysis import ANALYSIS as CHECKS
 from nestfold.analyses.extra import Extra
-from nestfold.analyses.final_model.analysis import ANALYSIS as FINAL_MODEL
-from nestfold.analyses.folds.analysis import ANALYSIS as FOLDS
-from nestfold.analyses.gap.analysis import ANALYSIS as GAP
-from nestfold.analyses.groups.analysis import ANALYSIS as GROUPS
-from nestfold.analyses.importance.analysis import ANALYSIS as IMPORTANCE
-from nestfold.analyses.intervals.analysis import ANALYSIS as INTERVALS
-from nestfold.analyses.performance.analysis import ANALYSIS as PERFORMANCE
-from nestfold.analyses.permutation.analysis import ANALYSIS as PERMUTATION
-from nestfold.analyses.selection.analysis import ANALYSIS as SELECTION
-from nestfold.analyses.shortcuts.analysis import ANALYSIS as SHORTCUTS
-from nestfold.analyses.stability.analysis import ANALYSIS as STABILITY
 from nestfold.design.whole import Design
 from nestfold.engine.loop import Refitted
 from nestfold.errors import NestfoldError, suggest
@@ -27,20 +15,10 @@ from nestfold.results.record import Record
 __all__ = ["EXTRAS", "Extra", "analyses_of", "findings", "resolve_extras"]
 
 # In the report's order.
-ANALYSES = (
-    FOLDS,
-    PERFORMANCE,
-    GROUPS,
-    INTERVALS,
-    PERMUTATION,
-    GAP,
-    SELECTION,
-    STABILITY,
-    IMPORTANCE,
-    CALIBRATION,
-    FINAL_MODEL,
-    SHORTCUTS,
-    CHECKS,
+_FOLDERS = """folds performance groups intervals permutation gap selection stability importance
+    calibration final_model shortcuts checks"""
+ANALYSES: tuple[Analysis, ...] = tuple(
+    import_module(f"nestfold.analyses.{folder}.analysis").ANALYSIS for folder in _FOLDERS.split()
 )
 EXTRAS: dict[str, Any] = dict(
     sorted((extra.name, extra) for analysis in ANALYSES for extra in analysis.extras)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,11 +14,22 @@ from nestfold.errors import Given, NestfoldError
 from nestfold.results.schema import Tables
 
 
+@dataclass(frozen=True)
 class Extra(ABC):
     """A frozen dataclass whose fields are the user's options, all plain values."""
 
     name: ClassVar[str]
     title: ClassVar[str]  # for the progress bar and the plan
+
+    def __post_init__(self) -> None:
+        for option in (one for one in fields(self) if "range" in one.metadata):
+            value, (least, most) = getattr(self, option.name), option.metadata["range"]
+            if not np.issubdtype(type(value), np.integer) or not least <= value <= most:
+                raise NestfoldError(
+                    (Given(option.name, value), f" of the extra {self.name!r} is no usable count."),
+                    f"Give a whole number from {least:,} to {most:,}.",
+                )
+            object.__setattr__(self, option.name, int(value))
 
     @abstractmethod
     def fits(self, design: Design) -> int:
@@ -28,15 +40,8 @@ class Extra(ABC):
         """Its tables. Work done through `runner` is shared out, stored and resumed."""
 
 
-def check_count(extra: Extra, option: str, least: int, most: int) -> None:
-    """Refuse anything but a whole number in range, and store it as a plain one."""
-    value = getattr(extra, option)
-    if not np.issubdtype(type(value), np.integer) or not least <= value <= most:
-        raise NestfoldError(
-            (Given(option, value), f" of the extra {extra.name!r} is no usable count."),
-            f"Give a whole number from {least:,} to {most:,}.",
-        )
-    object.__setattr__(extra, option, int(value))
+def count_option(default: int, *, least: int, most: int) -> Any:
+    return field(default=default, metadata={"range": (least, most)})
 
 
 def refuse_time(design: Design, doing: str) -> None:

@@ -8,6 +8,9 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 import nestfold as nf
 from nestfold.analyses import catalogue
+from nestfold.analyses.calibration.analysis import ANALYSIS as CALIBRATION
+from nestfold.analyses.importance.analysis import ANALYSIS as IMPORTANCE
+from nestfold.analyses.stability.analysis import ANALYSIS as STABILITY
 from nestfold.drawing.rendering import Drawing
 from nestfold.presets import Shape, preset_family
 from tests.analyses.plain_refits import counts, refits, run, table
@@ -38,7 +41,7 @@ def test_presets_are_traced_through_their_encoding_and_filter(name, task):
 
 
 def sections(result):
-    own = catalogue.STABILITY, catalogue.IMPORTANCE, catalogue.CALIBRATION
+    own = STABILITY, IMPORTANCE, CALIBRATION
     return [
         section
         for one in catalogue.analyses_of(result)
@@ -68,7 +71,7 @@ def test_the_report_draws_each_figure_from_its_table():
     benefit = nf.calibration(result).decision_curve["net_benefit"]
     assert (axes["decision_curve"].lines[0].get_ydata() == benefit).all()
     top, loss = found.importance.loc[0, ["feature", "importance"]]
-    assert f"log loss worse by: {top} {loss:.3f};" in catalogue.IMPORTANCE.lines(result)[0].text
+    assert f"log loss worse by: {top} {loss:.3f};" in IMPORTANCE.lines(result)[0].text
 
 
 @pytest.mark.parametrize(

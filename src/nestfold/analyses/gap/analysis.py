@@ -65,10 +65,9 @@ def _joined(found: Gap, table: pd.DataFrame) -> Chart:
         worse, alpha = drawn["gap"] > 0, marks.faint(len(drawn))
         for rows, colour, name in ((worse, ORANGE, "Worse outside"), (~worse, BLUE, "No worse")):
             scores = drawn.loc[rows, ["inner_score", "outer_score"]].to_numpy().T
-            for first in marks.dots(axes, [0, 1], scores, "o-", color=colour, alpha=alpha, lw=1)[
-                :1
-            ]:
-                first.set_label(name)
+            joins = marks.dots(axes, [0, 1], scores, "o-", color=colour, alpha=alpha, lw=1)
+            if joins:
+                joins[0].set_label(name)
         means = [found.mean_inner, found.mean_outer]
         axes.plot([0, 1], means, "o-", color=marks.INK, linewidth=2.2, label="Mean")
         for x, (mean, side) in enumerate(zip(means, ("right", "left"), strict=True)):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import Extra, check_count
+from nestfold.analyses.extra import Extra, count_option
 from nestfold.analyses.importance.shuffling import ImportanceTask
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
@@ -33,13 +33,14 @@ class Importance(Extra):
     name = "importance"
     title = "Shuffling columns"
 
-    shuffles: int = 5
+    shuffles: int = count_option(5, least=1, most=100)
     columns: Any = None  # a list, or lists by name whose columns are shuffled together
-    max_columns: int = 100  # in each refit, unless `columns` is given
+    max_columns: int = count_option(100, least=1, most=100_000)  # in a refit, without `columns`
+        100, least=1, most=100_000
+    )  # in each refit, unless `columns` is given
 
     def __post_init__(self) -> None:
-        check_count(self, "shuffles", 1, 100)
-        check_count(self, "max_columns", 1, 100_000)
+        super().__post_init__()
         if isinstance(self.columns, Mapping) and self.columns:
             sets = {str(name): _as_list(own) for name, own in self.columns.items()}
             object.__setattr__(self, "columns", sets)

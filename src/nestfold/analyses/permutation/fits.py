@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
-from nestfold.analyses.extra import Extra, check_count, refuse_time
+from nestfold.analyses.extra import Extra, count_option, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
 from nestfold.data import Dataset
@@ -90,11 +90,11 @@ class Permutation(Extra):
     name = "permutation"
     title = "Permutation test"
 
-    n_permutations: int = 999
+    n_permutations: int = count_option(999, least=1, most=100_000)
     shuffle: str = "auto"
 
     def __post_init__(self) -> None:
-        check_count(self, "n_permutations", 1, 100_000)
+        super().__post_init__()
         if self.shuffle not in SHUFFLES:
             remedy = suggest(self.shuffle, SHUFFLES)
             raise NestfoldError(f"Unknown shuffle={self.shuffle!r}.", remedy)

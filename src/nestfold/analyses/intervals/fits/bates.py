@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import check_count
+from nestfold.analyses.extra import count_option
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Floats
 from nestfold.design.folds import FoldSpec, Split, draw_folds
@@ -24,12 +24,8 @@ class Bates(Reruns):
     title = "Bates interval"
     schema = Schema(name, "repeat fold tested n_test mean variance")
 
-    repeats: int = 25
-    folds: int = 5
-
-    def __post_init__(self) -> None:
-        check_count(self, "repeats", 1, 200)
-        check_count(self, "folds", 3, 10)
+    repeats: int = count_option(25, least=1, most=200)
+    folds: int = count_option(5, least=3, most=10)
 
     @property
     def n_splits(self) -> int:

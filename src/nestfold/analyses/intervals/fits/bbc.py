@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import Extra, check_count, refuse_time
+from nestfold.analyses.extra import Extra, count_option, refuse_time
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
@@ -50,10 +50,7 @@ class Bbc(Extra):
     title = "BBC-CV"
     schema = Schema(name, "bootstrap score")
 
-    bootstraps: int = 1000
-
-    def __post_init__(self) -> None:
-        check_count(self, "bootstraps", 100, 10_000)
+    bootstraps: int = count_option(1000, least=100, most=10_000)
 
     def fits(self, design: Design) -> int:
         refuse_time(design, "BBC-CV resamples rows")

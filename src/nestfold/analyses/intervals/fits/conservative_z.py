@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import check_count
+from nestfold.analyses.extra import count_option
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Positions
 from nestfold.design.folds import Split
@@ -30,12 +30,8 @@ class ConservativeZ(Reruns):
     title = "Conservative z interval"
     schema = Schema(name, "halving half split n_train n_test score")
 
-    halvings: int = 10
-    splits: int = 15
-
-    def __post_init__(self) -> None:
-        check_count(self, "halvings", 2, 50)
-        check_count(self, "splits", 1, 30)
+    halvings: int = count_option(10, least=2, most=50)
+    splits: int = count_option(15, least=1, most=30)
 
     @property
     def n_splits(self) -> int:
