@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import TypeAlias
@@ -77,6 +77,11 @@ def suggest(name: object, known: Iterable[object]) -> str:
     choices = [str(choice) for choice in known]
     nearest = difflib.get_close_matches(str(name), choices, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(choices, 12)}."
+
+
+def check_choice(noun: str, given: object, choices: Collection[str]) -> None:
+    if not isinstance(given, str) or given not in choices:
+        raise NestfoldError(f"Unknown {noun} {given!r}.", suggest(given, choices))
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:

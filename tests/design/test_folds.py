@@ -216,3 +216,17 @@ def test_a_number_counts_days_even_as_text(week):
     days = np.datetime64("2020-01-01") + np.arange(60)
     splits = nf.ForwardFolds(2, embargo=week).split(days, time=days)
     assert [len(train) for train, _ in splits] == [13, 33]
+
+
+@pytest.mark.parametrize(
+    ("cases", "message"),
+    [
+        (3, "would train on one class only, class False.\n1 of the 20 groups have class True"),
+        (9, "holds no row of class True.*\n3 of the 20 groups have class True. Use outer=3,"),
+    ],
+)
+def test_a_scarce_class_is_counted_in_groups(cases, message):
+    rows = np.arange(60)
+    procedure = logistic(aggregate="pooled" if cases == 3 else "mean")
+    with pytest.raises(nf.NestfoldError, match=message):
+        nf.plan(procedure, classification()[0], rows < cases, groups=rows // 3)

@@ -23,8 +23,8 @@ from nestfold.design.families import Family
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
 from nestfold.design.nesting import check_fit_count, count_fits, nest_all_rows
+from nestfold.design.notes import procedure_notes
 from nestfold.design.procedure import prepare
-from nestfold.design.procedure_notes import procedure_notes
 from nestfold.design.scoring import Aggregate
 from nestfold.design.settings import ProcedureSettings, Shortcuts
 from nestfold.design.steps import kind_of, will_offer

@@ -9,7 +9,6 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data import matrix
-from nestfold.data.digest import digest
 from nestfold.data.metadata import (
     GROUPS,
     TIME,
@@ -20,8 +19,24 @@ from nestfold.data.metadata import (
     take_metadata,
 )
 from nestfold.data.outcome import ModelKind, Outcome, make_outcome
-from nestfold.data.rows import Rows
 from nestfold.errors import InPython, NestfoldError
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training or held-out rows as they reach a step. Other steps share these arrays."""
+
+    X: Matrix
+    y: Array  # held-out outcomes are read by scorers and early stopping, and by nothing else
+    positions: Positions | None  # in the data set; None once a sampler has changed the rows
+    metadata: Metadata
+
+    @property
+    def weight(self) -> Floats | None:
+        return self.metadata.get(WEIGHT)
+
+    def with_X(self, X: Matrix) -> "Rows":
+        return Rows(X, self.y, self.positions, self.metadata)
 
 
 @dataclass(frozen=True)
@@ -95,7 +110,7 @@ class Dataset:
         parts = {"X": self.X, "y": self.outcome.values}
         for name, values in self.metadata.items():
             parts[name if name in (GROUPS, TIME, WEIGHT) else f"params[{name!r}]"] = values
-        return {name: digest(part) for name, part in parts.items()}
+        return {name: matrix.digest(part) for name, part in parts.items()}
 
 
 def make_dataset(X: Any, y: Any, kind: ModelKind, metadata: Mapping[str, Any]) -> Dataset:

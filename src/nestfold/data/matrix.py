@@ -1,5 +1,6 @@
-"""Row and column access that works alike on arrays, sparse matrices and data frames."""
+"""Rows, columns and digests, taken alike from arrays, sparse matrices and data frames."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -113,3 +114,29 @@ def column_positions(X: Matrix, columns: Sequence[Any]) -> tuple[int, ...]:
         )
 
     return tuple(find(column) for column in columns)
+
+
+def digest(part: Matrix) -> str:
+    """A digest of shape and content, which does not depend on memory layout or a frame's index."""
+    part = part.to_frame() if isinstance(part, pd.Series) else part
+    running = hashlib.sha256(repr(tuple(part.shape)).encode())
+    if is_frame(part):
+        frame = as_pandas(part)
+        running.update(repr([str(name) for name in frame.columns]).encode())
+        plain = np.array([isinstance(k, np.dtype) and k.kind in "fiub" for k in frame.dtypes], bool)
+        pieces = [frame.loc[:, plain].to_numpy(), frame.loc[:, ~plain].to_numpy(dtype=object)]
+    elif sparse.issparse(part):
+        rows = part.tocsr().sorted_indices()
+        pieces = [rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data]
+    else:
+        pieces = [np.asarray(part)]
+    for piece in pieces:
+        if piece.dtype.kind in "OU":
+            cells = piece.astype(object)
+            cells[pd.isna(piece)] = None
+            running.update(repr(cells.tolist()).encode())
+        elif piece.size:
+            running.update(piece.dtype.str.encode())
+            for block in np.array_split(piece, 1 + piece.nbytes // 2**24):
+                running.update(block.tobytes())
+    return running.hexdigest()[:16]

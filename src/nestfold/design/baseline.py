@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from nestfold.arrays import Array, Positions
+from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric
@@ -69,15 +69,14 @@ def _response(data: Dataset, metric: Metric, split: Split) -> Array:
 
 
 def _scored_dummy(data: Dataset, metric: Metric, split: Split) -> Array:
-    def part(rows: Positions) -> tuple[Any, Any, dict[str, Any]]:
-        weights = {} if data.weight is None else {"sample_weight": data.weight[rows]}
-        return data.predictors(rows, None, named=True), data.outcome.values[rows], weights
-
+    train, test = (
+        data.rows(rows, data.predictors(rows, None, named=True))
+        for rows in (split.train, split.test)
+    )
+    weights = {} if test.weight is None else {"sample_weight": test.weight}
     dummy = DummyClassifier() if data.outcome.classifies else DummyRegressor()
     try:
-        *training, weights = part(split.train)
-        dummy.fit(*training, **weights)
-        *testing, weights = part(split.test)
-        return np.asarray(float(metric.compute(dummy, *testing, **weights)))
+        dummy.fit(train.X, train.y, train.weight)
+        return np.asarray(float(metric.compute(dummy, test.X, test.y, **weights)))
     except Exception:  # a scorer may ask anything of a model, and then there is no baseline
         return np.asarray(np.nan)

@@ -47,7 +47,8 @@ class Candidate:
 
     def build(self) -> Estimator:
         """The user's real estimator with this setting, unfitted and private."""
-        return _calibrated(_configured(self.family.estimator, self.params), self.family)
+        made, method = _configured(self.family.estimator, self.params), self.family.calibrate
+        return CalibratedClassifierCV(made, method=method, ensemble=False) if method else made
 
 
 class CandidateMaker:
@@ -69,26 +70,22 @@ class CandidateMaker:
         """The candidate with this setting, or one for each threshold."""
         family = self._family
         try:
+            steps = tuple(self._steps_of(family.estimator, params, ""))
+            plain = Candidate("", self._name, family, params, steps)
             if family.calibrate:
-                built = _calibrated(_configured(family.estimator, params), family)
-                steps = [make_step("", built)]
-            else:
-                steps = list(self._steps_of(family.estimator, params, ""))
+                plain = replace(plain, steps=(make_step("", plain.build()),))
         except (AttributeError, RuntimeError, TypeError, ValueError) as error:
             raise _unusable(self._name, family, params, error) from error
-        if family.calibrate and any(
-            s.stops_early for s in self._steps_of(family.estimator, params, "")
-        ):
+        if family.calibrate and any(step.stops_early for step in steps):
             raise NestfoldError(
                 f"The family {self._name!r} is calibrated, so its booster has no rows to stop on.",
                 "Tune the number of rounds instead of stopping early, or do not calibrate.",
             )
-        if not steps or not will_offer(steps[-1].estimator, "predict"):
+        if not steps or not will_offer(plain.steps[-1].estimator, "predict"):
             raise NestfoldError(
                 f"A candidate of {self._name!r} cannot predict.",
                 "End its pipeline with a classifier or a regressor.",
             )
-        plain = Candidate("", self._name, family, params, tuple(steps))
         thresholds = [None] if family.thresholds is None else map(float, family.thresholds)
         return [self._labelled(replace(plain, threshold=threshold)) for threshold in thresholds]
 
@@ -137,12 +134,6 @@ def _configured(estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
     if not params:
         return made
     return made.set_params(**{name: clone(value, safe=False) for name, value in params.items()})
-
-
-def _calibrated(estimator: Estimator, family: Family) -> Estimator:
-    if not family.calibrate:
-        return estimator
-    return CalibratedClassifierCV(estimator, method=family.calibrate, ensemble=False)
 
 
 def _unusable(

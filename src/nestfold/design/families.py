@@ -4,13 +4,13 @@ import math
 import reprlib
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from nestfold.arrays import Estimator
-from nestfold.errors import InPython, Message, NestfoldError, require
+from nestfold.errors import InPython, Message, NestfoldError, check_choice, require
 
 Search = Literal["grid", "random", "optuna"]
 Simpler = Mapping[str, Literal["low", "high"] | Sequence[Any]]
@@ -62,10 +62,8 @@ class Family:
                 f"thresholds={self.thresholds!r} is not a list of probabilities.",
                 "List values between 0 and 1, such as [0.1, 0.2, 0.5].",
             )
-        if self.calibrate not in (None, "sigmoid", "isotonic"):
-            raise NestfoldError(
-                f"Unknown calibration {self.calibrate!r}.", 'Use "sigmoid" or "isotonic".'
-            )
+        if self.calibrate is not None:
+            check_choice("calibration", self.calibrate, get_args(Calibration))
         counted = isinstance(self.trials, int | np.integer) and 1 <= self.trials <= MOST_CANDIDATES
         if self.search != "grid" and not counted:
             raise NestfoldError(

@@ -1,20 +1,17 @@
 """Whether the drawn folds can give the scores that were asked for. Nothing is fitted."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.arrays import Positions
-from nestfold.data import Dataset
+from nestfold.data import Dataset, Outcome
 from nestfold.design.folds import Folds, FoldSpec
-from nestfold.design.metrics.base import Trait
-from nestfold.design.notes import Note
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.rules import one_se
 from nestfold.design.scoring import Scoring
-from nestfold.errors import Message, NestfoldError, Option, listing
+from nestfold.errors import Message, NestfoldError, Option
 
 _POOLED = Option("aggregate", "pooled")
 
@@ -24,16 +21,13 @@ def check_class_sizes(data: Dataset, outer: FoldSpec, folds: Folds) -> None:
     outcome = data.outcome
     if not (outcome.classifies and outer.is_count and folds.stratified):
         return
-    sizes, n_folds = np.bincount(outcome.coded), len(folds.splits) // folds.n_repeats
-    if sizes.min() < n_folds:
-        fewer = (
-            ("Use ", Option("outer", int(sizes.min())))
-            if sizes.min() > 2
-            else "Merge or drop that class"
-        )
+    sizes = np.bincount(outcome.coded)
+    if (fewest := int(sizes.min())) < folds.per_repeat:
+        fewer = ("Use ", Option("outer", fewest)) if fewest > 2 else "Merge or drop that class"
         raise NestfoldError(
-            f"Only {sizes.min()} of the {data.n_rows:,} rows have "
-            f"{outcome.stratum_name(int(sizes.argmin()))}, too few for {n_folds} outer folds.",
+            f"Only {fewest} of the {data.n_rows:,} rows have "
+            f"{outcome.stratum_name(int(sizes.argmin()))}, too few for {folds.per_repeat} outer "
+            "folds.",
             (fewer, ", or ask for ", _POOLED, "."),
         )
 
@@ -43,11 +37,11 @@ def check_folds(
 ) -> None:
     """Refuse folds on which the metric is undefined, or no model can learn."""
     label = scoring.metric.label
-    if data.outcome.type == "survival":  # first, since its metrics read the training events
+    if data.outcome.strata is not None:  # first, since survival metrics read the training events
         for split in folds.splits:
-            if not data.outcome.values["event"][split.train].any():
+            if lack := _too_uniform(data.outcome, data.outcome.strata[split.train]):
                 raise NestfoldError(
-                    f"{level.capitalize()} {folds.name(split)}{within} would train on no event.",
+                    f"{level.capitalize()} {folds.name(split)}{within} would train on {lack}.",
                     f"{_scarcity(data)}Use other folds, or more data.",
                 )
     if scoring.aggregate == "pooled":
@@ -66,15 +60,12 @@ def check_folds(
                     f"so its {label} is undefined.",
                     _remedy(data, scoring, folds, level),
                 )
-    if data.outcome.classifies:
-        for split in folds.splits:
-            labels = data.outcome.coded[split.train]
-            if labels.min() == labels.max():
-                raise NestfoldError(
-                    f"{level.capitalize()} {folds.name(split)}{within} would train on one class "
-                    f"only, {data.outcome.stratum_name(int(labels[0]))}.",
-                    f"{_scarcity(data)}Use other folds, or more data.",
-                )
+
+
+def _too_uniform(outcome: Outcome, strata: Positions) -> str | None:
+    if outcome.classifies and strata.min() == strata.max():
+        return f"one class only, {outcome.stratum_name(int(strata[0]))}"
+    return None if strata.any() else "no event"
 
 
 def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within: str = "") -> None:
@@ -95,99 +86,34 @@ def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within
             )
 
 
-def _rarest(data: Dataset) -> tuple[int, int, int]:
-    """The scarcest stratum, how many rows or groups have it, and how many there are."""
-    strata = data.outcome.strata
-    assert strata is not None
-    units = data.units
-    counts = [len(np.unique(units[strata == stratum])) for stratum in range(strata.max() + 1)]
-    rarest = int(np.argmin(counts)) if data.outcome.classifies else 1
-    return rarest, counts[rarest], int(units.max()) + 1
+def _holders(data: Dataset, stratum: int, rows: Positions | slice = slice(None)) -> int:
+    """How many of these rows, or of their groups, have a class or an event."""
+    return len(np.unique(data.units[rows][np.asarray(data.outcome.strata)[rows] == stratum]))
+
+
+def _rarest(data: Dataset) -> int:
+    """The stratum that folds are likeliest to lack: the scarcest class, or else the events."""
+    classes = range(len(data.outcome.classes))
+    return min(classes, key=lambda stratum: _holders(data, stratum), default=1)
 
 
 def _scarcity(data: Dataset) -> str:
-    if data.outcome.strata is None:
-        return ""
-    rarest, count, total = _rarest(data)
-    if count == total:  # it says nothing of why a fold lacks a class
+    rarest, total = _rarest(data), data.n_groups or data.n_rows
+    # If all have it, that says nothing of why a fold lacks a class.
+    if data.outcome.strata is None or (count := _holders(data, rarest)) == total:
         return ""
     noun = "rows" if data.groups is None else "groups"
     return f"{count:,} of the {total:,} {noun} have {data.outcome.stratum_name(rarest)}. "
 
 
 def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> Message:
-    fewest = len(folds.splits) // folds.n_repeats <= 2
-    advice: Message = "Use more data" if fewest else f"Use fewer {level} folds"
+    advice: Message = "Use more data" if folds.per_repeat <= 2 else f"Use fewer {level} folds"
     if folds.stratified and data.outcome.strata is not None:
-        strata, units = data.outcome.strata, data.group_codes
         rows = np.union1d(folds.splits[0].train, folds.splits[0].test)
-        cases = rows[strata[rows] == _rarest(data)[0]]
-        count = len(cases if units is None else np.unique(units[cases]))
-        if 2 <= count < len(folds.splits) // folds.n_repeats:
+        if 2 <= (count := _holders(data, _rarest(data), rows)) < folds.per_repeat:
             advice = "Use ", Option(level, count)
     other = _POOLED if scoring.metric.poolable else "another metric"
     return _scarcity(data), advice, ", or ", other, "."
-
-
-def _missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> Iterator[Note]:
-    if data.outcome.type != "multiclass":
-        return
-    classes, labels = data.outcome.classes, data.outcome.coded
-
-    def lacking(rows: Positions) -> str:
-        return listing(classes[np.bincount(labels[rows], minlength=len(classes)) == 0])
-
-    places = [(f"outer {outer.name(split)}", split) for split in outer.splits]
-    for around, folds in zip(outer.splits, inner, strict=False):
-        places += [
-            (f"inner {folds.name(s)} in outer {outer.name(around)}", s) for s in folds.splits
-        ]
-    untrained = [f"{name} lacks {gone}" for name, s in places if (gone := lacking(s.train))]
-    if untrained:
-        yield Note(
-            "class-missing-in-training",
-            f"Some training rows lack a class, which then gets probability 0: "
-            f"{'; '.join(untrained[:3])}{'; and others' if len(untrained) > 3 else ''}.",
-            "warning",
-            len(untrained),
-        )
-    untested = [
-        f"outer {outer.name(s)} lacks {gone}" for s in outer.splits if (gone := lacking(s.test))
-    ]
-    if untested and outer.scheme != "leave-one-out":
-        message = f"Some test folds lack a class, so their scores cover the others: {untested[0]}."
-        yield Note("class-missing-in-test", message, count=len(untested))
-
-
-def fold_notes(
-    data: Dataset, procedure: CheckedProcedure, outer: Folds, inner: Sequence[Folds]
-) -> Iterator[Note]:
-    yield from _missing_class_notes(data, outer, inner)
-    if (
-        outer.scheme == "forward"
-        and inner
-        and inner[0].scheme != "forward"
-        and len(inner[0].splits) > 1
-    ):
-        yield Note(
-            "inner-folds-ignore-time",
-            "The outer folds run forward through the rows, but the inner splitter trains on later "
-            "rows, so it may choose badly. Pass time, and give inner as a count.",
-            "warning",
-        )
-    for scoring in (procedure.scoring, *procedure.also):
-        if scoring.pools_responses and Trait.RANKS in scoring.metric.traits:
-            yield Note(
-                "pooled-ranking",
-                f"Pooled {scoring.metric.label} ranks scores from different models together. It is "
-                "biased downward, most of all with leave-one-out or unstratified folds.",
-                "warning" if scoring is procedure.scoring else "note",
-            )
-    tested = np.unique(np.concatenate([split.test for split in outer.splits]))
-    if len(tested) < data.n_rows:
-        why = ": early rows only train" if outer.scheme == "forward" else ""
-        message = f"{len(tested):,} of the {data.n_rows:,} rows are tested{why}."
-        yield Note("rows-never-tested", message)
 
 
 def check_inner_is_reusable(given: Any) -> None:

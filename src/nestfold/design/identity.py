@@ -26,8 +26,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from nestfold.data import matrix
-from nestfold.data.digest import digest
+from nestfold.data.matrix import digest, is_frame
 from nestfold.data.metadata import WEIGHT
 from nestfold.design.private_api import (
     output_container,
@@ -131,7 +130,7 @@ class Describer:
             return {"array": each(value.tolist())}
         if isinstance(value, pd.DataFrame | pd.Series):
             return {kind: [digest(pd.DataFrame(value)), short_digest(value.index.tolist())]}
-        if isinstance(value, np.ndarray) or sparse.issparse(value) or matrix.is_frame(value):
+        if isinstance(value, np.ndarray) or sparse.issparse(value) or is_frame(value):
             return {kind: digest(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)}
         if isinstance(value, types.ModuleType):
             return {"module": value.__name__} if is_library(value.__name__) else None

@@ -11,7 +11,7 @@ from nestfold.arrays import Array, Floats
 from nestfold.design.candidates import Candidate
 from nestfold.design.identity import describe
 from nestfold.design.metrics import Direction
-from nestfold.errors import InPython, NestfoldError, Option, listing, suggest
+from nestfold.errors import InPython, NestfoldError, Option, check_choice, listing, suggest
 
 TIE_TOLERANCE = 1e-12
 
@@ -158,8 +158,7 @@ def resolve_rule(given: Any, candidates: Sequence[Candidate]) -> Rule:
     _check_orders(candidates, needed=given == "one_se")
     if callable(given):
         return given if isinstance(given, RefitRule) else UserRule(given)
-    if not isinstance(given, str) or given not in RULES:
-        raise NestfoldError(f"Unknown rule {given!r}.", suggest(given, RULES))
+    check_choice("rule", given, RULES)
     return RULES[given]
 
 

@@ -13,7 +13,7 @@ from nestfold.data.matrix import take_rows
 from nestfold.data.metadata import WEIGHT
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
-from nestfold.errors import InPython, NestfoldError, Option, listing, suggest
+from nestfold.errors import InPython, NestfoldError, Option, check_choice, listing
 
 Aggregate = Literal["pooled", "mean", "weighted"]
 
@@ -117,9 +117,8 @@ class Scoring:
 
 def _group_shares(data: Dataset, rows: Positions) -> tuple[Positions, Any]:
     """Each group's first row, and the matrix that averages rows within groups."""
-    assert data.group_codes is not None
     _, first, member, sizes = np.unique(
-        data.group_codes[rows], return_index=True, return_inverse=True, return_counts=True
+        data.units[rows], return_index=True, return_inverse=True, return_counts=True
     )
     return first, sparse.csr_array((1 / sizes[member], (member, np.arange(len(rows)))))
 
@@ -129,10 +128,7 @@ def make_scoring(
 ) -> Scoring:
     if aggregate is None:
         aggregate = "pooled" if metric.per_row else "mean"
-    if aggregate not in get_args(Aggregate):
-        raise NestfoldError(
-            f"Unknown aggregate {aggregate!r}.", suggest(aggregate, get_args(Aggregate))
-        )
+    check_choice("aggregate", aggregate, get_args(Aggregate))
     if aggregate == "pooled" and not metric.poolable:
         raise NestfoldError(
             f"{metric.label} cannot be pooled: it depends on each fold's own model.",
@@ -154,7 +150,7 @@ def make_scoring(
 
 
 def _check_votes(metric: Metric, data: Dataset) -> None:
-    if data.groups is None or data.group_codes is None:
+    if data.groups is None:
         raise NestfoldError(
             (Option("per_group", True), " needs groups."),
             (InPython("Pass ", "Give "), Option("groups"), ", or score rows."),
@@ -164,8 +160,8 @@ def _check_votes(metric: Metric, data: Dataset) -> None:
             f"The scorer {metric.name!r} calls the model itself, so it cannot score group votes.",
             "Use a named metric, or nestfold.metric(...).",
         )
-    first = np.unique(data.group_codes, return_index=True)[1]
-    differs = data.outcome.coded != data.outcome.coded[first][data.group_codes]
+    first = np.unique(data.units, return_index=True)[1]
+    differs = data.outcome.coded != data.outcome.coded[first][data.units]
     if differs.any():
         raise NestfoldError(
             "One vote per group needs one outcome per group, but it varies within "

@@ -11,18 +11,12 @@ from nestfold.data import Dataset
 from nestfold.data.matrix import is_frame
 from nestfold.data.metadata import GROUPS, TIME
 from nestfold.data.outcome import is_survival
-from nestfold.design.fold_checks import (
-    check_class_sizes,
-    check_folds,
-    check_inner_is_reusable,
-    fold_notes,
-)
+from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_each
-from nestfold.design.notes import Note
+from nestfold.design.notes import Note, fold_notes, procedure_notes
 from nestfold.design.procedure import CheckedProcedure, make_scorings, prepare
-from nestfold.design.procedure_notes import procedure_notes
 from nestfold.design.settings import ProcedureSettings
 
 

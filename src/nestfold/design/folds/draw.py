@@ -10,7 +10,7 @@ import numpy as np
 from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds.forward import ForwardFolds
-from nestfold.design.folds.given import Pair, given_pairs, refuse_leaks, repeat_numbers
+from nestfold.design.folds.given import given_pairs, refuse_leaks, repeat_numbers
 from nestfold.design.folds.shuffled import assign_folds
 from nestfold.design.folds.split import Folds, Split, has_copies
 from nestfold.errors import Given, InPython, NestfoldError, Option
@@ -57,8 +57,7 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     if has_copies(rows):
         first = np.unique(rows, return_index=True)[1]
         return _with_copies(draw_folds(spec, data, rows[np.sort(first)]), rows)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the real indices are checked instead
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the indices are checked
         if isinstance(spec.given, str):
             folds = _leave_one_out(spec, data, rows)
         elif not spec.is_count:
@@ -161,13 +160,10 @@ def _given(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     if isinstance(given, ForwardFolds):
         return Folds(tuple(splits), "forward", _forward_words(given, data))
     source = type(given).__name__ if hasattr(given, "split") else "the given list"
-    forward = data.time is not None or _runs_forward(pairs)
+    in_order = len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs)
+    forward = data.time is not None or in_order
     words = f"{len(splits)} splits from {source}"
     return Folds(tuple(splits), "forward" if forward else "given", words, "Stratified" in source)
-
-
-def _runs_forward(pairs: list[Pair]) -> bool:
-    return len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs)
 
 
 def _forward_words(folds: ForwardFolds, data: Dataset) -> str:

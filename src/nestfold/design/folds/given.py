@@ -54,8 +54,8 @@ def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     requests = requests_of(splitter, ["split"])
     refuse_unmet(requests.names(["split"]) - {GROUPS}, own.metadata, type(splitter).__name__)
     more = requests.arguments(own.metadata, "split")
-    if not more:
-        return splitter.split(own.X, own.y, groups)
+    if more.keys() <= {GROUPS}:
+        return splitter.split(own.X, own.y, more.get(GROUPS, groups))
     unasked = {GROUPS: groups} if GROUPS in parameters_of(splitter.split) else {}
     return splitter.split(own.X, own.y, **unasked | more)
 
@@ -98,8 +98,8 @@ def refuse_leaks(pair: Pair, data: Dataset, where: str) -> None:
             f"{where} tests rows that it also trains on, or tests a row twice.",
             "Keep training and test rows apart.",
         )
-    if data.groups is not None and data.group_codes is not None:
-        shared = test[np.isin(data.group_codes[test], data.group_codes[train])]
+    if data.groups is not None:
+        shared = test[np.isin(data.units[test], data.units[train])]
         if len(shared):
             raise NestfoldError(
                 f"{where} has rows of the same group on both sides: "

@@ -49,6 +49,10 @@ class Folds:
     def n_repeats(self) -> int:
         return self.splits[-1].repeat + 1
 
+    @property
+    def per_repeat(self) -> int:
+        return len(self.splits) // self.n_repeats
+
     @cached_property
     def digest(self) -> str:
         running = hashlib.sha256()

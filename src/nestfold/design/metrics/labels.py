@@ -29,16 +29,6 @@ def recalls(truth: Truth, predicted: Array) -> Floats:
     return ratio(hits, actual)
 
 
-def precisions(truth: Truth, predicted: Array) -> Floats:
-    hits, called, _ = _counts(truth, predicted)
-    return ratio(hits, called)
-
-
-def f1_scores(truth: Truth, predicted: Array) -> Floats:
-    hits, called, actual = _counts(truth, predicted)
-    return ratio(2 * hits, called + actual)
-
-
 def recall(truth: Truth, predicted: Array) -> Floats:
     return recalls(truth, predicted)[:, truth.positive]
 
@@ -48,11 +38,13 @@ def specificity(truth: Truth, predicted: Array) -> Floats:
 
 
 def precision(truth: Truth, predicted: Array) -> Floats:
-    return precisions(truth, predicted)[:, truth.positive]
+    hits, called, _ = _counts(truth, predicted)
+    return ratio(hits, called)[:, truth.positive]
 
 
 def f1(truth: Truth, predicted: Array) -> Floats:
-    return f1_scores(truth, predicted)[:, truth.positive]
+    hits, called, actual = _counts(truth, predicted)
+    return ratio(2 * hits, called + actual)[:, truth.positive]
 
 
 def f1_macro(truth: Truth, predicted: Array) -> Floats:
@@ -95,9 +87,7 @@ def needs_two_classes(truth: Truth) -> str | None:
     return needs_every_class(truth) if (truth.class_weights() > 0).sum() < 2 else None
 
 
-_any = partial(
-    Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_two_classes
-)  # fmt: skip
+_any = partial(Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_two_classes)
 _binary = partial(
     _any, tasks=frozenset({"binary"}), needs_positive=True, undefined=needs_positive_rows
 )

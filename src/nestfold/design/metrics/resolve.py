@@ -27,7 +27,7 @@ from nestfold.design.metrics.foreign import (
 )
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
 from nestfold.design.requests import parameters_of, requests_of
-from nestfold.errors import NestfoldError, suggest
+from nestfold.errors import NestfoldError, check_choice, suggest
 
 BUILT_IN: dict[str, Metric] = {
     known.name: replace(known, standard=known.name)
@@ -43,7 +43,7 @@ _ALIASES = {
     "brier": "brier_score",
     "auc": "roc_auc",
 }
-_BASELINES = {None: Trait.NONE, "mean": Trait.NONE, "median": Trait.MEDIAN_BASELINE}
+_BASELINES = {"mean": Trait.NONE, "median": Trait.MEDIAN_BASELINE}
 _RESPONSES: dict[tuple[str, ...], Response] = {
     ("predict",): "prediction",
     ("predict_proba",): "proba",
@@ -83,14 +83,10 @@ def metric(
     Metric('worst error', direction='lower')
     """
     check_direction(direction)
-    if response not in _RESPONSES.values():
-        raise NestfoldError(
-            f"Unknown response {response!r}.", suggest(response, _RESPONSES.values())
-        )
-    if baseline not in _BASELINES:
-        raise NestfoldError(f"Unknown baseline {baseline!r}.", 'Use "mean" or "median".')
+    check_choice("response", response, _RESPONSES.values())
     made = _calling(*unwrapped(function, {}), direction, response, scorer=False)
-    if baseline:
+    if baseline is not None:
+        check_choice("baseline", baseline, _BASELINES)
         made = replace(made, traits=made.traits & ~Trait.MEDIAN_BASELINE | _BASELINES[baseline])
     return replace(made, name=name or made.name, label=name or made.label, units=units)
 
@@ -180,16 +176,13 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
     function, options = unwrapped(parts.function, parts.options)
     parts = replace(parts, function=function, options=options)
     direction: Direction = "higher" if parts.higher_is_better else "lower"
-    stated = parts.options.get("pos_label")
     response = _RESPONSES.get(parts.methods)
     wanted = requests_of(scorer, ["score"]).wanted.get("score", {})
     requests = tuple(pair for pair in sorted(wanted.items()) if pair != (WEIGHT, WEIGHT))
     for name, standard in _scorers().items():
-        if name in BUILT_IN and standard.function is parts.function:
-            _check_known_direction(parts.function, direction)
-            same = _effective(standard) == _effective(parts)
-            if same and not requests and response == BUILT_IN[name].response:
-                return replace(BUILT_IN[name], stated_positive=stated)
+        built_in = name in BUILT_IN and response == BUILT_IN[name].response
+        if built_in and not requests and _effective(standard) == _effective(parts):
+            return replace(BUILT_IN[name], stated_positive=options.get("pos_label"))
     made = _calling(function, options, direction, response or "score", scorer=True)
     if response is None:
         unsigned = UnsignedScorer(scorer, 1 if parts.higher_is_better else -1)
@@ -197,26 +190,16 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
     return replace(made, requests=requests)
 
 
-def _effective(parts: ScorerParts) -> dict[str, Any]:
-    """The options that differ from the function's defaults, the positive label aside."""
+def _effective(parts: ScorerParts) -> tuple[Any, ...]:
+    """Its function, direction, and options other than the defaults and the positive label."""
     defaults = parameters_of(parts.function)
-    return {
+    options = {
         name: repr(value)
         for name, value in parts.options.items()
         if name != "pos_label"
         and (name not in defaults or repr(defaults[name].default) != repr(value))
     }
-
-
-def _check_known_direction(function: Callable[..., Any], direction: Direction) -> None:
-    for name, standard in _scorers().items():
-        if standard.function is function and standard.higher_is_better != (direction == "higher"):
-            raise NestfoldError(
-                f"This metric treats a {direction} {_name_of(function)} as better, "
-                "so it would select the worst candidate.",
-                f"Use metric={name!r}, or state the other direction "
-                f"(greater_is_better={standard.higher_is_better} in make_scorer).",
-            )
+    return parts.function, parts.higher_is_better, options
 
 
 def _calling(
@@ -228,8 +211,16 @@ def _calling(
     scorer: bool,
 ) -> Metric:
     """A metric that calls `function`, with what is known of it if it is scikit-learn's."""
-    _check_known_direction(function, direction)
     name = _name_of(function)
+    relative = next((key for key, one in _scorers().items() if one.function is function), "")
+    standard = _scorers().get(relative)
+    if standard and standard.higher_is_better != (direction == "higher"):
+        raise NestfoldError(
+            f"This metric treats a {direction} {name} as better, "
+            "so it would select the worst candidate.",
+            f"Use metric={relative!r}, or state the other direction "
+            f"(greater_is_better={standard.higher_is_better} in make_scorer).",
+        )
     reads = reading(function, response, options, scorer=scorer)
     of_scores = reads == "positive class" and response != "prediction"
     made = Metric(
@@ -244,15 +235,13 @@ def _calling(
         takes_weights=WEIGHT in parameters_of(function),
     )
     made = with_what_is_known(made, function, options)
-    relatives = [known for known, parts in _scorers().items() if parts.function is function]
-    if relatives and response == "prediction" and _scorers()[relatives[0]].methods != ("predict",):
+    if standard and response == "prediction" and standard.methods != ("predict",):
         made = replace(
             made,
             caveat=f"This scorer gives {name} predicted labels, not scores or probabilities. "
-            f"Use metric={relatives[0]!r} unless you mean that.",
+            f"Use metric={relative!r} unless you mean that.",
         )
-    if relatives and relatives[0] in BUILT_IN:
-        like = BUILT_IN[relatives[0]]
+    if like := BUILT_IN.get(relative):
         whole = like.needs_positive and not made.needs_positive
         return replace(
             made,
