@@ -1,6 +1,6 @@
 """The list of analyses, and that none of them goes by a name that is only for display."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -54,3 +54,18 @@ def test_a_renamed_metric_keeps_its_interval_and_compares():
 def test_only_a_result_is_read(read, result):
     with pytest.raises(nf.NestfoldError, match="a DataFrame"):
         getattr(nf, read)(result.folds)
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        (name, option.name)
+        for name, extra in catalogue.EXTRAS.items()
+        for option in fields(extra)
+        if type(option.default) is int
+    ],
+)
+@pytest.mark.parametrize("count", [0, 2.5, True, 10**6])
+def test_every_count_of_an_extra_is_checked(name, option, count):
+    with pytest.raises(nf.NestfoldError, match=f"{option}={count} of the extra '{name}'"):
+        catalogue.resolve_extras({name: {option: count}})

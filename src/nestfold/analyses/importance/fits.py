@@ -36,8 +36,6 @@ class Importance(Extra):
     shuffles: int = count_option(5, least=1, most=100)
     columns: Any = None  # a list, or lists by name whose columns are shuffled together
     max_columns: int = count_option(100, least=1, most=100_000)  # in a refit, without `columns`
-        100, least=1, most=100_000
-    )  # in each refit, unless `columns` is given
 
     def __post_init__(self) -> None:
         super().__post_init__()
