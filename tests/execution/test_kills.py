@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,12 @@ from tests.stage import (
     hold_the_interpreter,
     kill,
     stay_in_compiled_code,
+    wait_for_ever,
     wait_until,
 )
 
 sends_ctrl_c = pytest.mark.skipif(WINDOWS, reason="needs POSIX signals")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a signal from the kernel")
 
 # A task is a fit, a write and a rename. Seven events come before the first, and five follow.
 LAST_POINT = 3 * FITS_WITH_FINAL + 12
@@ -32,6 +35,14 @@ RANDOM_POINTS = np.random.RandomState(0).choice(np.arange(8, LAST_POINT - 4), 4,
 def exit_code(process):
     wait_until(lambda: not process.is_alive())
     return process.exitcode
+
+
+def has_ended(member):
+    psutil = pytest.importorskip("psutil")
+    try:
+        return not member.is_running() or member.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def watch_family(process, workers):
@@ -44,13 +55,6 @@ def watch_family(process, workers):
     psutil = pytest.importorskip("psutil")
     family = psutil.Process(process.pid).children(recursive=True)
     assert set(workers) <= {member.pid for member in family}
-
-    def has_ended(member):
-        try:
-            return not member.is_running() or member.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
     return lambda: all(map(has_ended, family))
 
 
@@ -141,3 +145,30 @@ def test_a_worker_that_cannot_clean_up_leaves_no_copy_of_the_data(stage, start):
         kill(worker)
     wait_until(family_has_ended)
     assert not list(stage.folder.glob("nestfold-*"))
+
+
+class LoadsWithAThread:
+    """Like a library that starts a thread when it is imported, which rules out forking."""
+
+    def __reduce__(self):
+        return load_with_a_thread, ()
+
+    def __call__(self):
+        hold_the_interpreter()
+
+
+def load_with_a_thread():
+    threading.Thread(target=wait_for_ever, daemon=True).start()
+    return LoadsWithAThread()
+
+
+@on_linux
+@pytest.mark.parametrize("forks", [True, False])
+def test_a_fit_that_holds_the_interpreter_ends_with_its_parent(stage, start, forks):
+    psutil = pytest.importorskip("psutil")
+    fault = hold_the_interpreter if forks else LoadsWithAThread()
+    process = start(fault=fault, n_jobs=2, run_dir=None)
+    fitting = psutil.Process(stage.held()[0])
+    assert (fitting.ppid() != process.pid) == forks
+    kill(fitting.ppid())
+    wait_until(lambda: has_ended(fitting))

@@ -1,14 +1,20 @@
-"""A child process and the connection to it."""
+"""A child process that ends with its parent, and the connection to it."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from nestfold.execution.base import POLL_SECONDS
+
 _GRACE_SECONDS = 1
+_SET_PDEATHSIG = 1  # asks for a signal when the thread that started this process ends
 
 
 class DiedError(Exception):
@@ -54,10 +60,20 @@ class ChildProcess:
 
 def _enter(main: Callable[..., None], *arguments: Any) -> None:
     multiprocessing.current_process().daemon = False  # or it could have no children
+    # Linux needs no thread for this, and also stops compiled code that holds Python's lock.
+    tied = sys.platform == "linux" and not ctypes.CDLL(None).prctl(_SET_PDEATHSIG, signal.SIGKILL)
+    if not (tied and _parent_is_alive()):
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
     main(*arguments)
 
 
-def parent_is_alive() -> bool:
+def _exit_with_parent() -> None:
+    while _parent_is_alive():
+        time.sleep(POLL_SECONDS)
+    os._exit(1)
+
+
+def _parent_is_alive() -> bool:
     parent: Any = multiprocessing.parent_process()
     # On Windows a parent's id outlasts it. Elsewhere loky gives no handle of the parent.
     return bool(parent.is_alive() if sys.platform == "win32" else os.getppid() == parent.pid)

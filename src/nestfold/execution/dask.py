@@ -82,25 +82,16 @@ class DaskExecutor(Executor):
         while True:
             with suppress(Empty):
                 return ended.get(timeout=_LOOK_SECONDS)
-            self._look_around()
-
-    def _look_around(self) -> None:
-        with self._connected():
-            was_waiting, self._waiting = self._waiting, not self._client.nthreads()
-        if self._waiting and not was_waiting:
-            _say(f"Waiting for a worker to join {self._client.scheduler.address}.")
+            with self._connected():
+                was_waiting, self._waiting = self._waiting, not self._client.nthreads()
+            if self._waiting and not was_waiting:
+                _say(f"Waiting for a worker to join {self._client.scheduler.address}.")
 
     def _outcome(self, future: Future[TaskResult]) -> TaskResult | Lost:
-        try:
+        with self._connected(), suppress(distributed.KilledWorker, MemoryError):
             return future.result()
-        except (distributed.KilledWorker, MemoryError):
-            # Dask gives a task up only once several workers, restarted ones too, died under it.
-            return Lost(fresh=True)
-        except (CancelledError, OSError) as error:  # the client may not know yet that it is cut off
-            raise _disconnected() from error
-        except Exception:
-            self._check_connected()
-            raise
+        # Dask gives a task up only once several workers, restarted ones too, died under it.
+        return Lost(fresh=True)
 
     def _check_connected(self) -> None:
         if self._client.status != "running":
@@ -111,7 +102,7 @@ class DaskExecutor(Executor):
         self._check_connected()
         try:
             yield
-        except OSError as error:
+        except (CancelledError, OSError) as error:  # the client may not know yet that it is cut off
             raise _disconnected() from error
         except ImportError as error:
             raise NestfoldError(

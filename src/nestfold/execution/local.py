@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -33,36 +33,45 @@ class LocalExecutor(Executor):
 
     def run(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult | Lost]]:
         if self._in_calling_thread:
-            yield from ((task, self._attempt_here(task)) for task in tasks)
-            return
-        waiting, unfinished = deque(tasks), len(tasks)
-        fits_left = sum(task.cost for task in tasks)
-        try:
-            while unfinished:
-                workers = self._workers(len(waiting), fits_left)
-                for task, outcome in _take_turn(workers, waiting):
-                    unfinished, fits_left = unfinished - 1, fits_left - task.cost
-                    yield task, outcome
-        finally:
-            if unfinished:  # or their outcomes would turn up in the next run
-                self.close()
+            return ((task, self._attempt_here(task)) for task in tasks)
+        return self._hand_out(tasks, self._workers)
 
     def run_alone(self, task: Task[Any]) -> TaskResult | Lost:
         """Always on the same worker, so that the try after a death meets a fresh one."""
         self._start_processes(1)
-        waiting = deque([task])
-        while True:
-            for _, outcome in _take_turn(self._processes[:1], waiting):
-                return outcome
+        return dict(self._hand_out([task], lambda *_: self._processes[:1]))[task]
 
-    def _workers(self, n_waiting: int, fits_left: int) -> list[Worker]:
-        """Those that take the next turn, started if need be."""
+    def _hand_out(
+        self, tasks: Sequence[T], choose: Callable[[int, int], Sequence[Worker]]
+    ) -> Generator[tuple[T, TaskResult | Lost]]:
+        """In each turn, give idle workers a task, wait for news, and yield what has ended."""
+        waiting, fits_left = deque(tasks), sum(task.cost for task in tasks)
+        running: dict[Worker, T] = {}
+        try:
+            while waiting or running:
+                chosen = choose(len(waiting), fits_left)
+                for worker in chosen:
+                    if waiting and worker.ready and worker not in running:
+                        running[worker] = waiting.popleft()
+                        worker.begin(running[worker])
+                workers = {*chosen, *running}
+                wait([worker.connection for worker in workers], POLL_SECONDS)
+                for worker in workers:
+                    outcome = worker.poll()
+                    if outcome is not None and worker in running:  # an idle one's death is no loss
+                        fits_left -= running[worker].cost
+                        yield running.pop(worker), outcome
+        finally:
+            if running:  # or their outcomes would turn up in the next run
+                self.close()
+
+    def _workers(self, n_waiting: int, fits_left: int) -> Sequence[Worker]:
+        """Those that may begin a task, started if need be."""
         if self._n_workers > 1 and any(process.ready for process in self._processes):
             self._works_here = False
         if not self._works_here:
             self._start_processes(min(self._n_workers, n_waiting))
-            finishing = [self._thread] if self._thread and self._thread.task else []
-            return [*self._processes, *finishing]
+            return self._processes
         self._thread = self._thread or ThreadWorker(self._attempt_here)
         if self._n_workers == 1:
             return [self._thread]
@@ -93,22 +102,8 @@ class LocalExecutor(Executor):
                 part.close()
 
 
-def _take_turn(
-    workers: Sequence[Worker], waiting: deque[Any]
-) -> Iterator[tuple[Any, TaskResult | Lost]]:
-    """Give each idle worker a task, wait for news, and yield the tasks that have ended."""
-    for worker in workers:
-        if waiting and worker.ready and worker.task is None:
-            worker.begin(waiting.popleft())
-    wait([worker.connection for worker in workers], POLL_SECONDS)
-    for worker in workers:
-        if (outcome := worker.poll()) is not None:
-            task, worker.task = worker.task, None
-            yield task, outcome
-
-
 def _worth_processes(here: ThreadWorker, fits_left: int) -> bool:
-    if here.task and time.perf_counter() - here.began > _TELLING:
+    if here.began and time.perf_counter() - here.began > _TELLING:
         return True
     ahead = here.seconds_spent / max(here.fits_done, 1) * fits_left
     return here.seconds_spent > _TELLING and max(ahead, here.seconds_spent) > _WORTH_WORKERS

@@ -26,7 +26,6 @@ class ProcessWorker:
 
     def __init__(self, job: SharedJob) -> None:
         self._job, self._failed_starts = job, 0
-        self.task: Task[Any] | None = None
         self._start()
 
     def _start(self) -> None:
@@ -38,7 +37,6 @@ class ProcessWorker:
 
     def begin(self, task: Task[Any]) -> None:
         self._child.send(cloudpickle.dumps(task))
-        self.task = task
 
     def poll(self) -> TaskResult | Lost | None:
         """Act on the worker's next message, if any. Gives the task's outcome once there is one."""
@@ -62,7 +60,7 @@ class ProcessWorker:
                 return result
         return None
 
-    def _restart(self) -> Lost | None:
+    def _restart(self) -> Lost:
         self.close()
         self._failed_starts += not self.ready
         if self._failed_starts == _MOST_STARTS:
@@ -71,7 +69,7 @@ class ProcessWorker:
                 "while loading the data and the procedure.",
                 "Use fewer workers or more memory. A run directory keeps the finished work.",
             )
-        lost = Lost(self._fresh) if self.task else None
+        lost = Lost(self._fresh)
         self._start()
         return lost
 

@@ -19,22 +19,22 @@ class ThreadWorker:
     def __init__(self, attempt: Callable[[Task[Any]], TaskResult | Lost]) -> None:
         self._attempt = attempt
         self.connection, self._signal_end = multiprocessing.Pipe(duplex=False)
-        self.task: Task[Any] | None = None
         self._thread: threading.Thread | None = None
         self._outcome: TaskResult | Lost | BaseException = Lost()
-        self.began, self.seconds_spent, self.fits_done = 0.0, 0.0, 0
+        self.began: float | None = None  # of the task under way
+        self.seconds_spent, self.fits_done = 0.0, 0
 
     def begin(self, task: Task[Any]) -> None:
-        self.task, self.began = task, time.perf_counter()
-        self._thread = threading.Thread(target=self._work, args=[task], daemon=True)
+        self.began = time.perf_counter()
+        self._thread = threading.Thread(target=self._work, args=[task, self.began], daemon=True)
         self._thread.start()
 
-    def _work(self, task: Task[Any]) -> None:
+    def _work(self, task: Task[Any], began: float) -> None:
         try:
             self._outcome = self._attempt(task)
         except BaseException as error:  # raised again by `poll`
             self._outcome = error
-        self.seconds_spent += time.perf_counter() - self.began
+        self.seconds_spent += time.perf_counter() - began
         self.fits_done += task.cost
         self._signal_end.send(None)
 
@@ -42,6 +42,7 @@ class ThreadWorker:
         if not self.connection.poll():
             return None
         self.connection.recv()
+        self.began = None
         if isinstance(self._outcome, BaseException):
             raise self._outcome
         return self._outcome

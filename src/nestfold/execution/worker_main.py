@@ -8,8 +8,6 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
-import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +16,7 @@ from typing import Any
 import cloudpickle
 
 from nestfold.execution.base import POLL_SECONDS, Lost
-from nestfold.execution.child_process import ChildProcess, DiedError, parent_is_alive
+from nestfold.execution.child_process import ChildProcess, DiedError
 from nestfold.execution.shared_job import receive_job
 from nestfold.execution.task import Workload, run_task
 
@@ -42,7 +40,6 @@ def serve(connection: Any) -> None:
 
 def _run_tasks(connection: Any, job: Workload) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork inherits a handler
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
             task = connection.recv_bytes()
@@ -60,17 +57,8 @@ def _report(error: Exception) -> Any:
     return cloudpickle.dumps((error, traceback.format_exc()))
 
 
-def _exit_with_parent() -> None:
-    while parent_is_alive():
-        time.sleep(POLL_SECONDS)
-    os._exit(1)
-
-
 def _pass_tasks_to_forks(connection: Any, job: Workload) -> None:
     signal.signal(signal.SIGTERM, _exit_with_fork)
-    # A timer watches the parent, since a thread would make forking unsafe.
-    signal.signal(signal.SIGALRM, lambda *_: parent_is_alive() or _exit_with_fork())
-    signal.setitimer(signal.ITIMER_REAL, POLL_SECONDS, POLL_SECONDS)
     fork = None
     while True:
         task, reply = connection.recv_bytes(), None
@@ -85,7 +73,8 @@ def _pass_tasks_to_forks(connection: Any, job: Workload) -> None:
         connection.send_bytes(reply)
 
 
-def _exit_with_fork(*_: Any) -> Any:
+def _exit_with_fork(*_: Any) -> None:
+    """The fork would end anyway, but in a container nothing else may reap it."""
     for fork in multiprocessing.active_children():
         fork.kill()
         fork.join()
