@@ -29,15 +29,11 @@ def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) 
 
 def planned_shortcuts(procedure: CheckedProcedure) -> pd.DataFrame:
     served: Counter[ShortcutUse] = Counter()
-    branches = (
-        [] if procedure.black_box else make_branches(procedure, dict(enumerate(procedure.examples)))
-    )
-    for group in (g for branch in branches for root in branch.roots for g in root.descendants()):
-        if group.shortcut:
-            served[ShortcutUse(group.shortcut.name, group.shortcut.guarantee)] += len(
-                group.candidates
-            )
-        elif group.declined:
-            served[group.declined] += len(group.candidates)
+    candidates = {} if procedure.black_box else dict(enumerate(procedure.examples))
+    roots = (root for branch in make_branches(procedure, candidates) for root in branch.roots)
+    for group in (group for root in roots for group in root.descendants()):
+        taken = group.shortcut
+        if use := ShortcutUse(taken.name, taken.guarantee) if taken else group.declined:
+            served[use] += len(group.candidates)
     rows = [(*key, count) for key, count in served.items()]
     return pd.DataFrame(rows, columns=["shortcut", "guarantee", "declined", "candidates"])

@@ -13,7 +13,6 @@ from nestfold.design.families import Family
 from nestfold.design.steps import flatten, is_chain, library_of
 from nestfold.engine.features.transformers import known_name, through, through_all
 from nestfold.engine.features.uses import (
-    ALL_UNSIGNED,
     LOWERS,
     RAISES,
     UNSIGNED,
@@ -51,7 +50,7 @@ def uses_in(model: Estimator) -> Uses:
         return np.asarray((coefficients[0] > 0) * RAISES | (coefficients[0] < 0) * LOWERS)
     if _holds_estimators(model):
         raise UntraceableError(model)
-    return ALL_UNSIGNED
+    return np.asarray(UNSIGNED)
 
 
 def _coefficients(model: Estimator) -> Array | None:

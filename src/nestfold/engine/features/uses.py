@@ -10,7 +10,6 @@ from nestfold.arrays import Array, Estimator
 Uses: TypeAlias = Array
 
 UNUSED, RAISES, LOWERS, UNSIGNED, MISSINGNESS = (np.uint8(flag) for flag in (0, 1, 2, 4, 8))
-ALL_UNSIGNED: Uses = np.asarray(UNSIGNED)
 
 
 class UntraceableError(Exception):
