@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import AdaBoostRegressor, StackingClassifier, VotingRegressor
 from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer, mean_squared_error
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -360,3 +360,24 @@ def test_an_estimators_own_folds_keep_patients_whole(kind, own_folds):
     )
     assert len(CountsPartedPatients.parted) >= 18
     assert sum(CountsPartedPatients.parted) == 0
+
+
+@pytest.mark.parametrize("wrapper", ["calibration", "search"])
+def test_a_wrapper_that_relays_a_request_only_when_fitting_is_refused(wrapper):
+    pipeline = make_pipeline(Relays(), LogisticRegression())
+    search = ms.GridSearchCV(pipeline, {"logisticregression__C": [1, 2]}, cv=2)
+    family = search if wrapper == "search" else nf.grid(pipeline, calibrate="sigmoid")
+    with pytest.raises(nf.NestfoldError, match="does not hand 'batch' on to its Relays"):
+        nf.plan(nf.Procedure(family, metric="accuracy"), X, Y > 0, params={"batch": BATCH})
+
+
+def test_a_procedure_that_takes_values_compares_with_one_that_takes_none():
+    corrected, other = (
+        nf.evaluate(tuned(CentresBatches()), X, Y, params={"batch": batch}, outer=3)
+        for batch in (BATCH, BATCH[::-1])
+    )
+    plain = nf.evaluate(tuned(), X, Y, outer=3)
+    difference = nf.compare(corrected, plain).table["difference"].item()
+    assert abs(difference) == pytest.approx(abs(corrected.estimate - plain.estimate))
+    with pytest.raises(nf.NestfoldError, match=r"they differ in params\['batch'\]"):
+        nf.compare(corrected, other)

@@ -29,7 +29,8 @@ def describe_baseline(data: Dataset, metric: Metric) -> str:
 
 def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Array]:
     splits = folds.splits
-    if data.outcome.classifies and metric.response == "prediction" and len(splits[0].test) == 1:
+    one_out = folds.scheme != "forward" and all(len(split.test) == 1 for split in splits)
+    if data.outcome.classifies and metric.response == "prediction" and one_out:
         # With even classes, leaving one row out would make its class the rarer one every time.
         splits = tuple(Split(0, 0, split.test, np.arange(data.n_rows)) for split in splits)
     return [_response(data, metric, split) for split in splits]

@@ -172,6 +172,8 @@ def named_families(candidates: Any) -> dict[str, Family]:
             last = last.steps[-1][1]
         default = "pipeline" if is_skipped(last) else type(last).__name__
         families[default if name is None else str(name)] = family
+    if len(families) < len(given):
+        raise NestfoldError("Two families' names are the same as text.", "Give each its own.")
     return families
 
 

@@ -1,7 +1,8 @@
 """A procedure's settings, checked against the data and ready to run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from nestfold.data import Dataset, ModelKind, make_dataset
@@ -25,6 +26,8 @@ _METHODS = {
     "score": ("decision_function", "predict_proba"),
     "survival": ("predict_survival_function",),
 }
+
+_meaning = attrgetter("compute", "direction", "requests")
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def prepare(
         candidates,
         examples,
         columns,
-        _is_pairwise(examples, data),
+        _is_pairwise(examples, data, columns.values()),
         scorings[0],
         tuple(scorings[1:]),
         resolve_rule(settings.rule, examples),
@@ -138,7 +141,7 @@ def make_scorings(data: Dataset, settings: ProcedureSettings) -> list[Scoring]:
             aggregate = None  # further metrics follow a stated aggregation only where they can
         scoring = make_scoring(metric, data, aggregate, own, settings.per_group)
         first = scorings.setdefault(metric.name, scoring).metric
-        if (first.compute, first.requests) != (metric.compute, metric.requests):
+        if _meaning(first) != _meaning(metric):
             raise NestfoldError(
                 f"Two different metrics are named {metric.name!r}.",
                 "Name them apart: give `also` as a dict of metrics by name.",
@@ -175,13 +178,14 @@ def _check_abilities(
                 )
 
 
-def _is_pairwise(candidates: Sequence[Candidate], data: Dataset) -> bool:
+def _is_pairwise(candidates: Sequence[Candidate], data: Dataset, columns: Iterable[Any]) -> bool:
     firsts = {candidate.steps[0] for candidate in candidates}
     answers = {tags_of(step.estimator).input_tags.pairwise for step in firsts}
-    if True in answers and (len(answers) > 1 or data.n_features != data.n_rows):
+    square = data.n_features == data.n_rows and all(own is None for own in columns)
+    if True in answers and (len(answers) > 1 or not square):
         raise NestfoldError(
             "A candidate takes a precomputed kernel, but X is not square, "
-            "or other candidates take features.",
+            "or columns are chosen, or other candidates take features.",
             "Pass the kernel between all rows, and only candidates that take it.",
         )
     return True in answers

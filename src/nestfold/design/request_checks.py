@@ -84,7 +84,8 @@ def _obstacle(
     reached |= {GROUPS, TIME} if step.takes_structure else set()
     for part in step.parts:
         own, kind = requests_of(part), type(part).__name__
-        if names := own.names() - reached:
+        unapplied = own.names(APPLYING) - requests.names(APPLYING) - absent
+        if names := (own.names() - reached) | unapplied:
             return (
                 f"does not hand {listing(names)} on to its {kind}, which requests it",
                 "Make that part a step of the pipeline itself, or withdraw the request.",

@@ -101,6 +101,7 @@ def _default_metric(family: Family, y: Any) -> Metric:
     """What the estimators' own `score` methods compute."""
     if is_survival(y):
         return resolve_metric("c_index")
+    family = replace(family, seed=copy.deepcopy(family.seed))  # drawing advances a generator
     models = [candidate.steps[-1].estimator for candidate in expand({"": family}, 0)[1]]
     while all(_scores_as_its_estimator(model) for model in models):
         models = [[*flatten(model.estimator)][-1][1] for model in models]

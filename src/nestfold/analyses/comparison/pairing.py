@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.data.metadata import GROUPS, TIME, WEIGHT
 from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results.record import Record
 
 _MOST_RESULTS = len(ascii_uppercase)
+_SCORED_BY = (GROUPS, TIME, WEIGHT)
 
 
 def named_results(first: Any, second: Any, more: Sequence[Any]) -> dict[str, Record]:
@@ -48,7 +50,9 @@ def check_paired(held: Mapping[str, HeldOut]) -> None:
 
 def _check_data(both: str, first: Record, other: Record) -> None:
     ours, theirs = first.info.fingerprints, other.info.fingerprints
-    if differing := [part for part in ours | theirs if ours.get(part) != theirs.get(part)]:
+    # Further per-row values that only one procedure asks for are part of that procedure.
+    shared = (part for part in ours | theirs if part in _SCORED_BY or part in ours.keys() & theirs)
+    if differing := [part for part in shared if ours.get(part) != theirs.get(part)]:
         remedy = "Evaluate both on the same rows, in the same order."
         if differing == ["X"]:
             remedy = "To compare sets of predictors, pass one X and give each family its columns."
