@@ -3,6 +3,7 @@
 import inspect
 import runpy
 import sys
+import tracemalloc
 from copy import deepcopy
 from dataclasses import replace
 from types import SimpleNamespace
@@ -318,3 +319,27 @@ def test_libsvm_is_called_directly_only_where_that_repeats_a_real_fit(
     monkeypatch.setattr(SVC, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
     np.testing.assert_equal(served(members, fold), expected)
     assert len(fits) == real_fits
+
+
+def test_libsvm_is_not_trusted_for_repeating_a_constant_label(monkeypatch):
+    members, fold = [SVC(C=C, class_weight={0: 3}) for C in (1e-6, 1)], draw(True)
+    expected = np.stack([plainly(member, fold)["predict"] for member in members])
+    name = "sklearn.svm._libsvm"
+    monkeypatch.setitem(sys.modules, name, ignoring_class_weights(sys.modules[name]))
+    labels_only = replace(fold.fold(members[0]), methods=frozenset({"predict"}))
+    [answer] = shortcut_for(members[0])(members, labels_only).solve(fold.y_train)
+    np.testing.assert_array_equal(answer.outputs["predict"], expected)
+
+
+def test_no_kernel_is_kept_for_later_ones():
+    def peak(gammas):
+        members = [SVC(C=C, gamma=gamma) for gamma in gammas for C in (0.1, 0.3, 1, 3)]
+        prepared = shortcut_for(members[0])(members, fold.fold(members[0]))
+        tracemalloc.start()
+        prepared.solve(fold.y_train)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    fold = draw(True, rows=400)
+    assert peak([0.01, 0.03, 0.1]) < 1.1 * peak([0.01, 0.03])

@@ -82,8 +82,10 @@ class SVMShortcut(Shortcut):
                     model.kernel = lambda rows, _: rows
                     self.fold.fit(model, own, y)
                     outputs = {name: getattr(model, name)(cross) for name in self.fold.methods}
-                if untried:
-                    bare, untried = bare_libsvm(model, own, cross, y, self.weight, outputs), False
+                    if untried:
+                        bare = bare_libsvm(model, own, cross, y, self.weight, outputs)
+                    untried = False
+                    del model  # or it would keep this kernel while libsvm serves the later ones
                 yield position, outputs
 
 
