@@ -122,37 +122,33 @@ class ElasticNetLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Matrix) -> Floats:
         """The log odds of ``classes_[1]``, or with more than two classes a score for each."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._respond("decision_function", X)
 
     def predict_proba(self, X: Matrix) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        return probabilities(self._scores(X))
+        return self._respond("predict_proba", X)
 
     def predict(self, X: Matrix) -> Array:
         """The most probable class."""
-        labels = likeliest(self._scores(X))
-        return np.asarray(self.classes_[labels])
+        return self._respond("predict", X)
 
-    def _scores(self, X: Matrix) -> Floats:
+    def _respond(self, method: str, X: Matrix) -> Array:
         check_is_fitted(self, "coef_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        return np.asarray(X @ self.coef_.T + self.intercept_)
+        return respond(method, X @ self.coef_.T + self.intercept_, self.classes_)
 
 
-def probabilities(scores: Floats) -> Floats:
-    """Class probabilities from scores whose last axis has one entry, or one for each class."""
-    if scores.shape[-1] > 1:
+def respond(method: str, scores: Floats, classes: Array) -> Array:
+    """What a logistic model's method returns. The last axis has one score, or one a class."""
+    binary = scores.shape[-1] == 1
+    if method == "decision_function":
+        return scores[..., 0] if binary else scores
+    if method == "predict":
+        return classes[(scores[..., 0] > 0).astype(np.intp) if binary else scores.argmax(axis=-1)]
+    if not binary:
         return np.asarray(softmax(scores, axis=-1))
     positive = expit(scores)
     return np.concatenate([1 - positive, positive], axis=-1)
-
-
-def likeliest(scores: Floats) -> Positions:
-    """The position of the most probable class."""
-    if scores.shape[-1] > 1:
-        return np.asarray(scores.argmax(axis=-1))
-    return (scores[..., 0] > 0).astype(np.intp)
 
 
 def check_parameters(model: ElasticNetLogistic) -> None:

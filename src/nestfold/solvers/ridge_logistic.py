@@ -10,7 +10,7 @@ from nestfold.arrays import Floats
 from nestfold.solvers.newton import Objective, Point
 from nestfold.solvers.problem import BLOCK_SIZE, Penalty, Problem, Solution
 from nestfold.solvers.ridge_steps import ConjugateGradients, direct_step
-from nestfold.solvers.span import GramSpan, QRSpan, Span
+from nestfold.solvers.span import GramSpan, QRSpan
 
 SMALL_HESSIAN = 2e6  # multiplications; below this it is cheapest to form one at every step
 
@@ -26,13 +26,15 @@ def ridge_logistic_path(
         for penalty in penalties:
             yield problem.solution(slice(None), *newton.solve(penalty))
         return
-    span: Span = GramSpan(columns)
+    span: GramSpan | QRSpan = GramSpan(columns)
     newton = _Newton(problem, span.columns, tol, max_iter)
     batch_size = 1 + BLOCK_SIZE // (features * problem.loss.outputs)
     done = 0
     while batch := penalties[done : done + batch_size]:
         reduced, _, iterations = zip(*map(newton.solve, batch), strict=True)
-        coefs = span.expand(np.stack(reduced))
+        flat = np.concatenate(reduced)
+        coefs = np.concatenate([span.expand(flat[:, :-1]), flat[:, -1:]], axis=1)
+        coefs = coefs.reshape(len(batch), -1, len(columns))
         converged = _stationary(problem, columns, coefs, batch, tol)
         if isinstance(span, GramSpan) and not all(converged):
             span = QRSpan(columns)

@@ -1,6 +1,8 @@
-"""Wide data in an orthonormal basis of the samples' own span, which holds every L2 solution."""
+"""Wide data in an orthonormal basis of the samples' own span, which holds every L2 solution.
 
-from abc import ABC, abstractmethod
+A span's `columns` are at most one for each sample, then the constant. `expand` turns each row of
+coefficients in that basis into coefficients of the original features.
+"""
 
 import numpy as np
 from scipy.linalg import qr
@@ -9,21 +11,7 @@ from scipy.linalg.lapack import dpstrf, dtrtrs
 from nestfold.arrays import Floats
 
 
-class Span(ABC):
-    columns: Floats  # at most one for each sample, then the constant
-
-    @abstractmethod
-    def _features(self, reduced: Floats) -> Floats:
-        """Each row of coefficients in this basis, as coefficients of the original features."""
-
-    def expand(self, reduced: Floats) -> Floats:
-        """Coefficients of the original columns, for a stack of solutions."""
-        flat = reduced.reshape(-1, len(self.columns))
-        coef = np.concatenate([self._features(flat[:, :-1]), flat[:, -1:]], axis=1)
-        return coef.reshape(*reduced.shape[:2], -1)
-
-
-class GramSpan(Span):
+class GramSpan:
     """From the samples' inner products. Quick, but it squares the condition number."""
 
     def __init__(self, columns: Floats) -> None:
@@ -33,14 +21,14 @@ class GramSpan(Span):
         self.basis, self.triangle = pivots[:rank] - 1, upper[:, :rank]
         self.columns = np.concatenate([upper[:, np.argsort(pivots)], columns[-1:]])
 
-    def _features(self, reduced: Floats) -> Floats:
+    def expand(self, reduced: Floats) -> Floats:
         per_sample = np.zeros((len(reduced), self.features.shape[1]))
         if len(self.basis):
             per_sample[:, self.basis] = dtrtrs(self.triangle, reduced.T)[0].T
         return per_sample @ self.features.T
 
 
-class QRSpan(Span):
+class QRSpan:
     """Accurate to rounding, for several times the work and another copy of the data."""
 
     def __init__(self, columns: Floats) -> None:
@@ -48,5 +36,5 @@ class QRSpan(Span):
         self.basis, upper = qr(features, mode="economic", overwrite_a=True, check_finite=False)
         self.columns = np.concatenate([upper, columns[-1:]])
 
-    def _features(self, reduced: Floats) -> Floats:
+    def expand(self, reduced: Floats) -> Floats:
         return np.asarray(reduced @ self.basis.T)

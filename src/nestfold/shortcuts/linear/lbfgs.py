@@ -11,11 +11,11 @@ from functools import cache
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from nestfold.arrays import Array, Estimator, Floats
+from nestfold.estimators.elastic_net_logistic import respond
 from nestfold.shortcuts.base import Answers, DeclinedError
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
 from nestfold.shortcuts.outcomes import class_codes
@@ -48,16 +48,7 @@ class LbfgsShortcut(LogisticShortcut):
             raise DeclinedError("this build of scikit-learn rounds differently")
         train, y = np.ascontiguousarray(train), codes.astype(np.float64)
         scores = np.stack([_decisions(member, train, y, test) for member in self.members])
-        return self.answers({method: _answer(method, scores, classes) for method in fold.methods})
-
-
-def _answer(method: str, scores: Floats, classes: Array) -> Array:
-    if method == "predict":
-        return classes[(scores > 0).astype(np.intp)]
-    if method == "predict_proba":
-        second = expit(scores)
-        return np.stack([1 - second, second], axis=-1)
-    return scores
+        return self.answers({one: respond(one, scores[..., None], classes) for one in fold.methods})
 
 
 def _decisions(model: Estimator, X: Floats, y: Floats, X_test: Floats) -> Floats:

@@ -5,21 +5,19 @@ import math
 from abc import abstractmethod
 from functools import partial
 
-import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import type_of_target
 
-from nestfold.arrays import Array, Estimator, Floats
+from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
 from nestfold.estimators import elastic_net_logistic as logistic
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
 from nestfold.shortcuts.linear.paths import LOOSEST_TOL, follow_paths, stops_early
+from nestfold.shortcuts.outcomes import class_codes
 from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
 
 MAX_ITER = 100
 FEWEST_ITERATIONS = 50
-LABEL_TYPES = ("binary", "multiclass")
 # scikit-learn 1.6 balances the classes by their counts, and later versions by their weights.
 BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
 
@@ -37,17 +35,15 @@ class _ClassifierPath(Shortcut):
 
     def check(self, classes: Array) -> None:
         """Raise DeclinedError where these data rule the members out."""
-        if classes.dtype.kind not in "biuU" and type_of_target(classes) not in LABEL_TYPES:
-            raise DeclinedError("the outcome is not class labels")
 
     def solve(self, y: Array) -> Answers:
         (X_train, X_test), fold = self.fold.dense(), self.fold
-        classes, labels = np.unique(y, return_inverse=True)
+        classes, labels = class_codes(y)
         self.check(classes)
         try:
             weight = logistic.row_weights(classes, labels, fold.weight, self.first.class_weight)
         except ValueError as error:
-            raise DeclinedError("a single class, or unusable weights") from error
+            raise DeclinedError("unusable weights") from error
         solve = partial(
             logistic_path,
             X_train,
@@ -61,7 +57,8 @@ class _ClassifierPath(Shortcut):
         settings = [self.setting(member, total_weight) for member in self.members]
         outputs = 1 if len(classes) == 2 else len(classes)
         scores, declined = follow_paths(solve, settings, X_test, outputs)
-        return self.answers({one: _answer(one, scores, classes) for one in fold.methods}, declined)
+        responses = {method: logistic.respond(method, scores, classes) for method in fold.methods}
+        return self.answers(responses, declined)
 
 
 class LogisticPath(_ClassifierPath, LogisticShortcut):
@@ -82,7 +79,6 @@ class LogisticPath(_ClassifierPath, LogisticShortcut):
         return super().penalised_constant()
 
     def check(self, classes: Array) -> None:
-        super().check(classes)
         first, fold = self.first, self.fold
         if first.solver == "liblinear" and len(classes) > 2:
             raise DeclinedError("liblinear with more than two classes")
@@ -117,11 +113,3 @@ def _newton_pays(shape: tuple[int, int], members: int) -> bool:
     rows, columns = shape
     per_member = 25 if rows > columns else 100
     return min(shape) <= min(LARGEST_NEWTON, per_member * members, math.sqrt(160 * max(shape)))
-
-
-def _answer(method: str, scores: Floats, classes: Array) -> Array:
-    if method == "predict":
-        return classes[logistic.likeliest(scores)]
-    if method == "predict_proba":
-        return logistic.probabilities(scores)
-    return scores[..., 0] if scores.shape[-1] == 1 else scores
