@@ -5,8 +5,7 @@ from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
-from nestfold.analyses.base import Analysis, Findings
-from nestfold.analyses.extra import Extra
+from nestfold.analyses.base import Analysis, Extra, Findings
 from nestfold.design.whole import Design
 from nestfold.engine.loop import Refitted
 from nestfold.errors import NestfoldError, suggest

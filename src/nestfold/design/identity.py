@@ -28,12 +28,7 @@ from sklearn.base import BaseEstimator
 
 from nestfold.data.matrix import digest, is_frame
 from nestfold.data.metadata import WEIGHT
-from nestfold.design.private_api import (
-    output_container,
-    scorer_parts,
-    stated_requests,
-    weight_request,
-)
+from nestfold.design import private_api
 from nestfold.design.requests import APPLYING, FITTING
 
 # Marks a field that fingerprints leave out, since it changes no fit and no score.
@@ -90,8 +85,8 @@ class Describer:
         if cloned and hasattr(value, "get_params") and _clones_plainly(kind):
             state = self.state(kind, value.get_params(deep=False), cloned=True)
             asked: dict[str, Any] = {
-                "set_output": output_container(value),
-                "weights": weight_request(value),
+                "set_output": private_api.output_container(value),
+                "weights": private_api.weight_request(value),
             }
             asked["requests"] = _further_requests(value) or None
             asked = {name: item for name, item in asked.items() if item not in (None, "default")}
@@ -141,7 +136,7 @@ def _further_requests(estimator: Any) -> list[list[Any]]:
     """Those that can change a fit or a prediction, but for the weights, which stand apart."""
     return [
         [method, argument, alias]
-        for method, own in sorted(stated_requests(estimator).items())
+        for method, own in sorted(private_api.stated_requests(estimator).items())
         for argument, alias in sorted(own.items())
         if method in (*FITTING, *APPLYING) and alias and (method, argument) != ("fit", WEIGHT)
     ]
@@ -180,7 +175,7 @@ def _known_state(value: Any) -> Mapping[str, Any] | None:
         stock = getattr(sys.modules.get("scipy.stats"), value.dist.name, None)
         state = {"name": value.dist.name, "args": value.args, "keywords": value.kwds}
         return state if type(stock) is type(value.dist) else None
-    if parts := scorer_parts(value):
+    if parts := private_api.scorer_parts(value):
         return vars(parts)
     if dataclasses.is_dataclass(value):
         stored = (field for field in dataclasses.fields(value) if field.metadata != UNSTORED)

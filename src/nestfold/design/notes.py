@@ -13,7 +13,7 @@ from nestfold.data import Dataset
 from nestfold.data.metadata import WEIGHT
 from nestfold.design.candidates import Candidate
 from nestfold.design.folds import Folds
-from nestfold.design.metrics.base import Trait
+from nestfold.design.metrics import Trait
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.steps import cross_validates, flatten, takes_folds, tunes_itself
 from nestfold.errors import listing

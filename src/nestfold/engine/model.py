@@ -11,13 +11,13 @@ from nestfold.arrays import Array, Estimator, Matrix, Positions
 from nestfold.data import Dataset, Rows
 from nestfold.data.metadata import WEIGHT, Metadata
 from nestfold.design.candidates import Candidate
+from nestfold.design.folds import FoldSpec, draw_folds
 from nestfold.design.metrics import Metric
-from nestfold.design.metrics.base import Response
+from nestfold.design.metrics import Response
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
 from nestfold.design.requests import APPLYING, requests_of
-from nestfold.design.steps import flatten
-from nestfold.engine.early_stopping import carve, watch_options
+from nestfold.design.steps import Step, fit_arguments, flatten
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.responses import Alignment, method_for
 
@@ -139,3 +139,19 @@ def fit_model(
         train=train,
         **vars(alignment),
     )
+
+
+def carve(data: Dataset, rows: Positions, seed: int) -> tuple[Positions, Positions]:
+    """Rows for early stopping, before any step learns: the last of the default folds."""
+    split = draw_folds(FoldSpec(None, "early-stopping", seed), data, rows).splits[-1]
+    return split.train, split.test
+
+
+def watch_options(step: Step, estimator: Estimator, watched: Rows) -> dict[str, Any]:
+    """The arguments of `fit` that give a booster its rows to watch."""
+    X, y, weights = watched.X, watched.y, None if watched.weight is None else [watched.weight]
+    if step.library == "xgboost":
+        return {"eval_set": [(X, y)], "sample_weight_eval_set": weights, "verbose": False}
+    if "eval_X" in fit_arguments(estimator):  # LightGBM 4.7 deprecates eval_set
+        return {"eval_X": (X,), "eval_y": (y,), "eval_sample_weight": weights}
+    return {"eval_set": [(X, y)], "eval_sample_weight": weights}

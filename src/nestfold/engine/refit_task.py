@@ -10,7 +10,7 @@ from nestfold.data import OutcomeType
 from nestfold.design.candidates import Candidate
 from nestfold.design.identity import short_digest
 from nestfold.design.metrics import Metric
-from nestfold.design.metrics.base import Response
+from nestfold.design.metrics import Response
 from nestfold.design.nesting import NestedSplit
 from nestfold.design.searches import own_inner_score
 from nestfold.engine.features import trace

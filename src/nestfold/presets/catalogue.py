@@ -13,8 +13,7 @@ from nestfold.design.families import Family, grid
 from nestfold.errors import NestfoldError, Option, suggest
 from nestfold.presets import flexible, linear, survival
 from nestfold.presets.preprocessing import preprocessing
-from nestfold.presets.recipe import Recipe
-from nestfold.presets.shape import Shape
+from nestfold.presets.recipe import Recipe, Shape
 
 Maker = Callable[[Shape], Recipe]
 Kept = int | Literal["all"]

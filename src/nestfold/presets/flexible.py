@@ -1,16 +1,10 @@
 """Presets that can follow curves and interactions."""
 
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
+from sklearn import ensemble
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
 
-from nestfold.presets.recipe import Recipe, rescaled, up_to
-from nestfold.presets.shape import Shape
+from nestfold.presets.recipe import Recipe, Shape, rescaled, up_to
 
 
 def svm(shape: Shape) -> Recipe:
@@ -30,9 +24,9 @@ def knn(shape: Shape) -> Recipe:
 
 def forest(shape: Shape) -> Recipe:
     if shape.classifies:
-        model = RandomForestClassifier()
+        model = ensemble.RandomForestClassifier()
     else:
-        model = RandomForestRegressor(max_features="sqrt" if shape.wide else 0.33)
+        model = ensemble.RandomForestRegressor(max_features="sqrt" if shape.wide else 0.33)
     leaves = up_to(shape.rows // 5, (1, 5, 20))
     return Recipe(
         model, {"min_samples_leaf": ("high", leaves), "n_estimators": ("low", [100, 300])}
@@ -40,7 +34,9 @@ def forest(shape: Shape) -> Recipe:
 
 
 def boosting(shape: Shape) -> Recipe:
-    kind = HistGradientBoostingClassifier if shape.classifies else HistGradientBoostingRegressor
+    kind = ensemble.HistGradientBoostingRegressor
+    if shape.classifies:
+        kind = ensemble.HistGradientBoostingClassifier
     # Its own early stopping would hold out rows without regard to groups or time.
     model = kind(early_stopping=False, min_samples_leaf=min(20, max(1, shape.rows // 10)))
     return Recipe(

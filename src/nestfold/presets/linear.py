@@ -5,8 +5,7 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeClassifier
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
 from nestfold.presets.pls_classifier import PLSClassifier
-from nestfold.presets.recipe import Recipe, ladder, rescaled, up_to
-from nestfold.presets.shape import Shape
+from nestfold.presets.recipe import Recipe, Shape, ladder, rescaled, up_to
 
 _SWEEPS = 100_000  # coordinate descent needs this many on spectra, whose columns are nearly alike
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, Option, require
-from nestfold.presets.recipe import Recipe, ladder, up_to
-from nestfold.presets.shape import Shape
+from nestfold.presets.recipe import Recipe, Shape, ladder, up_to
 
 MOST_COX_COLUMNS = 500  # each Newton step builds a matrix of columns by columns for every row
 

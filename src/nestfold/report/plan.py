@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from nestfold.analyses.extra import Extra
+from nestfold.analyses.base import Extra
 from nestfold.design.folds import Folds, Split
 from nestfold.design.notes import notes_table
 from nestfold.design.scoring import AGGREGATE_WORDS

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import findings
-from nestfold.analyses.extra import Extra
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_all_rows
 from nestfold.design.notes import Note, notes_table
 from nestfold.design.whole import Design

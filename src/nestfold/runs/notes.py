@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from nestfold.design.metrics.base import Trait
+from nestfold.design.metrics import Trait
 from nestfold.design.notes import Note
 from nestfold.engine.loop import Choice
 from nestfold.engine.outer_scores import OuterScores

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from nestfold.analyses.extra import Extra
+from nestfold.analyses.base import Extra
 from nestfold.design.nesting import check_fit_count, count_fits, nest_all_rows
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.whole import Design

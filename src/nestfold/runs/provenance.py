@@ -15,7 +15,7 @@ from nestfold.design.baseline import describe_baseline
 from nestfold.design.families import Family
 from nestfold.design.identity import package_versions, short_digest
 from nestfold.design.metrics import Metric
-from nestfold.design.metrics.base import Trait
+from nestfold.design.metrics import Trait
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
 from nestfold.design.procedure import CheckedProcedure

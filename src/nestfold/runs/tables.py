@@ -13,7 +13,7 @@ from nestfold.data import Dataset
 from nestfold.design.baseline import baseline_responses
 from nestfold.design.candidates import Candidate
 from nestfold.design.folds import Folds, Split
-from nestfold.design.metrics.base import signed_gap
+from nestfold.design.metrics import signed_gap
 from nestfold.engine.loop import Choice, Refitted
 from nestfold.engine.outer_scores import OuterScores
 from nestfold.results import tables

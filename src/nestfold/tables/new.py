@@ -18,12 +18,12 @@ from nestfold.tables.cells.text import Names
 from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.roles import Roles, numeric_roles, read_roles
-from nestfold.tables.table import NewTable, Schema, Table, as_frame, as_target
+from nestfold.tables.table import ColumnFacts, NewTable, Table, as_frame, as_target
 from nestfold.wording import counted
 
 
 def read_new_table(
-    path: str | Path, schema: Schema, roles: Roles, options: ReadOptions | None = None
+    path: str | Path, schema: ColumnFacts, roles: Roles, options: ReadOptions | None = None
 ) -> NewTable:
     """Read every row, with the predictors under their training names and in that order.
 

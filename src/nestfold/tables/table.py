@@ -13,7 +13,7 @@ from nestfold.tables.cells.text import Names
 from nestfold.tables.roles import Roles
 
 Kind: TypeAlias = Literal["number", "date", "text"]
-Schema: TypeAlias = dict[str, Any]
+ColumnFacts: TypeAlias = dict[str, Any]
 Target = TypeVar("Target", bound=Array | None, covariant=True)
 
 
@@ -30,7 +30,7 @@ class Table(Generic[Target]):
     ids: Array | None = None  # the `id` column, or else the file's row names, as written
     roles: Roles  # under the names that the file gives them
     lines: Positions  # where each row stands in the file, or in the sample sheet
-    schema: Schema  # what `read_new_table` needs to read another in the same way, fit for JSON
+    schema: ColumnFacts  # what `read_new_table` needs to read another in the same way, fit for JSON
     notices: tuple[str, ...]  # sentences that say what was read and what was left out
     n_without_target: int = 0  # rows left out because they have no outcome
     names: Names = field(repr=False)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import Extra
+from nestfold.analyses.base import Extra
 from nestfold.arrays import Floats
-from nestfold.design.metrics.base import signed_gap
+from nestfold.design.metrics import signed_gap
 from nestfold.design.whole import Design
 from nestfold.engine.fitting import REFIT
 from nestfold.engine.inner_task import InnerTask

@@ -9,7 +9,7 @@ import pandas as pd
 from nestfold.analyses.gap.description import Gap
 from nestfold.arrays import Array
 from nestfold.design.metrics import Direction, resolve_metric
-from nestfold.design.metrics.base import signed_gap
+from nestfold.design.metrics import signed_gap
 from nestfold.design.metrics.resolve import check_direction
 from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results.record import MetricInfo

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import Extra, count_option
+from nestfold.analyses.base import Extra, count_option
 from nestfold.analyses.importance.shuffling import ImportanceTask
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
 from nestfold.data.matrix import column_positions
 from nestfold.design.folds import Split
 from nestfold.design.identity import short_digest
-from nestfold.design.metrics.base import signed_gap
+from nestfold.design.metrics import signed_gap
 from nestfold.design.whole import Design
 from nestfold.engine.loop import Refitted
 from nestfold.engine.outer_scores import OuterScores

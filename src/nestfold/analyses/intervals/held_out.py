@@ -13,7 +13,7 @@ from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome
 from nestfold.data.metadata import gather
 from nestfold.design.metrics import Metric, Truth
-from nestfold.design.metrics.base import Trait
+from nestfold.design.metrics import Trait
 from nestfold.design.metrics.resolve import resolve_metric
 from nestfold.design.scoring import Scoring
 from nestfold.results.record import Record

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
-from nestfold.analyses.extra import Extra, count_option, refuse_time
+from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
 from nestfold.data import Dataset

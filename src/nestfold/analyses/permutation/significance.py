@@ -7,7 +7,7 @@ import pandas as pd
 
 from nestfold.arrays import Floats
 from nestfold.design.metrics import Direction
-from nestfold.design.metrics.base import signed_gap
+from nestfold.design.metrics import signed_gap
 from nestfold.drawing.phrases import p_words
 from nestfold.drawing.prose import prose
 from nestfold.results.record import Record

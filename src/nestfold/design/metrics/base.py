@@ -113,6 +113,11 @@ class RowMean:
         return truth.mean(self.per_row(truth, responses))
 
 
+def merit(name: str, label: str, compute: Callable[..., Floats], **facts: Any) -> Metric:
+    """A score for which higher is better, and 1 is perfect."""
+    return Metric(name, label, "higher", compute, high=1.0, **facts)
+
+
 def row_metric(
     name: str,
     label: str,

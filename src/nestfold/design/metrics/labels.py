@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import CLASSIFICATION, Metric, Trait, Truth, ratio, row_metric
+from nestfold.design.metrics.base import CLASSIFICATION, Trait, Truth, merit, ratio, row_metric
 
 
 def _counts(truth: Truth, predicted: Array) -> tuple[Array, Array, Array]:
@@ -87,45 +87,26 @@ def needs_two_classes(truth: Truth) -> str | None:
     return needs_every_class(truth) if (truth.class_weights() > 0).sum() < 2 else None
 
 
-_any = partial(Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_two_classes)
+_SHARE = "proportion"
+_any = partial(merit, tasks=CLASSIFICATION, low=0.0, undefined=needs_two_classes)
 _binary = partial(
     _any, tasks=frozenset({"binary"}), needs_positive=True, undefined=needs_positive_rows
 )
-_SHARE = "proportion"
+_rate = partial(_binary, units=_SHARE)
+_BALANCED = Trait.IGNORES_SHARES | Trait.CHANCE_IS_FLOOR
+_of_negatives = partial(_rate, traits=Trait.IGNORES_SHARES | Trait.NEGATIVES_ONLY)
 
 METRICS = (
     row_metric(
         "accuracy", "accuracy", "higher", correct, tasks=CLASSIFICATION, units=_SHARE, high=1.0
     ),
     _any(
-        "balanced_accuracy",
-        "balanced accuracy",
-        "higher",
-        balanced_accuracy,
-        units=_SHARE,
-        traits=Trait.CHANCE_IS_FLOOR | Trait.IGNORES_SHARES,
+        "balanced_accuracy", "balanced accuracy", balanced_accuracy, units=_SHARE, traits=_BALANCED
     ),
-    _any("matthews_corrcoef", "MCC", "higher", matthews, low=-1.0, traits=Trait.CHANCE_IS_FLOOR),
-    _any("f1_macro", "macro F1", "higher", f1_macro),
-    _binary("f1", "F1", "higher", f1, traits=Trait.FOLLOWS_SHARES | Trait.POOL_IF_RARE),
-    _binary(
-        "precision", "precision", "higher", precision, units=_SHARE, traits=Trait.FOLLOWS_SHARES
-    ),
-    _binary(
-        "recall",
-        "recall",
-        "higher",
-        recall,
-        units=_SHARE,
-        traits=Trait.IGNORES_SHARES | Trait.POSITIVES_ONLY,
-    ),
-    _binary(
-        "specificity",
-        "specificity",
-        "higher",
-        specificity,
-        units=_SHARE,
-        undefined=needs_negative_rows,
-        traits=Trait.IGNORES_SHARES | Trait.NEGATIVES_ONLY,
-    ),
+    _any("matthews_corrcoef", "MCC", matthews, low=-1.0, traits=Trait.CHANCE_IS_FLOOR),
+    _any("f1_macro", "macro F1", f1_macro),
+    _binary("f1", "F1", f1, traits=Trait.FOLLOWS_SHARES | Trait.POOL_IF_RARE),
+    _rate("precision", "precision", precision, traits=Trait.FOLLOWS_SHARES),
+    _rate("recall", "recall", recall, traits=Trait.IGNORES_SHARES | Trait.POSITIVES_ONLY),
+    _of_negatives("specificity", "specificity", specificity, undefined=needs_negative_rows),
 )

@@ -6,16 +6,8 @@ from functools import partial
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import (
-    AREA,
-    CLASSIFICATION,
-    CONCORDANCE,
-    Metric,
-    Trait,
-    Truth,
-    ratio,
-    row_metric,
-)
+from nestfold.design.metrics import base
+from nestfold.design.metrics.base import AREA, CLASSIFICATION, CONCORDANCE, Trait, Truth, ratio
 from nestfold.design.metrics.labels import needs_every_class
 
 _EPSILON = np.finfo(np.float64).eps
@@ -74,28 +66,15 @@ def average_precision(truth: Truth, scores: Array) -> Floats:
     return _one_against_rest(_average_precision, truth, scores, truth.positive)
 
 
-_area = partial(Metric, tasks=CLASSIFICATION, low=0.0, high=1.0, undefined=needs_every_class)
-_loss = partial(row_metric, tasks=CLASSIFICATION, response="proba")
+_area = partial(base.merit, tasks=CLASSIFICATION, low=0.0, undefined=needs_every_class)
+_one_sided = partial(_area, needs_positive=True, traits=AREA | Trait.FOLLOWS_SHARES)
+_averaged = partial(_area, traits=AREA | Trait.CHANCE_IS_FLOOR)
+_loss = partial(base.row_metric, tasks=CLASSIFICATION, response="proba")
 
 METRICS = (
     _loss("log_loss", "log loss", "lower", log_loss, units="nats"),
     _loss("brier_score", "Brier score", "lower", brier, high=1.0),
-    _area("roc_auc", "ROC AUC", "higher", roc_auc, response="score", traits=CONCORDANCE),
-    _area(
-        "roc_auc_ovr",
-        "ROC AUC (one against the rest)",
-        "higher",
-        roc_auc,
-        response="proba",
-        traits=AREA | Trait.CHANCE_IS_FLOOR,
-    ),
-    _area(
-        "average_precision",
-        "average precision",
-        "higher",
-        average_precision,
-        response="score",
-        needs_positive=True,
-        traits=AREA | Trait.FOLLOWS_SHARES,
-    ),
+    _area("roc_auc", "ROC AUC", roc_auc, response="score", traits=CONCORDANCE),
+    _averaged("roc_auc_ovr", "ROC AUC (one against the rest)", roc_auc, response="proba"),
+    _one_sided("average_precision", "average precision", average_precision, response="score"),
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats
 from nestfold.data import OutcomeType
-from nestfold.design.metrics.base import Metric, Trait, Truth, ratio, row_metric
+from nestfold.design.metrics.base import Metric, Trait, Truth, merit, ratio, row_metric
 
 
 def squared_error(truth: Truth, predicted: Array) -> Array:
@@ -43,28 +43,14 @@ def needs_spread(truth: Truth) -> str | None:
 
 
 _TASKS: frozenset[OutcomeType] = frozenset({"regression"})
-_error = partial(row_metric, tasks=_TASKS, units="outcome units")
-_fit = partial(Metric, tasks=_TASKS, high=1.0, undefined=needs_spread)
+_UNITS = "outcome units"
+_error = partial(row_metric, tasks=_TASKS, units=_UNITS)
+_fit = partial(merit, tasks=_TASKS, undefined=needs_spread)
 
 METRICS = (
-    _error("mean_squared_error", "MSE", "lower", squared_error, units="squared outcome units"),
+    _error("mean_squared_error", "MSE", "lower", squared_error, units=f"squared {_UNITS}"),
     _error("mean_absolute_error", "MAE", "lower", absolute_error, traits=Trait.MEDIAN_BASELINE),
-    Metric(
-        "root_mean_squared_error",
-        "RMSE",
-        "lower",
-        rmse,
-        tasks=_TASKS,
-        units="outcome units",
-        low=0.0,
-    ),
-    _fit("r2", "R2", "higher", r2),
-    _fit(
-        "correlation",
-        "correlation",
-        "higher",
-        correlation,
-        low=-1.0,
-        traits=Trait.CONSTANT_BASELINE,
-    ),
+    Metric("root_mean_squared_error", "RMSE", "lower", rmse, tasks=_TASKS, units=_UNITS, low=0.0),
+    _fit("r2", "R2", r2),
+    _fit("correlation", "correlation", correlation, low=-1.0, traits=Trait.CONSTANT_BASELINE),
 )

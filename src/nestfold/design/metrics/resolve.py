@@ -9,22 +9,8 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from nestfold.data import OutcomeType
 from nestfold.data.metadata import WEIGHT
-from nestfold.design.metrics import labels, ranking, regression, survival
-from nestfold.design.metrics.base import (
-    CLASSIFICATION,
-    EVERY_TASK,
-    Direction,
-    Metric,
-    Response,
-    Trait,
-)
-from nestfold.design.metrics.foreign import (
-    FunctionCall,
-    UnsignedScorer,
-    reading,
-    unwrapped,
-    with_what_is_known,
-)
+from nestfold.design.metrics import base, foreign, labels, ranking, regression, survival
+from nestfold.design.metrics.base import Direction, Metric, Response, Trait
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
 from nestfold.design.requests import parameters_of, requests_of
 from nestfold.errors import NestfoldError, check_choice, suggest
@@ -84,7 +70,7 @@ def metric(
     """
     check_direction(direction)
     check_choice("response", response, _RESPONSES.values())
-    made = _calling(*unwrapped(function, {}), direction, response, scorer=False)
+    made = _calling(*foreign.unwrapped(function, {}), direction, response, scorer=False)
     if baseline is not None:
         check_choice("baseline", baseline, _BASELINES)
         made = replace(made, traits=made.traits & ~Trait.MEDIAN_BASELINE | _BASELINES[baseline])
@@ -173,7 +159,7 @@ def _scorers() -> dict[str, ScorerParts]:
 
 
 def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
-    function, options = unwrapped(parts.function, parts.options)
+    function, options = foreign.unwrapped(parts.function, parts.options)
     parts = replace(parts, function=function, options=options)
     direction: Direction = "higher" if parts.higher_is_better else "lower"
     response = _RESPONSES.get(parts.methods)
@@ -185,7 +171,7 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
             return replace(BUILT_IN[name], stated_positive=options.get("pos_label"))
     made = _calling(function, options, direction, response or "score", scorer=True)
     if response is None:
-        unsigned = UnsignedScorer(scorer, 1 if parts.higher_is_better else -1)
+        unsigned = foreign.UnsignedScorer(scorer, 1 if parts.higher_is_better else -1)
         made = replace(made, compute=unsigned, response="model", needs_positive=False)
     return replace(made, requests=requests)
 
@@ -221,20 +207,20 @@ def _calling(
             f"Use metric={relative!r}, or state the other direction "
             f"(greater_is_better={standard.higher_is_better} in make_scorer).",
         )
-    reads = reading(function, response, options, scorer=scorer)
+    reads = foreign.reading(function, response, options, scorer=scorer)
     of_scores = reads == "positive class" and response != "prediction"
     made = Metric(
         name,
         name,
         direction,
-        FunctionCall(function, response, options, reads),
+        foreign.FunctionCall(function, response, options, reads),
         response,
-        EVERY_TASK if response == "prediction" else CLASSIFICATION,
+        base.EVERY_TASK if response == "prediction" else base.CLASSIFICATION,
         needs_positive=of_scores or reads in ("pos_label", "indicator"),
         stated_positive=options.get("pos_label") if reads == "pos_label" else None,
         takes_weights=WEIGHT in parameters_of(function),
     )
-    made = with_what_is_known(made, function, options)
+    made = foreign.with_what_is_known(made, function, options)
     if standard and response == "prediction" and standard.methods != ("predict",):
         made = replace(
             made,
@@ -246,7 +232,7 @@ def _calling(
         return replace(
             made,
             undefined=labels.needs_two_classes if whole else like.undefined,
-            tasks=CLASSIFICATION if whole else like.tasks,
+            tasks=base.CLASSIFICATION if whole else like.tasks,
             needs_positive=made.needs_positive and like.needs_positive,
         )
     if made.needs_positive and response == "prediction":

@@ -75,20 +75,11 @@ def _needs_follow_up(truth: Truth) -> str | None:
 
 
 _metric = partial(Metric, tasks=frozenset({"survival"}), low=0.0, high=1.0, takes_weights=False)
+_concordance = partial(_metric, traits=CONCORDANCE)
+_of_curves = partial(_metric, response="survival", undefined=_needs_follow_up)
 
 METRICS = (
-    _metric(
-        "c_index", "Harrell's C", "higher", harrell, undefined=_needs_pairs, traits=CONCORDANCE
-    ),
-    _metric(
-        "uno_c_index", "Uno's C", "higher", uno, undefined=_needs_early_pairs, traits=CONCORDANCE
-    ),
-    _metric(
-        "integrated_brier_score",
-        "integrated Brier score",
-        "lower",
-        integrated_brier,
-        response="survival",
-        undefined=_needs_follow_up,
-    ),
+    _concordance("c_index", "Harrell's C", "higher", harrell, undefined=_needs_pairs),
+    _concordance("uno_c_index", "Uno's C", "higher", uno, undefined=_needs_early_pairs),
+    _of_curves("integrated_brier_score", "integrated Brier score", "lower", integrated_brier),
 )

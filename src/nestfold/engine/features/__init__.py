@@ -7,8 +7,8 @@ import numpy as np
 from nestfold.arrays import Array
 from nestfold.engine.features.learners import uses_in
 from nestfold.engine.features.uses import (
-    UNSIGNED,
     UntraceableError,
+    Use,
     as_only,
     flipped,
     gathered,
@@ -40,7 +40,7 @@ def trace(job: Job, family: str, model: Model) -> dict[str, Array]:
         reason = one_line(f"its steps could not be followed ({type(error).__name__}: {error})")
         return {"untraced": np.asarray(reason)}
     if len(model.classes) > 2:  # even if the training rows held only two of them
-        uses = as_only(UNSIGNED, uses)
+        uses = as_only(Use.UNSIGNED, uses)
     elif len(model.classes) and model.known[-1] != model.classes[model.positive]:
         uses = flipped(uses)
     return {"roles": uses}  # the name that stored tasks have

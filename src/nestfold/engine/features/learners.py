@@ -12,17 +12,7 @@ from nestfold.arrays import Array, Estimator
 from nestfold.design.families import Family
 from nestfold.design.steps import flatten, is_chain, library_of
 from nestfold.engine.features.transformers import known_name, through, through_all
-from nestfold.engine.features.uses import (
-    LOWERS,
-    RAISES,
-    UNSIGNED,
-    UNUSED,
-    UntraceableError,
-    Uses,
-    as_only,
-    flipped,
-    gathered,
-)
+from nestfold.engine.features.uses import UntraceableError, Use, Uses, as_only, flipped, gathered
 
 _LIBRARIES = ("sklearn", "nestfold", "imblearn", "lightgbm", "xgboost", "sksurv")
 # Each gives coefficients on risk. The models of survival time point the other way.
@@ -46,11 +36,11 @@ def uses_in(model: Estimator) -> Uses:
         return uses_in(model.best_estimator_)
     if (coefficients := _coefficients(model)) is not None:
         if len(coefficients) > 1:  # a row for each class, or each pair of them
-            return as_only(UNSIGNED, np.count_nonzero(coefficients, axis=0))
-        return np.asarray((coefficients[0] > 0) * RAISES | (coefficients[0] < 0) * LOWERS)
+            return as_only(Use.UNSIGNED, np.count_nonzero(coefficients, axis=0))
+        return np.asarray((coefficients[0] > 0) * Use.RAISES | (coefficients[0] < 0) * Use.LOWERS)
     if _holds_estimators(model):
         raise UntraceableError(model)
-    return np.asarray(UNSIGNED)
+    return np.asarray(Use.UNSIGNED)
 
 
 def _coefficients(model: Estimator) -> Array | None:
@@ -95,15 +85,15 @@ def _calibrated(model: Estimator) -> Uses:
 def _transformed_target(model: Estimator) -> Uses:
     uses = uses_in(model.regressor_)
     with suppress(UntraceableError):
-        if (through(model.transformer_, np.asarray(RAISES)) == RAISES).all():
+        if (through(model.transformer_, np.asarray(Use.RAISES)) == Use.RAISES).all():
             return uses
-    return as_only(UNSIGNED, uses)
+    return as_only(Use.UNSIGNED, uses)
 
 
 def _committee(model: Estimator) -> Uses:
     if getattr(model, "passthrough", False):
         raise UntraceableError(model)
-    return as_only(UNSIGNED, _together(map(uses_in, model.estimators_)))
+    return as_only(Use.UNSIGNED, _together(map(uses_in, model.estimators_)))
 
 
 def _one_against_rest(model: Estimator) -> Uses:
@@ -128,7 +118,7 @@ _RULES: dict[str, Callable[[Estimator], Uses]] = {
     "CalibratedClassifierCV": _calibrated,
     "FrozenEstimator": lambda model: uses_in(model.estimator),
     # Shrinkage can leave a column's centroid the same in every class.
-    "NearestCentroid": lambda model: as_only(UNSIGNED, np.ptp(model.centroids_, axis=0)),
+    "NearestCentroid": lambda model: as_only(Use.UNSIGNED, np.ptp(model.centroids_, axis=0)),
     "OneVsRestClassifier": _one_against_rest,
     "TransformedTargetRegressor": _transformed_target,
     **dict.fromkeys(("RFE", "RFECV"), lambda model: through(model, _wrapped(model))),
@@ -139,5 +129,5 @@ _RULES: dict[str, Callable[[Estimator], Uses]] = {
         (*_both("Voting"), *_both("Stacking"), *_both("AdaBoost"), "OneVsOneClassifier"), _committee
     ),
     **dict.fromkeys(_both("Bagging"), _bagged),
-    **dict.fromkeys(_both("Dummy"), lambda _: np.asarray(UNUSED)),
+    **dict.fromkeys(_both("Dummy"), lambda _: np.asarray(Use.UNUSED)),
 }

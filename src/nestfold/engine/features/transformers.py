@@ -10,30 +10,14 @@ from sklearn.base import OneToOneFeatureMixin
 from nestfold.arrays import Array, Estimator
 from nestfold.design.private_api import input_positions
 from nestfold.design.steps import flatten, is_chain, is_skipped, library_of
-from nestfold.engine.features.uses import (
-    MISSINGNESS,
-    UNSIGNED,
-    UNUSED,
-    UntraceableError,
-    Uses,
-    as_only,
-    gathered,
-    spread,
-)
+from nestfold.engine.features.uses import UntraceableError, Use, Uses, as_only, gathered, spread
 
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer")
 _INCREASING = (*_SCALERS, "PowerTransformer", "QuantileTransformer", "Binarizer")
 _INCREASING_FUNCTIONS = (None, np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.arcsinh)
-_MIXING_MODULES = (
-    "sklearn.cluster",
-    "sklearn.cross_decomposition",
-    "sklearn.decomposition",
-    "sklearn.discriminant_analysis",
-    "sklearn.kernel_approximation",
-    "sklearn.manifold",
-    "sklearn.neighbors",
-    "sklearn.random_projection",
-)
+_MIXING = """cluster cross_decomposition decomposition discriminant_analysis kernel_approximation
+    manifold neighbors random_projection"""
+_MIXING_MODULES = tuple(f"sklearn.{module}" for module in _MIXING.split())
 
 
 def known_name(step: Estimator) -> str:
@@ -50,7 +34,7 @@ def through_all(steps: Iterable[Estimator], uses: Uses) -> Uses:
 def through(step: Estimator, uses: Uses) -> Uses:
     name = known_name(step)
     if not uses.any():
-        return np.asarray(UNUSED)
+        return np.asarray(Use.UNUSED)
     if name in _INCREASING or is_skipped(step) or hasattr(step, "fit_resample"):
         return uses
     if name in _RULES:
@@ -61,9 +45,9 @@ def through(step: Estimator, uses: Uses) -> Uses:
         support = step.get_support()
         return gathered(uses, np.flatnonzero(support), len(support))
     if type(step).__module__.startswith(_MIXING_MODULES):
-        return np.asarray(UNSIGNED)
+        return np.asarray(Use.UNSIGNED)
     if isinstance(step, OneToOneFeatureMixin):
-        return as_only(UNSIGNED, uses)
+        return as_only(Use.UNSIGNED, uses)
     raise UntraceableError(step)
 
 
@@ -71,7 +55,7 @@ def _function(step: Estimator, uses: Uses) -> Uses:
     if step.func in _INCREASING_FUNCTIONS:
         return uses
     if isinstance(step.func, np.ufunc) or step.feature_names_out == "one-to-one":
-        return as_only(UNSIGNED, uses)
+        return as_only(Use.UNSIGNED, uses)
     raise UntraceableError(step)
 
 
@@ -102,13 +86,13 @@ def _imputer(step: Estimator, uses: Uses) -> Uses:
 
 
 def _indicator(step: Estimator, uses: Uses) -> Uses:
-    return gathered(as_only(MISSINGNESS, uses), step.features_, step.n_features_in_)
+    return gathered(as_only(Use.MISSINGNESS, uses), step.features_, step.n_features_in_)
 
 
 def _expanded(step: Estimator, uses: Uses, counts: Array | int) -> Uses:
     """Each input became a run of outputs, so no single sign belongs to it."""
     width = step.n_features_in_
-    return gathered(as_only(UNSIGNED, uses), np.repeat(np.arange(width), counts), width)
+    return gathered(as_only(Use.UNSIGNED, uses), np.repeat(np.arange(width), counts), width)
 
 
 def _one_hot(step: Estimator, uses: Uses) -> Uses:
@@ -122,13 +106,15 @@ def _one_hot(step: Estimator, uses: Uses) -> Uses:
 
 def _polynomial(step: Estimator, uses: Uses) -> Uses:
     if not uses.ndim or uses.all():  # spares building the powers, which can be many
-        return np.asarray(UNSIGNED)
-    return as_only(UNSIGNED, step.powers_[uses != UNUSED].sum(axis=0))
+        return np.asarray(Use.UNSIGNED)
+    return as_only(Use.UNSIGNED, step.powers_[uses != Use.UNUSED].sum(axis=0))
 
 
 def _branch(parent: Estimator, name: str, step: Estimator, uses: Uses) -> Uses:
     weight = (parent.transformer_weights or {}).get(name, 1)
-    return through(step, uses if weight > 0 else as_only(UNSIGNED if weight else UNUSED, uses))
+    return through(
+        step, uses if weight > 0 else as_only(Use.UNSIGNED if weight else Use.UNUSED, uses)
+    )
 
 
 def _by_column(step: Estimator, uses: Uses) -> Uses:
@@ -144,7 +130,7 @@ def _by_column(step: Estimator, uses: Uses) -> Uses:
             except UntraceableError:
                 if len(columns) > 1:
                     raise
-                inputs[columns] |= UNSIGNED  # whatever it made, it made from this column
+                inputs[columns] |= Use.UNSIGNED  # whatever it made, it made from this column
     return inputs
 
 
@@ -161,7 +147,7 @@ def _union(step: Estimator, uses: Uses) -> Uses:
 def _output_width(step: Estimator) -> int:
     *_, (_, last) = flatten(step)
     if known_name(last) == "FunctionTransformer":
-        _function(last, np.asarray(UNSIGNED))
+        _function(last, np.asarray(Use.UNSIGNED))
         return int(last.n_features_in_)
     if not hasattr(last, "get_feature_names_out"):
         raise UntraceableError(last)
@@ -171,7 +157,7 @@ def _output_width(step: Estimator) -> int:
 _RULES: dict[str, Callable[[Estimator, Uses], Uses]] = {
     "ColumnTransformer": _by_column,
     "FeatureAgglomeration": lambda step, uses: as_only(
-        UNSIGNED, spread(uses, step.n_clusters_)[step.labels_]
+        Use.UNSIGNED, spread(uses, step.n_clusters_)[step.labels_]
     ),
     "FeatureUnion": _union,
     "FrozenEstimator": lambda step, uses: through(step.estimator, uses),

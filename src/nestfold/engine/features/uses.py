@@ -9,7 +9,9 @@ from nestfold.arrays import Array, Estimator
 # Flags for each column, or a single value that stands for all columns, however many there are.
 Uses: TypeAlias = Array
 
-UNUSED, RAISES, LOWERS, UNSIGNED, MISSINGNESS = (np.uint8(flag) for flag in (0, 1, 2, 4, 8))
+
+class Use:
+    UNUSED, RAISES, LOWERS, UNSIGNED, MISSINGNESS = (np.uint8(flag) for flag in (0, 1, 2, 4, 8))
 
 
 class UntraceableError(Exception):
@@ -25,12 +27,12 @@ def spread(uses: Uses, width: int) -> Uses:
 
 
 def as_only(use: np.uint8, uses: Uses) -> Uses:
-    return np.asarray((uses != UNUSED) * use)
+    return np.asarray((uses != Use.UNUSED) * use)
 
 
 def flipped(uses: Uses) -> Uses:
-    signed = RAISES | LOWERS
-    return np.asarray((uses & ~signed) | ((uses & RAISES) << 1) | ((uses & LOWERS) >> 1))
+    signed = Use.RAISES | Use.LOWERS
+    return np.asarray((uses & ~signed) | ((uses & Use.RAISES) << 1) | ((uses & Use.LOWERS) >> 1))
 
 
 def gathered(uses: Uses, sources: Array, width: int) -> Uses:
@@ -46,5 +48,5 @@ def gathered(uses: Uses, sources: Array, width: int) -> Uses:
 
 def signs(uses: Uses) -> Array:
     """1 or -1 where every use of a column's value points that way, and otherwise 0."""
-    of_value = uses & ~MISSINGNESS
-    return np.asarray((of_value == RAISES).astype(np.int8) - (of_value == LOWERS))
+    of_value = uses & ~Use.MISSINGNESS
+    return np.asarray((of_value == Use.RAISES).astype(np.int8) - (of_value == Use.LOWERS))

@@ -8,13 +8,7 @@ from collections.abc import Collection
 from itertools import chain
 
 import numpy as np
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.tables.cells.raw import Sheet, Source
@@ -37,10 +31,16 @@ def read_workbook(data: bytes, name: str, reading: Reading) -> Sheet:
     try:
         if data.startswith(b"PK"):
             _check_size(data, name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         title = _find_sheet(book, name, wanted) if chosen is None else _named(book, name, chosen)
         sheet = book.get_sheet_by_name(title)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (
+        calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+    ) as error:
         raise NestfoldError(
             f"Cannot open {name} as a workbook: {error}.",
             "Save it again as .xlsx or CSV, without a password. Unpack a zip archive first.",
@@ -73,13 +73,13 @@ def _check_size(data: bytes, name: str) -> None:
             check_shape(f"A sheet of {name}", height, width)
 
 
-def _rows(sheet: CalamineSheet, name: str, limit: int | None = None) -> list[list[object]]:
+def _rows(sheet: calamine.CalamineSheet, name: str, limit: int | None = None) -> list[list[object]]:
     bottom, right = sheet.end or (0, 0)
     check_shape(name, bottom + 1, right + 1)
     return [list(row) for row in sheet.to_python(skip_empty_area=False, nrows=limit)]
 
 
-def _named(book: CalamineWorkbook, name: str, chosen: str) -> str:
+def _named(book: calamine.CalamineWorkbook, name: str, chosen: str) -> str:
     titles = {as_text(title): title for title in book.sheet_names}
     names = Names(titles, name, "sheet")
     if names.find(chosen) is None and chosen.isdecimal() and 0 < int(chosen) <= len(titles):
@@ -87,11 +87,12 @@ def _named(book: CalamineWorkbook, name: str, chosen: str) -> str:
     return titles[names.resolve(chosen)]
 
 
-def _find_sheet(book: CalamineWorkbook, name: str, wanted: Collection[str]) -> str:
+def _find_sheet(book: calamine.CalamineWorkbook, name: str, wanted: Collection[str]) -> str:
     tops = {
         sheet.name: _rows(book.get_sheet_by_name(sheet.name), name, limit=30)
         for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        and sheet.visible == calamine.SheetVisibleEnum.Visible
     }
     filled = [title for title, rows in tops.items() if rows] or book.sheet_names[:1]
     fitting = [title for title in filled if holds_any(chain(*tops.get(title, ())), wanted)]

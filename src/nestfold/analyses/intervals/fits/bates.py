@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import count_option
+from nestfold.analyses.base import count_option
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Floats
 from nestfold.design.folds import FoldSpec, Split, draw_folds

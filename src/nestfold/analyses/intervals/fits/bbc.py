@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import Extra, count_option, refuse_time
+from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.extra import count_option
+from nestfold.analyses.base import count_option
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Positions
 from nestfold.design.folds import Split

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from nestfold.analyses.extra import Extra, refuse_time
+from nestfold.analyses.base import Extra, refuse_time
 from nestfold.design.fold_checks import check_folds
 from nestfold.design.folds import Folds, Split
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest
