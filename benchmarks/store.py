@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 import nestfold as nf
 from benchmarks import workloads
 from benchmarks.timing import header, row, timed
-from nestfold.api.arguments import design_of
+from nestfold.api.evaluation import design_of
 from nestfold.engine.job import make_job
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator

@@ -7,14 +7,11 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from nestfold.design.notes import Note
-from nestfold.design.whole import Design
+from nestfold.design import Design, Note
 from nestfold.drawing import Section, SummaryLine
-from nestfold.engine.loop import Refitted
-from nestfold.engine.work import Runner
+from nestfold.engine import Refitted, Runner
 from nestfold.errors import Given, NestfoldError
-from nestfold.results.record import Record
-from nestfold.results.schema import Schema, Tables
+from nestfold.results import Record, Schema, Tables
 
 Findings: TypeAlias = tuple[Tables, list[Note]]
 

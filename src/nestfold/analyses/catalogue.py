@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import Any
 
 from nestfold.analyses.base import Analysis, Extra, Findings
-from nestfold.design.whole import Design
-from nestfold.engine.loop import Refitted
+from nestfold.design import Design
+from nestfold.engine import Refitted
 from nestfold.errors import NestfoldError, suggest
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 __all__ = ["EXTRAS", "Extra", "analyses_of", "findings", "resolve_extras"]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nestfold.arrays import Positions
 from nestfold.errors import NestfoldError
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 SPLIT = ["repeat", "fold"]
 

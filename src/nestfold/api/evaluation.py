@@ -1,14 +1,21 @@
 """Nested cross-validation from end to end, and its plan."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from nestfold.analyses.catalogue import resolve_extras
-from nestfold.api.arguments import design_of
+from nestfold.api.procedure import Procedure
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
-from nestfold.data.metadata import gather
+from nestfold.data import gather
+from nestfold.design import FoldSpec
+from nestfold.design.metrics.resolve import further_metrics
+from nestfold.design.searches import estimator_settings, is_search, search_settings
+from nestfold.design.settings import check_seed
+from nestfold.design.whole import Design, make_design
+from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
 from nestfold.runs.evaluation import carry_out
 from nestfold.runs.resources import Resources
@@ -121,3 +128,32 @@ def plan(
     )
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
     return plan_of(design, resolve_extras(extras), resources)
+
+
+def design_of(
+    procedure: Any,
+    X: Any,
+    y: Any,
+    metadata: Mapping[str, Any],
+    *,
+    outer: Any = None,
+    repeats: int = 1,
+    also: Any = (),
+    seed: int = 0,
+    metric: Any = None,
+) -> Design:
+    if metric is not None and (isinstance(procedure, Procedure) or is_search(procedure)):
+        raise NestfoldError(
+            "The procedure owns its metric, so that both levels use the same one.",
+            "Set the metric there, and pass further ones as `also`.",
+        )
+    if isinstance(procedure, Procedure):
+        settings = procedure._settings()
+    elif is_search(procedure):
+        settings = search_settings(procedure, y)
+    else:
+        settings = estimator_settings(procedure, metric, y)
+    settings = replace(settings, also=(*settings.also, *further_metrics(also)))
+    return make_design(
+        settings, X, y, metadata, FoldSpec(outer, "outer", check_seed(seed), repeats)
+    )

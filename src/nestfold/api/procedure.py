@@ -15,22 +15,18 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.data import matrix
-from nestfold.data.metadata import gather
+from nestfold.data import gather, matrix
 from nestfold.data.outcome import is_survival, make_outcome
+from nestfold.design import Aggregate, Family, check_fit_count, count_fits, nest_all_rows
 from nestfold.design.candidates import Candidate, expand, named_families
-from nestfold.design.families import Family
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
-from nestfold.design.nesting import check_fit_count, count_fits, nest_all_rows
 from nestfold.design.notes import procedure_notes
 from nestfold.design.procedure import prepare
-from nestfold.design.scoring import Aggregate
 from nestfold.design.settings import ProcedureSettings, Shortcuts
 from nestfold.design.steps import kind_of, will_offer
+from nestfold.engine import choose_final, make_job
 from nestfold.engine.final_model import fit_final
-from nestfold.engine.job import make_job
-from nestfold.engine.loop import choose_final
 from nestfold.engine.model import Params
 from nestfold.errors import NestfoldError
 from nestfold.execution import make_executor

@@ -6,7 +6,7 @@ from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError
 from nestfold.paths import expanded
 from nestfold.report.summary import summary_html, summary_text
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.store.directory import MODEL, load_record
 from nestfold.store.manifest import read_manifest
 from nestfold.store.names import unpickle

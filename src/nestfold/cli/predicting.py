@@ -19,7 +19,7 @@ from nestfold.cli.training_table import recall_table, row_digests
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.paths import expanded
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.tables.new import read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.table import NewTable

@@ -11,7 +11,7 @@ from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.study.fields import metric_name
-from nestfold.design.metrics import Direction
+from nestfold.design import Direction
 from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.scores import read_scores

@@ -13,7 +13,7 @@ import pandas as pd
 from nestfold.design.identity import short_digest
 from nestfold.errors import NestfoldError
 from nestfold.presets.preprocessing import text_columns
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.store.archive import write_atomically
 from nestfold.tables.roles import Roles
 from nestfold.tables.table import StudyTable

@@ -9,15 +9,8 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data import matrix
-from nestfold.data.metadata import (
-    GROUPS,
-    TIME,
-    WEIGHT,
-    Metadata,
-    check_pairing,
-    make_metadata,
-    take_metadata,
-)
+from nestfold.data import metadata as per_row
+from nestfold.data.metadata import GROUPS, TIME, WEIGHT, Metadata
 from nestfold.data.outcome import ModelKind, Outcome, make_outcome
 from nestfold.errors import InPython, NestfoldError
 
@@ -101,7 +94,7 @@ class Dataset:
 
     def rows(self, positions: Positions, X: Matrix) -> Rows:
         """These rows whole, with the predictors that a model is to see of them."""
-        metadata = take_metadata(self.metadata, positions)
+        metadata = per_row.take_metadata(self.metadata, positions)
         return Rows(X, self.outcome.values[positions], positions, metadata)
 
     @cached_property
@@ -121,5 +114,5 @@ def make_dataset(X: Any, y: Any, kind: ModelKind, metadata: Mapping[str, Any]) -
             (InPython("X", "The table"), f" has too few rows for any folds (n_samples={n_rows})."),
             InPython("Pass more rows.", "More rows are needed."),
         )
-    check_pairing(X, n_rows, [*([] if y is None else [("y", y)]), *metadata.items()])
-    return Dataset(table, make_outcome(matrix.unmasked(y), kind), make_metadata(metadata))
+    per_row.check_pairing(X, n_rows, [*([] if y is None else [("y", y)]), *metadata.items()])
+    return Dataset(table, make_outcome(matrix.unmasked(y), kind), per_row.make_metadata(metadata))

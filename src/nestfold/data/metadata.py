@@ -39,11 +39,8 @@ def gather(params: Any, **arguments: Any) -> dict[str, Any]:
 
 def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> None:
     """Refuse values that may not belong, position by position, to the rows of X."""
-    indexed = [
-        (name, one.index)
-        for name, one in [("X", X), *columns]
-        if isinstance(one, pd.DataFrame | pd.Series)
-    ]
+    named = [("X", X), *columns]
+    indexed = [(name, v.index) for name, v in named if isinstance(v, pd.DataFrame | pd.Series)]
     for name, column in columns:
         shape = column.shape if hasattr(column, "shape") else np.asarray(column, object).shape
         if not shape or (name in _CONVERTERS and len(shape) > 1):
@@ -131,8 +128,4 @@ def _weights(sample_weight: Any) -> Floats:
     return weight
 
 
-_CONVERTERS: dict[str, Callable[[Any], Matrix]] = {
-    GROUPS: _groups,
-    TIME: as_times,
-    WEIGHT: _weights,
-}
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {GROUPS: _groups, TIME: as_times, WEIGHT: _weights}

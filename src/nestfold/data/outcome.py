@@ -60,12 +60,9 @@ def make_outcome(y: Any, kind: ModelKind) -> Outcome:
     refuse_missing(values, _TARGET, "Drop those rows from X and y; do not impute outcomes.")
     outcome = _classes(values) if kind == "classification" else _numbers(values)
     if (outcome.coded == outcome.coded[0]).all():
+        one_class = ", one class only" if outcome.classifies else ""
         raise NestfoldError(
-            (
-                _TARGET,
-                f" is constant: every row is {listing(values[:1])}"
-                f"{', one class only' if outcome.classifies else ''}.",
-            ),
+            (_TARGET, f" is constant: every row is {listing(values[:1])}{one_class}."),
             ("There is nothing to predict. Check that ", Option("y"), " is the right column."),
         )
     return outcome
@@ -75,14 +72,8 @@ def refuse_missing(values: Array, subject: Message, remedy: str) -> None:
     missing = np.isinf(values) | np.isnan(values) if values.dtype.kind == "f" else pd.isna(values)
     if missing.any():
         rows = np.flatnonzero(missing)
-        raise NestfoldError(
-            (
-                subject,
-                f" is missing (NaN) or infinite in {len(rows):,} of {len(values):,} rows, "
-                f"at positions {listing(rows, 5)}.",
-            ),
-            remedy,
-        )
+        where = f"{len(rows):,} of {len(values):,} rows, at positions {listing(rows, 5)}"
+        raise NestfoldError((subject, f" is missing (NaN) or infinite in {where}."), remedy)
 
 
 def _one_column(y: Any) -> Array:

@@ -8,8 +8,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
-from nestfold.design.metrics import Metric
-from nestfold.design.metrics import Trait
+from nestfold.design.metrics import Metric, Trait
 from nestfold.design.metrics.survival import horizon
 from nestfold.errors import require
 

@@ -17,12 +17,9 @@ Simpler = Mapping[str, Literal["low", "high"] | Sequence[Any]]
 Calibration = Literal["sigmoid", "isotonic"]
 
 MOST_CANDIDATES = 1_000_000
-CALIBRATE: Message = (
-    InPython(
-        'calibrate="sigmoid" in a classifier\'s grid',
-        'calibrate = "sigmoid" in a family of a study file',
-    ),
-    " gives it probabilities.",
+CALIBRATE: Message = InPython(
+    'calibrate="sigmoid" in a classifier\'s grid gives it probabilities.',
+    'calibrate = "sigmoid" in a family of a study file gives it probabilities.',
 )
 _RANDOM_SEARCH = InPython("nestfold.random_search.", 'search = "random".')
 

@@ -76,12 +76,9 @@ def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within
             scoring.undefined(data, split.test, split) for split in folds.splits
         )
         if undefined or len(folds.splits) < 2:
+            needs = f" needs {scoring.metric.label} on each of two or more inner folds"
             raise NestfoldError(
-                (
-                    Option("rule", "one_se"),
-                    f" needs {scoring.metric.label} on each of two or more inner folds, "
-                    f"which {folds.description} cannot give.",
-                ),
+                (Option("rule", "one_se"), f"{needs}, which {folds.description} cannot give."),
                 ("Use larger inner folds, or ", Option("rule", "best"), "."),
             )
 

@@ -9,8 +9,7 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from nestfold.arrays import Positions
-from nestfold.data import Dataset
-from nestfold.data.metadata import WEIGHT
+from nestfold.data import WEIGHT, Dataset
 from nestfold.design.candidates import Candidate
 from nestfold.design.folds import Folds
 from nestfold.design.metrics import Trait

@@ -29,13 +29,8 @@ def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> in
     stated = [label for label in (given, metrics[0].stated_positive) if label is not None]
     places = {_place(outcome, label) for label in stated}
     if len(places) > 1:
-        raise NestfoldError(
-            (
-                Given("positive", given),
-                f" disagrees with the metric's own positive label, {stated[1]!r}.",
-            ),
-            "Use one of them.",
-        )
+        disagrees = f" disagrees with the metric's own positive label, {stated[1]!r}."
+        raise NestfoldError((Given("positive", given), disagrees), "Use one of them.")
     if places:
         return places.pop()
     labels = outcome.classes.tolist()

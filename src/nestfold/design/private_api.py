@@ -36,12 +36,8 @@ def scorer_parts(scorer: object) -> ScorerParts | None:
     if not {"_score_func", "_sign", "_kwargs", "_response_method"} <= state.keys():
         raise _unreadable("scikit-learn", "a scorer's function and direction")
     methods = state["_response_method"]
-    return ScorerParts(
-        state["_score_func"],
-        state["_sign"] > 0,
-        dict(state["_kwargs"]),
-        (methods,) if isinstance(methods, str) else tuple(methods),
-    )
+    names = (methods,) if isinstance(methods, str) else tuple(methods)
+    return ScorerParts(state["_score_func"], state["_sign"] > 0, dict(state["_kwargs"]), names)
 
 
 def _unreadable(package: str, what: str) -> NestfoldError:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from nestfold.data import Dataset, ModelKind, make_dataset
+from nestfold.data import Dataset, ModelKind, is_survival, make_dataset
 from nestfold.data.matrix import column_positions
-from nestfold.data.outcome import is_survival
 from nestfold.design.candidates import Candidate, expand, named_families
 from nestfold.design.families import CALIBRATE, Family
 from nestfold.design.folds import FoldSpec
@@ -104,25 +103,15 @@ def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> ModelKind:
         )
     censored = [c for c in models.values() if c.steps[-1].library == "sksurv"]
     if censored and not is_survival(y):
-        raise NestfoldError(
-            (
-                f"{censored[0].label} is a survival model, but ",
-                InPython("y has no events and times.", "the target has no events."),
-            ),
-            InPython(
-                "Build y with sksurv.util.Surv.from_arrays(event, time).",
-                ("Name their column with ", Option("event"), "."),
-            ),
-        )
+        lack = InPython("y has no events and times.", "the target has no events.")
+        build = "Build y with sksurv.util.Surv.from_arrays(event, time)."
+        remedy = InPython(build, ("Name their column with ", Option("event"), "."))
+        raise NestfoldError((f"{censored[0].label} is a survival model, but ", lack), remedy)
     if is_survival(y):
         if plain := [c for c in models.values() if c.steps[-1].native]:
-            raise NestfoldError(
-                (
-                    InPython("y", "The target"),
-                    f" holds events and times, but {plain[0].label} is not a survival model.",
-                ),
-                "Use the models of scikit-survival.",
-            )
+            holds = f" holds events and times, but {plain[0].label} is not a survival model."
+            cause = InPython("y", "The target"), holds
+            raise NestfoldError(cause, "Use the models of scikit-survival.")
         return "survival"
     stated = next((kind for kind in kinds if kind), None)
     return stated or ("regression" if "regression" in metric.tasks else "classification")

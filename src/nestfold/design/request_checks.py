@@ -4,17 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from sklearn.utils.metadata_routing import process_routing
 
-from nestfold.data import Dataset
-from nestfold.data.metadata import GROUPS, TIME, WEIGHT
+from nestfold.data import GROUPS, TIME, WEIGHT, Dataset
+from nestfold.design import requests as routing
 from nestfold.design.candidates import Candidate
 from nestfold.design.folds import FoldSpec
-from nestfold.design.requests import (
-    APPLYING,
-    FITTING,
-    forgets_transform_requests,
-    refuse_unmet,
-    requests_of,
-)
+from nestfold.design.requests import APPLYING, FITTING, refuse_unmet, requests_of
 from nestfold.design.scoring import Scoring
 from nestfold.design.steps import Step
 from nestfold.errors import NestfoldError, listing
@@ -90,7 +84,7 @@ def _obstacle(
                 f"does not hand {listing(names)} on to its {kind}, which requests it",
                 "Make that part a step of the pipeline itself, or withdraw the request.",
             )
-        if own.names(["transform"]) - absent and forgets_transform_requests(part):
+        if own.names(["transform"]) - absent and routing.forgets_transform_requests(part):
             return (
                 f"would call fit_transform of its {kind}, which passes nothing on to transform",
                 f"Give {kind} a fit_transform that does, or make it a step of the pipeline itself.",

@@ -127,13 +127,12 @@ class RefitRule:
         sign = 1 if standings.direction == "higher" else -1
         means, folds = sign * standings.scores, sign * standings.fold_scores
         params = [dict(candidate.params) for candidate in standings.candidates]
+        ranks = pd.Series(-means).rank(method="min", na_option="bottom")
         results = {
             "params": params,
             "mean_test_score": means,
             "std_test_score": folds.std(axis=0),
-            "rank_test_score": pd.Series(-means)
-            .rank(method="min", na_option="bottom")
-            .to_numpy(int),
+            "rank_test_score": ranks.to_numpy(int),
             **{f"split{index}_test_score": row for index, row in enumerate(folds)},
             **{f"param_{k}": column.to_numpy() for k, column in pd.DataFrame(params).items()},
         }
@@ -171,19 +170,11 @@ def _check_orders(candidates: Sequence[Candidate], *, needed: bool) -> None:
         family = own[0].family
         tuned = sorted({parameter for candidate in own for parameter in candidate.settings})
         if needed and not family.simpler and (len(own) > 1 or family.search == "optuna"):
-            raise NestfoldError(
-                (
-                    Option("rule", "one_se"),
-                    f" needs to know which settings of {name!r} are simpler.",
-                ),
-                (
-                    InPython(
-                        'Give its grid simpler={parameter: "low" or "high"}',
-                        'Give it simpler = { PARAMETER = "low" }, or "high",',
-                    ),
-                    f" for {listing(tuned)}.",
-                ),
-            )
+            needs = f" needs to know which settings of {name!r} are simpler."
+            python = 'Give its grid simpler={parameter: "low" or "high"}'
+            give = InPython(python, 'Give it simpler = { PARAMETER = "low" }, or "high",')
+            cause = Option("rule", "one_se"), needs
+            raise NestfoldError(cause, (give, f" for {listing(tuned)}."))
         for parameter in family.simpler or {}:
             if parameter not in tuned and family.search != "optuna":
                 raise NestfoldError(

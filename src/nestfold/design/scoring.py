@@ -8,9 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.data import Dataset
+from nestfold.data import WEIGHT, Dataset
 from nestfold.data.matrix import take_rows
-from nestfold.data.metadata import WEIGHT
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
 from nestfold.errors import InPython, NestfoldError, Option, check_choice, listing
@@ -136,12 +135,9 @@ def make_scoring(
         )
     if data.weight is not None and not metric.takes_weights:
         weights = InPython(WEIGHT, "weights")
+        harm = ", so rows would be weighted in fitting but not in scoring."
         raise NestfoldError(
-            (
-                f"The metric {metric.name!r} takes no ",
-                weights,
-                ", so rows would be weighted in fitting but not in scoring.",
-            ),
+            (f"The metric {metric.name!r} takes no ", weights, harm),
             ("Use a metric that takes ", weights, ", or leave out ", Option(WEIGHT), "."),
         )
     if per_group:

@@ -11,7 +11,7 @@ from sklearn.linear_model import ElasticNetCV, LassoCV
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from nestfold.arrays import Estimator
-from nestfold.data.outcome import is_survival
+from nestfold.data import is_survival
 from nestfold.design.candidates import expand, named_families
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric, resolve_metric
@@ -33,13 +33,8 @@ def search_settings(search: Any, y: Any) -> ProcedureSettings:
     if isinstance(search, GridSearchCV):
         family = Family(search.estimator, search.param_grid)
     else:
-        family = Family(
-            search.estimator,
-            search.param_distributions,
-            search="random",
-            trials=search.n_iter,
-            seed=copy.deepcopy(search.random_state),
-        )
+        space, seed = search.param_distributions, copy.deepcopy(search.random_state)
+        family = Family(search.estimator, space, search="random", trials=search.n_iter, seed=seed)
     scoring, also = search.scoring, []
     if isinstance(scoring, Mapping | list | tuple | set):
         named = dict(scoring) if isinstance(scoring, Mapping) else {s: s for s in sorted(scoring)}
@@ -52,14 +47,10 @@ def search_settings(search: Any, y: Any) -> ProcedureSettings:
         for name, one in named.items():
             found = _scorer_metric(one, family, y)
             also.append(found if isinstance(one, str) else replace(found, name=name, label=name))
+    metric = _scorer_metric(scoring, family, y)
+    rule = RefitRule(search.refit) if callable(search.refit) else "best"
     return ProcedureSettings(
-        family,
-        _scorer_metric(scoring, family, y),
-        inner=search.cv,
-        aggregate="mean",
-        rule=RefitRule(search.refit) if callable(search.refit) else "best",
-        also=tuple(also),
-        origin="search",
+        family, metric, search.cv, rule, aggregate="mean", also=tuple(also), origin="search"
     )
 
 

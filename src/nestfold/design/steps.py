@@ -19,8 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 from sklearn.utils import Tags, get_tags
 
 from nestfold.arrays import Estimator
-from nestfold.data import Dataset, ModelKind
-from nestfold.data.metadata import GROUPS, TIME, WEIGHT
+from nestfold.data import GROUPS, TIME, WEIGHT, Dataset, ModelKind
 from nestfold.design.identity import describe
 from nestfold.design.private_api import output_container, parameter_fault, weight_request
 from nestfold.design.requests import Requests, requests_of
@@ -28,12 +27,7 @@ from nestfold.design.requests import Requests, requests_of
 _SCALARS = (type(None), bool, int, float, str, np.number)
 _BOOSTERS = ("lightgbm", "xgboost")
 _ONLY_BY_ROUTING = ("OneVs", "OutputCode", "RFECV", "Sequential", "FixedThresh", "TunedThresh")
-_EARLY_STOPPING = (
-    "early_stopping_rounds",
-    "early_stopping_round",
-    "early_stopping",
-    "n_iter_no_change",
-)
+_STOPPING = "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change"
 
 
 def library_of(thing: Any) -> str:
@@ -99,11 +93,8 @@ class Step:
         """The arguments that `fit` gets, each with the name of its values among those at hand."""
         unasked = {WEIGHT} if self.takes_weight and not self.requests.relays else set()
         unasked |= {GROUPS, TIME} if names and self.takes_structure else set()
-        wants = (
-            {name: name for name in unasked}
-            | self.addressed(names)
-            | dict(self.requests.wanted.get("fit", {}))
-        )
+        wants = {name: name for name in unasked} | self.addressed(names)
+        wants |= self.requests.wanted.get("fit", {})
         return {key: name for key, name in wants.items() if name in names}
 
     def addressed(self, names: Iterable[str]) -> dict[str, str]:
@@ -175,26 +166,19 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
     by_name = "candidates" in params or any(  # a Procedure has predictor sets
         isinstance(owner, ColumnTransformer | FunctionTransformer) for owner in owners.values()
     )
-    stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _EARLY_STOPPING))
+    stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _STOPPING.split()))
     # Other wrappers than the calibrator may have settings that name labels.
     reached = owners.values() if isinstance(estimator, CalibratedClassifierCV) else [estimator]
     flat = native and not frozen and all(map(_is_immutable, vars(estimator).values()))
+    seeds, jobs = named("random_state"), named("n_jobs")
     return Step(
         name,
         estimator,
         key=repr((name, id(type(estimator)), describe(params if flat else estimator))),
         params={key: value for key, value in params.items() if "__" not in key},
         fault=None if frozen else parameter_fault(estimator),
-        unseeded=tuple(
-            key
-            for key, value, owner in named("random_state")
-            if value is None and _takes_seed(owner)
-        ),
-        parallel=tuple(
-            key
-            for key, value, owner in named("n_jobs")
-            if value is not None or library_of(owner) in _BOOSTERS
-        ),
+        unseeded=tuple(key for key, value, owner in seeds if value is None and _takes_seed(owner)),
+        parallel=tuple(key for key, n, of in jobs if n is not None or library_of(of) in _BOOSTERS),
         native=native and not frozen,
         flat=flat,
         may_write=not native or any(not value for _, value, _ in named("copy")),

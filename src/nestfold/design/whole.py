@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from nestfold.data import Dataset
+from nestfold.data import GROUPS, TIME, Dataset, is_survival
 from nestfold.data.matrix import is_frame
-from nestfold.data.metadata import GROUPS, TIME
-from nestfold.data.outcome import is_survival
 from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
@@ -38,11 +36,8 @@ class Design:
     @property
     def notes(self) -> list[Note]:
         inner = [split.inner for split in self.splits if split.inner]
-        return [
-            *self.remarks,
-            *procedure_notes(self.data, self.procedure),
-            *fold_notes(self.data, self.procedure, self.outer, inner),
-        ]
+        of_folds = fold_notes(self.data, self.procedure, self.outer, inner)
+        return [*self.remarks, *procedure_notes(self.data, self.procedure), *of_folds]
 
 
 def make_design(

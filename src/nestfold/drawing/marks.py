@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Positions
-from nestfold.results.record import MetricInfo, Record
+from nestfold.results import MetricInfo, Record
 from nestfold.wording import printable
 
 if TYPE_CHECKING:  # matplotlib is slow to load, and only rendering needs it

@@ -18,11 +18,8 @@ def as_text(title: str, lines: Sequence[Line]) -> str:
     indent = max(len(heading) for heading, _ in lines) + 2
     rows = [textwrap.fill(printable(title), WIDE), ""]
     for heading, text in lines:
-        wrapped = [
-            part
-            for line in printable(text).split("\n")
-            for part in textwrap.wrap(line, WIDE - indent, break_on_hyphens=False)
-        ]
+        wrap = textwrap.TextWrapper(WIDE - indent, break_on_hyphens=False).wrap
+        wrapped = [part for line in printable(text).split("\n") for part in wrap(line)]
         rows += [
             f"{heading if not index else '':{indent}}{part}" for index, part in enumerate(wrapped)
         ]

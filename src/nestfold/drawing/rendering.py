@@ -49,22 +49,13 @@ _STYLE = {
     "svg.fonttype": "none",  # text stays text, so a browser finds glyphs for any script
     "text.color": INK,
     "text.parse_math": False,
-    "xtick.color": "#8a919c",
-    "xtick.labelcolor": INK,
-    "xtick.labelsize": 8.5,
-    "ytick.color": "#8a919c",
-    "ytick.labelcolor": INK,
-    "ytick.labelsize": 8.5,
 }
+for _axis in ("xtick", "ytick"):
+    _STYLE |= {f"{_axis}.color": "#8a919c", f"{_axis}.labelcolor": INK, f"{_axis}.labelsize": 8.5}
 _CJK_FONTS = (
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "WenQuanYi Zen Hei",
-    "Arial Unicode MS",
-    "Hiragino Sans",
-    "Microsoft YaHei",
-    "Yu Gothic",
-    "Malgun Gothic",
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei"),  # Linux
+    *("Arial Unicode MS", "Hiragino Sans"),  # macOS
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),  # Windows
 )
 _NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))

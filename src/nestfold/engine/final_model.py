@@ -10,10 +10,9 @@ import pandas as pd
 from nestfold.arrays import Array, Matrix
 from nestfold.data import matrix
 from nestfold.data.metadata import Metadata, check_pairing, gather, make_metadata
-from nestfold.design.candidates import Candidate
+from nestfold.design import Candidate, flatten
 from nestfold.design.identity import short_digest
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
-from nestfold.design.steps import flatten
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.model import Fitted, Params, fit_model

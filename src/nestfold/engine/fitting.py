@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Array, Estimator, Matrix, Positions
-from nestfold.data import Dataset, Rows
+from nestfold.data import GROUPS, TIME, Dataset, Rows
 from nestfold.data.matrix import copy_of, take_columns
-from nestfold.data.metadata import GROUPS, TIME
-from nestfold.design.candidates import Candidate
-from nestfold.design.folds import FoldSpec, draw_folds
-from nestfold.design.procedure import CheckedProcedure
+from nestfold.design import Candidate, CheckedProcedure, FoldSpec, draw_folds
 from nestfold.design.requests import forgets_transform_requests
 from nestfold.design.steps import Step, takes_folds
 from nestfold.engine.responses import Alignment

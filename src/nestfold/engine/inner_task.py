@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.design.folds import Split
+from nestfold.design import Split
 from nestfold.engine.fitting import Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.schedule import Branch, Siblings, make_branches
@@ -23,8 +23,6 @@ _BATCH_VALUES = 500_000  # responses are scored and dropped in batches of about 
 class InnerTask(Task[Job]):
     """Gives `scores` (split by candidate) and, where they must be pooled, `responses`."""
 
-    key: str
-    cost: int
     splits: tuple[tuple[int, Split], ...]  # each with the number that seeds it
     part: int | Branch  # one of the job's branches, or candidates that it does not know
 
@@ -79,12 +77,8 @@ class InnerTask(Task[Job]):
     def joined(self, job: Job, results: Sequence[TaskResult]) -> TaskResult:
         by_split = len(self.splits) > 1
         axes = {"scores": int(not by_split), "responses": int(by_split)}
-        whole = TaskResult(
-            {
-                name: np.concatenate([result.arrays[name] for result in results], axes[name])
-                for name in results[0].arrays
-            }
-        )
+        stacks = {name: [one.arrays[name] for one in results] for name in results[0].arrays}
+        whole = TaskResult({name: np.concatenate(own, axes[name]) for name, own in stacks.items()})
         for result in results:
             whole.absorb_messages(result)
         return whole

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nestfold.data import Dataset
-from nestfold.design.procedure import CheckedProcedure
+from nestfold.design import CheckedProcedure
 from nestfold.engine.schedule import Branch, make_branches
 from nestfold.execution.task import Workload
 

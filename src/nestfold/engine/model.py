@@ -8,12 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from nestfold.arrays import Array, Estimator, Matrix, Positions
-from nestfold.data import Dataset, Rows
-from nestfold.data.metadata import WEIGHT, Metadata
-from nestfold.design.candidates import Candidate
-from nestfold.design.folds import FoldSpec, draw_folds
-from nestfold.design.metrics import Metric
-from nestfold.design.metrics import Response
+from nestfold.data import WEIGHT, Dataset, Metadata, Rows
+from nestfold.design import Candidate, FoldSpec, Metric, Response, draw_folds
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
 from nestfold.design.requests import APPLYING, requests_of
@@ -132,13 +128,8 @@ def fit_model(
         options = watch_options(last, learner, fitter.alignment(last, rows).encoded(watched))
     alignment = fitter.fit_last(last, learner, rows, **options)
     routed = any(step.requests.names(APPLYING) for step in candidate.steps)
-    return Model(
-        estimator=estimator,
-        threshold=candidate.threshold,
-        routed=routed,
-        train=train,
-        **vars(alignment),
-    )
+    facts: dict[str, Any] = vars(alignment) | {"threshold": candidate.threshold}
+    return Model(estimator=estimator, routed=routed, train=train, **facts)
 
 
 def carve(data: Dataset, rows: Positions, seed: int) -> tuple[Positions, Positions]:

@@ -10,8 +10,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
-from nestfold.design.folds import Split
-from nestfold.design.scoring import Aggregate, Scoring
+from nestfold.design import Aggregate, Scoring, Split
 from nestfold.engine.loop import Refitted
 from nestfold.engine.refit_task import response_key
 from nestfold.errors import NestfoldError, failure_of

@@ -7,11 +7,8 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.data import OutcomeType
-from nestfold.design.candidates import Candidate
+from nestfold.design import Candidate, Metric, NestedSplit, Response
 from nestfold.design.identity import short_digest
-from nestfold.design.metrics import Metric
-from nestfold.design.metrics import Response
-from nestfold.design.nesting import NestedSplit
 from nestfold.design.searches import own_inner_score
 from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter

@@ -6,7 +6,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Estimator
 from nestfold.data import Rows
-from nestfold.design.metrics import Response
+from nestfold.design import Response
 from nestfold.design.steps import will_offer
 
 

@@ -7,10 +7,8 @@ from functools import cached_property
 import numpy as np
 from sklearn import get_config
 
-from nestfold.design.candidates import Candidate
+from nestfold.design import Candidate, CheckedProcedure, Step
 from nestfold.design.identity import describe, short_digest
-from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.steps import Step
 from nestfold.shortcuts import SHORTCUTS
 from nestfold.shortcuts.base import Shortcut
 from nestfold.shortcuts.steps.scaler import ScalerShortcut

@@ -10,8 +10,7 @@ import sklearn
 from nestfold.arrays import Array
 from nestfold.data import Rows
 from nestfold.data.matrix import copy_of, is_frame
-from nestfold.design.folds import Split
-from nestfold.design.steps import Step
+from nestfold.design import Split, Step
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job
 from nestfold.engine.model import as_array, fit_model, survival_times

@@ -61,6 +61,7 @@ class Workload:
 W = TypeVar("W", bound=Workload)
 
 
+@dataclass(eq=False)
 class Task(ABC, Generic[W]):
     """A piece of work whose result depends on the job and on nothing else."""
 

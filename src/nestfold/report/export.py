@@ -6,7 +6,7 @@ from pathlib import Path
 from nestfold.drawing.rendering import Drawing, save_all_forms
 from nestfold.paths import expanded
 from nestfold.report.page import charts_of, render_page, report_sections
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.tables.writing import write_csv
 
 

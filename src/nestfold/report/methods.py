@@ -8,7 +8,7 @@ from typing import Any
 from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.design.spelling import short_names, show, told_apart
 from nestfold.drawing.phrases import inner_words, unit_words
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import count_range, counted, number
 
 _VALUES_LISTED = 6

@@ -18,7 +18,7 @@ from nestfold.errors import NestfoldError
 from nestfold.paths import expanded
 from nestfold.report import summary
 from nestfold.report.methods import methods_paragraph
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import number, printable
 
 _ROWS_SHOWN = 30
@@ -68,7 +68,7 @@ def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, 
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"number": number, "cells": _cells}
-    environment.tests["bullets"] = lambda paragraph: isinstance(paragraph, Bullets)
+    environment.tests |= {"bullets": lambda one: isinstance(one, Bullets), "nan": pd.isna}
     return environment.get_template("page.html").render(
         **_first_screen(result),
         sections=[one for one in sections if one.paragraphs or one.charts or one.tables],
@@ -84,14 +84,8 @@ def _first_screen(result: Record) -> dict[str, Any]:
     return {
         "result": result,
         "info": result.info,
-        "title": phrases.subject_words(result),
-        "about": phrases.data_words(result),
-        "units": phrases.unit_words(result),
-        "how": phrases.aggregate_words(result),
+        "phrases": phrases,
         "under_estimate": summary.placed(lines, Place.ESTIMATE, on_page=True),
-        "scope": phrases.scope_words(result),
-        "baseline": phrases.baseline_words(result),
-        "has_baseline": not pd.isna(result.baseline),
         "worries": [text for _, text in (*summary.ledger_lines(result), *warnings)],
         "checked": summary.placed(lines, Place.CHECKS, on_page=True),
         "details": summary.placed(lines, *summary.DETAILS, on_page=True),

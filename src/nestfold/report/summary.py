@@ -8,7 +8,7 @@ import pandas as pd
 from nestfold.analyses.catalogue import analyses_of
 from nestfold.drawing import Line, Place, SummaryLine, phrases
 from nestfold.drawing.prose import as_html, as_text
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 DETAILS = Place.SCORES, Place.PROCEDURE, Place.EXTRAS
 _NOTES_SHOWN = 3

@@ -7,9 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nestfold.data import OutcomeType
-from nestfold.design.folds import Folds
-from nestfold.design.metrics import Direction, Metric
-from nestfold.design.scoring import Aggregate
+from nestfold.design import Aggregate, Direction, Folds, Metric
 from nestfold.errors import NestfoldError, suggest
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array
-from nestfold.design.folds import Split
+from nestfold.design import Split
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class Schema:
             taken.add(titles[-1])
         return titles
 
+    def of(self, *columns: Any) -> pd.DataFrame:
+        """A table from all its columns, in their order."""
+        return pd.DataFrame(dict(zip(self.columns.split(), columns, strict=True)))
+
     def checked(self, table: pd.DataFrame) -> pd.DataFrame:
         declared = self.columns.split()
-        found = [
-            self.prefix
-            if self.prefix and title not in declared and title.startswith(self.prefix)
-            else title
-            for title in table
-        ]
+        further = {one for one in table if one not in declared and one.startswith(self.prefix)}
+        found = [self.prefix if self.prefix and title in further else title for title in table]
         absent = {self.prefix, *self.optional.split()} - set(found)
         if list(dict.fromkeys(found)) != [title for title in declared if title not in absent]:
             raise TypeError(f"the table {self.name!r} has undeclared columns: {list(table)}")

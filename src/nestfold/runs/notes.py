@@ -7,10 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from nestfold.design.metrics import Trait
-from nestfold.design.notes import Note
-from nestfold.engine.loop import Choice
-from nestfold.engine.outer_scores import OuterScores
+from nestfold.design import Note, Trait
+from nestfold.engine import Choice, OuterScores
 from nestfold.errors import listing
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import counted

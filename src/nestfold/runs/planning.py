@@ -6,9 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nestfold.analyses.base import Extra
-from nestfold.design.nesting import check_fit_count, count_fits, nest_all_rows
-from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.whole import Design
+from nestfold.design import CheckedProcedure, Design, check_fit_count, count_fits, nest_all_rows
 from nestfold.engine.schedule import make_branches
 from nestfold.runs.resources import Resources
 from nestfold.store.directory import check_folder

@@ -9,24 +9,19 @@ from typing import Any
 import sklearn
 
 from nestfold.arrays import Matrix
-from nestfold.data import matrix
-from nestfold.data.metadata import GROUPS, TIME
+from nestfold.data import GROUPS, TIME, matrix
+from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait
 from nestfold.design.baseline import describe_baseline
-from nestfold.design.families import Family
 from nestfold.design.identity import package_versions, short_digest
-from nestfold.design.metrics import Metric
-from nestfold.design.metrics import Trait
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
-from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.spelling import spelled
 from nestfold.design.steps import cross_validates, flatten, takes_folds
-from nestfold.design.whole import Design
 from nestfold.engine.job import libraries_of
-from nestfold.results.record import Info, MetricInfo
+from nestfold.results import Info, MetricInfo
 from nestfold.store.fingerprint import Fingerprinter
 from nestfold.store.ledger import column_marks
-from nestfold.store.manifest import Manifest
+from nestfold.store.manifest import FORMAT, FORMAT_KEY, Manifest
 
 _DISTRIBUTIONS = {
     "sklearn": "scikit-learn",
@@ -122,6 +117,7 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "time_limit": time_limit and float(time_limit),
     }
     return {
+        FORMAT_KEY: FORMAT,
         "started": time.time(),
         "versions": versions(procedure, prints.packages),
         "data": design.data.fingerprints | {"column types": _column_types(design.data.X)},
@@ -141,18 +137,10 @@ def _steps_given_values(design: Design) -> list[str]:
     """Release 0.1.0 fitted these without, so its tasks must not be mixed with new ones."""
     data, steps = design.data, {step for one in design.procedure.examples for step in one.steps}
     structured = data.metadata.keys() & {GROUPS, TIME}
-    return sorted(
-        {
-            type(step.estimator).__name__
-            for step in steps
-            if step.requests.names() & data.metadata.keys()
-            or (
-                structured
-                and takes_folds(step.estimator, data)
-                and not cross_validates(step.estimator)
-            )
-        }
-    )
+    given = [step for step in steps if step.requests.names() & data.metadata.keys()]
+    redrawn = [step for step in steps if structured and takes_folds(step.estimator, data)]
+    given += [step for step in redrawn if not cross_validates(step.estimator)]
+    return sorted({type(step.estimator).__name__ for step in given})
 
 
 def _family(prints: Fingerprinter, family: Family) -> dict[str, Any]:

@@ -10,12 +10,9 @@ import pandas as pd
 
 from nestfold.arrays import Array
 from nestfold.data import Dataset
+from nestfold.design import Candidate, Folds, Split, signed_gap
 from nestfold.design.baseline import baseline_responses
-from nestfold.design.candidates import Candidate
-from nestfold.design.folds import Folds, Split
-from nestfold.design.metrics import signed_gap
-from nestfold.engine.loop import Choice, Refitted
-from nestfold.engine.outer_scores import OuterScores
+from nestfold.engine import Choice, OuterScores, Refitted
 from nestfold.results import tables
 from nestfold.results.schema import Tables, split_columns
 from nestfold.store.task_result import ShortcutUse
@@ -81,32 +78,23 @@ def inner_table(choices: Sequence[Choice], splits: Sequence[Split] = ()) -> pd.D
     standings = [choice.standings for choice in choices]
     counts = [len(one.candidates) for one in standings]
     scores = np.concatenate([one.scores for one in standings])
-    return pd.DataFrame(
-        {
-            **(split_columns(splits, counts) if splits else {}),
-            "candidate": [candidate.label for one in standings for candidate in one.candidates],
-            "score": scores,
-            "eligible": np.isfinite(scores),
-            "selected": np.concatenate(
-                [np.arange(n) == c.winner for n, c in zip(counts, choices, strict=True)]
-            ),
-        }
-    )
+    labels = [candidate.label for one in standings for candidate in one.candidates]
+    won = np.concatenate([np.arange(n) == c.winner for n, c in zip(counts, choices, strict=True)])
+    columns = labels, scores, np.isfinite(scores), won
+    if splits:
+        return tables.INNER_SCORES.of(*split_columns(splits, counts).values(), *columns)
+    return tables.FINAL_SELECTION.of(*columns)
 
 
 def _inner_folds_table(refitted: Sequence[Refitted]) -> pd.DataFrame:
     standings = [one.choice.standings for one in refitted]
     labels = [np.array([c.label for c in one.candidates], dtype=object) for one in standings]
     shapes = [one.fold_scores.shape for one in standings]
-    return pd.DataFrame(
-        {
-            **split_columns([one.split for one in refitted], [a * b for a, b in shapes]),
-            "inner_fold": np.concatenate([np.repeat(np.arange(a), b) for a, b in shapes]),
-            "candidate": np.concatenate(
-                [np.tile(own, a) for own, (a, _) in zip(labels, shapes, strict=True)]
-            ),
-            "score": np.concatenate([one.fold_scores.ravel() for one in standings]),
-        }
+    return tables.INNER_FOLD_SCORES.of(
+        *split_columns([one.split for one in refitted], [a * b for a, b in shapes]).values(),
+        np.concatenate([np.repeat(np.arange(a), b) for a, b in shapes]),
+        np.concatenate([np.tile(own, a) for own, (a, _) in zip(labels, shapes, strict=True)]),
+        np.concatenate([one.fold_scores.ravel() for one in standings]),
     )
 
 
@@ -115,18 +103,12 @@ def _candidates_table(choices: Sequence[Choice]) -> pd.DataFrame:
     wins = Counter(choice.candidate.label for choice in choices)
     settings = [_plain_settings(candidate) for candidate in tried.values()]
     names = dict.fromkeys(name for own in settings for name in own)
-    return pd.DataFrame(
-        {
-            "candidate": list(tried),
-            "family": [candidate.family_name for candidate in tried.values()],
-            "wins": [wins[label] for label in tried],
-            "params": settings,
-            **{
-                title: pd.Series([own.get(name, np.nan) for own in settings], dtype=object)
-                for name, title in zip(names, tables.CANDIDATES.titles(names), strict=True)
-            },
-        }
-    )
+    families = [candidate.family_name for candidate in tried.values()]
+    columns: dict[str, Any] = {"candidate": list(tried), "family": families}
+    columns |= {"wins": [wins[label] for label in tried], "params": settings}
+    for name, title in zip(names, tables.CANDIDATES.titles(names), strict=True):
+        columns[title] = pd.Series([own.get(name, np.nan) for own in settings], dtype=object)
+    return pd.DataFrame(columns)
 
 
 def _plain_settings(candidate: Candidate) -> dict[str, Any]:

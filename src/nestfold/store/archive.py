@@ -32,14 +32,9 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
     except OSError as error:
         with suppress(OSError):
             partial.unlink()
-        raise NestfoldError(
-            f"Could not write {path}: {error.strerror}.",
-            (
-                "Make room or allow writing there, then repeat the ",
-                CALL,
-                ". Finished work is kept.",
-            ),
-        ) from error
+        mend = "Make room or allow writing there, then repeat the "
+        cause = f"Could not write {path}: {error.strerror}."
+        raise NestfoldError(cause, (mend, CALL, ". Finished work is kept.")) from error
 
 
 def pack(facts: Any, arrays: Mapping[str, Array]) -> bytes:

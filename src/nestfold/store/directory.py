@@ -1,5 +1,6 @@
 """Opens, locks and fills a run directory."""
 
+import json
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -11,17 +12,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from nestfold.errors import CALL, NestfoldError, listing
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.results.tables import FINAL_SELECTION
 from nestfold.store.archive import DAMAGE, PARTIAL, pack, to_json, unpack, write_atomically
 from nestfold.store.ledger import RESULT, place_in_ledger
-from nestfold.store.manifest import (
-    MANIFEST,
-    Manifest,
-    manifest_bytes,
-    read_manifest,
-    refuse_changes,
-)
+from nestfold.store.manifest import MANIFEST, Manifest, read_manifest, refuse_changes
 from nestfold.store.record_file import pack_record, read_record
 from nestfold.store.task_result import ShortcutUse, TaskResult
 
@@ -107,7 +102,7 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
         if (folder / MANIFEST).exists():
             refuse_changes(folder, read_manifest(folder), manifest, fitting=True)
         else:
-            write_atomically(folder / MANIFEST, manifest_bytes(manifest))
+            write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
         advice = f"Finished work is kept in {folder}. Repeat the same call to resume."
         if unidentified := ", ".join(manifest["unidentified"]):
             advice = f"{unidentified} cannot be fingerprinted, so this run cannot be resumed."

@@ -9,7 +9,7 @@ from nestfold.errors import InPython, NestfoldError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_MARK = "nestfold_format"
+FORMAT_KEY = "nestfold_format"
 _SECTIONS = {
     "started": float,
     "unidentified": list,
@@ -22,10 +22,6 @@ _ABSENT = "the default"
 Manifest = dict[str, Any]
 
 
-def manifest_bytes(manifest: Manifest) -> bytes:
-    return json.dumps({_MARK: FORMAT, **manifest}, indent=1).encode()
-
-
 def read_manifest(folder: Path) -> Manifest:
     unreadable = NestfoldError(
         f"{folder} is not a run directory: it has no readable {MANIFEST} of nestfold's.",
@@ -33,7 +29,7 @@ def read_manifest(folder: Path) -> Manifest:
     )
     try:
         manifest: Manifest = json.loads((folder / MANIFEST).read_bytes())
-        version = int(manifest[_MARK])
+        version = int(manifest[FORMAT_KEY])
     except (KeyError, OSError, TypeError, ValueError):
         raise unreadable from None
     if version > FORMAT:

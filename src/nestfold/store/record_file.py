@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array
-from nestfold.design.folds import Folds, Split
-from nestfold.design.metrics import resolve_metric
+from nestfold.design import Folds, Split, resolve_metric
 from nestfold.errors import NestfoldError
-from nestfold.results.record import Info, MetricInfo, Record
+from nestfold.results import Info, MetricInfo, Record
 from nestfold.store.archive import pack, unpack
 
 
@@ -22,9 +21,7 @@ def pack_record(record: Record) -> bytes:
         "info": asdict(record.info),
         "outer": _pack_folds(record.outer, "outer", arrays),
         "inner": record.inner and _pack_folds(record.inner, "inner", arrays),
-        "tables": {
-            name: _pack_table(record.table(name), name, arrays) for name in record.table_names
-        },
+        "tables": {one: _pack_table(record.table(one), one, arrays) for one in record.table_names},
     }
     return pack(facts, arrays)
 
@@ -36,12 +33,9 @@ def read_record(path: Path) -> Record:
     if "also" not in info:
         info = _with_standard_metrics(info, tables["metrics"])
     main, *also = (_build(MetricInfo, one) for one in (info["metric"], *info["also"]))
-    return Record(
-        _build(Info, info | {"metric": main, "also": also, "ledger": tuple(info["ledger"])}),
-        _read_folds(facts["outer"], "outer", arrays),
-        facts["inner"] and _read_folds(facts["inner"], "inner", arrays),
-        tables,
-    )
+    info |= {"metric": main, "also": also, "ledger": tuple(info["ledger"])}
+    inner = facts["inner"] and _read_folds(facts["inner"], "inner", arrays)
+    return Record(_build(Info, info), _read_folds(facts["outer"], "outer", arrays), inner, tables)
 
 
 def _with_standard_metrics(info: dict[str, Any], metrics: pd.DataFrame) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 
 import nestfold as nf
 from nestfold.analyses.checks.analysis import ANALYSIS, CHECKS
-from nestfold.api.arguments import design_of
+from nestfold.api.evaluation import design_of
 from tests.report.cases import numbers
 
 N = 120

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import nestfold as nf
 from nestfold.analyses.importance.fits import draw_donors
-from nestfold.api.arguments import design_of
+from nestfold.api.evaluation import design_of
 from nestfold.data.metadata import gather
 from tests.analyses.plain_refits import OUTER, refits, run, table, words
 

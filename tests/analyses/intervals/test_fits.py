@@ -11,7 +11,7 @@ from sklearn.model_selection import ShuffleSplit
 
 import nestfold as nf
 from nestfold.analyses.catalogue import resolve_extras
-from nestfold.api.arguments import design_of
+from nestfold.api.evaluation import design_of
 from nestfold.data.metadata import gather
 from tests.analyses.plain_runs import (
     ALPHAS,

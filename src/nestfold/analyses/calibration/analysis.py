@@ -7,10 +7,9 @@ import pandas as pd
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration import probabilities
 from nestfold.analyses.calibration.probabilities import Calibration, calibration
-from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, marks
-from nestfold.drawing.parts import first_rows
+from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, first_rows, marks
 from nestfold.errors import spell
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _HEADINGS = {"label": "Class", "n": "Cases"}
 _BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise

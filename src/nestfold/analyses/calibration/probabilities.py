@@ -10,9 +10,10 @@ import pandas as pd
 from nestfold.analyses.calibration.risks import Risks
 from nestfold.analyses.reading import SPLIT, check_result, held_out_rows, judged_classes
 from nestfold.arrays import Floats
+from nestfold.design.families import CALIBRATE
 from nestfold.drawing.prose import WIDE, prose
-from nestfold.errors import InPython, Message, NestfoldError
-from nestfold.results.record import Record
+from nestfold.errors import Message, NestfoldError
+from nestfold.results import Record
 from nestfold.wording import counted, number
 
 _MOST_BINS = 1_000
@@ -107,11 +108,10 @@ def why_no_calibration(result: Record) -> tuple[str, Message] | None:
     lacking = predictions[~np.isfinite(predictions[columns]).all(axis=1)]
     if len(lacking):
         splits = result.folds.merge(lacking[SPLIT].drop_duplicates())
-        family = InPython("a classifier's grid", "a family of a study file")
         return (
             f"Calibration needs probabilities, and {splits['selected'].iloc[0]} gave none "
             f"(they are missing in {len(splits)} of {counted(len(result.folds), 'outer split')}).",
-            ('calibrate="sigmoid" in ', family, " gives it probabilities."),
+            CALIBRATE,
         )
     return None
 

@@ -8,14 +8,12 @@ import pandas as pd
 from nestfold.analyses.base import Analysis, Findings
 from nestfold.analyses.checks import determined, duplicates, fold_sizes, grid_edge, naming
 from nestfold.analyses.checks.evidence import Evidence, Finding, unchecked
-from nestfold.design.notes import Note
-from nestfold.design.whole import Design
+from nestfold.design import Design, Note
 from nestfold.drawing import Place, Section, SummaryLine
 from nestfold.drawing.parts import Verdicts
 from nestfold.drawing.phrases import repeated_words
-from nestfold.engine.loop import Refitted
-from nestfold.results.record import Record
-from nestfold.results.schema import Schema
+from nestfold.engine import Refitted
+from nestfold.results import Record, Schema
 from nestfold.wording import counted
 
 CHECKS = Schema("checks", "code status message")

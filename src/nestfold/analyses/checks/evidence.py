@@ -10,14 +10,13 @@ from scipy.special import betainc
 
 from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.checks.names import names_an_id
-from nestfold.analyses.checks.strength import FEWEST_ROWS
+from nestfold.analyses.checks.strength import FEWEST_ROWS, MANY_LEVELS
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data.matrix import column_positions
-from nestfold.design.whole import Design
-from nestfold.results.record import Record
+from nestfold.design import Design
+from nestfold.results import Record
 
 _SAMPLE = 1000  # rows: ample for the near-certain patterns that the checks are after
-MANY_LEVELS = 8
 _MOST_CLASSES = 20
 _NEARLY_ALL = 0.95
 _EXPECTED_CLASHES = 15

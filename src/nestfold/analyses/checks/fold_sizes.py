@@ -24,11 +24,10 @@ def _concerns(evidence: Evidence, sizes: list[int]) -> Iterator[str]:
     record, outcome = evidence.record, evidence.data.outcome
     pooled = record.info.aggregate == "pooled"
     if max(sizes) > UNEVEN_FOLDS * min(sizes) and max(sizes) - min(sizes) > 1:
-        yield "They are uneven, " + (
-            "yet each counts the same in the mean of folds."
-            if record.info.aggregate == "mean"
-            else "so the large ones dominate the estimate."
-        )
+        if record.info.aggregate == "mean":
+            yield "They are uneven, yet each counts the same in the mean of folds."
+        else:
+            yield "They are uneven, so the large ones dominate the estimate."
     if pooled:  # then the number of rows matters, and not how they are divided
         if sum(sizes) / record.outer.n_repeats < SMALL_FOLD:
             yield "So few rows are tested that the estimate is noisy."

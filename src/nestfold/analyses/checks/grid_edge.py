@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
-from nestfold.design.metrics import signed_gap
+from nestfold.design import signed_gap
 from nestfold.design.spelling import show
 
 _MOSTLY = 2 / 3

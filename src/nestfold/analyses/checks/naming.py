@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from nestfold.analyses.checks.evidence import (
-    MANY_LEVELS,
-    Evidence,
-    Finding,
-    noted,
-    passed,
-    unchecked,
-)
+from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
 from nestfold.analyses.checks.names import names_a_group
-from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS
+from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS, MANY_LEVELS
 from nestfold.arrays import Positions
 from nestfold.errors import listing
 
@@ -46,15 +39,9 @@ def check_ids(evidence: Evidence) -> Finding:
 
 def _free_text(evidence: Evidence) -> list[str]:
     columns = evidence.columns
-    return [
-        columns.name(place)
-        for place in evidence.levels
-        if place in columns.text
-        and evidence.used[place]
-        and place not in evidence.ids
-        and columns.width > 1
-        and evidence.has_distinct(place, _MOSTLY_DISTINCT)
-    ]
+    text = (p for p in evidence.levels if p in columns.text and p not in evidence.ids)
+    used = [place for place in text if evidence.used[place] and columns.width > 1]
+    return [columns.name(p) for p in used if evidence.has_distinct(p, _MOSTLY_DISTINCT)]
 
 
 def check_groups(evidence: Evidence) -> Finding:

@@ -11,6 +11,7 @@ from nestfold.arrays import Floats, Positions
 
 CHANCE = 1e-4  # a pattern is reported only if noise would show it less often than this
 FEWEST_ROWS = 20
+MANY_LEVELS = 8
 _MOST_TERMS = 4
 _MISPLACED = 0.04  # of the smaller class
 

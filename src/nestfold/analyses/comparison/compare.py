@@ -16,7 +16,7 @@ from nestfold.analyses.intervals.estimation import check_level, interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
 from nestfold.errors import Given, NestfoldError
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _TESTED = ("low", "high", "t", "df", "p_value", "p_holm")
 _BAYESIAN = ("first_better", "equivalent", "second_better")

@@ -8,7 +8,7 @@ import pandas as pd
 from nestfold.drawing.phrases import p_words, percent, span
 from nestfold.drawing.prose import prose
 from nestfold.errors import NestfoldError
-from nestfold.results.record import MetricInfo
+from nestfold.results import MetricInfo
 from nestfold.wording import number
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
-from nestfold.data.metadata import GROUPS, TIME, WEIGHT
+from nestfold.data import GROUPS, TIME, WEIGHT
 from nestfold.errors import InPython, NestfoldError, Option
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _MOST_RESULTS = len(ascii_uppercase)
 _SCORED_BY = (GROUPS, TIME, WEIGHT)

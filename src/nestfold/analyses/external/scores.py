@@ -8,17 +8,15 @@ import pandas as pd
 
 from nestfold.analyses.reading import class_places
 from nestfold.arrays import Array, Matrix
-from nestfold.data import Dataset, Outcome, matrix
-from nestfold.data.metadata import GROUPS, WEIGHT
+from nestfold.data import GROUPS, WEIGHT, Dataset, Outcome, matrix
+from nestfold.design import Folds, Split, resolve_metric
 from nestfold.design.baseline import baseline_responses, describe_baseline
-from nestfold.design.folds import Folds, Split
-from nestfold.design.metrics import resolve_metric
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.scoring import make_scoring
+from nestfold.engine import OuterScores
 from nestfold.engine.final_model import FinalModel
-from nestfold.engine.outer_scores import OuterScores
 from nestfold.errors import NestfoldError, listing
-from nestfold.results.record import MetricInfo, Record
+from nestfold.results import MetricInfo, Record
 from nestfold.wording import number
 
 

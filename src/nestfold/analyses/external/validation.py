@@ -11,7 +11,7 @@ from nestfold.drawing import Line
 from nestfold.drawing.prose import as_text
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, listing
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import counted, number
 
 

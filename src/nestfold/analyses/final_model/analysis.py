@@ -1,9 +1,8 @@
 """What the procedure chose on all rows."""
 
 from nestfold.analyses.base import Analysis
-from nestfold.drawing import Section
-from nestfold.drawing.parts import headed
-from nestfold.results.record import Record
+from nestfold.drawing import Section, headed
+from nestfold.results import Record
 from nestfold.results.tables import FINAL_SELECTION
 from nestfold.wording import counted
 

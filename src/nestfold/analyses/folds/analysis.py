@@ -10,10 +10,10 @@ import pandas as pd
 
 from nestfold.analyses.base import Analysis
 from nestfold.arrays import Array, Positions
-from nestfold.design.folds import Folds, Split
+from nestfold.design import Folds, Split
 from nestfold.drawing import BLUE, ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.phrases import inner_words
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _SPLITS_SHOWN = 25
 _STRIPES = 400  # rows are sampled down to this many

@@ -9,7 +9,7 @@ from nestfold.analyses.gap.fits import GapSplit
 from nestfold.analyses.gap.inside import gap
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.parts import headed
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import number
 
 _LINES_DRAWN = 300

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.drawing.parts import Bullets
-from nestfold.results.record import MetricInfo
+from nestfold.results import MetricInfo
 from nestfold.wording import counted, number, printable
 
 PARTS = ["common", "winners_excess"]

@@ -4,19 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from nestfold.analyses.base import Extra
 from nestfold.arrays import Floats
-from nestfold.design.metrics import signed_gap
-from nestfold.design.whole import Design
-from nestfold.engine.fitting import REFIT
+from nestfold.design import Design, signed_gap
+from nestfold.engine import REFIT, Job, OuterScores, Refitted, Runner, in_order
 from nestfold.engine.inner_task import InnerTask
-from nestfold.engine.job import Job
-from nestfold.engine.loop import Refitted
-from nestfold.engine.outer_scores import OuterScores
 from nestfold.engine.schedule import make_branches
-from nestfold.engine.work import Runner, in_order
 from nestfold.errors import InPython, NestfoldError
 from nestfold.execution.task import Task
 from nestfold.results.schema import Schema, Tables, split_columns
@@ -32,8 +26,6 @@ class CommonGapTask(Task[Job]):
     Their outer scores stay in the worker, so that nobody can choose by them.
     """
 
-    key: str
-    cost: int
     scoring: InnerTask
     inner_scores: Floats
 
@@ -54,13 +46,10 @@ class GapSplit(Extra):
 
     def fits(self, design: Design) -> int:
         if design.procedure.black_box:
+            grid = InPython("nestfold.grid", "a family's tune table")
             raise NestfoldError(
                 "An estimator that tunes itself hides its candidates, so its gap cannot be split.",
-                (
-                    "Put its settings in ",
-                    InPython("nestfold.grid", "a family's tune table"),
-                    ", or leave out this extra.",
-                ),
+                ("Put its settings in ", grid, ", or leave out this extra."),
             )
         return len(design.splits) * design.procedure.n_candidates
 
@@ -70,8 +59,8 @@ class GapSplit(Extra):
         scores = OuterScores.of(design.data, design.procedure.scoring, refitted)
         inner = np.array([one.choice.score for one in refitted])
         gaps = signed_gap(inner, scores.by_split, scores.scoring.metric.direction)
-        parts = {"gap": gaps, "common": common, "winners_excess": gaps - common}
-        return {GAP_SPLIT: pd.DataFrame(split_columns(scores.splits, 1) | parts)}
+        splits = split_columns(scores.splits, 1).values()
+        return {GAP_SPLIT: GAP_SPLIT.of(*splits, gaps, common, gaps - common)}
 
 
 def _task(design: Design, refitted: Refitted) -> CommonGapTask:

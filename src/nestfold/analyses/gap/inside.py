@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nestfold.analyses.gap.description import PARTS, Gap
 from nestfold.analyses.gap.fits import GAP_SPLIT
 from nestfold.analyses.reading import SPLIT, check_result
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import counted, number
 
 SMALL_FOLD = 20  # rows

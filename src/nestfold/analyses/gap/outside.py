@@ -8,11 +8,10 @@ import pandas as pd
 
 from nestfold.analyses.gap.description import Gap
 from nestfold.arrays import Array
-from nestfold.design.metrics import Direction, resolve_metric
-from nestfold.design.metrics import signed_gap
+from nestfold.design import Direction, resolve_metric, signed_gap
 from nestfold.design.metrics.resolve import check_direction
 from nestfold.errors import InPython, NestfoldError, Option
-from nestfold.results.record import MetricInfo
+from nestfold.results import MetricInfo
 
 
 def gap_from_scores(
@@ -81,24 +80,19 @@ def _outside_metric(metric: Any, direction: Direction | None) -> MetricInfo:
             raise
         known = None
     if known and direction not in (None, known.direction):
+        as_they_are = ", and give the scores in their own units, not negated."
         raise NestfoldError(
             f"For {known.label}, {known.direction} is better, but direction is {direction!r}.",
-            (
-                "Leave out ",
-                Option("direction"),
-                ", and give the scores in their own units, not negated.",
-            ),
+            ("Leave out ", Option("direction"), as_they_are),
         )
     if known:
         return replace(known, high=2.0) if known.standard == "brier_score" else known
     if direction is None:
         higher, lower = Option("direction", "higher"), Option("direction", "lower")
+        cause = "The gap's sign depends on whether higher or lower scores are better."
+        flags = "Give ", Option("metric"), ", ", higher, " or ", lower, "."
         raise NestfoldError(
-            "The gap's sign depends on whether higher or lower scores are better.",
-            InPython(
-                'Name the metric, or give direction="higher" or "lower".',
-                ("Give ", Option("metric"), ", ", higher, " or ", lower, "."),
-            ),
+            cause, InPython('Name the metric, or give direction="higher" or "lower".', flags)
         )
     return MetricInfo(metric or "score", metric or "score", direction, "", -np.inf, np.inf, False)
 

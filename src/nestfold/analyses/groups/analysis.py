@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from nestfold.analyses.base import Analysis, Findings
-from nestfold.design.whole import Design
+from nestfold.design import Design
 from nestfold.drawing import BLUE, Axes, Chart, Section, marks
-from nestfold.engine.loop import Refitted
-from nestfold.engine.outer_scores import OuterScores
-from nestfold.results.record import Record
-from nestfold.results.schema import Schema
+from nestfold.engine import OuterScores, Refitted
+from nestfold.results import Record, Schema
 from nestfold.wording import counted, number
 
 _GROUPS_NAMED = 30
@@ -32,12 +29,8 @@ def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Fi
             own = codes[split.test] == code
             by_repeat.setdefault(code, []).append(scores.on(split.test[own], response[own], split))
     tested = sorted(by_repeat)
-    columns = {
-        "group": np.unique(groups)[tested],
-        "n_rows": np.bincount(codes)[tested],
-        "score": [np.mean(by_repeat[code]) for code in tested],
-    }
-    return {GROUPS: pd.DataFrame(columns)}, []
+    means = [np.mean(by_repeat[code]) for code in tested]
+    return {GROUPS: GROUPS.of(np.unique(groups)[tested], np.bincount(codes)[tested], means)}, []
 
 
 def sections(result: Record) -> list[Section]:

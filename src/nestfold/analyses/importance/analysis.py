@@ -6,7 +6,7 @@ from nestfold.analyses.base import Analysis
 from nestfold.analyses.importance.fits import IMPORTANCE, Importance
 from nestfold.drawing import BLUE, GREY, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.parts import ROWS_SHOWN, first_rows
-from nestfold.results.record import Info, Record
+from nestfold.results import Info, Record
 from nestfold.wording import counted, number
 
 _HEADINGS = {"shuffled": "Refits that shuffled it", "skipped": "Refits that skipped it"}

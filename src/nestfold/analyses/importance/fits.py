@@ -12,15 +12,11 @@ from nestfold.analyses.importance.shuffling import ImportanceTask
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
 from nestfold.data.matrix import column_positions
-from nestfold.design.folds import Split
+from nestfold.design import Design, Split, signed_gap
 from nestfold.design.identity import short_digest
-from nestfold.design.metrics import signed_gap
-from nestfold.design.whole import Design
-from nestfold.engine.loop import Refitted
-from nestfold.engine.outer_scores import OuterScores
-from nestfold.engine.work import Runner, in_order
+from nestfold.engine import OuterScores, Refitted, Runner, in_order
 from nestfold.errors import NestfoldError
-from nestfold.results.schema import Schema, Tables
+from nestfold.results import Schema, Tables
 
 IMPORTANCE = Schema("importance", "feature importance lowest highest shuffled skipped")
 
@@ -76,16 +72,9 @@ class Importance(Extra):
         for start in range(0, len(listed), _SCORED_AT_ONCE):
             part = slice(start, start + _SCORED_AT_ONCE)
             losses[part] = self._losses(scores, found, listed[part])
-        table = pd.DataFrame(
-            {
-                "feature": [names[number] for number in listed],
-                "importance": losses.mean(axis=1),
-                "lowest": losses.min(axis=1),
-                "highest": losses.max(axis=1),
-                "shuffled": shuffled[listed],
-                "skipped": skipped[listed],
-            }
-        )
+        features = [names[number] for number in listed]
+        figures = losses.mean(axis=1), losses.min(axis=1), losses.max(axis=1)
+        table = IMPORTANCE.of(features, *figures, shuffled[listed], skipped[listed])
         order = {"ascending": False, "kind": "stable", "ignore_index": True}
         return {IMPORTANCE: table.sort_values("importance", **order)}
 
@@ -104,7 +93,7 @@ class Importance(Extra):
         sets = None if blocks is None else list(blocks.values())
         digest = short_digest([donors.tolist(), sets, self.max_columns, candidate.key])
         key = f"{one.nested.name}-importance-{digest}"
-        return ImportanceTask(key, split, candidate, donors, sets, self.max_columns)
+        return ImportanceTask(key, 1, split, candidate, donors, sets, self.max_columns)
 
     def _losses(
         self, scores: OuterScores, found: Sequence[dict[str, Array]], blocks: Positions

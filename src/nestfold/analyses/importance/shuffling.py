@@ -10,12 +10,10 @@ from scipy import sparse
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data import Rows
 from nestfold.data.matrix import as_pandas, copy_of, is_frame, is_polars, take_rows
-from nestfold.design.candidates import Candidate
-from nestfold.design.folds import Split
+from nestfold.design import Candidate, Split
 from nestfold.design.metrics.base import ratio
+from nestfold.engine import REFIT, Fitter, Job
 from nestfold.engine.features import trace
-from nestfold.engine.fitting import REFIT, Fitter
-from nestfold.engine.job import Job
 from nestfold.engine.model import Model, fit_model
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
@@ -26,13 +24,11 @@ from nestfold.store.task_result import TaskResult
 class ImportanceTask(Task[Job]):
     """Gives the numbers of the blocks `shuffled` and `skipped`, and the former's `responses`."""
 
-    key: str
     split: Split
     candidate: Candidate
     donors: Positions  # for each shuffle and held-out row, the row whose value it takes
     blocks: Sequence[Sequence[int]] | None  # columns shuffled together; by default each alone
     most: int
-    cost: int = 1
 
     def compute(self, job: Job) -> TaskResult:
         fitter = Fitter(job.data, job.procedure, REFIT)

@@ -12,7 +12,7 @@ from nestfold.analyses.intervals.fits.bbc import Bbc
 from nestfold.analyses.intervals.fits.conservative_z import ConservativeZ
 from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.phrases import percent, span
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 
 def lines(result: Record) -> Iterator[SummaryLine]:

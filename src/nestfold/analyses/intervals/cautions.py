@@ -9,7 +9,7 @@ import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
-from nestfold.design.metrics import Trait
+from nestfold.design import Trait
 from nestfold.wording import counted
 
 _FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 30, 20

@@ -7,7 +7,7 @@ import numpy as np
 from nestfold.analyses.intervals.formulas import Spread, corrected_t
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 IN_TIME_ORDER = (
     "Scores at successive times depend on each other in a way that no method here allows for."

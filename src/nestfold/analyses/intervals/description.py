@@ -6,7 +6,7 @@ import numpy as np
 
 from nestfold.drawing.phrases import percent, span
 from nestfold.drawing.prose import prose
-from nestfold.results.record import MetricInfo
+from nestfold.results import MetricInfo
 from nestfold.wording import number
 
 

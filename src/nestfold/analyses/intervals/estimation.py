@@ -13,7 +13,7 @@ from nestfold.analyses.intervals.description import METHODS, Interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.reading import check_result
 from nestfold.errors import Given, NestfoldError, suggest
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import counted, number
 
 FROM_EXTRAS = ("bates", "conservative_z", "bbc")

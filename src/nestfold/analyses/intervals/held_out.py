@@ -10,13 +10,10 @@ import pandas as pd
 
 from nestfold.analyses.reading import class_places, weighted_rows
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.data import Dataset, Outcome
-from nestfold.data.metadata import gather
-from nestfold.design.metrics import Metric, Truth
-from nestfold.design.metrics import Trait
-from nestfold.design.metrics.resolve import resolve_metric
-from nestfold.design.scoring import Scoring
-from nestfold.results.record import Record
+from nestfold.data import Dataset, Outcome, gather
+from nestfold.design import Scoring, resolve_metric
+from nestfold.design.metrics import Metric, Trait, Truth
+from nestfold.results import Record
 
 _STEP = 1e-5  # of a class's weight, for the slope of the metric
 

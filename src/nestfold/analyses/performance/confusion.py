@@ -5,7 +5,7 @@ import pandas as pd
 
 from nestfold.analyses.reading import class_places
 from nestfold.drawing import BLUE, Axes, Chart, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _CLASSES_ANNOTATED = 10
 _CLASSES_NAMED = 20

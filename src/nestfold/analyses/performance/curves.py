@@ -12,7 +12,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from nestfold.analyses.reading import SPLIT, judged_classes
 from nestfold.arrays import Floats
 from nestfold.drawing import GREY, Axes, Chart, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _GRID = np.arange(201) / 200
 _POINTS = 1000  # of one curve

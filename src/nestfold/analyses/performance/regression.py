@@ -8,7 +8,7 @@ import pandas as pd
 
 from nestfold.analyses.reading import weighted_rows
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _POINTS_DRAWN = 3000
 

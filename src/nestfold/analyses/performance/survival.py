@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _THIRDS = {"low": BLUE, "middle": GREY, "high": ORANGE}
 _SMALLEST_RANKED_FOLD = 6

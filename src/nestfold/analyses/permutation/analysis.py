@@ -7,7 +7,7 @@ from nestfold.analyses.permutation import significance
 from nestfold.analyses.permutation.fits import Permutation
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS
 from nestfold.drawing import ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _MOST_BINS = 30
 

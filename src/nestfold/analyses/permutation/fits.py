@@ -4,23 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
 from nestfold.data import Dataset
-from nestfold.design.folds import FoldSpec, draw_folds
+from nestfold.design import Design, FoldSpec, draw_folds
 from nestfold.design.nesting import NestedSplit, nest_each
-from nestfold.design.whole import Design
-from nestfold.engine.job import Job
-from nestfold.engine.loop import Refitted, cross_validate
-from nestfold.engine.outer_scores import OuterScores
+from nestfold.engine import Job, OuterScores, Refitted, cross_validate
 from nestfold.engine.work import InPlace, Runner, in_order
 from nestfold.errors import NestfoldError, spell, suggest
 from nestfold.execution.task import Task
-from nestfold.results.schema import Tables
+from nestfold.results import Tables
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import one_line
 
@@ -31,8 +27,6 @@ _ATTEMPTS = 100
 class PermutationTask(Task[Job]):
     """Gives each permutation's `scores` and `redraws`. One that fails scores NaN."""
 
-    key: str
-    cost: int
     numbers: range
     shuffle: Shuffle
     spec: FoldSpec
@@ -114,34 +108,21 @@ class Permutation(Extra):
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits
+        name, spec = f"permutation-{shuffle.name}", design.spec
         tasks = [
-            PermutationTask(
-                f"permutation-{shuffle.name}-{numbers.start}-{numbers.stop}",
-                cost * len(numbers),
-                numbers,
-                shuffle,
-                design.spec,
-            )
-            for numbers in _blocks(self.n_permutations)
+            PermutationTask(f"{name}-{own.start}-{own.stop}", cost * len(own), own, shuffle, spec)
+            for own in _blocks(self.n_permutations)
         ]
         whole = tasks[0].joined(runner.job, in_order(runner, tasks))
         numbers, causes = range(self.n_permutations), dict(whole.failures)
-        table = {
-            "permutation": numbers,
-            "score": whole.arrays["scores"],
-            "redraws": whole.arrays["redraws"],
-            "failure": [causes.get(number, "") for number in numbers],
-        }
+        scores, failures = whole.arrays["scores"], [causes.get(number, "") for number in numbers]
+        table = PERMUTATIONS.of(numbers, scores, whole.arrays["redraws"], failures)
         scoring = design.procedure.scoring
         observed = OuterScores.of(design.data, scoring, refitted).estimate()
-        count = as_good(observed, whole.arrays["scores"], scoring.metric.direction)
-        test = {
-            "p_value": (count + 1) / (self.n_permutations + 1),
-            "as_good": count,
-            "shuffle": shuffle.name,
-            "labellings": shuffle.labellings(design.data),
-        }
-        return {PERMUTATIONS: pd.DataFrame(table), PERMUTATION_TEST: pd.DataFrame([test])}
+        count = as_good(observed, scores, scoring.metric.direction)
+        p_value, labellings = (count + 1) / (len(scores) + 1), shuffle.labellings(design.data)
+        test = PERMUTATION_TEST.of([p_value], count, shuffle.name, labellings)
+        return {PERMUTATIONS: table, PERMUTATION_TEST: test}
 
 
 def _blocks(count: int) -> Iterator[range]:

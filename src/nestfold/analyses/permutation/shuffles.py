@@ -7,8 +7,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from nestfold.arrays import Positions
-from nestfold.data import Dataset
-from nestfold.data.metadata import GROUPS, WEIGHT
+from nestfold.data import GROUPS, WEIGHT, Dataset
 from nestfold.errors import NestfoldError, Option
 
 SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")

@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Floats
-from nestfold.design.metrics import Direction
-from nestfold.design.metrics import signed_gap
+from nestfold.design import Direction, signed_gap
 from nestfold.drawing.phrases import p_words
 from nestfold.drawing.prose import prose
-from nestfold.results.record import Record
-from nestfold.results.schema import Schema
+from nestfold.results import Record, Schema
 from nestfold.wording import counted, number
 
 PERMUTATIONS = Schema("permutation", "permutation score redraws failure")

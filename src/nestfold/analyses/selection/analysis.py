@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.selection.tuning import tuning_charts
 from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 from nestfold.wording import counted
 
 _WINNERS_LISTED, _WINNERS_DRAWN = 3, 10

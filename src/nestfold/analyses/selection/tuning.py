@@ -11,7 +11,7 @@ import pandas as pd
 from nestfold.analyses.reading import SPLIT
 from nestfold.design.spelling import short_names, told_apart
 from nestfold.drawing import BLUE, ORANGE, Axes, Chart, marks
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _FAMILIES_DRAWN = 8
 _PANELS = 6

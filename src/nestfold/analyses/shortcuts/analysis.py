@@ -1,9 +1,8 @@
 """The shortcuts that stood in for inner fits, and what they guarantee."""
 
 from nestfold.analyses.base import Analysis
-from nestfold.drawing import Section
-from nestfold.drawing.parts import headed
-from nestfold.results.record import Record
+from nestfold.drawing import Section, headed
+from nestfold.results import Record
 
 _GUARANTEES = {
     "exact": "equal separate fits, up to rounding",

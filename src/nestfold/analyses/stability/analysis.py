@@ -6,11 +6,10 @@ import pandas as pd
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.stability import description
 from nestfold.analyses.stability.description import Stability, selects
-from nestfold.analyses.stability.frequencies import stability
-from nestfold.analyses.stability.tables import findings
+from nestfold.analyses.stability.frequencies import findings, stability
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, marks
 from nestfold.drawing.parts import ROWS_SHOWN, first_rows
-from nestfold.results.record import Record
+from nestfold.results import Record
 
 _WINNERS = 10
 _HEADINGS = {

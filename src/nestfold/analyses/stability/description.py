@@ -6,7 +6,7 @@ import pandas as pd
 
 from nestfold.analyses.importance.analysis import importance_words
 from nestfold.drawing.prose import WIDE, prose
-from nestfold.results.record import Info
+from nestfold.results import Info
 from nestfold.wording import count_range, counted, number
 
 _SHOWN = 5

@@ -39,12 +39,8 @@ class EstimatorBuilder:
         takes_any = any(one.kind is one.VAR_KEYWORD for one in accepted.values())
         unknown = [] if takes_any else [name for name in params if name not in accepted]
         if unknown:
-            raise NestfoldError(
-                " ".join(
-                    f"{kind.__name__} has no parameter {name!r}. {suggest(name, accepted)}"
-                    for name in unknown
-                )
-            )
+            lacks = f"{kind.__name__} has no parameter"
+            raise NestfoldError(" ".join(f"{lacks} {n!r}. {suggest(n, accepted)}" for n in unknown))
         values = {name: self.parameter(name, value) for name, value in params.items()}
         for name, value in values.items():
             if name in accepted and type(accepted[name].default) is tuple and type(value) is list:

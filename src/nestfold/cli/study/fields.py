@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
-from nestfold.design.metrics import resolve_metric
+from nestfold.design import resolve_metric
 from nestfold.errors import Message, NestfoldError
 from nestfold.presets import find_preset
 

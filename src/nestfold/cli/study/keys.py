@@ -1,25 +1,16 @@
 """Every key of a study. A flag sets the key of the same name."""
 
-from dataclasses import fields
+import dataclasses
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from nestfold.analyses.catalogue import resolve_extras
+from nestfold.cli.study import fields
 from nestfold.cli.study.family import FamilyKeys
-from nestfold.cli.study.fields import (
-    FilterSizes,
-    Keys,
-    Listed,
-    PresetName,
-    Text,
-    Texts,
-    as_number,
-    count_or,
-    metric_name,
-)
-from nestfold.design.scoring import Aggregate
+from nestfold.cli.study.fields import FilterSizes, Keys, Listed, PresetName, Text, Texts
+from nestfold.design import Aggregate
 from nestfold.design.settings import Shortcuts
 from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
@@ -39,15 +30,15 @@ def _extras(given: Any) -> Any:
 
 
 def _span(given: Any, info: ValidationInfo) -> Any:
-    if type(span := as_number(given)) not in (int, float, str):
+    if type(span := fields.as_number(given)) not in (int, float, str):
         raise NestfoldError('Give a number, or for dates text such as "36h".')
     if info.data.get("time", "") is None:  # absent, if it has a fault of its own
         raise NestfoldError("This needs a time column.")
     return span
 
 
-_Metric = Annotated[str, AfterValidator(metric_name)]
-_Folds = Annotated[Any, count_or("loo", 2)]
+_Metric = Annotated[str, AfterValidator(fields.metric_name)]
+_Folds = Annotated[Any, fields.count_or("loo", 2)]
 _Span = Annotated[Any, AfterValidator(_span)]
 _Path = Annotated[Path, Field(strict=False)]
 _TaskName = Literal["regression", "classification", "binary", "multiclass", "survival"]
@@ -123,5 +114,5 @@ class StudyKeys(Keys):
         return {**self.extras, "permutation": options}
 
     def _values_for(self, kind: type) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(kind)}
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(kind)}
         return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}

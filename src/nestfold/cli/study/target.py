@@ -10,8 +10,8 @@ from nestfold.arrays import Array
 from nestfold.cli.study.fields import as_number
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
+from nestfold.design import resolve_metric
 from nestfold.design.candidates import expand
-from nestfold.design.metrics import resolve_metric
 from nestfold.design.steps import kind_of
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.presets import PRESETS
@@ -112,9 +112,6 @@ def find_label(typed: str, labels: Sequence[Any]) -> Any:
     """The class that the user means, or the text itself for the library to refuse."""
     if typed in labels:
         return typed
-    matches = [
-        label
-        for label in labels
-        if str(label).casefold() == typed.strip().casefold() or as_number(label) == as_number(typed)
-    ]
+    word, value = typed.strip().casefold(), as_number(typed)
+    matches = [one for one in labels if str(one).casefold() == word or as_number(one) == value]
     return matches[0] if len(matches) == 1 else typed

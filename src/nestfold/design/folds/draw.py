@@ -35,13 +35,9 @@ class FoldSpec:
         else:
             valid = hasattr(given, "split") or hasattr(given, "__iter__")
         if not valid:
-            raise NestfoldError(
-                (Given(self.level, given), " does not describe folds."),
-                (
-                    "Give a count of 2 or more, ",
-                    InPython('"loo", or a scikit-learn splitter.', 'or "loo".'),
-                ),
-            )
+            others = InPython('"loo", or a scikit-learn splitter.', 'or "loo".')
+            cause = Given(self.level, given), " does not describe folds."
+            raise NestfoldError(cause, ("Give a count of 2 or more, ", others))
         if not np.issubdtype(type(self.repeats), np.integer) or self.repeats < 1:
             raise NestfoldError(
                 (Given("repeats", self.repeats), " is no count."), "Give 1 or more."
@@ -73,13 +69,9 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
             InPython(", or a splitter that repeats by itself"),
         )
         advice = "Folds in time are always the same" if folds.scheme == "forward" else to_repeat
-        raise NestfoldError(
-            (
-                Option("repeats", spec.repeats),
-                f" would only copy the same splits ({folds.description}).",
-            ),
-            ("Use ", Option("repeats", 1), ". ", advice, "."),
-        )
+        copies = f" would only copy the same splits ({folds.description})."
+        remedy = "Use ", Option("repeats", 1), ". ", advice, "."
+        raise NestfoldError((Option("repeats", spec.repeats), copies), remedy)
     return folds
 
 

@@ -56,16 +56,9 @@ class ForwardFolds:
         window = None if self.window is None else _span(self.window, times, "window")
         for fold, (may_train, tested) in enumerate(self._blocks(times, groups)):
             if not tested.any():
-                raise NestfoldError(
-                    f"Forward fold {fold} has no new group to test.",
-                    (
-                        ("Use fewer folds, or ", InPython("pass ", "give ")),
-                        Option("time"),
-                        " without ",
-                        Option("groups"),
-                        " to predict known groups.",
-                    ),
-                )
+                give = InPython("pass ", "give "), Option("time"), " without ", Option("groups")
+                remedy = "Use fewer folds, or ", give, " to predict known groups."
+                raise NestfoldError(f"Forward fold {fold} has no new group to test.", remedy)
             cut = times[tested].min() - embargo
             trained = may_train & (times < cut)
             if window is not None:

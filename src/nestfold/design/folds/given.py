@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.model_selection import BaseShuffleSplit
 
 from nestfold.arrays import Positions
-from nestfold.data import Dataset
-from nestfold.data.metadata import GROUPS
+from nestfold.data import GROUPS, Dataset
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.split import has_copies
 from nestfold.design.requests import parameters_of, refuse_unmet, requests_of

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from nestfold.data import OutcomeType
-from nestfold.data.metadata import WEIGHT
+from nestfold.data import WEIGHT, OutcomeType
 from nestfold.design.metrics import base, foreign, labels, ranking, regression, survival
 from nestfold.design.metrics.base import Direction, Metric, Response, Trait
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
@@ -222,11 +221,8 @@ def _calling(
     )
     made = foreign.with_what_is_known(made, function, options)
     if standard and response == "prediction" and standard.methods != ("predict",):
-        made = replace(
-            made,
-            caveat=f"This scorer gives {name} predicted labels, not scores or probabilities. "
-            f"Use metric={relative!r} unless you mean that.",
-        )
+        caveat = f"This scorer gives {name} predicted labels, not scores or probabilities."
+        made = replace(made, caveat=f"{caveat} Use metric={relative!r} unless you mean that.")
     if like := BUILT_IN.get(relative):
         whole = like.needs_positive and not made.needs_positive
         return replace(

@@ -5,16 +5,9 @@ import warnings
 import numpy as np
 
 from nestfold.arrays import Array
+from nestfold.engine.features import uses as flags
 from nestfold.engine.features.learners import uses_in
-from nestfold.engine.features.uses import (
-    UntraceableError,
-    Use,
-    as_only,
-    flipped,
-    gathered,
-    signs,
-    spread,
-)
+from nestfold.engine.features.uses import UntraceableError, Use, signs
 from nestfold.engine.job import Job
 from nestfold.engine.model import Model
 from nestfold.wording import one_line
@@ -33,14 +26,16 @@ def trace(job: Job, family: str, model: Model) -> dict[str, Array]:
     try:
         with warnings.catch_warnings(action="ignore"):
             uses = uses_in(model.estimator)
-        uses = spread(uses, width) if columns is None else gathered(uses, np.array(columns), width)
+        if columns is not None:
+            uses = flags.gathered(uses, np.array(columns), width)
+        uses = flags.spread(uses, width)
     except UntraceableError as error:
         return {"untraced": np.asarray(str(error))}
     except Exception as error:
         reason = one_line(f"its steps could not be followed ({type(error).__name__}: {error})")
         return {"untraced": np.asarray(reason)}
     if len(model.classes) > 2:  # even if the training rows held only two of them
-        uses = as_only(Use.UNSIGNED, uses)
+        uses = flags.as_only(Use.UNSIGNED, uses)
     elif len(model.classes) and model.known[-1] != model.classes[model.positive]:
-        uses = flipped(uses)
+        uses = flags.flipped(uses)
     return {"roles": uses}  # the name that stored tasks have

@@ -162,16 +162,14 @@ _RULES: dict[str, Callable[[Estimator, Uses], Uses]] = {
     "FeatureUnion": _union,
     "FrozenEstimator": lambda step, uses: through(step.estimator, uses),
     "FunctionTransformer": _function,
-    "IterativeImputer": _imputer,
     "KBinsDiscretizer": lambda step, uses: (
         uses if step.encode == "ordinal" else _expanded(step, uses, step.n_bins_)
     ),
-    "KNNImputer": _imputer,
     "MissingIndicator": _indicator,
     "OneHotEncoder": _one_hot,
     "PolynomialFeatures": _polynomial,
     "SelectKBest": _k_best,
-    "SimpleImputer": _imputer,
+    **dict.fromkeys(("IterativeImputer", "KNNImputer", "SimpleImputer"), _imputer),
     "SplineTransformer": lambda step, uses: _expanded(
         step, uses, step.n_features_out_ // step.n_features_in_
     ),

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 
 from nestfold.arrays import Array, Estimator, Floats, Positions
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.blocks import blocks
-from nestfold.shortcuts.kernels.distances import nearest_rows
 from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
@@ -17,6 +16,8 @@ WEIGHTINGS = ("uniform", "distance", None)
 NEAREST = 1e-6
 VOTE_MARGIN = 1e-8
 RANK_MARGIN = 1e-12
+# A search tree pays only with at most this many features and more than this many rows.
+TREE_FEATURES, TREE_ROWS = 15, 1000
 
 
 class NeighboursShortcut(Shortcut):
@@ -107,3 +108,30 @@ def _votes(
         for k in range(1, count):  # several times faster than cumsum along this axis
             votes[k] += votes[k - 1]
         yield rows, votes[places[::-1]]
+
+
+def nearest_rows(
+    model: Estimator, train: Floats, test: Floats, count: int
+) -> tuple[Floats, Positions]:
+    """Squared distances by the model's metric, and rows: (count, test rows), nearest first."""
+    euclidean = model.metric in ("euclidean", "l2") or (model.metric, model.p) == ("minkowski", 2)
+    if euclidean and (train.shape[1] > TREE_FEATURES or len(train) <= TREE_ROWS):
+        return _euclidean(train, test, count)
+    settings = ("algorithm", "leaf_size", "metric", "n_jobs", "p")
+    search = NearestNeighbors(n_neighbors=count, **{key: getattr(model, key) for key in settings})
+    distances, nearest = search.fit(train).kneighbors(test)
+    return distances.T**2, nearest.T
+
+
+def _euclidean(train: Floats, test: Floats, count: int) -> tuple[Floats, Positions]:
+    """A partition is faster than scikit-learn's heap when many neighbours are wanted."""
+    halves = np.vecdot(train, train) / 2
+    keys, nearest = np.empty((len(test), count)), np.empty((len(test), count), dtype=np.intp)
+    # Enough rows for a fast product, and few enough that the block stays well under X in size.
+    for rows in blocks(len(test), len(train), at_least=min(64, 1 + train.shape[1] // 8)):
+        block = test[rows] @ train.T
+        np.subtract(halves, block, out=block)
+        nearest[rows] = block.argpartition(count - 1, axis=1)[:, :count]
+        keys[rows] = np.take_along_axis(block, nearest[rows], axis=1)
+    order = (np.arange(len(test)), keys.argsort(axis=1).T)
+    return np.maximum(2 * keys[order] + np.vecdot(test, test), 0), nearest[order]

@@ -43,11 +43,8 @@ def read_delimited(data: bytes, name: str, reading: Reading) -> Sheet:
 
 
 def _decode(data: bytes, name: str, reading: Reading) -> str:
-    remedy = (
-        "Save it as CSV UTF-8, or name its encoding, as in ",
-        Option("encoding", "cp1250"),
-        ".",
-    )
+    example = Option("encoding", "cp1250")
+    remedy = "Save it as CSV UTF-8, or name its encoding, as in ", example, "."
     if (encoding := reading.options.encoding) is not None:
         try:
             return data.decode(encoding)

@@ -88,12 +88,9 @@ def _named(book: calamine.CalamineWorkbook, name: str, chosen: str) -> str:
 
 
 def _find_sheet(book: calamine.CalamineWorkbook, name: str, wanted: Collection[str]) -> str:
-    tops = {
-        sheet.name: _rows(book.get_sheet_by_name(sheet.name), name, limit=30)
-        for sheet in book.sheets_metadata
-        if sheet.typ == calamine.SheetTypeEnum.WorkSheet
-        and sheet.visible == calamine.SheetVisibleEnum.Visible
-    }
+    usual = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+    names = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == usual]
+    tops = {one: _rows(book.get_sheet_by_name(one), name, limit=30) for one in names}
     filled = [title for title, rows in tops.items() if rows] or book.sheet_names[:1]
     fitting = [title for title in filled if holds_any(chain(*tops.get(title, ())), wanted)]
     if len(fitting or filled) == 1:

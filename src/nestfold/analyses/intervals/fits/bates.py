@@ -9,13 +9,11 @@ import pandas as pd
 from nestfold.analyses.base import count_option
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Floats
-from nestfold.design.folds import FoldSpec, Split, draw_folds
+from nestfold.design import Design, FoldSpec, NestedSplit, Split, draw_folds
 from nestfold.design.metrics.regression import rmse, squared_error
-from nestfold.design.nesting import NestedSplit
-from nestfold.design.whole import Design
-from nestfold.engine.outer_scores import OuterScores
+from nestfold.engine import OuterScores
 from nestfold.errors import NestfoldError
-from nestfold.results.schema import Schema
+from nestfold.results import Schema
 
 
 @dataclass(frozen=True)

@@ -4,21 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.design.folds import Split
+from nestfold.design import Design, Split
 from nestfold.design.metrics import Metric, Truth
-from nestfold.design.whole import Design
-from nestfold.engine.fitting import REFIT, Fitter
-from nestfold.engine.job import Job
-from nestfold.engine.loop import Refitted
+from nestfold.engine import REFIT, Fitter, Job, Refitted, Runner
 from nestfold.engine.walk import Walk
-from nestfold.engine.work import Runner
 from nestfold.errors import NestfoldError
 from nestfold.execution.task import Task
-from nestfold.results.schema import Schema, Tables
+from nestfold.results import Schema, Tables
 from nestfold.store.task_result import TaskResult
 
 _MOST_VALUES = 20_000_000  # predictions held at once
@@ -29,8 +24,6 @@ _ATTEMPTS = 100
 class FlatTask(Task[Job]):
     """Gives the `responses` of one branch's `candidates` on a split, but for those that fail."""
 
-    key: str
-    cost: int
     split: Split
     part: int
 
@@ -69,7 +62,7 @@ class Bbc(Extra):
         scores = [
             _bootstrap(scoring.metric, truth, votes, units, random) for _ in range(self.bootstraps)
         ]
-        return {self.schema: pd.DataFrame({"bootstrap": range(self.bootstraps), "score": scores})}
+        return {self.schema: self.schema.of(range(self.bootstraps), scores)}
 
 
 def _obstacle(design: Design) -> str:

@@ -11,12 +11,10 @@ import pandas as pd
 from nestfold.analyses.base import count_option
 from nestfold.analyses.intervals.fits.reruns import Reruns
 from nestfold.arrays import Positions
-from nestfold.design.folds import Split
-from nestfold.design.nesting import NestedSplit
-from nestfold.design.whole import Design
-from nestfold.engine.outer_scores import OuterScores
+from nestfold.design import Design, NestedSplit, Split
+from nestfold.engine import OuterScores
 from nestfold.errors import NestfoldError, Option
-from nestfold.results.schema import Schema
+from nestfold.results import Schema
 
 T = TypeVar("T")
 
@@ -77,16 +75,9 @@ class ConservativeZ(Reruns):
     def table(self, scores: OuterScores) -> pd.DataFrame:
         """Halving 0 is all the data."""
         block, split = np.divmod(np.arange(self.n_splits), self.splits)
-        return pd.DataFrame(
-            {
-                "halving": (block + 1) // 2,
-                "half": np.where(block, (block + 1) % 2, 0),
-                "split": split,
-                "n_train": [one.n_train for one in scores.splits],
-                "n_test": [len(one.test) for one in scores.splits],
-                "score": scores.by_split,
-            }
-        )
+        halving, half = (block + 1) // 2, np.where(block, (block + 1) % 2, 0)
+        n_train, n_test = np.array([(one.n_train, len(one.test)) for one in scores.splits]).T
+        return self.schema.of(halving, half, split, n_train, n_test, scores.by_split)
 
 
 def _n_test(count: int) -> int:

@@ -9,14 +9,11 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from nestfold.analyses.base import Extra, refuse_time
+from nestfold.design import Design, Folds, Split
 from nestfold.design.fold_checks import check_folds
-from nestfold.design.folds import Folds, Split
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest
-from nestfold.design.whole import Design
-from nestfold.engine.loop import Refitted, cross_validate
-from nestfold.engine.outer_scores import OuterScores
-from nestfold.engine.work import Runner
-from nestfold.results.schema import Schema, Tables
+from nestfold.engine import OuterScores, Refitted, Runner, cross_validate
+from nestfold.results import Schema, Tables
 
 # Splits are drawn to be checked, counted and performed. Once is enough.
 _DRAWN: WeakKeyDictionary[Design, dict[Extra, list[NestedSplit]]] = WeakKeyDictionary()
