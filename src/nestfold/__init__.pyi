@@ -6,11 +6,11 @@ from .analyses.intervals.estimation import interval as interval
 from .analyses.stability.frequencies import stability as stability
 from .api.evaluation import evaluate as evaluate
 from .api.evaluation import plan as plan
+from .api.final_model import load_model as load_model
 from .api.permutation import permutation_test as permutation_test
 from .api.procedure import Procedure as Procedure
 from .api.result import Result as Result
 from .api.result import load as load
-from .api.result import load_model as load_model
 from .design.families import grid as grid
 from .design.families import optuna_search as optuna_search
 from .design.families import random_search as random_search

@@ -10,7 +10,8 @@ import pandas as pd
 
 from nestfold.analyses.external.scores import NewRows
 from nestfold.analyses.external.validation import Validation, in_training_groups, validate_model
-from nestfold.api.result import load, load_model
+from nestfold.api.final_model import load_model
+from nestfold.api.result import load
 from nestfold.arrays import Array
 from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.spelling import in_command_terms
