@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+IN_PARALLEL := -q -n auto --maxprocesses 4 --dist worksteal
 CORE_TESTS := $(addprefix tests/,api cli data design engine releases results store tables)
 
 .PHONY: demo test test-plain lint bench validate
@@ -8,12 +9,14 @@ CORE_TESTS := $(addprefix tests/,api cli data design engine releases results sto
 demo: .venv/.demo
 	$(BIN)/python examples/demo.py
 
+# Many tests start a process, and Python may have been told to keep no bytecode.
 test: .venv/.dev
-	$(ONE_THREAD) $(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/python -m compileall -q src
+	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL)
 
 # The extras can hold a dependency back, so these also run on what `pip install nestfold` gives.
 test-plain: .venv/.plain
-	$(ONE_THREAD) .venv/plain/bin/pytest -q -n auto --maxprocesses 4 $(CORE_TESTS)
+	$(ONE_THREAD) .venv/plain/bin/pytest $(IN_PARALLEL) $(CORE_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,8 +1,13 @@
+import gc
 import multiprocessing
 
 import pytest
 
 from tests.stage import WINDOWS, Stage, coordinate
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all the modules and test parameters
 
 
 @pytest.fixture
