@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -42,20 +42,21 @@ class Workload:
     def before_sending(self) -> None:
         """Work out what each worker would otherwise work out for itself."""
 
-    @contextmanager
-    def timed(self, fits: int = 1) -> Iterator[None]:
-        """End this worker if the fits overrun. Nothing gentler stops compiled code."""
-        if threading.current_thread() in ABANDONED_THREADS:
+    def timed(self, fits: int = 1) -> AbstractContextManager[None]:
+        if ABANDONED_THREADS and threading.current_thread() in ABANDONED_THREADS:
             raise SystemExit
-        if self.time_limit is None:
+        return nullcontext() if self.time_limit is None else _ending_after(self.time_limit * fits)
+
+
+@contextmanager
+def _ending_after(seconds: float) -> Iterator[None]:
+    """End this worker if the fits overrun. Nothing gentler stops compiled code."""
+    with Path(os.devnull).open("w") as nowhere:
+        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+        try:
             yield
-            return
-        with Path(os.devnull).open("w") as nowhere:
-            faulthandler.dump_traceback_later(self.time_limit * fits, exit=True, file=nowhere)
-            try:
-                yield
-            finally:
-                faulthandler.cancel_dump_traceback_later()
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 W = TypeVar("W", bound=Workload)

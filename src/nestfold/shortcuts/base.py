@@ -111,15 +111,13 @@ class Shortcut(ABC):
 
     def answers(self, outputs: Mapping[str, Array], *declined: tuple[Any, str]) -> Answers:
         """From outputs stacked over all members. A member's first flag gives its reason."""
-        served, refusals = np.ones(len(self.members), dtype=bool), []
+        served, refusals = list(range(len(self.members))), []
         for flags, reason in declined:
-            if (flagged := served & flags).any():
-                refusals.append(Declined(np.flatnonzero(flagged).tolist(), reason))
-                served &= ~flagged
-        if not served.any():
-            return refusals
-        kept = {name: stack[served] if refusals else stack for name, stack in outputs.items()}
-        return [Served(np.flatnonzero(served).tolist(), kept), *refusals]
+            if np.count_nonzero(flags) and (flagged := [one for one in served if flags[one]]):
+                refusals.append(Declined(flagged, reason))
+                served = [one for one in served if not flags[one]]
+        kept = {name: stack[served] for name, stack in outputs.items()} if refusals else outputs
+        return [Served(served, kept), *refusals] if served else refusals
 
 
 def transformed(member: int, train: Matrix, test: Matrix) -> Served:
