@@ -367,7 +367,7 @@ def test_a_wrapper_that_relays_a_request_only_when_fitting_is_refused(wrapper):
     pipeline = make_pipeline(Relays(), LogisticRegression())
     search = ms.GridSearchCV(pipeline, {"logisticregression__C": [1, 2]}, cv=2)
     family = search if wrapper == "search" else nf.grid(pipeline, calibrate="sigmoid")
-    with pytest.raises(nf.NestfoldError, match="does not hand 'batch' on to its Relays"):
+    with pytest.raises(nf.NestfoldError, match="its Relays, which requests it to predict"):
         nf.plan(nf.Procedure(family, metric="accuracy"), X, Y > 0, params={"batch": BATCH})
 
 

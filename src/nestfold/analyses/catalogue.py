@@ -11,8 +11,6 @@ from nestfold.engine import Refitted
 from nestfold.errors import NestfoldError, suggest
 from nestfold.results import Record
 
-__all__ = ["EXTRAS", "Extra", "analyses_of", "findings", "resolve_extras"]
-
 # In the report's order.
 _FOLDERS = """folds performance groups intervals permutation gap selection stability importance
     calibration final_model shortcuts checks"""

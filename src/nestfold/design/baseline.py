@@ -28,7 +28,9 @@ def describe_baseline(data: Dataset, metric: Metric) -> str:
 
 def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Array]:
     splits = folds.splits
-    one_out = folds.scheme != "forward" and all(len(split.test) == 1 for split in splits)
+    # Left-out groups may differ in size, and the first stands for them.
+    judged = splits[:1] if folds.scheme == "leave-one-out" else splits
+    one_out = folds.scheme != "forward" and all(len(split.test) == 1 for split in judged)
     if data.outcome.classifies and metric.response == "prediction" and one_out:
         # With even classes, leaving one row out would make its class the rarer one every time.
         splits = tuple(Split(0, 0, split.test, np.arange(data.n_rows)) for split in splits)

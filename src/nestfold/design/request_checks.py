@@ -76,12 +76,14 @@ def _obstacle(
         )
     reached = requests.names() | addressed | absent | ({WEIGHT} if step.takes_weight else set())
     reached |= {GROUPS, TIME} if step.takes_structure else set()
+    applied = APPLYING if hasattr(step.estimator, "predict") else ["transform"]
     for part in step.parts:
         own, kind = requests_of(part), type(part).__name__
-        unapplied = own.names(APPLYING) - requests.names(APPLYING) - absent
-        if names := (own.names() - reached) | unapplied:
+        unapplied = own.names(applied) - requests.names(APPLYING) - absent
+        if names := own.names() - reached or unapplied:
+            when = " to predict" if names <= reached else ""
             return (
-                f"does not hand {listing(names)} on to its {kind}, which requests it",
+                f"does not hand {listing(names)} on to its {kind}, which requests it{when}",
                 "Make that part a step of the pipeline itself, or withdraw the request.",
             )
         if own.names(["transform"]) - absent and routing.forgets_transform_requests(part):

@@ -47,10 +47,10 @@ def search_settings(search: Any, y: Any) -> ProcedureSettings:
         for name, one in named.items():
             found = _scorer_metric(one, family, y)
             also.append(found if isinstance(one, str) else replace(found, name=name, label=name))
-    metric = _scorer_metric(scoring, family, y)
+    metric, further = _scorer_metric(scoring, family, y), tuple(also)
     rule = RefitRule(search.refit) if callable(search.refit) else "best"
     return ProcedureSettings(
-        family, metric, search.cv, rule, aggregate="mean", also=tuple(also), origin="search"
+        family, metric, inner=search.cv, rule=rule, aggregate="mean", also=further, origin="search"
     )
 
 

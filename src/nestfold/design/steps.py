@@ -27,7 +27,7 @@ from nestfold.design.requests import Requests, requests_of
 _SCALARS = (type(None), bool, int, float, str, np.number)
 _BOOSTERS = ("lightgbm", "xgboost")
 _ONLY_BY_ROUTING = ("OneVs", "OutputCode", "RFECV", "Sequential", "FixedThresh", "TunedThresh")
-_STOPPING = "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change"
+_PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
 def library_of(thing: Any) -> str:
@@ -166,7 +166,7 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
     by_name = "candidates" in params or any(  # a Procedure has predictor sets
         isinstance(owner, ColumnTransformer | FunctionTransformer) for owner in owners.values()
     )
-    stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _STOPPING.split()))
+    stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _PATIENCE))
     # Other wrappers than the calibrator may have settings that name labels.
     reached = owners.values() if isinstance(estimator, CalibratedClassifierCV) else [estimator]
     flat = native and not frozen and all(map(_is_immutable, vars(estimator).values()))
@@ -178,7 +178,7 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         params={key: value for key, value in params.items() if "__" not in key},
         fault=None if frozen else parameter_fault(estimator),
         unseeded=tuple(key for key, value, owner in seeds if value is None and _takes_seed(owner)),
-        parallel=tuple(key for key, n, of in jobs if n is not None or library_of(of) in _BOOSTERS),
+        parallel=tuple(key for key, value, owner in jobs if _runs_in_parallel(owner, value)),
         native=native and not frozen,
         flat=flat,
         may_write=not native or any(not value for _, value, _ in named("copy")),
@@ -200,6 +200,10 @@ def _requests(estimator: Estimator) -> Requests:
         declined = any(weight_request(part) is False for part in _wrapped(estimator))
         return requests if declined else Requests()
     return requests
+
+
+def _runs_in_parallel(owner: Any, n_jobs: Any) -> bool:
+    return n_jobs is not None or library_of(owner) in _BOOSTERS
 
 
 def _takes_seed(owner: Any) -> bool:

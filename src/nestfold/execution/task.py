@@ -43,6 +43,7 @@ class Workload:
         """Work out what each worker would otherwise work out for itself."""
 
     def timed(self, fits: int = 1) -> AbstractContextManager[None]:
+        """Wraps fits in the time limit. A thread that Ctrl-C left behind ends here instead."""
         if ABANDONED_THREADS and threading.current_thread() in ABANDONED_THREADS:
             raise SystemExit
         return nullcontext() if self.time_limit is None else _ending_after(self.time_limit * fits)

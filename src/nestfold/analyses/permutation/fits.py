@@ -121,7 +121,7 @@ class Permutation(Extra):
         observed = OuterScores.of(design.data, scoring, refitted).estimate()
         count = as_good(observed, scores, scoring.metric.direction)
         p_value, labellings = (count + 1) / (len(scores) + 1), shuffle.labellings(design.data)
-        test = PERMUTATION_TEST.of([p_value], count, shuffle.name, labellings)
+        test = PERMUTATION_TEST.of([p_value], [count], [shuffle.name], [labellings])
         return {PERMUTATIONS: table, PERMUTATION_TEST: test}
 
 

@@ -11,6 +11,8 @@ Uses: TypeAlias = Array
 
 
 class Use:
+    """The flags. A column with several uses has several."""
+
     UNUSED, RAISES, LOWERS, UNSIGNED, MISSINGNESS = (np.uint8(flag) for flag in (0, 1, 2, 4, 8))
 
 

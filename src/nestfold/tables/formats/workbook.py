@@ -16,6 +16,7 @@ from nestfold.tables.cells.text import Names, as_text, holds_any
 from nestfold.tables.limits import LIMITS, check_limit, check_shape
 from nestfold.tables.options import Reading
 
+_DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _WIDEST_SHEET = 16_384
 _ROW = re.compile(rb'<(?:\w+:)?row [^<>]*?\br="(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
@@ -34,13 +35,7 @@ def read_workbook(data: bytes, name: str, reading: Reading) -> Sheet:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         title = _find_sheet(book, name, wanted) if chosen is None else _named(book, name, chosen)
         sheet = book.get_sheet_by_name(title)
-    except (
-        calamine.CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-    ) as error:
+    except _DAMAGE as error:
         raise NestfoldError(
             f"Cannot open {name} as a workbook: {error}.",
             "Save it again as .xlsx or CSV, without a password. Unpack a zip archive first.",
