@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -92,8 +91,9 @@ def test_fit_gives_the_model_of_a_grid_search():
     assert not hasattr(procedure, "best_score_")
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_frames_with_text_and_predictor_sets(frame):
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_frames_with_text_and_predictor_sets(library):
+    frame = pytest.importorskip(library).DataFrame
     X, y = classification()
     columns = {"site": np.array(["north", "south", "east"] * 20), "a": X[:, 0], "b": X[:, 1]}
     encode = make_column_transformer((OneHotEncoder(), ["site"]), (StandardScaler(), ["a"]))
