@@ -178,6 +178,8 @@ def test_it_resumes_from_the_tasks_that_are_left(stored):
 
     assert left.items() <= stored.files().items()
     assert stored.files().keys() == whole.keys()
+    if "scikit-learn" in other and stored.case is CASES["command_pls"]:
+        pytest.skip("discriminant analysis gives other labels in other versions of scikit-learn")
     resumed, tolerance = nf.load(folder), 1e-2 if other else 1e-6
     for name in set(expected.table_names) - ({"notes", "shortcuts"} if other else set()):
         table = expected.table(name).drop(columns="message", errors="ignore")  # may be reworded

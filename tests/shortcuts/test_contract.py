@@ -163,10 +163,10 @@ def on_ordinary_data(case, data):
 
 @pytest.mark.parametrize(("case", "data"), list(pairs(on_ordinary_data)))
 def test_a_first_half_serves_one_outcome_after_another(case, data):
-    shortcut, fold = BY_NAME[case.shortcut], fold_of(case, data)
+    members, shortcut, fold = members_of(case), BY_NAME[case.shortcut], fold_of(case, data)
     able = {"leave_one_out": shortcut.can_leave_one_out, "standardise": shortcut.can_standardise}
     for asked in [{}, *({name: True} for name in able if able[name])]:
-        first = served(members_of(case), fold, shortcut, **asked)
+        first = served(members, fold, shortcut, **asked)
         second = served(members_of(case), fold, shortcut, after=fold.y_train[::-1], **asked)
         np.testing.assert_equal(second, first)
 

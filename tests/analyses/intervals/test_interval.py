@@ -143,6 +143,7 @@ def test_leave_one_out_has_an_interval_for_a_row_loss():
 
 
 def test_survival():
+    pytest.importorskip("sksurv")
     from sksurv.linear_model import CoxPHSurvivalAnalysis
     from sksurv.util import Surv
 
