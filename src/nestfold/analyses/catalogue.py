@@ -8,7 +8,7 @@ from typing import Any
 from nestfold.analyses.base import Analysis, Extra, Findings
 from nestfold.design import Design
 from nestfold.engine import Refitted
-from nestfold.errors import NestfoldError, suggest
+from nestfold.errors import NestfoldError, check_choice, suggest
 from nestfold.results import Record
 
 # In the report's order.
@@ -35,8 +35,7 @@ def resolve_extras(given: Any) -> list[Extra]:
         given = {name: {} for name in ([given] if isinstance(given, str) else given or ())}
     extras = []
     for name, options in given.items():
-        if name not in EXTRAS:
-            raise NestfoldError(f"Unknown extra {name!r}.", suggest(name, EXTRAS))
+        check_choice("extra", name, EXTRAS)
         known = [field.name for field in fields(EXTRAS[name])]
         if not isinstance(options, Mapping):
             raise NestfoldError(

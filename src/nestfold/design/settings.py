@@ -10,7 +10,7 @@ from nestfold.arrays import Estimator
 from nestfold.design.families import Family
 from nestfold.design.folds import FoldSpec
 from nestfold.design.scoring import Aggregate
-from nestfold.errors import Given, NestfoldError, suggest
+from nestfold.errors import Given, NestfoldError, check_choice
 
 Shortcuts = Literal["off", "exact", "all"]
 
@@ -34,9 +34,7 @@ class ProcedureSettings:
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
-        if self.shortcuts not in get_args(Shortcuts):
-            remedy = suggest(self.shortcuts, get_args(Shortcuts))
-            raise NestfoldError(("Unknown ", Given("shortcuts", self.shortcuts), "."), remedy)
+        check_choice("shortcuts", self.shortcuts, get_args(Shortcuts))
 
     @property
     def inner_folds(self) -> FoldSpec:

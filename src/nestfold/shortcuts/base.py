@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from nestfold.arrays import Array, Estimator, Floats, Matrix, Positions
+from nestfold.arrays import Array, Estimator, Floats, Matrix
 
 
 class DeclinedError(Exception):
@@ -141,27 +141,3 @@ def _dense(X: Matrix) -> Floats:
     if not math.isfinite(np.vdot(flat, flat)):  # the quickest pass over every value
         raise DeclinedError("missing, infinite or enormous values")
     return dense
-
-
-def numeric_target(y: Array) -> Floats:
-    if y.dtype != np.float64 and y.dtype.kind not in "iu":
-        raise DeclinedError(f"{y.dtype} outcome")
-    if not np.isfinite(y).all():
-        raise DeclinedError("missing or infinite outcome")
-    return y.astype(np.float64, copy=False)
-
-
-def class_codes(y: Array) -> tuple[Array, Positions]:
-    """The sorted classes and each row's position among them."""
-    if y.dtype.kind == "f":
-        are_labels = bool(np.all((np.abs(y) < 2**53) & (y == np.floor(y))))
-    elif y.dtype.kind == "O":
-        are_labels = all(isinstance(label, str) for label in y)
-    else:
-        are_labels = y.dtype.kind in "biuU"
-    if not are_labels:
-        raise DeclinedError("the outcome is not class labels")
-    classes = np.unique(y)
-    if len(classes) < 2:
-        raise DeclinedError("a single class")
-    return classes, classes.searchsorted(y)

@@ -9,9 +9,10 @@ from sklearn.preprocessing import StandardScaler
 from nestfold.arrays import Array, Estimator
 from nestfold.design.identity import describe
 from nestfold.design.private_api import parameter_fault
-from nestfold.shortcuts.base import Answers, DeclinedError, Served, Shortcut, numeric_target
+from nestfold.shortcuts.base import Answers, DeclinedError, Served, Shortcut
 from nestfold.shortcuts.kernels.svm import SVMShortcut
 from nestfold.shortcuts.linear.lasso_path import LassoPath
+from nestfold.shortcuts.outcomes import numeric_target
 
 
 class _ScaledTarget(Shortcut):

@@ -1,6 +1,5 @@
-"""X as named numeric and text columns, read in small blocks whatever its form and size."""
+"""X as numeric and text columns, read in small blocks whatever its form and size."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nestfold.analyses.checks.names import names_an_id
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data import Dataset, matrix
 
@@ -17,14 +17,6 @@ _AT_EACH_END = 8
 _NAMES_READ = 200
 _CELLS_READ = 20
 _WORDS_IN_A_NAME = 4
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_IDS = re.compile(r"(p|s|u|uu|pat|pt|subj|usubj|row|case|record|sample)?id|mrn|index|accession")
-_ROWS = re.compile(r"row|record|sample|case|unnamed")
-_GROUPS = re.compile(
-    r"site|cent(er|re)|hospital|clinic|institution|lab|school|batch|plate|scanner|cohort|study"
-    r"|cluster|family|household|litter|subject|patient|participant|person|donor|animal|mouse"
-)
-_NUMBERINGS = ("no", "nr", "num", "number", "code", "name")
 
 
 class Columns:
@@ -160,21 +152,3 @@ def _as_slice(rising: Positions) -> Positions | slice:
     """A slice where there are no gaps, because that copies nothing."""
     unbroken = len(rising) and rising[-1] - rising[0] == len(rising) - 1
     return slice(int(rising[0]), int(rising[-1]) + 1) if unbroken else rising
-
-
-def names_an_id(name: str) -> bool:
-    words = _words(name)
-    return names_a_group(name) or bool(
-        words and (_ROWS.fullmatch(words[-1]) or words[0] == "unnamed")
-    )
-
-
-def names_a_group(name: str) -> bool:
-    """True of `site` and `PatientID`, but not of `patient_age` or `lipid`."""
-    last = "".join(_words(name)[-1:])
-    return bool(_IDS.fullmatch(last) or _GROUPS.fullmatch(last.removesuffix("id")))
-
-
-def _words(name: str) -> list[str]:
-    words = [word.lower() for word in _WORDS.findall(name)]
-    return words[:-1] if len(words) > 1 and words[-1] in _NUMBERINGS else words

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from nestfold.analyses.checks.columns import Columns, names_an_id
+from nestfold.analyses.checks.columns import Columns
+from nestfold.analyses.checks.names import names_an_id
 from nestfold.analyses.checks.strength import FEWEST_ROWS, MANY_LEVELS
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data.matrix import column_positions

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nestfold.analyses.checks.columns import names_a_group
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
+from nestfold.analyses.checks.names import names_a_group
 from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS, MANY_LEVELS
 from nestfold.arrays import Positions
 from nestfold.errors import listing

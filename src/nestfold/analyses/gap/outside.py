@@ -1,7 +1,7 @@
 """The gap from scores that another tool produced."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,7 @@ import pandas as pd
 from nestfold.analyses.gap.description import Gap
 from nestfold.arrays import Array
 from nestfold.design import Direction, resolve_metric, signed_gap
-from nestfold.design.metrics.resolve import check_direction
-from nestfold.errors import InPython, NestfoldError, Option
+from nestfold.errors import InPython, NestfoldError, Option, check_choice
 from nestfold.results import MetricInfo
 
 
@@ -72,7 +71,7 @@ def gap_from_scores(
 
 def _outside_metric(metric: Any, direction: Direction | None) -> MetricInfo:
     if direction is not None:
-        check_direction(direction)
+        check_choice("direction", direction, get_args(Direction))
     try:
         known = None if metric is None else MetricInfo.of(resolve_metric(metric))
     except NestfoldError:

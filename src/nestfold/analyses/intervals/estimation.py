@@ -12,7 +12,7 @@ from nestfold.analyses.intervals.corrected import IN_TIME_ORDER, corrected_sprea
 from nestfold.analyses.intervals.description import METHODS, Interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.reading import check_result
-from nestfold.errors import Given, NestfoldError, suggest
+from nestfold.errors import Given, NestfoldError, check_choice
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
@@ -58,8 +58,7 @@ def interval(
     """
     check_result(result, "An interval is read from a result, not from")
     method = "corrected_t" if method is None else method
-    if not isinstance(method, str) or method not in METHODS:
-        raise NestfoldError(f"Unknown interval method {method!r}.", suggest(method, METHODS))
+    check_choice("interval method", method, METHODS)
     blank, held = Interval(method, check_level(level), result.info.metric), HeldOut(result)
     if result.outer.scheme == "forward":
         return replace(blank, unavailable=IN_TIME_ORDER)

@@ -14,7 +14,7 @@ from nestfold.design import Design, FoldSpec, draw_folds
 from nestfold.design.nesting import NestedSplit, nest_each
 from nestfold.engine import Job, OuterScores, Refitted, cross_validate
 from nestfold.engine.work import InPlace, Runner, in_order
-from nestfold.errors import NestfoldError, spell, suggest
+from nestfold.errors import NestfoldError, check_choice, spell
 from nestfold.execution.task import Task
 from nestfold.results import Tables
 from nestfold.store.task_result import TaskResult
@@ -89,9 +89,7 @@ class Permutation(Extra):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.shuffle not in SHUFFLES:
-            remedy = suggest(self.shuffle, SHUFFLES)
-            raise NestfoldError(f"Unknown shuffle={self.shuffle!r}.", remedy)
+        check_choice("shuffle", self.shuffle, SHUFFLES)
 
     def fits(self, design: Design) -> int:
         refuse_time(design, "A permutation test shuffles outcomes")

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 
 from nestfold.arrays import Array, Estimator, Floats, Positions
-from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut, class_codes, numeric_target
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.blocks import blocks
+from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
 WEIGHTINGS = ("uniform", "distance", None)

@@ -14,9 +14,10 @@ from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut, class_codes, numeric_target
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.blocks import blocks
 from nestfold.shortcuts.kernels.libsvm import bare_libsvm
+from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 # Kernels up to this many values are always held; larger ones only if small beside X.
 KERNEL_VALUES = 2000**2

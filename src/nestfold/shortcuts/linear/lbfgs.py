@@ -16,8 +16,9 @@ from sklearn.linear_model import LogisticRegression
 
 from nestfold.arrays import Array, Estimator, Floats
 from nestfold.estimators.elastic_net_logistic import respond
-from nestfold.shortcuts.base import Answers, DeclinedError, class_codes
+from nestfold.shortcuts.base import Answers, DeclinedError
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
+from nestfold.shortcuts.outcomes import class_codes
 
 MOST_ROWS = 1000
 _LINE_SEARCH = {"maxls": 50, "ftol": 64 * np.finfo(np.float64).eps}

@@ -10,9 +10,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
 from nestfold.estimators import elastic_net_logistic as logistic
-from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut, class_codes
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
 from nestfold.shortcuts.linear.paths import LOOSEST_TOL, follow_paths, stops_early
+from nestfold.shortcuts.outcomes import class_codes
 from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
 
 MAX_ITER = 100

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
 from nestfold.arrays import Array, Floats
-from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut, numeric_target
+from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
+from nestfold.shortcuts.outcomes import numeric_target
 
 # Past the rank of X, components are made of rounding error and stop being nested.
 SMALLEST_SCORE = 1e-6

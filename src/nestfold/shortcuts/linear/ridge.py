@@ -9,16 +9,10 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.class_weight import compute_class_weight
 
 from nestfold.arrays import Array, Estimator, Floats, Positions
-from nestfold.shortcuts.base import (
-    Answers,
-    DeclinedError,
-    Fold,
-    Shortcut,
-    class_codes,
-    numeric_target,
-)
+from nestfold.shortcuts.base import Answers, DeclinedError, Fold, Shortcut
 from nestfold.shortcuts.linear.penalised import LinearProblem
 from nestfold.shortcuts.linear.shifted import Solver
+from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 # Scores are on the scale of the -1 and +1 that code the classes.
 LABEL_MARGIN = 1e-7

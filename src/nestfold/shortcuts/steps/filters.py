@@ -7,17 +7,9 @@ from sklearn import feature_selection
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif, f_regression
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.shortcuts.base import (
-    Answers,
-    Declined,
-    DeclinedError,
-    Fold,
-    Shortcut,
-    class_codes,
-    numeric_target,
-    transformed,
-)
+from nestfold.shortcuts.base import Answers, Declined, DeclinedError, Fold, Shortcut, transformed
 from nestfold.shortcuts.blocks import blocks
+from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 EMPTY = "keeps no features"
 
