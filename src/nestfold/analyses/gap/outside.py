@@ -1,7 +1,7 @@
 """The gap from scores that another tool produced."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,8 @@ import pandas as pd
 from nestfold.analyses.gap.description import Gap
 from nestfold.arrays import Array
 from nestfold.design import Direction, resolve_metric, signed_gap
-from nestfold.errors import InPython, NestfoldError, Option, check_choice
+from nestfold.design.metrics.resolve import check_direction
+from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results import MetricInfo
 
 
@@ -71,7 +72,7 @@ def gap_from_scores(
 
 def _outside_metric(metric: Any, direction: Direction | None) -> MetricInfo:
     if direction is not None:
-        check_choice("direction", direction, get_args(Direction))
+        check_direction(direction)
     try:
         known = None if metric is None else MetricInfo.of(resolve_metric(metric))
     except NestfoldError:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -67,13 +67,20 @@ def metric(
     >>> metric(lambda y, predicted: abs(y - predicted).max(), direction="lower", name="worst error")
     Metric('worst error', direction='lower')
     """
-    check_choice("direction", direction, get_args(Direction))
+    check_direction(direction)
     check_choice("response", response, _RESPONSES.values())
     made = _calling(*foreign.unwrapped(function, {}), direction, response, scorer=False)
     if baseline is not None:
         check_choice("baseline", baseline, _BASELINES)
         made = replace(made, traits=made.traits & ~Trait.MEDIAN_BASELINE | _BASELINES[baseline])
     return replace(made, name=name or made.name, label=name or made.label, units=units)
+
+
+def check_direction(direction: object) -> None:
+    if direction not in ("higher", "lower"):
+        raise NestfoldError(
+            f"Unknown direction {direction!r}.", 'Say which is better: "higher" or "lower".'
+        )
 
 
 def resolve_metric(given: Any, task: OutcomeType | None = None) -> Metric:
