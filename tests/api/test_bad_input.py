@@ -31,6 +31,8 @@ FAULTS = [
     ({"y": np.ones(40)}, "constant"),
     ({"y": X[:, 0]}, "continuous"),
     ({"y": np.c_[Y, Y]}, "one outcome a row"),
+    ({"y": [[0], [0, 1]] * 20}, "holds lists"),
+    ({"extras": 3}, "Unknown extra 3"),
     ({"y": ["a", "b"] * 20, "candidates": Ridge(), "metric": "r2"}, "not numeric"),
     ({"X": X[:4], "y": [0, 1, 0, 1]}, "at least 5 rows"),
     ({"X": pd.DataFrame(X, columns=list("aabcde"))}, "more than one column named 'a'"),

@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ParameterSampler, RandomizedSearchCV, StratifiedKFold
 
 import nestfold as nf
+from tests.analyses.plain_runs import with_tables
 from tests.helpers import regression
 
 X, Y = regression()
@@ -40,6 +41,16 @@ def test_one_name_cannot_have_two_directions():
     lower, higher = (nf.metric(max_error, direction=way) for way in ("lower", "higher"))
     with pytest.raises(nf.NestfoldError, match="Two different metrics"):
         nf.plan(nf.Procedure(Ridge(), metric=lower), X, Y, also=[higher])
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_leaving_one_patient_out_does_not_make_the_baseline_always_wrong(size):
+    patients = np.arange(10 * size) // size
+    procedure = nf.Procedure(DummyClassifier(), metric="accuracy", inner=2)
+    result = nf.evaluate(procedure, X[: 10 * size], patients % 2, groups=patients, outer="loo")
+    assert (result.estimate, result.baseline) == (0, 0.5)
+    older = with_tables(result, metrics=result.metrics.assign(baseline=0.0))
+    assert nf.compare(result, older).difference == 0
 
 
 def test_a_first_fold_of_one_row_lets_no_baseline_see_held_out_rows():

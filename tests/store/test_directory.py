@@ -255,6 +255,15 @@ def test_the_final_model_is_the_procedure_on_all_rows(tmp_path):
         nf.load_model(tmp_path)
 
 
+def test_a_model_that_picks_columns_by_position_needs_all_of_them(tmp_path):
+    procedure = nf.Procedure(nf.grid(Ridge(), columns=[1, 2]), metric="mse")
+    nf.evaluate(procedure, X, Y, outer=2, run_dir=tmp_path)
+    model = nf.load_model(tmp_path)
+    np.testing.assert_allclose(model.predict(X), Ridge().fit(X[:, 1:3], Y).predict(X[:, 1:3]))
+    with pytest.raises(nf.NestfoldError, match="fitted on 4 columns"):
+        model.predict(X[:, 1:])
+
+
 def test_the_estimate_stands_where_the_final_fit_fails(tmp_path):
     result = nf.evaluate(Fussy(on_size=len(X)), X, Y, metric="mse", run_dir=tmp_path)
     assert "cannot fit these rows" in note(result, "no-final-model")

@@ -5,6 +5,8 @@ from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
+from pandas.api.types import is_list_like
+
 from nestfold.analyses.base import Analysis, Extra, Findings
 from nestfold.design import Design
 from nestfold.engine import Refitted
@@ -32,7 +34,7 @@ def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Fi
 def resolve_extras(given: Any) -> list[Extra]:
     """From a name, a list of names, or a dict of options by name."""
     if not isinstance(given, Mapping):
-        given = {name: {} for name in ([given] if isinstance(given, str) else given or ())}
+        given = {name: {} for name in (given if is_list_like(given) else [given] * bool(given))}
     extras = []
     for name, options in given.items():
         check_choice("extra", name, EXTRAS)

@@ -33,7 +33,10 @@ def unmasked(values: Any) -> Any:
 
 
 def as_array(values: Any) -> Array:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:  # rows of different lengths, such as lists of words
+        return np.fromiter(values, dtype=object)
     if array.dtype.kind == "U" and isinstance(values, list | tuple):
         return np.array(values, dtype=object)  # NumPy would turn numbers and NaN into text too
     return array
@@ -53,10 +56,7 @@ def as_matrix(X: Any) -> Matrix:
                 "Give every column its own name.",
             )
         return X
-    try:
-        array = as_array(unmasked(X))
-    except ValueError:  # rows of different lengths, such as lists of words
-        return np.fromiter(X, dtype=object)
+    array = as_array(unmasked(X))
     if array.ndim == 0:
         raise NestfoldError(
             f"X is a {type(X).__name__}, not a table.",

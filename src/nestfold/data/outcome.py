@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from sklearn.exceptions import DataConversionWarning
 
 from nestfold.arrays import Array, Positions
@@ -82,9 +83,10 @@ def _one_column(y: Any) -> Array:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=2)
         values = values[:, 0]
-    if values.ndim != 1:
+    if values.ndim != 1 or (values.dtype.kind == "O" and any(map(is_list_like, values))):
+        form = "holds lists" if values.ndim == 1 else f"has shape {values.shape}"
         raise NestfoldError(
-            f"The target y has shape {values.shape}, but one outcome a row is needed.",
+            f"The target y {form}, but one outcome a row is needed.",
             "Pass a single column, and evaluate several outcomes one at a time.",
         )
     if values.dtype.kind == "c":

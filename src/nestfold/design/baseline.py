@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from nestfold.arrays import Array
+from nestfold.arrays import Array, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric, Trait
@@ -28,13 +28,16 @@ def describe_baseline(data: Dataset, metric: Metric) -> str:
 
 def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Array]:
     splits = folds.splits
-    # Left-out groups may differ in size, and the first stands for them.
-    judged = splits[:1] if folds.scheme == "leave-one-out" else splits
-    one_out = folds.scheme != "forward" and all(len(split.test) == 1 for split in judged)
-    if data.outcome.classifies and metric.response == "prediction" and one_out:
-        # With even classes, leaving one row out would make its class the rarer one every time.
+    labels = data.outcome.classifies and metric.response == "prediction"
+    if labels and folds.scheme != "forward" and all(_is_one_case(data, s.test) for s in splits):
+        # With even classes, leaving one case out would make its class the rarer one every time.
         splits = tuple(Split(0, 0, split.test, np.arange(data.n_rows)) for split in splits)
     return [_response(data, metric, split) for split in splits]
+
+
+def _is_one_case(data: Dataset, rows: Positions) -> bool:
+    """Whether they are one row, or one group with one label."""
+    return not np.ptp(data.units[rows]) and not np.ptp(data.outcome.coded[rows])
 
 
 def _is_constant(data: Dataset, metric: Metric) -> bool:

@@ -33,6 +33,7 @@ class FinalModel(Fitted):
     columns: list[Any] | None  # its predictors: names where X had them, else positions
     training_outcome: Array | None  # survival metrics need it on new data
     names: list[Any] | None  # of all the columns of X, which an array is taken to have
+    width: int | None = None  # of X
 
     def predict(self, X: Matrix, *, params: Params = None) -> Array:
         """Labels, values or risks. `params` holds the per-row values that steps request."""
@@ -68,6 +69,11 @@ class FinalModel(Fitted):
                     "Pass a frame, or a dense array with all the columns in their order.",
                 )
             X = pd.DataFrame(X, columns=self.names).infer_objects()
+        elif self.names is None and self.width and X.shape[1:] != (self.width,):
+            raise NestfoldError(
+                f"The model was fitted on {self.width:,} columns, but X has shape {X.shape}.",
+                "Pass all the columns in their order, and the model picks its own.",
+            )
         return matrix.take_columns(X, matrix.column_positions(X, self.columns))
 
 
@@ -90,6 +96,7 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
         columns=columns,
         training_outcome=data.outcome.values if data.outcome.type == "survival" else None,
         names=names,
+        width=data.n_features,
     )
 
 

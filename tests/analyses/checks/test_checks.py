@@ -272,6 +272,28 @@ def test_rows_that_differ_in_their_event_are_no_copies():
     assert_finds(table, "duplicate-rows", "passed", "No two rows")
 
 
+def test_a_copy_of_the_event_is_a_leak():
+    cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(alpha=1)
+    y = np.empty(N, dtype=[("event", bool), ("time", float)])
+    y["event"], y["time"] = SHUFFLED % 3 > 0, np.exp(NOISE)
+    table = findings(frame(died=y["event"] * 1.0), y, cox, "c_index")
+    assert_finds(table, "target-determined", "warning", "'died' alone sorts all 120 rows")
+    assert_finds(
+        findings(frame(), y, cox, "c_index"), "target-determined", "passed", "No predictor"
+    )
+    y["event"] = True
+    assert_finds(
+        findings(frame(), y, cox, "c_index"), "target-determined", "passed", "No predictor"
+    )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_an_id_hides_no_copies(form):
+    twice = np.c_[np.arange(1, N + 1), X[: N // 2].repeat(2, axis=0)]
+    table = findings(form(twice), Y[: N // 2].repeat(2))
+    assert_finds(table, "duplicate-rows", "warning", "60 rows repeat another")
+
+
 def test_a_copy_of_many_classes_is_a_leak_and_no_group():
     labels = SHUFFLED % 10
     table = findings(frame(kind=[f"k{label}" for label in labels]), labels)

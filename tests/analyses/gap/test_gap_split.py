@@ -6,7 +6,6 @@ from sklearn.metrics import mean_squared_error, r2_score
 from sklearn.model_selection import KFold
 
 import nestfold as nf
-from nestfold.analyses.gap.description import parts_words
 from tests.analyses.plain_refits import OUTER, run, table, words
 from tests.analyses.plain_runs import with_tables
 from tests.helpers import Fussy
@@ -77,9 +76,9 @@ def test_a_loser_that_cannot_be_refitted_leaves_the_parts_unknown_and_the_estima
     parts = result.table("gap_split")
     assert parts["common"].isna().tolist() == [True, False, False]
     assert result.estimate > 0.5
-    assert "leaves out 1 split" in parts_words(parts, 1)[0]
-    assert "could not be split" in parts_words(parts[:1], 1)[0]
+    assert "leaves out 1 split" in words(nf.gap(result))
     unsplit = with_tables(result, gap_split=parts.assign(common=float("nan")))
+    assert "could not be split" in words(nf.gap(unsplit))
     assert "gap_split" in nf.figures(result)
     assert "gap_split" not in nf.figures(unsplit)
 

@@ -70,7 +70,8 @@ def _calibration_curve(found: Calibration) -> Chart:
     if len(repeats) > 1:
         caption += f" Each line is a repeat.{marks.first_drawn(_REPEATS, len(repeats))}"
     if len(classes) > _CLASSES:
-        caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn."
+        caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn"
+        caption += ", here and as decision curves."
     return Chart("calibration", caption, found.curve, draw, 4.2)
 
 

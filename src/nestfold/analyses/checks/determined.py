@@ -1,6 +1,7 @@
 """One predictor, or a few together, that all but give the outcome away."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -26,10 +27,12 @@ Clue = tuple[str, bool]  # what was found, and whether it should worry
 def check(evidence: Evidence) -> Finding:
     if evidence.data.n_rows < FEWEST_ROWS or not evidence.informative:
         return unchecked("Too few rows differ in outcome to tell a leak from chance.")
-    columns = evidence.columns
-    for clues in (_from_levels(evidence), _from_numbers(evidence)):
-        for words, worrying in clues:
-            return noted(f"{words} {_ADVICE}", worrying=worrying)
+    columns, views = evidence.columns, {"": evidence}
+    if evidence.data.outcome.type == "survival" and (events := evidence.on_events()).informative:
+        views[" The outcome here is whether the event occurred."] = events
+    for which, view in views.items():
+        for words, worrying in chain(_from_levels(view), _from_numbers(view)):
+            return noted(f"{words}{which} {_ADVICE}", worrying=worrying)
     if columns.width == 1 and len(columns.text):
         return unchecked("X is a single column of text.")
     read = len(columns.numeric) + len(columns.text)

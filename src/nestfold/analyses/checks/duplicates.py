@@ -52,7 +52,8 @@ def _repeated_rows(evidence: Evidence) -> tuple[Positions, Array]:
     if outcome.type == "survival":
         hashes += outcome.values["event"]
     if sparse.issparse(columns.source):
-        return _still_alike(rows, hashes + _hashed(_projected(columns.source)[:, None], 1))
+        projected = _projected(columns.source, evidence.ids)
+        return _still_alike(rows, hashes + _hashed(projected[:, None], 1))
     numeric, start, width = evidence.measured, 0, _FIRST_COLUMNS
     while start < len(numeric) and len(rows):
         block = columns.numbers(numeric[start : start + width], rows)
@@ -83,9 +84,10 @@ def _hashed(block: Floats, first: int) -> Array:
     return np.asarray((bits ^ (bits >> np.uint64(32))).sum(axis=1))
 
 
-def _projected(X: Matrix) -> Floats:
+def _projected(X: Matrix, ids: list[int]) -> Floats:
     """Each sparse row on one random direction. Parts bound the copy that a cast makes."""
     direction = np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    direction[ids] = 0
     along = X.shape[X.format == "csc"]
     step = max(1, along * 8 * BLOCK // max(X.nnz, 1))
     parts = [slice(start, start + step) for start in range(0, along, step)]

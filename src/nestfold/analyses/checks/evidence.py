@@ -1,6 +1,6 @@
 """What a check is given, with the work that checks share done once, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -12,6 +12,7 @@ from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.checks.names import names_an_id
 from nestfold.analyses.checks.strength import FEWEST_ROWS, MANY_LEVELS
 from nestfold.arrays import Array, Floats, Positions
+from nestfold.data import Outcome
 from nestfold.data.matrix import column_positions
 from nestfold.design import Design
 from nestfold.results import Record
@@ -36,14 +37,21 @@ unchecked = partial(Finding, "could not check")
 
 class Evidence:
     def __init__(self, design: Design, record: Record) -> None:
-        self.data, self.record = design.data, record
-        self._column_sets = [family.columns for family in design.procedure.families.values()]
+        self._design, self.data, self.record = design, design.data, record
+
+    def on_events(self) -> "Evidence":
+        """Of survival data, with whether the event occurred as the outcome."""
+        events = self.data.outcome.values["event"]
+        outcome = Outcome("binary", events, np.array([False, True]), self.data.outcome.strata)
+        return Evidence(
+            replace(self._design, data=replace(self.data, outcome=outcome)), self.record
+        )
 
     @cached_property
     def used(self) -> Array:
         """For each column of X, whether any candidate is given it."""
         used = np.zeros(self.columns.width, dtype=bool)
-        for own in self._column_sets:
+        for own in (family.columns for family in self._design.procedure.families.values()):
             used[slice(None) if own is None else list(column_positions(self.data.X, own))] = True
         return used
 

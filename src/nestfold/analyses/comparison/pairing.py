@@ -68,13 +68,14 @@ def _check_metric(both: str, first: HeldOut, other: HeldOut) -> None:
     one_sided = first.metric is None or first.metric.needs_positive
     # Users' metrics can share a name. On the same splits, one metric gives one baseline.
     baselines = first.result.baseline, other.result.baseline
+    alike = (first.metric and other.metric) or np.isclose(*baselines, equal_nan=True)
     facts = {
         "metric": tuple(one.metric.standard or one.metric.name for one in (ours, theirs)),
         "direction": (ours.metric.direction, theirs.metric.direction),
         "aggregate": (ours.aggregate, theirs.aggregate),
         "per_group": (ours.per_group, theirs.per_group),
         "positive class": (ours.positive, theirs.positive if one_sided else ours.positive),
-        "score of the baseline": (0, 0) if np.isclose(*baselines, equal_nan=True) else baselines,
+        "score of the baseline": (0, 0) if alike else baselines,
     }
     for fact, (own, their) in facts.items():
         if own != their:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.gap.description import PARTS, Gap, gap_words
+from nestfold.analyses.gap.description import PARTS, Gap, gap_words, signed
 from nestfold.analyses.gap.fits import GapSplit
 from nestfold.analyses.gap.inside import gap
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
@@ -37,17 +37,13 @@ def sections(result: Record) -> list[Section]:
         charts = [_joined(found, matched), _by_repeat(found, matched)]
         methods = (
             "The inner score that selected each winner was compared with its outer score, as a "
-            f"description only: the mean gap was {_signed(found.mean, found)}, where positive "
+            f"description only: the mean gap was {signed(found.mean, found)}, where positive "
             "means worse outside."
         )
     if len(parts := matched.filter(PARTS).dropna().mean().dropna()):
         charts.append(_split(found, parts))
     tables = {"The outer splits: winners, scores and numbers of rows": _listed(found.table)}
     return [Section("Inner-outer gap", gap_words(found), charts, tables, methods)]
-
-
-def _signed(value: float, found: Gap) -> str:
-    return number(value, signed=True, like=found.mean_inner)
 
 
 def _listed(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +105,7 @@ def _by_repeat(found: Gap, table: pd.DataFrame) -> Chart:
 def _split(found: Gap, means: pd.Series) -> Chart:
     def draw(axes: Axes) -> None:
         bars = axes.barh([0, 1], means, 0.6, color=[GREY, ORANGE])
-        axes.bar_label(bars, [_signed(mean, found) for mean in means], padding=3)
+        axes.bar_label(bars, [signed(mean, found) for mean in means], padding=3)
         axes.axvline(0, color=marks.INK, linewidth=0.8)
         axes.use_sticky_edges = False
         axes.margins(x=0.3)

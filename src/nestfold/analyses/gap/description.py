@@ -98,13 +98,13 @@ class Gap:
         if self._matched.empty:
             return self.unavailable
         units = self.metric.units
-        amount = self._show(self.mean)
+        amount = signed(self.mean, self)
         if units == "proportion":
             amount += f" ({self.mean * 100:+z.1f} percentage points)"
         elif units:
             amount += f" {units}"
         return (
-            f"{amount} on average, from {self._show(self.min)} to {self._show(self.max)}; "
+            f"{amount} on average, from {signed(self.min, self)} to {signed(self.max, self)}; "
             f"positive means worse outside. The winners' mean {self.metric.label} was "
             f"{number(self.mean_inner)} inside and {number(self.mean_outer)} outside."
             + (f" {self.unavailable}" if self.unavailable else "")
@@ -114,9 +114,6 @@ class Gap:
     def _size(self) -> float:
         return max(abs(self.mean_inner), abs(self.mean_outer))
 
-    def _show(self, gap: float) -> str:
-        return number(gap, signed=True, like=self._size)
-
     def paragraphs(self) -> list[str]:
         return [str(paragraph) for paragraph in gap_words(self, self._single_gaps())]
 
@@ -124,8 +121,8 @@ class Gap:
         shown = self._matched.head(_GAPS_SHOWN)
         means = self.by_repeat.set_index("repeat")["gap"]
         lines = [
-            f"Repeat {repeat}: {' '.join(map(self._show, own['gap']))} "
-            f"(mean {self._show(means[repeat])})."
+            f"Repeat {repeat}: {' '.join(signed(gap, self) for gap in own['gap'])} "
+            f"(mean {signed(means[repeat], self)})."
             for repeat, own in shown.groupby("repeat", sort=False)
         ]
         if rest := len(self._matched) - len(shown):
@@ -145,6 +142,11 @@ class Gap:
         return "\n\n".join(map(wrapped, gap_words(self, singles)))
 
 
+def signed(gap: float, found: Gap) -> str:
+    """To the precision of the scores that it lies between."""
+    return number(gap, signed=True, like=found._size)
+
+
 def gap_words(found: Gap, *listed: str) -> list[str | Bullets]:
     """`listed` follows the headline."""
     table, metric = found.table, found.metric
@@ -160,25 +162,22 @@ def gap_words(found: Gap, *listed: str) -> list[str | Bullets]:
         f"Gap: {found.headline}",
         *listed,
         found.reading,
-        *parts_words(table, found._size),
+        *_parts_words(found),
         Bullets("Bear in mind:", found.context),
         "The gap only describes. It is no test, it corrects no score, and it does not compare two "
         "models.",
     ]
 
 
-def parts_words(gaps: pd.DataFrame, like: float) -> list[str]:
-    """A paragraph on the parts, if this table of gaps has them. `like` lends its precision."""
-    if "common" not in gaps:
+def _parts_words(found: Gap) -> list[str]:
+    matched = found._matched
+    if "common" not in matched:
         return []
-    matched = gaps.dropna(subset="gap")
     known = matched.dropna(subset=PARTS)
     why = "some candidate could not be refitted or scored"
     if known.empty:
         return [f"The gap could not be split: in every outer split, {why}."]
-    whole, common, excess = (
-        number(known[name].mean(), signed=True, like=like) for name in ("gap", *PARTS)
-    )
+    whole, common, excess = (signed(known[name].mean(), found) for name in ("gap", *PARTS))
     words = (
         f"The gap of {whole} splits into a common part of {common} and a winner's excess of "
         f"{excess}. The common part is the mean gap of all eligible candidates, and comes from "
