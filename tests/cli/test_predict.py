@@ -41,6 +41,16 @@ def test_columns_are_matched_by_name_and_outcomes_are_scored_apart(nestfold, sav
     assert "lacks 1 predictor" in nestfold("predict study new.csv").err
 
 
+@pytest.mark.parametrize("written", ["{}.0", "{:03}"])
+def test_a_numbered_group_is_known_however_a_program_writes_it(nestfold, save, written):
+    patients = np.arange(60) // 2
+    save(change=lambda frame: frame.assign(patient=patients))
+    nestfold(f"{RUN} --models logistic")
+    save(**NEW, change=lambda frame: frame.assign(patient=[*map(written.format, range(20, 50))]))
+    predicted = pd.DataFrame(nestfold("predict study new.csv --json").json["predictions"])
+    assert predicted["in_training"].tolist() == [True] * 10 + [False] * 20
+
+
 def test_shared_rows_and_groups_are_noted_and_scored_without(nestfold, save):
     def weighed(frame):
         return frame.assign(w=np.arange(len(frame)) % 3 + 1)

@@ -252,5 +252,5 @@ def test_ctrl_c_says_how_to_resume(save):
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=30)[1]
     assert process.returncode == 130
-    assert "Repeat the same command to resume" in said
+    assert "Repeat the same command or call to resume" in said
     assert "Traceback" not in said

@@ -26,6 +26,28 @@ def test_columns_match_by_name_and_keep_their_kinds(new):
     assert "'SEX' has labels not seen in training: 'X'." in table.notices
 
 
+def test_an_empty_row_is_not_skipped_in_silence(new):
+    table = new("Age,stage,sex\n50,1,F\n,,\n70,1,M\n")
+    assert table.X["Age"].tolist() == [50, 70]
+    assert "Skipped line 3 of new.csv, as empty." in table.notices
+
+
+def test_labels_that_case_told_apart_in_training_stay_apart(read, save):
+    trained = read("gene,y\nAA,1\nBB,2\n", ignore_case=False)
+    table = read_new_table(save("gene\nAa\nAA\n", "new.csv"), trained.schema, trained.roles)
+    assert table.X["gene"].tolist() == ["Aa", "AA"]
+
+
+def test_after_a_decimal_comma_a_point_before_three_digits_is_in_doubt(read, save):
+    def after(training):
+        trained, path = read(training), save("a\tb\n8.500\tu\n2.100\tv\n", "new.tsv")
+        return read_new_table(path, trained.schema, trained.roles).X["a"].tolist()
+
+    assert after("a\tb\ty\n1.5\tu\t1\n2.5\tv\t2\n") == [8.5, 2.1]
+    with pytest.raises(NestfoldError, match="decimals or thousands"):
+        after("a\tb\ty\n1.200,5\tu\t1\n2,5\tv\t2\n")
+
+
 def test_rows_with_gaps_are_kept(new):
     table = new("Age,stage,sex,site,y\n1,,F,007,YES\n2,,M,,\n")
     np.testing.assert_equal(table.y.tolist(), ["yes", np.nan])

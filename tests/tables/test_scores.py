@@ -17,7 +17,7 @@ def test_scores_in_any_form(save, workbook):
 
 def test_repeat_and_fold_are_optional(save):
     scores = read_scores(save("inner,outer\n1,2\n1,2\n"))
-    assert (scores.repeat, scores.fold, scores.lines.tolist()) == (None, None, [2, 3])
+    assert (scores.repeat, scores.fold, scores.outer.tolist()) == (None, None, [2, 2])
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,6 @@ def _resumable(folder: Path | None) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as interrupt:
-        kept = f"Finished work is kept in {folder}. Repeat the same command to resume."
-        lost = "Nothing was kept. With --out FOLDER, a run can be resumed."
-        interrupt.__notes__ = [kept if folder else lost]
+        if not folder:  # which would have said for itself what it keeps
+            interrupt.add_note("Nothing was kept. With --out FOLDER, a run can be resumed.")
         raise

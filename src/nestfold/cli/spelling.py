@@ -13,7 +13,6 @@ RENAMED = {
     "sample_weight": "weight",
     "n_jobs": "jobs",
     "n_permutations": "permutations",
-    "run_dir": "out",
 }
 
 

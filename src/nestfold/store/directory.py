@@ -103,7 +103,7 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
             refuse_changes(folder, read_manifest(folder), manifest, fitting=True)
         else:
             write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
-        advice = f"Finished work is kept in {folder}. Repeat the same call to resume."
+        advice = f"Finished work is kept in {folder}. Repeat the same command or call to resume."
         if unidentified := ", ".join(manifest["unidentified"]):
             advice = f"{unidentified} cannot be fingerprinted, so this run cannot be resumed."
             warnings.warn(advice, stacklevel=6)  # past contextlib, to the caller of evaluate

@@ -39,6 +39,7 @@ def find_table(sheet: Sheet, reading: Reading) -> RawTable:
     for what, skipped in {
         "above the column names": rows[rows < header],
         "repeating the column names": repeats,
+        "as empty": np.setdiff1d(np.arange(header, body.max(initial=0)), rows),
         "as totals or notes below the table": np.setdiff1d(below, np.union1d(body, repeats)),
     }.items():
         if len(skipped):

@@ -53,9 +53,6 @@ class ReadOptions:
             raise _unusable("header_row", self.header_row, "Count from 1.")
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise _unusable("separator", mark, suggest(mark, SEPARATORS))
-        if self.samples_sheet is not None and self.samples is None:
-            cause = (Option("samples_sheet"), " needs ", Option("samples"), ".")
-            raise NestfoldError(cause, "Name the workbook there.")
 
     @property
     def separator_character(self) -> str | None:
@@ -75,6 +72,7 @@ class Reading:
 
     options: ReadOptions
     wanted: Collection[str]  # column names, which help to find the sheet and the header
+    marks: set[str] = field(default_factory=set)  # the decimal marks read so far, or in training
     notices: list[str] = field(default_factory=list)
 
     def tell(self, notice: str) -> None:

@@ -21,7 +21,7 @@ _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(19|20)\d\d")
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that are not predictors, as the user typed their names."""
+    """The columns that are not predictors, by name."""
 
     target: str
     group: str | None = None

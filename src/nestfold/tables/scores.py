@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nestfold.arrays import Array, Floats, Positions
+from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells.missing import MISSING, without_zero_fraction
 from nestfold.tables.cells.numbers import read_numbers
@@ -24,7 +24,6 @@ class Scores:
     outer: Floats
     repeat: Array | None
     fold: Array | None
-    lines: Positions
     notices: tuple[str, ...]
 
 
@@ -44,7 +43,7 @@ def read_scores(path: str | Path, options: ReadOptions | None = None) -> Scores:
     if fold is not None:
         _check_splits(raw, repeat, fold)
     summary = f"Read {counted(len(inner), 'pair')} of scores from {raw.source.name}."
-    return Scores(inner, outer, repeat, fold, raw.lines, (summary, *reading.notices))
+    return Scores(inner, outer, repeat, fold, (summary, *reading.notices))
 
 
 def _read_key(raw: RawTable, name: str) -> Array | None:

@@ -71,6 +71,8 @@ class _StudyReader:
                 "missing": list(self.reading.options.missing),
                 "numeric": sorted(self.numeric),
                 "id": self.raw.id,
+                "marks": sorted(self.reading.marks),
+                "ignore_case": self.reading.options.ignore_case,
             },
             notices=(*self._summary(kinds, X), *self.reading.notices),
             n_without_target=n_read - len(X),

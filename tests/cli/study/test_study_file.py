@@ -90,8 +90,9 @@ thresholds = [0.3, 0.5]
     assert "threshold=" in facts["folds"][0]["selected"]
 
 
-def test_the_presets_imputer_can_be_tuned_beside_text_columns(nestfold, save):
-    save()
+@pytest.mark.parametrize("labels", [("no", "yes"), (1, 2, 3)])
+def test_the_presets_imputer_can_be_tuned_beside_text_columns(nestfold, save, labels):
+    save(labels=labels)
     write("""[families.a]
 preprocess = true
 steps = ["sklearn.svm.SVC"]

@@ -97,6 +97,12 @@ def test_a_whole_marker_matches_any_number_of_decimals_that_cannot_be_thousands(
     np.testing.assert_array_equal(table.X["x"], [NAN, 1.5, NAN])
     table = column(["99.000", "1,5"], missing=("99",))
     np.testing.assert_array_equal(table.X["x"], [99000, 1.5])
+    assert any("add --missing=99.000" in notice for notice in table.notices)
+
+
+def test_a_marker_with_decimals_matches_whatever_zeros_follow(column):
+    table = column(["-99.90", "1.50", "-99.9", "-99.09", "-99.9000"], missing=("-99.9",))
+    np.testing.assert_array_equal(table.X["x"], [NAN, 1.5, NAN, -99.09, NAN])
 
 
 def test_groups_and_ids_stay_as_written(column):

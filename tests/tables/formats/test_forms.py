@@ -136,6 +136,7 @@ def test_notices_say_what_was_read_and_lines_point_into_the_file(read):
         "Read 2 rows and 2 predictors, with target 'Y'.",
         "Read 1 predictor as categories: 'note'.",
         "Skipped line 1 of table.csv, above the column names.",
+        "Skipped line 7 of table.csv, as empty.",
         "Skipped line 9 of table.csv, as totals or notes below the table.",
         "Dropped 1 row with no 'Y': line 6.",
         "Set aside 'column 1' as row names.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
+import numpy as np
 
 from nestfold.analyses.external.scores import NewRows, Score, score
 from nestfold.arrays import Array
@@ -12,6 +12,7 @@ from nestfold.drawing.prose import as_text
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, listing
 from nestfold.results import Record
+from nestfold.tables.cells.labels import unpadded
 from nestfold.wording import counted, number
 
 
@@ -32,8 +33,8 @@ class Validation:
 
 
 def in_training_groups(result: Record, groups: Array | None) -> Array | bool:
-    trained = result.table("rows").get("group", [])
-    return groups is not None and pd.Series(groups).isin(trained).to_numpy()
+    trained = set(map(unpadded, result.table("rows").get("group", [])))
+    return groups is not None and np.array([unpadded(group) in trained for group in groups])
 
 
 def validate_model(result: Record, model: FinalModel, new: NewRows) -> Validation:

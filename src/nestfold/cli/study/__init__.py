@@ -1,1 +1,1 @@
-"""From flags and a study file to the arguments of `evaluate`. Both take the same path."""
+"""From flags and a study file to a design. Both take the same path."""

@@ -100,9 +100,7 @@ class FamilyKeys(Keys):
             return
         # A lone estimator is checked bare, so that messages name its parameters as the file does.
         bare = self if self.steps else self.model_copy(update={"preprocess": False})
-        # The encoding step has parts only if the table has text, which is not known yet.
-        in_parts = any(key.startswith(_ENCODING_PARTS) for space in self.tune for key in space)
-        family, faults = bare.own_family(("text",) if in_parts else ()), {}
+        family, faults = bare.own_family(None), {}
         for space in self.tune:
             swaps = {k: v[0] for k, v in space.items() if isinstance(v, list) and "__" not in k}
             swaps = {k: v for k, v in swaps.items() if hasattr(v, "get_params")}
@@ -127,7 +125,11 @@ class FamilyKeys(Keys):
         )
         return replace(made, thresholds=self.thresholds, calibrate=self.calibrate)
 
-    def own_family(self, text: tuple[str, ...]) -> Family:
+    def own_family(self, text: tuple[str, ...] | None) -> Family:
+        """`text` is None before the table is read. Only with text has the encoding step parts."""
+        if text is None:
+            in_parts = any(key.startswith(_ENCODING_PARTS) for space in self.tune for key in space)
+            text = ("text",) if in_parts else ()
         if self.search == "optuna":
             require("optuna", "optuna", 'search = "optuna"')
         estimator = self.estimator

@@ -80,7 +80,7 @@ def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
 
 def _implied(study: StudyKeys) -> str | None:
     """The kind of task that the user's own estimators, metric or presets leave open, if one."""
-    own = {name: keys.own_family(()) for name, keys in study.families.items() if not keys.preset}
+    own = {name: keys.own_family(None) for name, keys in study.families.items() if not keys.preset}
     for candidate in expand(own, 0)[1]:
         if kind := kind_of(candidate.steps[-1].estimator):
             return kind

@@ -73,13 +73,18 @@ def match_labels(column: Column, known: Collection[str], reading: Reading) -> Ar
     return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
 
 
+def unpadded(name: object) -> str:
+    """007 and 7.0 as 7, since programs differ in how they write a numbered group."""
+    return without_zero_fraction(str(name)).lstrip("0")
+
+
 def read_groups(column: Column, reading: Reading) -> Array:
     """Group names exactly as written. NA is a name, except among numbers."""
     names = set(column.texts) - MISSING
     groups = read_labels(column, reading, keep_na=not all(map(is_number, names)))
     padded: dict[str, list[str]] = {}
     for name in sorted(filter(is_number, names)):
-        padded.setdefault(without_zero_fraction(name).lstrip("0"), []).append(name)
+        padded.setdefault(unpadded(name), []).append(name)
     if alike := [name for same in padded.values() if len(same) > 1 for name in same]:
         reading.tell(
             f"Kept {listing(alike, 4)} in {column.name!r} as different groups. "

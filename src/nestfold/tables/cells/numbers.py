@@ -55,6 +55,7 @@ def read_numbers(
         source: given or _find_mark([c for c in columns if c.source == source], reading)
         for source in dict.fromkeys(column.source for column in columns)
     }
+    reading.marks.update(marks.values())
     return {
         c.name: _convert(c, marks[c.source], c.name in lenient, c.name in optional, reading)
         for c in columns
@@ -69,10 +70,10 @@ def _find_mark(columns: list[Column], reading: Reading) -> str:
             continue
         marks = [implied_mark(c.translate(_SHAPE)) if type(c) is str else "" for c in column.cells]
         for mark in {".", ",", "?"}.intersection(marks).difference(found):
-            if mark != "?" or _in_doubt(column, marks.index(mark)):
+            if mark != "?" or "," in reading.marks or _in_doubt(column, marks.index(mark)):
                 found[mark] = column, marks.index(mark)
     if "." in found and "," in found:
-        codes = ("If a column holds codes, name it with ", Option("categorical"), ".")
+        codes = ("To train on a column of codes, name it with ", Option("categorical"), ".")
         raise NestfoldError(
             f"Decimal marks are mixed. {Column.describe(*found['.'])}. "
             f"{Column.describe(*found[','])}.",
