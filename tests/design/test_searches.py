@@ -9,7 +9,7 @@ from sklearn import model_selection as ms
 from sklearn.base import TransformerMixin
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import Lasso, LassoCV, Ridge
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, mean_squared_error
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -109,6 +109,9 @@ def test_lasso_cv_is_a_black_box_whose_own_inner_score_matches():
     np.testing.assert_allclose(result.folds["outer_score"], -theirs["test_score"], rtol=1e-3)
     inner = [-fitted.best_score_ for fitted in theirs["estimator"]]
     np.testing.assert_allclose(result.folds["inner_score"], inner, rtol=1e-3)
+    wrapped = nf.metric(mean_squared_error, direction="lower")
+    own = nf.evaluate(lasso, X, y, outer=FOLDS, metric=wrapped)
+    np.testing.assert_allclose(own.folds["inner_score"], inner, rtol=1e-3)
     assert_no_leak(nf.Procedure(lasso, metric="mse", inner=2), X, y)
 
 

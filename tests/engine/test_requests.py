@@ -11,13 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import AdaBoostRegressor, StackingClassifier, VotingRegressor
 from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import make_scorer, mean_squared_error
+from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
+from sklearn.metrics import get_scorer, make_scorer, mean_squared_error
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nestfold as nf
-from tests.helpers import assert_fold_ignores_its_outcomes, assert_same_tables, regression
+from tests.helpers import assert_fold_ignores_its_outcomes, assert_same_tables, note, regression
 
 RANDOM = np.random.default_rng(0)
 BATCH, WEIGHT, PATIENT = RANDOM.integers(3, size=60), RANDOM.uniform(1, 9, 60), np.arange(60) // 3
@@ -254,6 +255,47 @@ def test_a_splitter_gets_its_values():
     assert result.table("inner_fold_scores")["inner_fold"].max() == 1
 
 
+def test_scikit_learns_own_splitter_gets_its_values():
+    by_site, site = ms.LeaveOneGroupOut().set_split_request(groups="site"), PATIENT % 4
+    call = {"groups": PATIENT, "params": {"site": site}}
+    result = nf.evaluate(tuned(inner=2), X, Y, outer=by_site, **call)
+    assert (site[result.predictions["row"]] == result.predictions["fold"]).all()
+    with pytest.raises(nf.NestfoldError, match="LeaveOneGroupOut requests 'site'"):
+        nf.plan(tuned(inner=2), X, Y, outer=by_site, groups=PATIENT)
+    lasso, outer = LassoCV(alphas=[0.01, 0.1, 1], cv=by_site), ms.GroupKFold(3)
+    folds = list(outer.split(X, Y, PATIENT))
+    expected = ms.cross_val_predict(lasso, X, Y, cv=folds, params={"site": site})
+    found = nf.evaluate(lasso, X, Y, outer=outer, **call).predictions.sort_values("row")
+    np.testing.assert_allclose(found["y_pred"], expected)
+
+
+def test_reordered_categories_make_another_run(tmp_path):
+    def run(order):
+        batch = pd.Series(pd.Categorical(BATCH, order))
+        return nf.evaluate(tuned(Relays()), X, Y, params={"batch": batch}, run_dir=tmp_path)
+
+    assert run([0, 1, 2]).estimate == run([0, 1, 2]).estimate
+    with pytest.raises(nf.NestfoldError, match="types of batch"):
+        run([2, 1, 0])
+
+
+class Builds(RegressorMixin, BaseEstimator):
+    def __init__(self, kind=Ridge):
+        self.kind = kind
+
+    def fit(self, X, y, **options):
+        self.model_ = self.kind().fit(X, y, **options)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+def test_a_wrapper_may_hold_a_class():
+    wrapped, plain = (nf.evaluate(one, X, Y, groups=PATIENT) for one in (Builds(), Ridge()))
+    assert wrapped.estimate == pytest.approx(plain.estimate)
+
+
 class KeepsGroups(TransformerMixin, BaseEstimator):
     given: ClassVar = []
 
@@ -299,6 +341,14 @@ def refusals():
             tuned(make_column_transformer((weighted(True), [0]), unset)),
             {"sample_weight": WEIGHT},
         ),
+        r"KNeighborsRegressor\) has no argument in `fit` for 'model__sample_weight'": (
+            nf.grid(Pipeline([("model", Ridge())]), {"model": [Ridge(), KNeighborsRegressor()]}),
+            {"params": {"model__sample_weight": WEIGHT}},
+        ),
+        "different values as 'batch' to fit and to transform": (
+            tuned(Relays().set_fit_request(batch="other")),
+            {"params": {"batch": BATCH, "other": BATCH[::-1]}},
+        ),
         "given twice": (tuned(), {"groups": PATIENT, "params": {"groups": BATCH}}),
         "unclear whether the folds should follow": (tuned(), {"params": {"time": BATCH}}),
         "does not name its values": (tuned(), {"params": [BATCH]}),
@@ -323,6 +373,13 @@ def test_values_cannot_follow_rows_through_a_sampler():
     centred = Relays().fit(X[train], batch=BATCH[train]).transform(X, BATCH)
     expected = Ridge().fit(centred[train[::2]], Y[train[::2]]).predict(centred[test])
     np.testing.assert_allclose(result.predictions.query("fold == 0")["y_pred"], expected)
+
+
+@pytest.mark.parametrize("name", ["roc_auc_ovr", "accuracy"])
+def test_a_scorer_that_declines_weights_is_not_weighted_anyway(name):
+    scorer = get_scorer(name).set_score_request(sample_weight=False)
+    with pytest.raises(nf.NestfoldError, match="weight"):
+        nf.plan(LogisticRegression(), X, BATCH, metric=scorer, sample_weight=WEIGHT)
 
 
 def test_a_request_for_weights_needs_none():
@@ -360,6 +417,25 @@ def test_an_estimators_own_folds_keep_patients_whole(kind, own_folds):
     )
     assert len(CountsPartedPatients.parted) >= 18
     assert sum(CountsPartedPatients.parted) == 0
+
+
+def test_a_stack_draws_as_many_folds_as_there_are_groups():
+    CountsPartedPatients.parted.clear()
+    stack, X = StackingClassifier([("base", CountsPartedPatients())], cv=5), PATIENT[:, None] * 1.0
+    result = nf.evaluate(stack, X, PATIENT % 2, groups=PATIENT // 5, metric="accuracy")
+    assert "too few groups or times for its cv, and draws fewer" in note(result, "fit-warning")
+    assert set(CountsPartedPatients.parted) == {0}
+
+
+@pytest.mark.parametrize(
+    ("structure", "words"),
+    [({"time": PATIENT // 2}, "draws fewer folds"), ({"groups": PATIENT % 3}, "ignore them")],
+)
+def test_a_selector_with_too_few_groups_or_times_for_its_folds_still_runs(structure, words):
+    model = make_pipeline(SequentialFeatureSelector(Ridge(), n_features_to_select=1), Ridge())
+    result = nf.evaluate(model, X[:, :2], Y, outer=3, **structure)
+    assert np.isfinite(result.estimate)
+    assert words in " ".join(result.notes["message"])
 
 
 @pytest.mark.parametrize("wrapper", ["calibration", "search"])

@@ -131,7 +131,7 @@ def test_no_worker_and_no_copy_of_the_data_outlives_its_run(stage, start, uninte
     wait_until(family_has_ended)
     assert not list(stage.folder.glob("nestfold-*"))
     if how == "ctrl-c":
-        assert "Repeat the same call to resume" in (stage.folder / "advice").read_text()
+        assert "the same command or call to resume" in (stage.folder / "advice").read_text()
         stage.release()
         assert_resumes(stage, uninterrupted)
 

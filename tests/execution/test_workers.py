@@ -1,8 +1,10 @@
 """Local workers, and what happens when they die."""
 
+import multiprocessing
 import os
 import tempfile
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -109,7 +111,9 @@ def test_without_room_for_the_shared_file_workers_are_sent_the_data(monkeypatch,
     assert_same_tables(nf.evaluate(ridge(), X, Y, time_limit=1000), expected)
 
 
-def test_a_fit_left_by_ctrl_c_is_its_tasks_last_and_delays_no_other_run(stage, monkeypatch):
+def test_a_fit_left_by_ctrl_c_is_its_tasks_last_and_delays_no_other_run(
+    stage, monkeypatch, recwarn
+):
     def interrupt(*_):
         stage.held()
         raise KeyboardInterrupt
@@ -124,9 +128,19 @@ def test_a_fit_left_by_ctrl_c_is_its_tasks_last_and_delays_no_other_run(stage, m
     [thread] = [thread for thread in ABANDONED_THREADS if thread.is_alive()]
     assert_same_tables(nf.evaluate(ridge(), X, Y), expected)
     assert thread.is_alive()
+    warnings.warn("the user's own", stacklevel=1)
+    np.random.seed(1)
     stage.release()
     thread.join(180)
     assert len(stage.fits()) == 1
+    assert "the user's own" in [str(one.message) for one in recwarn]
+    assert np.random.rand() == np.random.RandomState(1).rand()
+
+
+def test_a_time_limit_is_refused_where_no_worker_can_start(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with pytest.raises(nf.NestfoldError, match="daemonic process"):
+        nf.evaluate(ridge(), X, Y, time_limit=60)
 
 
 def test_a_procedure_that_cannot_travel_is_refused():

@@ -35,7 +35,7 @@ class Extra(ABC):
 
     @abstractmethod
     def fits(self, design: Design) -> int:
-        """How many more fits it takes. Raises NestfoldError if it cannot run on this study."""
+        """How many more fits it takes. Raises NestfoldError if it cannot run on this design."""
 
     @abstractmethod
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:

@@ -18,7 +18,7 @@ _SAYS_POSITIVE = ("positive", "pos", "+")
 
 
 def find_positive(outcome: Outcome, given: Any, metrics: Sequence[Metric]) -> int:
-    """The place of the study's positive class. Of the metrics, only the first has a say in it."""
+    """The place of the positive class. Of the metrics, only the first has a say in it."""
     if outcome.type != "binary":
         if given is not None:
             raise NestfoldError(

@@ -1,6 +1,6 @@
 """The only place that reads other libraries' private attributes.
 
-A reader that found nothing would pass for an answer, so each is first tried on a known case.
+A reader that found nothing would pass for an answer, so it raises or tries a known case first.
 """
 
 import importlib

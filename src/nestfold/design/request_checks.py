@@ -64,10 +64,22 @@ def _obstacle(
             f"needs {listing(names)}, which cannot follow rows through a sampler",
             "Put that step before the sampler.",
         )
+    meant = {name for name in data.metadata if step.name and name.startswith(f"{step.name}__")}
+    if names := meant - addressed - requests.names():
+        return (
+            f"has no argument in `fit` for {listing(names)}",
+            "Correct the name, or put this estimator in a family whose step has another name.",
+        )
     if step.resamples and addressed:
         return (
             f"is a sampler, so it gets {listing(addressed)} only on request",
             "Request the values with set_fit_resample_request, and pass them under that name.",
+        )
+    to_fit, later = step.fit_wants(data.metadata), requests.wanted.get("transform", {})
+    if names := {key for key, name in later.items() if to_fit.get(key, name) != name}:
+        return (
+            f"would get different values as {listing(names)} to fit and to transform",
+            "Request the same values for both, or give the two arguments different names.",
         )
     if calls_model and (names := requests.names(APPLYING) - absent):
         return (

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.linear_model import ElasticNetCV, LassoCV
+from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from nestfold.arrays import Estimator
@@ -15,6 +16,7 @@ from nestfold.data import is_survival
 from nestfold.design.candidates import expand, named_families
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric, resolve_metric
+from nestfold.design.metrics.foreign import FunctionCall
 from nestfold.design.metrics.resolve import model_scorer
 from nestfold.design.private_api import scorer_parts
 from nestfold.design.rules import RefitRule
@@ -68,8 +70,10 @@ def estimator_settings(estimator: Any, metric: Any, y: Any) -> ProcedureSettings
 
 def own_inner_score(fitted: Estimator, metric: Metric, aggregate: str) -> float:
     """The score by which a black box chose, if it is this metric combined in this way."""
-    matched = (metric.standard, aggregate) == ("mean_squared_error", "mean")
-    if matched and type(fitted) in (LassoCV, ElasticNetCV):
+    call = metric.compute
+    wrapped = isinstance(call, FunctionCall) and call.function is mean_squared_error
+    matched = metric.standard == "mean_squared_error" or wrapped
+    if matched and aggregate == "mean" and type(fitted) in (LassoCV, ElasticNetCV):
         return float(fitted.mse_path_.mean(axis=-1).min())
     return np.nan
 

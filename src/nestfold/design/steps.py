@@ -231,11 +231,13 @@ def cross_validates(estimator: Estimator) -> bool:
 
 def takes_folds(estimator: Estimator, data: Dataset) -> bool:
     """Whether its own folds can be replaced by some that follow the data's groups and time."""
+    asks = requests_of(estimator.cv, ["split"]).names(["split"]) if hasattr(estimator, "cv") else ()
+    if any(name != GROUPS for name in asks):  # a list of folds would refuse those values
+        return False
     stacks = isinstance(estimator, StackingClassifier | StackingRegressor)
     # A stack needs every row tested once, which forward folds cannot do.
     if isinstance(estimator, SequentialFeatureSelector) or (stacks and data.time is None):
-        by_group = GROUPS in requests_of(estimator.cv, ["split"]).names(["split"])
-        return by_group or isinstance(estimator.cv, int | np.integer | None)
+        return GROUPS in asks or isinstance(estimator.cv, int | np.integer | None)
     return cross_validates(estimator)
 
 
@@ -247,7 +249,7 @@ def will_offer(estimator: Estimator, method: str) -> bool:
 
 def fit_arguments(estimator: Estimator) -> frozenset[str]:
     """The names that `fit` takes, with "**" if it takes any."""
-    return _arguments(type(estimator).fit) if hasattr(estimator, "fit") else frozenset()
+    return _arguments(type(estimator).fit) if hasattr(type(estimator), "fit") else frozenset()
 
 
 @cache

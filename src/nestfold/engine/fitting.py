@@ -1,5 +1,7 @@
 """Fits one real step on training rows as a Pipeline would, and applies it to held-out rows."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +12,9 @@ from nestfold.data import GROUPS, TIME, Dataset, Rows
 from nestfold.data.matrix import copy_of, take_columns
 from nestfold.design import Candidate, CheckedProcedure, FoldSpec, draw_folds
 from nestfold.design.requests import forgets_transform_requests
-from nestfold.design.steps import Step, takes_folds
+from nestfold.design.steps import Step, cross_validates, takes_folds
 from nestfold.engine.responses import Alignment
+from nestfold.errors import NestfoldError
 
 REFIT = -1  # stands for the inner split's number when a seed is drawn for a refit
 
@@ -106,10 +109,22 @@ class Fitter:
         """Make an estimator's own folds follow groups and time as well."""
         if rows is None or isinstance(estimator.cv, str | float):
             return
-        spec = FoldSpec(estimator.cv, "estimator's own", step.seed(self.seed))
+        spec, folds = FoldSpec(estimator.cv, "estimator's own", step.seed(self.seed)), None
+        try:
+            folds = draw_folds(spec, self.data, rows)
+        except NestfoldError:
+            if cross_validates(estimator):
+                raise
+            with suppress(NestfoldError):  # the default count shrinks to what the rows allow
+                folds = draw_folds(replace(spec, given=None), self.data, rows)
+            so = "draws fewer folds" if folds else "draws folds that ignore them"
+            kind = type(estimator).__name__
+            warnings.warn(f"{kind} has too few groups or times for its cv, and {so}.", stacklevel=1)
+        if folds is None:
+            return
         estimator.cv = [
             (np.flatnonzero(np.isin(rows, s.train)), np.flatnonzero(np.isin(rows, s.test)))
-            for s in draw_folds(spec, self.data, rows).splits
+            for s in folds.splits
         ]
         if self.data.time is not None and hasattr(estimator, "ensemble"):
             estimator.ensemble = True  # a single calibrator needs every row tested once

@@ -37,7 +37,7 @@ class Fitted:
     ) -> Array:
         X, metadata = self._inputs(X, params)
         method = method_for(response, self.estimator, self.threshold)
-        output = as_array(self._call(method, X, metadata), self.estimator, method, X, times)
+        output = read_output(self._call(method, X, metadata), self.estimator, method, X, times)
         alignment = Alignment(self.classes, self.positive, self.known, self.coded)
         return np.asarray(alignment.response(response, method, output[None], self.threshold)[0])
 
@@ -91,7 +91,9 @@ class _Decoded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return getattr(self.fitted, name)
 
 
-def as_array(output: Any, fitted: Estimator, method: str, X: Matrix, times: Array | None) -> Array:
+def read_output(
+    output: Any, fitted: Estimator, method: str, X: Matrix, times: Array | None
+) -> Array:
     """A method's output with a row for each of X: curves at `times`, and times as risks."""
     if method == "predict_survival_function":
         assert times is not None

@@ -13,7 +13,7 @@ from nestfold.data.matrix import copy_of, is_frame
 from nestfold.design import Split, Step
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job
-from nestfold.engine.model import as_array, fit_model, survival_times
+from nestfold.engine.model import fit_model, read_output, survival_times
 from nestfold.engine.responses import Alignment, method_for
 from nestfold.engine.schedule import Branch, Node, Siblings
 from nestfold.errors import failure_of
@@ -135,7 +135,7 @@ class Walk:
                 for method in self._methods([node]):
                     X = copy_of(held.X) if step.may_write else held.X
                     output = step.requests.call(estimator, method, X, held.metadata)
-                    outputs[method] = as_array(output, estimator, method, X, times)[None]
+                    outputs[method] = read_output(output, estimator, method, X, times)[None]
             return self._read([node], outputs, alignment)
         except Exception as error:
             self._fail(node.candidates, error)

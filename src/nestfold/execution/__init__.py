@@ -1,6 +1,7 @@
 """Where tasks run: here, in local worker processes, or on a Dask cluster."""
 
 import multiprocessing
+import sys
 from typing import Any
 
 import joblib
@@ -12,6 +13,7 @@ from nestfold.execution.local import LocalExecutor
 from nestfold.execution.task import ABANDONED_THREADS, Workload
 
 __all__ = ["Executor", "Lost", "make_executor"]
+_MOST_ON_WINDOWS = 60  # it waits on no more than 63 handles
 
 
 def make_executor(
@@ -40,5 +42,12 @@ def make_executor(
     n_workers = 1 if inside_a_worker else joblib.effective_n_jobs(n_jobs)
     occupied = any(thread.is_alive() for thread in ABANDONED_THREADS)  # a task here would wait
     isolate = after_a_death or occupied or (n_workers > 1 and job.may_crash)
-    isolate &= not multiprocessing.current_process().daemon  # which can start no worker
-    return LocalExecutor(job, n_workers, resumable=resumable, isolate=isolate)
+    daemon = multiprocessing.current_process().daemon  # which can start no worker
+    if daemon and job.time_limit is not None:
+        raise NestfoldError(
+            "time_limit needs a worker process, which a daemonic process cannot start.",
+            "Leave it out, or call from a ProcessPoolExecutor in place of a multiprocessing.Pool.",
+        )
+    if sys.platform == "win32":
+        n_workers = min(n_workers, _MOST_ON_WINDOWS)
+    return LocalExecutor(job, n_workers, resumable=resumable, isolate=isolate and not daemon)

@@ -53,7 +53,8 @@ class ChildProcess:
         self._process.terminate()  # not a kill at once, so that it can end its own child
         self._process.join(_GRACE_SECONDS)
         if self._process.is_alive() and sys.platform != "win32":
-            os.kill(self.pid, signal.SIGKILL)  # loky's processes cannot `kill`
+            with suppress(ProcessLookupError):  # a host that ignores SIGCHLD has reaped it unseen
+                os.kill(self.pid, signal.SIGKILL)  # loky's processes cannot `kill`
         self._process.join()
         self.connection.close()
 

@@ -100,11 +100,14 @@ def run_task(task: Task[W], job: W) -> TaskResult:
 def contained(job: Workload) -> Iterator[Counter[str]]:
     """Run on one thread with the job's settings, and count warnings instead of showing them."""
     counts: Counter[str] = Counter()
-    thread = threading.get_ident()
+    thread = threading.current_thread()
 
-    def count(message: Any, category: type, *_: Any) -> None:
+    def count(message: Any, category: type[Warning], *place: Any) -> None:
         # Other threads and the garbage collector warn at times that no seed decides.
-        if threading.get_ident() == thread and not issubclass(category, ResourceWarning):
+        if threading.current_thread() is not thread:
+            if thread in ABANDONED_THREADS:  # the user has the process back
+                show(message, category, *place)
+        elif not issubclass(category, ResourceWarning):
             counts[one_line(f"{category.__name__}: {message}")] += 1
 
     with (
@@ -116,12 +119,13 @@ def contained(job: Workload) -> Iterator[Counter[str]]:
         np.errstate(all="warn", under="ignore"),  # as in a new process
     ):
         warnings.simplefilter("always")
-        warnings.showwarning = count  # type: ignore[assignment]
+        show, warnings.showwarning = warnings.showwarning, count  # type: ignore[assignment]
         state = np.random.get_state()
         try:
             yield counts
         finally:
-            np.random.set_state(state)
+            if thread not in ABANDONED_THREADS:
+                np.random.set_state(state)
 
 
 @cache

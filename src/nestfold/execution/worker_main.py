@@ -47,7 +47,8 @@ def _run_tasks(connection: Any, job: Workload) -> None:
                 reply = cloudpickle.dumps(run_task(cloudpickle.loads(task), job))
             except Exception as error:
                 reply = _report(error)
-            print(end="", flush=True)  # what a fit printed, since this process ends by a signal
+            with suppress(OSError):  # nobody may be reading
+                print(end="", flush=True)  # what a fit printed, since this process ends by a signal
             connection.send_bytes(reply)
 
 

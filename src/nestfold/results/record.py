@@ -8,6 +8,7 @@ import pandas as pd
 
 from nestfold.data import OutcomeType
 from nestfold.design import Aggregate, Direction, Folds, Metric
+from nestfold.design.metrics.foreign import FunctionCall, telling_options
 from nestfold.errors import NestfoldError, suggest
 
 
@@ -21,12 +22,16 @@ class MetricInfo:
     high: float
     per_row: bool  # the score is a mean of per-row values
     standard: str = ""  # the name that nestfold knows it by; empty for the user's own
+    options: str | None = None  # those of a user's function, where they are known
 
     @classmethod
     def of(cls, metric: Metric) -> "MetricInfo":
         facts = metric.name, metric.label, metric.direction, metric.units
         limits = float(metric.low), float(metric.high)
-        return cls(*facts, *limits, metric.per_row is not None, metric.standard)
+        call, options = metric.compute, None
+        if isinstance(call, FunctionCall) and not metric.standard:
+            options = telling_options(call.function, call.options)
+        return cls(*facts, *limits, metric.per_row is not None, metric.standard, options)
 
 
 @dataclass(frozen=True)

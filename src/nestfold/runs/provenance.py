@@ -109,18 +109,20 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "shortcuts": procedure.shortcuts,
         "seed": procedure.seed,
         "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
-        "steps given per-row values": _steps_given_values(design) or None,
+        "steps given values or folds since 0.2.0": _steps_given_values(design) or None,
     }
     evaluation = {
         "seed": design.spec.seed,
         "also": [_metric(prints, other.metric) for other in procedure.also],
         "time_limit": time_limit and float(time_limit),
     }
+    metadata = design.data.metadata
+    types = {f"types of {k}": own for k, v in metadata.items() if (own := _column_types(v))}
     return {
         FORMAT_KEY: FORMAT,
         "started": time.time(),
         "versions": versions(procedure, prints.packages),
-        "data": design.data.fingerprints | {"column types": _column_types(design.data.X)},
+        "data": design.data.fingerprints | {"column types": _column_types(design.data.X)} | types,
         "splits": {
             "description": design.outer.description,
             "outer": design.outer.digest,
@@ -175,6 +177,7 @@ def _unusual_baseline(metric: Metric) -> str | None:
 
 def _column_types(X: Matrix) -> str | None:
     """Steps pick columns by type and code categories by order, which the values do not show."""
+    X = X.to_frame() if hasattr(X, "to_frame") else X
     if not matrix.is_frame(X):
         return None
     if matrix.is_polars(X):

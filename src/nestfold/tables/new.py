@@ -33,7 +33,7 @@ def read_new_table(
     options = options or ReadOptions()
     markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
     predictors = [entry["name"] for entry in schema["predictors"]]
-    if options.ignore_case is None:  # 0.1.0 stored neither this nor the marks
+    if options.ignore_case is None:
         options = replace(options, ignore_case=schema.get("ignore_case"))
     reading = Reading(replace(options, missing=markers), predictors, set(schema.get("marks", ())))
     raw = load_raw_table(path, reading)
@@ -77,7 +77,7 @@ def read_new_table(
         X=X,
         y=y,
         **read_roles(raw, named, values, reading),
-        roles=Roles(**{"target": roles.target, **named}),
+        roles=Roles(**{"target": roles.target, **named}, drop=()),
         lines=raw.lines,
         schema=schema,
         notices=tuple(reading.notices),

@@ -59,6 +59,7 @@ class _StudyReader:
         found = read_roles(self.raw, named, values, self.reading)
         check_complete(self.raw, named, found)
         X = as_frame({name: values[name] for name in kinds})
+        ignore_case = self.reading.options.ignore_case
         return Table(
             X=X,
             y=as_target(values[target]),
@@ -71,8 +72,8 @@ class _StudyReader:
                 "missing": list(self.reading.options.missing),
                 "numeric": sorted(self.numeric),
                 "id": self.raw.id,
-                "marks": sorted(self.reading.marks),
-                "ignore_case": self.reading.options.ignore_case,
+                **({"marks": [","]} if "," in self.reading.marks else {}),
+                **({} if ignore_case is None else {"ignore_case": ignore_case}),
             },
             notices=(*self._summary(kinds, X), *self.reading.notices),
             n_without_target=n_read - len(X),

@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 from sklearn.datasets import make_moons
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold, ShuffleSplit
 from sklearn.svm import SVC
 
@@ -123,6 +125,19 @@ def test_two_metrics_of_one_name_are_refused():
     metrics = (nf.metric(partial(loss, power=power), direction="lower") for power in (1, 2))
     with pytest.raises(nf.NestfoldError, match="not scored alike"):
         nf.compare(*(nf.evaluate(ridge(metric), X, Y, outer=2) for metric in metrics))
+
+
+def test_a_scorers_options_count_even_where_the_baselines_agree(tmp_path):
+    def scored(**options):
+        auc = make_scorer(roc_auc_score, response_method="predict_proba", **options)
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        nf.evaluate(LogisticRegression(), X, Y > 0, metric=auc, outer=2, run_dir=folder)
+        return nf.load(folder)
+
+    partial_auc = scored(max_fpr=0.1)
+    assert nf.compare(partial_auc, scored(max_fpr=0.1, average="macro")).difference == 0
+    with pytest.raises(nf.NestfoldError, match="the metric's options"):
+        nf.compare(partial_auc, scored(max_fpr=1))
 
 
 def test_bad_arguments(base):

@@ -10,7 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.metrics import mean_squared_error, r2_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import nestfold as nf
@@ -23,6 +23,13 @@ from tests.analyses.plain_refits import OUTER, refits, run, table, words
 def importance(candidates, X, y, metric, shuffling=(), **arguments):
     result = run(candidates, X, y, metric, extras={"importance": dict(shuffling)}, **arguments)
     return nf.stability(result).importance.set_index("feature")
+
+
+def test_a_step_that_looks_across_rows_sees_each_shuffle_alone():
+    X, y = table(60)
+    ranks = FunctionTransformer(lambda X: np.asarray(X)[:, :1].argsort(axis=0).argsort(axis=0))
+    found = importance(make_pipeline(ranks, Ridge()), X, y, "mse")["importance"]
+    assert found[X.columns[1:]].tolist() == [0] * (X.shape[1] - 1)
 
 
 def study_of(X, y, outer=OUTER, **structure):

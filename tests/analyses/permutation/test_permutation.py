@@ -3,11 +3,12 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import nestfold as nf
 from nestfold.analyses.permutation.fits import PermutationTask
@@ -22,7 +23,7 @@ def shuffles(y, groups=None, wanted="auto", count=30, kind="classification", **s
     data = make_dataset(np.zeros((len(y), 1)), y, kind, gather(structure, groups=groups))
     shuffle = choose_shuffle(data, wanted)
     randoms = (np.random.default_rng([0, number, *b"permutation"]) for number in range(count))
-    return shuffle, [shuffle.apply(data, random) for random in randoms]
+    return shuffle, [shuffle.apply(data, random, {"sample_weight"}) for random in randoms]
 
 
 def test_against_a_plain_loop():
@@ -125,6 +126,21 @@ def test_class_weights_go_with_their_labels():
     y = labelled(30, 0.2)[1]
     for one in shuffles(y, sample_weight=1 + 3 * y)[1]:
         assert np.array_equal(one.weight, 1 + 3 * one.outcome.values)
+
+
+@pytest.mark.parametrize("name", ["model__sample_weight", "balance"])
+def test_so_do_weights_that_come_through_params(name):
+    X, y = labelled(30, 0.2)
+    call = {"outer": 2, "metric": "accuracy", "extras": {"permutation": {"n_permutations": 4}}}
+
+    def null_scores(model, **more):
+        result = nf.evaluate(Pipeline([("model", model)]), X, y, **call, **more)
+        return result.table("permutation")["score"].tolist()
+
+    with config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight=None if "__" in name else name)
+    expected = null_scores(LogisticRegression(class_weight={0: 1, 1: 9}))
+    assert null_scores(model, params={name: 1 + 8 * y}) == expected
 
 
 def test_few_possible_shuffles_are_named():

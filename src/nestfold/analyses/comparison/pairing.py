@@ -69,8 +69,10 @@ def _check_metric(both: str, first: HeldOut, other: HeldOut) -> None:
     # Users' metrics can share a name. On the same splits, one metric gives one baseline.
     baselines = first.result.baseline, other.result.baseline
     alike = (first.metric and other.metric) or np.isclose(*baselines, equal_nan=True)
+    options = ours.metric.options, theirs.metric.options
     facts = {
         "metric": tuple(one.metric.standard or one.metric.name for one in (ours, theirs)),
+        "the metric's options": (0, 0) if None in options else options,
         "direction": (ours.metric.direction, theirs.metric.direction),
         "aggregate": (ours.aggregate, theirs.aggregate),
         "per_group": (ours.per_group, theirs.per_group),

@@ -75,10 +75,10 @@ class ImportanceTask(Task[Job]):
         return np.asarray(ranked if roles is None else ranked[roles[ranked] > 0])
 
     def _respond(self, job: Job, model: Model, rows: Rows) -> Array:
-        """A response for each shuffle, from one call unless a scorer must see each alone."""
+        """A response for each shuffle, in one call where all the code reads row by row."""
         data, metric = job.data, job.procedure.scoring.metric
         parts = np.arange(self.donors.size).reshape(self.donors.shape)
-        if metric.response == "model":
+        if metric.response == "model" or not all(step.native for step in self.candidate.steps):
             each = (data.rows(self.split.test, take_rows(rows.X, part)) for part in parts)
             return np.array([model.held_out(data, one, metric) for one in each])
         return np.asarray(model.held_out(data, rows, metric)[parts])

@@ -7,6 +7,7 @@ import numpy as np
 from nestfold.analyses.intervals.formulas import Spread, corrected_t
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.arrays import Floats
+from nestfold.design.folds.split import has_copies
 from nestfold.results import Record
 
 IN_TIME_ORDER = (
@@ -28,7 +29,7 @@ def obstacle(result: Record) -> str:
         return "A single split shows no spread. Use several folds."
     if result.folds["outer_score"].isna().any():
         return f"{info.metric.label} is undefined on some outer splits. Use fewer folds."
-    if result.outer.scheme == "given" and any(len(np.unique(s.train)) < s.n_train for s in splits):
+    if result.outer.scheme == "given" and any(has_copies(s.train) for s in splits):
         return "The correction is for splits without copies of rows, and these are bootstrap draws."
     return ""
 

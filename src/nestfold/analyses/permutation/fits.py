@@ -9,9 +9,10 @@ from sklearn.model_selection import PredefinedSplit
 from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
-from nestfold.data import Dataset
+from nestfold.data import WEIGHT, Dataset
 from nestfold.design import Design, FoldSpec, draw_folds
 from nestfold.design.nesting import NestedSplit, nest_each
+from nestfold.design.requests import requests_of
 from nestfold.engine import Job, OuterScores, Refitted, cross_validate
 from nestfold.engine.work import InPlace, Runner, in_order
 from nestfold.errors import NestfoldError, check_choice, spell
@@ -30,6 +31,7 @@ class PermutationTask(Task[Job]):
     numbers: range
     shuffle: Shuffle
     spec: FoldSpec
+    weights: set[str]
 
     def compute(self, job: Job) -> TaskResult:
         procedure, result = replace(job.procedure, also=()), self._blank()
@@ -53,7 +55,7 @@ class PermutationTask(Task[Job]):
         random = np.random.default_rng([self.spec.seed, number, *b"permutation"])
         redraws = 0
         while True:
-            data = self.shuffle.apply(job.data, random)
+            data = self.shuffle.apply(job.data, random, self.weights)
             try:
                 outer = draw_folds(self.spec, data, np.arange(data.n_rows))
                 return data, nest_each(data, job.procedure, outer), redraws
@@ -106,9 +108,9 @@ class Permutation(Extra):
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits
-        name, spec = f"permutation-{shuffle.name}", design.spec
+        name, common = f"permutation-{shuffle.name}", (shuffle, design.spec, _weight_names(design))
         tasks = [
-            PermutationTask(f"{name}-{own.start}-{own.stop}", cost * len(own), own, shuffle, spec)
+            PermutationTask(f"{name}-{own.start}-{own.stop}", cost * len(own), own, *common)
             for own in _blocks(self.n_permutations)
         ]
         whole = tasks[0].joined(runner.job, in_order(runner, tasks))
@@ -121,6 +123,16 @@ class Permutation(Extra):
         p_value, labellings = (count + 1) / (len(scores) + 1), shuffle.labellings(design.data)
         test = PERMUTATION_TEST.of([p_value], [count], [shuffle.name], [labellings])
         return {PERMUTATIONS: table, PERMUTATION_TEST: test}
+
+
+def _weight_names(design: Design) -> set[str]:
+    """The per-row values that reach some sample_weight argument, under whatever name."""
+    steps = {step for one in design.procedure.examples for step in one.steps if step.requests}
+    parts = (part for step in steps for part in (step.estimator, *step.parts))
+    asked = [dict(design.procedure.scoring.metric.requests)]
+    asked += [dict(own) for part in parts for own in requests_of(part).wanted.values()]
+    addressed = {name for name in design.data.metadata if name.rpartition("__")[2] == WEIGHT}
+    return addressed | {own[WEIGHT] for own in asked if WEIGHT in own}
 
 
 def _blocks(count: int) -> Iterator[range]:

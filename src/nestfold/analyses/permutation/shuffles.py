@@ -1,13 +1,15 @@
 """Which outcomes may change places when they have nothing to do with the predictors."""
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from nestfold.arrays import Positions
-from nestfold.data import GROUPS, WEIGHT, Dataset
+from nestfold.arrays import Matrix, Positions
+from nestfold.data import GROUPS, Dataset
+from nestfold.data.matrix import take_rows
 from nestfold.errors import NestfoldError, Option
 
 SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")
@@ -23,7 +25,7 @@ class Shuffle:
     block: Positions  # of each unit
     place: Positions  # of each row within its unit, or zero where a unit has one outcome
 
-    def apply(self, data: Dataset, random: np.random.Generator) -> Dataset:
+    def apply(self, data: Dataset, random: np.random.Generator, weights: Set[str]) -> Dataset:
         donors = np.empty(len(self.block), np.intp)
         donors[np.argsort(self.block, kind="stable")] = np.lexsort(
             (random.random(len(self.block)), self.block)
@@ -31,10 +33,11 @@ class Shuffle:
         sizes = np.bincount(self.unit)
         starts = np.cumsum(sizes) - sizes
         order = np.argsort(self.unit, kind="stable")[starts[donors[self.unit]] + self.place]
-        weight, metadata = data.weight, dict(data.metadata)
+        metadata = dict(data.metadata)
         # Weights may derive from the outcome, so they go with it wherever they can.
-        if weight is not None and (self.name != "any_groups" or _weighs_outcomes(data)):
-            metadata[WEIGHT] = weight[order]
+        for name in metadata.keys() & weights:
+            if self.name != "any_groups" or _weighs_outcomes(data, metadata[name]):
+                metadata[name] = take_rows(metadata[name], order)
         shuffled = replace(data, outcome=data.outcome.reordered(order), metadata=metadata)
         vars(shuffled).update(numbers=data.numbers, group_codes=data.group_codes)  # cached
         return shuffled
@@ -96,7 +99,7 @@ def _varies_in_groups(data: Dataset) -> bool:
     return bool(pd.Series(_codes(data)).groupby(data.group_codes).nunique().max() > 1)
 
 
-def _weighs_outcomes(data: Dataset) -> bool:
+def _weighs_outcomes(data: Dataset, weights: Matrix) -> bool:
     """Whether the weights are class weights."""
-    by_outcome = pd.Series(data.weight).groupby(_codes(data))
+    by_outcome = pd.Series(np.ravel(weights)).groupby(_codes(data))
     return data.outcome.classifies and bool(by_outcome.nunique().max() == 1)

@@ -138,18 +138,18 @@ def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Fi
     return {REFITS: refits_table(refitted), FEATURES: features_table(design.data, refitted)}, []
 
 
-def refits_table(finished: Sequence[Refitted]) -> pd.DataFrame:
+def refits_table(refitted: Sequence[Refitted]) -> pd.DataFrame:
     """A row per outer split: how many features its model uses, or why that is unknown."""
-    traces = [one.refit.arrays for one in finished]
+    traces = [one.refit.arrays for one in refitted]
     counts = [float(np.count_nonzero(one["roles"])) if "roles" in one else np.nan for one in traces]
-    splits = split_columns([one.split for one in finished], 1)
+    splits = split_columns([one.split for one in refitted], 1)
     return REFITS.of(*splits.values(), counts, [str(one.get("untraced", "")) for one in traces])
 
 
-def features_table(data: Dataset, finished: Sequence[Refitted]) -> pd.DataFrame:
+def features_table(data: Dataset, refitted: Sequence[Refitted]) -> pd.DataFrame:
     """Counts of refits, with a row per family and feature that it ever selected."""
     by_family: dict[str, list[Array]] = {}
-    for one in finished:
+    for one in refitted:
         if "roles" in one.refit.arrays:
             family = one.choice.candidate.family_name
             by_family.setdefault(family, []).append(one.refit.arrays["roles"])

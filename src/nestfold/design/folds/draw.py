@@ -93,7 +93,8 @@ def _units(data: Dataset, rows: Positions) -> Positions | None:
 def _check_enough(spec: FoldSpec, wanted: int, available: int, noun: str) -> None:
     if wanted > available:
         place = "the data have" if spec.level == "outer" else "the training rows have"
-        fewer = "Use ", Option(spec.level, available), "."
+        own = spec.level in ("outer", "inner")
+        fewer = "Use ", Option(spec.level, available) if own else f"cv={available}", "."
         raise NestfoldError(
             f"{wanted} {spec.level} folds need at least {wanted} {noun}, "
             f"but {place} only {available}.",

@@ -45,13 +45,13 @@ def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     splitter = copy.deepcopy(splitter)  # a RandomState inside it must not advance
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
         splitter.random_state = seed
-    outcome = data.outcome
-    if type(splitter).__module__.startswith("sklearn."):  # these read only the length of X
+    outcome, requests = data.outcome, requests_of(splitter, ["split"])
+    asks_more = requests.names(["split"]) - {GROUPS}
+    refuse_unmet(asks_more, data.metadata, type(splitter).__name__)
+    if type(splitter).__module__.startswith("sklearn.") and not asks_more:  # X's length will do
         y = outcome.values["event"] if outcome.type == "survival" else outcome.values
         return splitter.split(np.empty((len(rows), 1)), y[rows], groups)
     own = data.rows(rows, data.predictors(rows, None, named=True))
-    requests = requests_of(splitter, ["split"])
-    refuse_unmet(requests.names(["split"]) - {GROUPS}, own.metadata, type(splitter).__name__)
     more = requests.arguments(own.metadata, "split")
     if more.keys() <= {GROUPS}:
         return splitter.split(own.X, own.y, more.get(GROUPS, groups))

@@ -87,6 +87,13 @@ class FunctionCall:
         return np.array([score(one) for one in responses])
 
 
+def telling_options(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
+    """Those other than the defaults and the positive label, without any object's address."""
+    defaults = {name: str(one.default) for name, one in parameters_of(function).items()}
+    own = (f"{k}={v}" for k, v in options.items() if k != "pos_label" and defaults.get(k) != str(v))
+    return re.sub(r" at 0x\w+", "", ", ".join(sorted(own)))
+
+
 def reading(
     function: Callable[..., Any], response: Response, options: Mapping[str, Any], *, scorer: bool
 ) -> Reading:

@@ -131,8 +131,9 @@ def _for_task(found: Metric, task: OutcomeType) -> Metric:
         )
     if task == "multiclass" and found == BUILT_IN["roc_auc"]:
         return BUILT_IN["roc_auc_ovr"]
-    if task == "multiclass" and found.compute is ranking.roc_auc:  # under a name of the user's
-        return replace(BUILT_IN["roc_auc_ovr"], name=found.name, label=found.label)
+    if task == "multiclass" and found.compute is ranking.roc_auc:  # as the user has set it up
+        kept = {name: getattr(found, name) for name in ("name", "label", "takes_weights")}
+        return replace(BUILT_IN["roc_auc_ovr"], **kept)
     if task == "multiclass" and found.per_row is ranking.brier:
         return replace(found, high=2.0)
     return found
@@ -176,14 +177,7 @@ def _from_scorer(parts: ScorerParts, scorer: Any) -> Metric:
 
 
 def _effective(parts: ScorerParts) -> tuple[Any, ...]:
-    """Its function, direction, and options other than the defaults and the positive label."""
-    defaults = parameters_of(parts.function)
-    options = {
-        name: repr(value)
-        for name, value in parts.options.items()
-        if name != "pos_label"
-        and (name not in defaults or repr(defaults[name].default) != repr(value))
-    }
+    options = foreign.telling_options(parts.function, parts.options)
     return parts.function, parts.higher_is_better, options
 
 

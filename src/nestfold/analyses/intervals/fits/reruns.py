@@ -30,7 +30,7 @@ class Reruns(Extra):
 
     @abstractmethod
     def draw(self, design: Design) -> list[NestedSplit]:
-        """Its splits, each from `checked_split`. Raises NestfoldError if the study allows none."""
+        """Its splits, each from `checked_split`. Raises NestfoldError if the design allows none."""
 
     @abstractmethod
     def table(self, scores: OuterScores) -> pd.DataFrame:
