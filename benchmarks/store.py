@@ -16,6 +16,7 @@ import nestfold as nf
 from benchmarks import workloads
 from benchmarks.timing import header, row, timed
 from nestfold.api.evaluation import design_of
+from nestfold.design import FoldSpec
 from nestfold.engine.job import make_job
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
@@ -88,7 +89,9 @@ class Idle(Task):
 
 def rate(name, n_jobs=None, scheduler=None):
     """A worker on tasks of one second asks for one a second, so the rate is the workers fed."""
-    study = design_of(ridge(2), *workloads.regression(60, 20), {})
+    study = design_of(
+        ridge(2), *workloads.regression(60, 20), {}, FoldSpec(5, "outer", 0), (), None
+    )
     job, manifest = make_job(study.data, study.procedure, 1), make_manifest(study, None)
     executor = make_executor(job, n_jobs, scheduler, after_a_death=True)  # so only workers work
     with (

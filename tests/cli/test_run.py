@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 import nestfold as nf
-from nestfold.presets import Shape, preset_family
+from nestfold.analyses.catalogue import EXTRAS
+from nestfold.presets import PRESETS, Shape, preset_family
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
 
@@ -254,3 +256,8 @@ def test_ctrl_c_says_how_to_resume(save):
     assert process.returncode == 130
     assert "Repeat the same command or call to resume" in said
     assert "Traceback" not in said
+
+
+def test_the_help_names_every_extra_and_preset(nestfold):
+    words = set(re.findall(r"\w+", nestfold("run --help").out))
+    assert {*EXTRAS, *PRESETS} <= words

@@ -9,12 +9,11 @@ from nestfold.analyses.catalogue import resolve_extras
 from nestfold.api.procedure import Procedure
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
-from nestfold.data import gather
-from nestfold.design import FoldSpec
+from nestfold.data import Metadata, gather
+from nestfold.design import Design, FoldSpec, make_design
 from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.searches import estimator_settings, is_search, search_settings
 from nestfold.design.settings import check_seed
-from nestfold.design.whole import Design, make_design
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
 from nestfold.runs.evaluation import carry_out
@@ -90,9 +89,8 @@ def evaluate(
     True
     """
     metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
-    design = design_of(
-        procedure, X, y, metadata, outer=outer, repeats=repeats, also=also, seed=seed, metric=metric
-    )
+    folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
+    design = design_of(procedure, X, y, metadata, folds, also, metric)
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
     return as_result(carry_out(design, resolve_extras(extras), resources))
 
@@ -123,24 +121,14 @@ def plan(
     Nothing is fitted, written or connected to.
     """
     metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
-    design = design_of(
-        procedure, X, y, metadata, outer=outer, repeats=repeats, also=also, seed=seed, metric=metric
-    )
+    folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
+    design = design_of(procedure, X, y, metadata, folds, also, metric)
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
     return plan_of(design, resolve_extras(extras), resources)
 
 
 def design_of(
-    procedure: Any,
-    X: Any,
-    y: Any,
-    metadata: Mapping[str, Any],
-    *,
-    outer: Any = None,
-    repeats: int = 1,
-    also: Any = (),
-    seed: int = 0,
-    metric: Any = None,
+    procedure: Any, X: Any, y: Any, metadata: Metadata, outer: FoldSpec, also: Any, metric: Any
 ) -> Design:
     if metric is not None and (isinstance(procedure, Procedure) or is_search(procedure)):
         raise NestfoldError(
@@ -154,6 +142,4 @@ def design_of(
     else:
         settings = estimator_settings(procedure, metric, y)
     settings = replace(settings, also=(*settings.also, *further_metrics(also)))
-    return make_design(
-        settings, X, y, metadata, FoldSpec(outer, "outer", check_seed(seed), repeats)
-    )
+    return make_design(settings, X, y, metadata, outer)

@@ -57,23 +57,6 @@ def permutation_test(
     >>> permutation_test(Ridge(), X, y, metric="r2", n_permutations=9).p_value
     0.1
     """
-    result = evaluate(
-        procedure,
-        X,
-        y,
-        groups=groups,
-        time=time,
-        sample_weight=sample_weight,
-        params=params,
-        outer=outer,
-        repeats=repeats,
-        extras={"permutation": {"n_permutations": n_permutations, "shuffle": shuffle}},
-        metric=metric,
-        seed=seed,
-        n_jobs=n_jobs,
-        scheduler=scheduler,
-        time_limit=time_limit,
-        run_dir=run_dir,
-        progress=progress,
-    )
-    return PermutationTest(result)
+    arguments = dict(locals())  # so that none can be left behind
+    own = {name: arguments.pop(name) for name in ("n_permutations", "shuffle")}
+    return PermutationTest(evaluate(**arguments, extras={"permutation": own}))

@@ -15,10 +15,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.data import gather, matrix
-from nestfold.data.outcome import is_survival, make_outcome
-from nestfold.design import Aggregate, Family, check_fit_count, count_fits, nest_all_rows
-from nestfold.design.candidates import Candidate, expand, named_families
+from nestfold.data import gather, is_survival, make_outcome, matrix
+from nestfold.design import Aggregate, Candidate, Family, check_fit_count, count_fits, nest_all_rows
+from nestfold.design.candidates import expand, named_families
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
 from nestfold.design.notes import procedure_notes

@@ -2,9 +2,10 @@
 
 from os import PathLike
 
+from nestfold.drawing.prose import as_html, as_text
 from nestfold.paths import expanded
-from nestfold.report.summary import summary_html, summary_text
-from nestfold.results.record import Record
+from nestfold.report.summary import summarise
+from nestfold.results import Record
 from nestfold.store.directory import load_record
 
 
@@ -22,10 +23,10 @@ class Result(Record):
     """
 
     def __repr__(self) -> str:
-        return summary_text(self)
+        return as_text(*summarise(self))
 
     def _repr_html_(self) -> str:
-        return summary_html(self)
+        return as_html(*summarise(self))
 
 
 def as_result(record: Record) -> Result:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import nestfold
-from nestfold.analyses.gap.description import Gap
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import facts_of, show, show_json, tell
@@ -84,20 +83,11 @@ def show_gap(
     else:
         gap = nestfold.gap(nestfold.load(source))
     if as_json:
-        show_json(_gap_facts(gap))
+        facts = {"gap": gap.mean, "metric": gap.metric.name, "direction": gap.metric.direction}
+        facts |= facts_of(gap, "min", "max", "mean_inner", "mean_outer")
+        show_json(facts | {"splits": gap.table, "summary": str(gap)})
     else:
         show(gap)
-
-
-def _gap_facts(gap: Gap) -> dict[str, Any]:
-    return {
-        "gap": gap.mean,
-        "metric": gap.metric.name,
-        "direction": gap.metric.direction,
-        **facts_of(gap, "min", "max", "mean_inner", "mean_outer"),
-        "splits": gap.table,
-        "summary": str(gap),
-    }
 
 
 def compare_runs(folders: Sequence[Path], rope: float | None, *, as_json: bool) -> None:

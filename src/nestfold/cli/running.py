@@ -22,11 +22,16 @@ from nestfold.runs.resources import Resources
 
 
 def run_study(source: Path, flags: StudyFlags) -> None:
-    with _opened(source, flags) as study, _resumable(study.out):
+    with _opened(source, flags) as study:
         table, design = assemble(study)
         machine, folder = flags.machine, study.out and expanded(study.out)
         resources = Resources(machine.jobs, machine.scheduler, study.time_limit, folder)
-        result = as_result(carry_out(design, resolve_extras(study.all_extras), resources))
+        try:
+            result = as_result(carry_out(design, resolve_extras(study.all_extras), resources))
+        except KeyboardInterrupt as interrupt:
+            if not folder:  # which would have said for itself what it keeps
+                interrupt.add_note("Nothing was kept. With --out FOLDER, a run can be resumed.")
+            raise
         if folder:
             remember_table(folder, table, result)
         present(result, folder, as_json=machine.json)
@@ -58,13 +63,3 @@ def _opened(source: Path, flags: StudyFlags) -> Iterator[StudyKeys]:
     except NestfoldError as error:
         message = in_command_terms(error.message, flags_in_force(source, given))
         raise NestfoldError(message) from None
-
-
-@contextmanager
-def _resumable(folder: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt as interrupt:
-        if not folder:  # which would have said for itself what it keeps
-            interrupt.add_note("Nothing was kept. With --out FOLDER, a run can be resumed.")
-        raise

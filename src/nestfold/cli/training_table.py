@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.design.identity import short_digest
+from nestfold.design import short_digest
 from nestfold.errors import NestfoldError
 from nestfold.presets.preprocessing import text_columns
 from nestfold.results import Record

@@ -26,8 +26,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from nestfold.data import WEIGHT
-from nestfold.data.matrix import digest, is_frame
+from nestfold.data import WEIGHT, digest, is_frame
 from nestfold.design import private_api
 from nestfold.design.requests import APPLYING, FITTING
 

@@ -11,8 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.metadata_routing import WARN, MetadataRouter, get_routing_for_object
 
 from nestfold.arrays import Estimator, Matrix
-from nestfold.data import GROUPS, TIME, WEIGHT, Metadata
-from nestfold.data.matrix import copy_of
+from nestfold.data import GROUPS, TIME, WEIGHT, Metadata, copy_of
 from nestfold.errors import NestfoldError, Option, listing
 
 FITTING = ("fit", "fit_resample")

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.data import WEIGHT, Dataset
-from nestfold.data.matrix import take_rows
+from nestfold.data import WEIGHT, Dataset, take_rows
 from nestfold.design.folds import Split
 from nestfold.design.metrics import Metric, Truth
 from nestfold.errors import InPython, NestfoldError, Option, check_choice, listing

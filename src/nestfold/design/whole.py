@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from nestfold.data import GROUPS, TIME, Dataset, is_survival
-from nestfold.data.matrix import is_frame
+from nestfold.data import GROUPS, TIME, Dataset, is_frame, is_survival
 from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.design import AGGREGATE_WORDS
 from nestfold.results import Record
 from nestfold.wording import count_range, counted, number
 

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array, Matrix
-from nestfold.data import matrix
-from nestfold.data.metadata import Metadata, check_pairing, gather, make_metadata
-from nestfold.design import Candidate, flatten
-from nestfold.design.identity import short_digest
+from nestfold.data import Metadata, gather, matrix
+from nestfold.data.metadata import check_pairing, make_metadata
+from nestfold.design import Candidate, flatten, short_digest
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job

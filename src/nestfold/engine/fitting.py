@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Array, Estimator, Matrix, Positions
-from nestfold.data import GROUPS, TIME, Dataset, Rows
-from nestfold.data.matrix import copy_of, take_columns
-from nestfold.design import Candidate, CheckedProcedure, FoldSpec, draw_folds
+from nestfold.data import GROUPS, TIME, Dataset, Rows, copy_of
+from nestfold.data.matrix import take_columns
+from nestfold.design import Candidate, CheckedProcedure, FoldSpec, Step, draw_folds
 from nestfold.design.requests import forgets_transform_requests
-from nestfold.design.steps import Step, cross_validates, takes_folds
+from nestfold.design.steps import cross_validates, takes_folds
 from nestfold.engine.responses import Alignment
 from nestfold.errors import NestfoldError
 

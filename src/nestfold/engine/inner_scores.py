@@ -7,10 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nestfold.arrays import Floats
-from nestfold.design import NestedSplit
-from nestfold.design.candidates import Candidate, CandidateMaker
-from nestfold.design.identity import short_digest
-from nestfold.design.rules import Standings
+from nestfold.design import Candidate, NestedSplit, Standings, short_digest
+from nestfold.design.candidates import CandidateMaker
 from nestfold.design.trials import Trials
 from nestfold.engine.inner_task import InnerTask
 from nestfold.engine.job import Job

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nestfold.design import Candidate, NestedSplit, Split
-from nestfold.design.rules import Standings, choose
+from nestfold.design import Candidate, NestedSplit, Split, Standings, choose
 from nestfold.engine.inner_scores import score_candidates, splits_per_task
 from nestfold.engine.refit_task import RefitTask
 from nestfold.engine.work import Runner, Work, interleave

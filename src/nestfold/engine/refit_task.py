@@ -7,8 +7,7 @@ import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.data import OutcomeType
-from nestfold.design import Candidate, Metric, NestedSplit, Response
-from nestfold.design.identity import short_digest
+from nestfold.design import Candidate, Metric, NestedSplit, Response, short_digest
 from nestfold.design.searches import own_inner_score
 from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from sklearn import get_config
 
-from nestfold.design import Candidate, CheckedProcedure, Step
-from nestfold.design.identity import describe, short_digest
+from nestfold.design import Candidate, CheckedProcedure, Step, short_digest
+from nestfold.design.identity import describe
 from nestfold.shortcuts import SHORTCUTS
 from nestfold.shortcuts.base import Shortcut
 from nestfold.shortcuts.steps.scaler import ScalerShortcut

@@ -8,8 +8,7 @@ from typing import Any
 import sklearn
 
 from nestfold.arrays import Array
-from nestfold.data import Rows
-from nestfold.data.matrix import copy_of, is_frame
+from nestfold.data import Rows, copy_of, is_frame
 from nestfold.design import Split, Step
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job

@@ -1,9 +1,8 @@
 """What the coordinator asks of an executor."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
@@ -20,15 +19,12 @@ class Lost:
     fresh: bool = False  # that worker had run nothing else
 
 
-class Executor(ABC):
-    @abstractmethod
+class Executor(Protocol):
     def run(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult | Lost]]:
         """Yield each task once, as it ends. Closing the generator drops the rest."""
 
-    @abstractmethod
     def run_alone(self, task: Task[Any]) -> TaskResult | Lost:
         """Run one task on a worker while nothing else of this job runs."""
 
-    @abstractmethod
     def close(self) -> None:
         """Stop all work."""

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.pipeline import Pipeline
 
 from nestfold.data import OutcomeType
-from nestfold.design.families import Family, grid
+from nestfold.design import Family, grid
 from nestfold.errors import NestfoldError, Option, suggest
 from nestfold.presets import flexible, linear, survival
 from nestfold.presets.preprocessing import preprocessing
@@ -74,7 +74,9 @@ def preset_family(name: str, shape: Shape, keep: Sequence[Kept] = ()) -> Family:
         steps.append(("filter", SelectKBest(_SCORES.get(shape.task, f_classif))))
         simpler["filter__k"] = sizes
     for size in sizes:
-        left = shape if size == "all" else _filtered(shape, size)
+        left = shape
+        if size != "all":
+            left = replace(shape, columns=min(size, shape.columns), width=size)
         recipe = PRESETS[name][shape.task](left)
         # Simplest first, since a tie goes to the first.
         settings = {
@@ -90,7 +92,3 @@ def preset_family(name: str, shape: Shape, keep: Sequence[Kept] = ()) -> Family:
 def _filter_sizes(keep: Sequence[Kept], shape: Shape) -> list[Kept]:
     counts = sorted({size for size in keep if size != "all" and size < shape.width})
     return [*counts, "all"] if not keep or len(counts) < len(set(keep)) else [*counts]
-
-
-def _filtered(shape: Shape, size: int) -> Shape:
-    return replace(shape, columns=min(size, shape.columns), width=size)

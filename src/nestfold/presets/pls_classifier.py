@@ -28,17 +28,15 @@ class PLSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Matrix) -> Array:
-        components = self._components(X)
-        return np.asarray(self.discriminant_.predict(components))
+        return self._respond("predict", X)
 
     def predict_proba(self, X: Matrix) -> Floats:
-        components = self._components(X)
-        return np.asarray(self.discriminant_.predict_proba(components))
+        return self._respond("predict_proba", X)
 
     def decision_function(self, X: Matrix) -> Floats:
-        components = self._components(X)
-        return np.asarray(self.discriminant_.decision_function(components))
+        return self._respond("decision_function", X)
 
-    def _components(self, X: Matrix) -> Floats:
+    def _respond(self, method: str, X: Matrix) -> Array:
         check_is_fitted(self)
-        return np.asarray(self.pls_.transform(validate_data(self, X, reset=False)))
+        components = self.pls_.transform(validate_data(self, X, reset=False))
+        return np.asarray(getattr(self.discriminant_, method)(components))

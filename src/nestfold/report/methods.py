@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from nestfold.design.scoring import AGGREGATE_WORDS
-from nestfold.design.spelling import short_names, show, told_apart
+from nestfold.design import AGGREGATE_WORDS, short_names, show, told_apart
 from nestfold.drawing.phrases import inner_words, unit_words
 from nestfold.results import Record
 from nestfold.wording import count_range, counted, number

@@ -7,9 +7,8 @@ from typing import Any
 import pandas as pd
 
 from nestfold.analyses.base import Extra
-from nestfold.design import Design, Folds, Split
+from nestfold.design import AGGREGATE_WORDS, Design, Folds, Split
 from nestfold.design.notes import notes_table
-from nestfold.design.scoring import AGGREGATE_WORDS
 from nestfold.drawing import Line
 from nestfold.drawing.prose import as_html, as_text
 from nestfold.report.summary import note_lines

@@ -1,4 +1,4 @@
-"""One screen that a newcomer reads correctly, as text or as HTML."""
+"""One screen that a newcomer reads correctly."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ import pandas as pd
 
 from nestfold.analyses.catalogue import analyses_of
 from nestfold.drawing import Line, Place, SummaryLine, phrases
-from nestfold.drawing.prose import as_html, as_text
 from nestfold.results import Record
 
 DETAILS = Place.SCORES, Place.PROCEDURE, Place.EXTRAS
@@ -16,21 +15,9 @@ _LONGEST_QUOTE = 320
 _QUOTING_ESTIMATORS = ("candidate-failed", "fit-warning", "no-final-model")
 
 
-def summary_text(result: Record) -> str:
-    return as_text(_title(result), summary_lines(result))
-
-
-def summary_html(result: Record) -> str:
-    return as_html(_title(result), summary_lines(result))
-
-
-def _title(result: Record) -> str:
-    return f"{phrases.subject_words(result)}: {phrases.data_words(result)}"
-
-
-def summary_lines(result: Record) -> list[Line]:
+def summarise(result: Record) -> tuple[str, list[Line]]:
     lines = analysis_lines(result)
-    return [
+    return f"{phrases.subject_words(result)}: {phrases.data_words(result)}", [
         ("Estimate", phrases.estimate_words(result)),
         *placed(lines, Place.ESTIMATE),
         ("Of", phrases.scope_words(result)),

@@ -8,8 +8,8 @@ import pandas as pd
 
 from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import findings
-from nestfold.design import Design, NestedSplit, check_fit_count, count_fits, nest_all_rows
-from nestfold.design.notes import Note, notes_table
+from nestfold.design import Design, NestedSplit, Note, check_fit_count, count_fits, nest_all_rows
+from nestfold.design.notes import notes_table
 from nestfold.engine import Job, OuterScores, Runner, in_order, make_job
 from nestfold.engine.final_model import FinalTask
 from nestfold.engine.inner_scores import NoEligibleCandidateError
@@ -17,9 +17,7 @@ from nestfold.engine.loop import Refitted, choose_final, cross_validate
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.progress import Progress
-from nestfold.results import Record
-from nestfold.results.schema import Tables, by_name
-from nestfold.results.tables import FINAL_SELECTION, METRICS, NOTES
+from nestfold.results import FINAL_SELECTION, METRICS, NOTES, Record, Tables, by_name
 from nestfold.runs.notes import fit_notes, score_notes
 from nestfold.runs.provenance import make_info, make_manifest
 from nestfold.runs.resources import Resources

@@ -10,13 +10,13 @@ import sklearn
 
 from nestfold.arrays import Matrix
 from nestfold.data import GROUPS, TIME, matrix
-from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait
+from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait, flatten, short_digest
 from nestfold.design.baseline import describe_baseline
-from nestfold.design.identity import package_versions, short_digest
+from nestfold.design.identity import package_versions
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
 from nestfold.design.spelling import spelled
-from nestfold.design.steps import cross_validates, flatten, takes_folds
+from nestfold.design.steps import cross_validates, takes_folds
 from nestfold.engine.job import libraries_of
 from nestfold.results import Info, MetricInfo
 from nestfold.store.fingerprint import Fingerprinter

@@ -13,8 +13,7 @@ from nestfold.data import Dataset
 from nestfold.design import Candidate, Folds, Split, signed_gap
 from nestfold.design.baseline import baseline_responses
 from nestfold.engine import Choice, OuterScores, Refitted
-from nestfold.results import tables
-from nestfold.results.schema import Tables, split_columns
+from nestfold.results import Tables, split_columns, tables
 from nestfold.store.task_result import ShortcutUse
 
 

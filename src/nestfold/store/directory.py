@@ -12,8 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from nestfold.errors import CALL, NestfoldError, listing
-from nestfold.results import Record
-from nestfold.results.tables import FINAL_SELECTION
+from nestfold.results import FINAL_SELECTION, Record
 from nestfold.store.archive import DAMAGE, PARTIAL, pack, to_json, unpack, write_atomically
 from nestfold.store.ledger import RESULT, place_in_ledger
 from nestfold.store.manifest import MANIFEST, Manifest, read_manifest, refuse_changes

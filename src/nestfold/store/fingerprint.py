@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nestfold.design.identity import Describer, is_library, short_digest
+from nestfold.design import Describer, is_library, short_digest
 from nestfold.store.names import first_stored_in
 
 _ADDED_TO_CLASSES = re.compile(r"_abc_impl|_sklearn_.*|set_.*_request|__repr__")

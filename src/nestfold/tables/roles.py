@@ -78,7 +78,7 @@ def read_roles(
         found["weight"] = numbers[named["weight"]]
         problem = "but every row needs a weight of zero or more"
         column["weight"].refuse(found["weight"] < 0, problem, _MEND)
-    if name := raw.id or row_names(raw):
+    if name := raw.id or raw.row_names:
         found["ids"] = np.array(raw.columns[name].texts, dtype=object)
     return found
 
@@ -99,9 +99,3 @@ def _read_time(column: Column, numbers: dict[str, Floats], reading: Reading) -> 
         raise column.fault(0, problem, "Write dates as 2024-01-31.")
     reading.tell(f"Read the times in {column.name!r} as plain numbers.")
     return numbers[column.name]
-
-
-def row_names(raw: RawTable) -> str | None:
-    """The first column, if it has no name."""
-    first = next(iter(raw.columns))
-    return first if first in raw.unnamed else None

@@ -19,14 +19,7 @@ from nestfold.tables.cells.raw import Column, RawTable
 from nestfold.tables.limits import check_limit
 from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
-from nestfold.tables.roles import (
-    Roles,
-    check_complete,
-    numeric_roles,
-    read_roles,
-    resolve_roles,
-    row_names,
-)
+from nestfold.tables.roles import Roles, check_complete, numeric_roles, read_roles, resolve_roles
 from nestfold.tables.table import Kind, StudyTable, Table, as_frame, as_target
 from nestfold.wording import counted
 
@@ -144,7 +137,7 @@ class _StudyReader:
                 continue
             asked = name in self.numeric or name in self.categorical
             if name in raw.unnamed and not asked:
-                reason = "as row names" if name == row_names(raw) else "for having no name"
+                reason = "as row names" if name == raw.row_names else "for having no name"
             elif MISSING.issuperset(column.cells[:1]) and MISSING.issuperset(column.texts):
                 reason = "as empty"
             elif (kind := self._kind(column)) == "date" and not asked:

@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 import nestfold as nf
 from nestfold.analyses.checks.analysis import ANALYSIS, CHECKS
 from nestfold.api.evaluation import design_of
+from nestfold.design import FoldSpec
 from tests.report.cases import numbers
 
 N = 120
@@ -248,7 +249,7 @@ def test_the_checks_do_not_copy_a_large_table(form, shape):
     random = np.random.default_rng(0)
     X, y = random.random(shape), random.random(shape[0])
     result = nf.evaluate(DummyRegressor(), X[:, :1], y, metric="mse", outer=2)
-    study = design_of(DummyRegressor(), form(X), y, {}, metric="mse", outer=2)
+    study = design_of(DummyRegressor(), form(X), y, {}, FoldSpec(2, "outer", 0), (), "mse")
     tracemalloc.start()
     statuses = ANALYSIS.findings(study, (), result)[0][CHECKS]["status"]
     peak = tracemalloc.get_traced_memory()[1]

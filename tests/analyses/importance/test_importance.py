@@ -17,6 +17,7 @@ import nestfold as nf
 from nestfold.analyses.importance.fits import draw_donors
 from nestfold.api.evaluation import design_of
 from nestfold.data.metadata import gather
+from nestfold.design import FoldSpec
 from tests.analyses.plain_refits import OUTER, refits, run, table, words
 
 
@@ -34,9 +35,8 @@ def test_a_step_that_looks_across_rows_sees_each_shuffle_alone():
 
 def study_of(X, y, outer=OUTER, **structure):
     structure = dict.fromkeys(("groups", "time", "sample_weight")) | structure
-    return design_of(
-        nf.Procedure(Ridge(), metric="mse", inner=2), X, y, gather(None, **structure), outer=outer
-    )
+    procedure, folds = nf.Procedure(Ridge(), metric="mse", inner=2), FoldSpec(outer, "outer", 0)
+    return design_of(procedure, X, y, gather(None, **structure), folds, (), None)
 
 
 def own_scorer(model, X, y, sample_weight=None):

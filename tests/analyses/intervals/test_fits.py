@@ -13,6 +13,7 @@ import nestfold as nf
 from nestfold.analyses.catalogue import resolve_extras
 from nestfold.api.evaluation import design_of
 from nestfold.data.metadata import gather
+from nestfold.design import FoldSpec
 from tests.analyses.plain_runs import (
     ALPHAS,
     classifier,
@@ -45,8 +46,9 @@ def normal(centre, error):
     return [centre, *stats.norm.interval(0.95, centre, error)]
 
 
-def drawn(name, procedure, X, y, groups=None, **design):
-    study = design_of(procedure, X, y, gather(None, groups=groups), **design)
+def drawn(name, procedure, X, y, groups=None, outer=None, repeats=1):
+    folds = FoldSpec(outer, "outer", 0, repeats)
+    study = design_of(procedure, X, y, gather(None, groups=groups), folds, (), None)
     [extra] = resolve_extras(only(name))
     return [one.outer for one in extra.draw(study)], extra.fits(study)
 

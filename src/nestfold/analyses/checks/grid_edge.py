@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
-from nestfold.design import signed_gap
-from nestfold.design.spelling import show
+from nestfold.design import show, signed_gap
 
 _MOSTLY = 2 / 3
 _FEWEST_VALUES = 3  # of two, either is an edge

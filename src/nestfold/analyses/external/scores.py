@@ -9,10 +9,9 @@ import pandas as pd
 from nestfold.analyses.reading import class_places
 from nestfold.arrays import Array, Matrix
 from nestfold.data import GROUPS, WEIGHT, Dataset, Outcome, matrix
-from nestfold.design import Folds, Split, resolve_metric
+from nestfold.design import Folds, Split, make_scoring, resolve_metric
 from nestfold.design.baseline import baseline_responses, describe_baseline
 from nestfold.design.metrics.survival import horizon
-from nestfold.design.scoring import make_scoring
 from nestfold.engine import OuterScores
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, listing

@@ -2,8 +2,7 @@
 
 from nestfold.analyses.base import Analysis
 from nestfold.drawing import Section, headed
-from nestfold.results import Record
-from nestfold.results.tables import FINAL_SELECTION
+from nestfold.results import FINAL_SELECTION, Record
 from nestfold.wording import counted
 
 _RUNNERS_UP = 4

@@ -13,7 +13,7 @@ from nestfold.engine.inner_task import InnerTask
 from nestfold.engine.schedule import make_branches
 from nestfold.errors import InPython, NestfoldError
 from nestfold.execution.task import Task
-from nestfold.results.schema import Schema, Tables, split_columns
+from nestfold.results import Schema, Tables, split_columns
 from nestfold.store.task_result import TaskResult
 
 GAP_SPLIT = Schema("gap_split", "repeat fold gap common winners_excess")

@@ -12,8 +12,7 @@ from nestfold.analyses.importance.shuffling import ImportanceTask
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
 from nestfold.data.matrix import column_positions
-from nestfold.design import Design, Split, signed_gap
-from nestfold.design.identity import short_digest
+from nestfold.design import Design, Split, short_digest, signed_gap
 from nestfold.engine import OuterScores, Refitted, Runner, in_order
 from nestfold.errors import NestfoldError
 from nestfold.results import Schema, Tables

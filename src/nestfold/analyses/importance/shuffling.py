@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
-from nestfold.data import Rows
-from nestfold.data.matrix import as_pandas, copy_of, is_frame, is_polars, take_rows
+from nestfold.data import Rows, as_pandas, copy_of, is_frame, is_polars, take_rows
 from nestfold.design import Candidate, Split
 from nestfold.design.metrics.base import ratio
 from nestfold.engine import REFIT, Fitter, Job

@@ -11,8 +11,8 @@ import pandas as pd
 from nestfold.analyses.reading import class_places, weighted_rows
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome, gather
-from nestfold.design import Scoring, resolve_metric
-from nestfold.design.metrics import Metric, Trait, Truth
+from nestfold.design import Metric, Scoring, Trait, resolve_metric
+from nestfold.design.metrics import Truth
 from nestfold.results import Record
 
 _STEP = 1e-5  # of a class's weight, for the slope of the metric

@@ -11,7 +11,7 @@ from nestfold.analyses.performance.curves import curve_charts
 from nestfold.analyses.performance.regression import regression_charts
 from nestfold.analyses.performance.survival import survival_chart
 from nestfold.analyses.reading import held_out_rows
-from nestfold.design.scoring import AGGREGATE_WORDS
+from nestfold.design import AGGREGATE_WORDS
 from nestfold.drawing import Axes, Chart, Place, Section, SummaryLine, headed, marks
 from nestfold.results import Record
 from nestfold.wording import number

@@ -10,8 +10,8 @@ from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
 from nestfold.data import WEIGHT, Dataset
-from nestfold.design import Design, FoldSpec, draw_folds
-from nestfold.design.nesting import NestedSplit, nest_each
+from nestfold.design import Design, FoldSpec, NestedSplit, draw_folds
+from nestfold.design.nesting import nest_each
 from nestfold.design.requests import requests_of
 from nestfold.engine import Job, OuterScores, Refitted, cross_validate
 from nestfold.engine.work import InPlace, Runner, in_order

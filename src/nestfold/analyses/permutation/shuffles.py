@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from nestfold.arrays import Matrix, Positions
-from nestfold.data import GROUPS, Dataset
-from nestfold.data.matrix import take_rows
+from nestfold.data import GROUPS, Dataset, take_rows
 from nestfold.errors import NestfoldError, Option
 
 SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.reading import SPLIT
-from nestfold.design.spelling import short_names, told_apart
+from nestfold.design import short_names, told_apart
 from nestfold.drawing import BLUE, ORANGE, Axes, Chart, marks
 from nestfold.results import Record
 

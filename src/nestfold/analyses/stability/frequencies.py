@@ -12,12 +12,10 @@ from nestfold.analyses.reading import SPLIT, check_result
 from nestfold.analyses.stability.description import Stability
 from nestfold.arrays import Array
 from nestfold.data import Dataset
-from nestfold.design import Design
-from nestfold.design.spelling import told_apart
+from nestfold.design import Design, told_apart
 from nestfold.engine import Refitted
 from nestfold.engine.features import signs
-from nestfold.results import Record
-from nestfold.results.schema import Schema, split_columns
+from nestfold.results import Record, Schema, split_columns
 
 _COUNTS = ["selected", "positive", "negative"]
 REFITS = Schema("refits", "repeat fold n_selected untraced")

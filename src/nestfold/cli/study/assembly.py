@@ -8,12 +8,11 @@ from nestfold.cli.study.candidates import make_families
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.cli.study.target import choose_task, find_label, named, target_values
 from nestfold.data import ModelKind, Outcome, OutcomeType, gather, make_dataset
-from nestfold.design import Note, Scoring
-from nestfold.design.folds import FoldSpec, ForwardFolds
+from nestfold.design import Design, FoldSpec, Note, Scoring, fewest_training_rows, make_design
+from nestfold.design.folds import ForwardFolds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.procedure import make_scorings
 from nestfold.design.settings import ProcedureSettings
-from nestfold.design.whole import Design, fewest_training_rows, make_design
 from nestfold.errors import require
 from nestfold.tables.study import read_study_table
 from nestfold.tables.table import StudyTable

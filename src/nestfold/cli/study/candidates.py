@@ -11,8 +11,7 @@ from nestfold.cli.study.family import FamilyKeys
 from nestfold.cli.study.fields import refuse_all
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
-from nestfold.design import Family, Metric
-from nestfold.design.steps import flatten, make_step
+from nestfold.design import Family, Metric, flatten, make_step
 from nestfold.errors import Message, NestfoldError, listing
 from nestfold.presets import Shape, default_presets
 from nestfold.presets.preprocessing import text_columns

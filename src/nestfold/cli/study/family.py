@@ -10,10 +10,9 @@ from sklearn.pipeline import Pipeline
 from nestfold.arrays import Estimator
 from nestfold.cli.study.building import EstimatorBuilder
 from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts, refuse_all
+from nestfold.design import Family, is_skipped, resolve_rule
 from nestfold.design.candidates import CandidateMaker, expand
-from nestfold.design.families import Calibration, Family, Search
-from nestfold.design.rules import resolve_rule
-from nestfold.design.steps import is_skipped
+from nestfold.design.families import Calibration, Search
 from nestfold.errors import Message, NestfoldError, require
 from nestfold.presets import Shape, preprocessing, preset_family
 

@@ -8,8 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.data import OutcomeType
-from nestfold.data.metadata import Metadata, take_metadata
+from nestfold.data import Metadata, OutcomeType, take_metadata
 from nestfold.design.identity import UNSTORED
 
 Direction = Literal["higher", "lower"]

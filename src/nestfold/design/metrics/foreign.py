@@ -11,8 +11,7 @@ import numpy as np
 from sklearn import metrics as sklearn_metrics
 
 from nestfold.arrays import Array, Floats
-from nestfold.data import WEIGHT
-from nestfold.data.matrix import copy_of
+from nestfold.data import WEIGHT, copy_of
 from nestfold.design.metrics.base import AREA, Metric, Response, Trait, Truth
 from nestfold.design.requests import parameters_of
 

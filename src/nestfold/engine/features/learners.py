@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from nestfold.arrays import Array, Estimator
-from nestfold.design import Family
-from nestfold.design.steps import flatten, is_chain, library_of
+from nestfold.design import Family, flatten, is_chain, library_of
 from nestfold.engine.features.transformers import known_name, through, through_all
 from nestfold.engine.features.uses import UntraceableError, Use, Uses, as_only, flipped, gathered
 

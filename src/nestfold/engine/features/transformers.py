@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.base import OneToOneFeatureMixin
 
 from nestfold.arrays import Array, Estimator
+from nestfold.design import flatten, is_chain, is_skipped, library_of
 from nestfold.design.private_api import input_positions
-from nestfold.design.steps import flatten, is_chain, is_skipped, library_of
 from nestfold.engine.features.uses import UntraceableError, Use, Uses, as_only, gathered, spread
 
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer")
@@ -57,16 +57,6 @@ def _function(step: Estimator, uses: Uses) -> Uses:
     if isinstance(step.func, np.ufunc) or step.feature_names_out == "one-to-one":
         return as_only(Use.UNSIGNED, uses)
     raise UntraceableError(step)
-
-
-def _k_best(step: Estimator, uses: Uses) -> Uses:
-    """get_support sorts every score, which takes longer than all the rest of the tracing."""
-    scores = step.scores_
-    if step.k != "all" and 0 < step.k < len(scores):
-        best = np.flatnonzero(scores >= -np.partition(-scores, step.k - 1)[step.k - 1])
-        if len(best) == step.k:  # no tie or NaN to settle
-            return gathered(uses, best, len(scores))
-    return gathered(uses, step.get_support(indices=True), len(scores))
 
 
 def _imputer(step: Estimator, uses: Uses) -> Uses:
@@ -168,7 +158,6 @@ _RULES: dict[str, Callable[[Estimator, Uses], Uses]] = {
     "MissingIndicator": _indicator,
     "OneHotEncoder": _one_hot,
     "PolynomialFeatures": _polynomial,
-    "SelectKBest": _k_best,
     **dict.fromkeys(("IterativeImputer", "KNNImputer", "SimpleImputer"), _imputer),
     "SplineTransformer": lambda step, uses: _expanded(
         step, uses, step.n_features_out_ // step.n_features_in_

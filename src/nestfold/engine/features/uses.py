@@ -40,11 +40,7 @@ def flipped(uses: Uses) -> Uses:
 def gathered(uses: Uses, sources: Array, width: int) -> Uses:
     """The uses of `width` inputs, where output i came from input sources[i]."""
     inputs = np.zeros(width, np.uint8)
-    uses = spread(uses, len(sources))
-    if (sources[1:] > sources[:-1]).all():  # none comes twice, and this is ten times quicker
-        inputs[sources] = uses
-    else:
-        np.bitwise_or.at(inputs, sources, uses)
+    np.bitwise_or.at(inputs, sources, spread(uses, len(sources)))
     return inputs
 
 

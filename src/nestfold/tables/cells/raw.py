@@ -111,6 +111,12 @@ class RawTable:
         """The column names, for look-up."""
         return Names(self.columns, self.source.name)
 
+    @property
+    def row_names(self) -> str | None:
+        """The first column, if it has no name."""
+        first = next(iter(self.columns))
+        return first if first in self.unnamed else None
+
     def resolve(self, typed: str, option: Option | None = None) -> str:
         """The name of the column that the user meant."""
         return self.names.resolve(typed, option, self.hint)

@@ -7,8 +7,8 @@ import numpy as np
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.design import Design, Split
-from nestfold.design.metrics import Metric, Truth
+from nestfold.design import Design, Metric, Split
+from nestfold.design.metrics import Truth
 from nestfold.engine import REFIT, Fitter, Job, Refitted, Runner
 from nestfold.engine.walk import Walk
 from nestfold.errors import NestfoldError

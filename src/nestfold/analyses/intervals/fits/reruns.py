@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from nestfold.analyses.base import Extra, refuse_time
-from nestfold.design import Design, Folds, Split
+from nestfold.design import Design, Folds, NestedSplit, Split, check_fit_count, count_fits
 from nestfold.design.fold_checks import check_folds
-from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest
+from nestfold.design.nesting import nest
 from nestfold.engine import OuterScores, Refitted, Runner, cross_validate
 from nestfold.results import Schema, Tables
 
