@@ -36,7 +36,6 @@ FAULTS = [
     ({"y": ["a", "b"] * 20, "candidates": Ridge(), "metric": "r2"}, "not numeric"),
     ({"X": X[:4], "y": [0, 1, 0, 1]}, "at least 5 rows"),
     ({"X": pd.DataFrame(X, columns=list("aabcde"))}, "more than one column named 'a'"),
-    ({"X": pd.DataFrame(X, columns=[1, *"1bcde"])}, "more than one column named '1'"),
     ({"groups": np.arange(40) % 3, "outer": 5}, "(?s)only 3.*outer=3"),
     ({"groups": np.arange(40) % 2}, "training rows have only 1"),
     ({"y": RARE}, "(?s)Only 3 of the 40 rows.*outer=3"),

@@ -1,6 +1,7 @@
 """Input that could be read in two ways is read as scikit-learn reads it, or refused."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import uniform
 from sklearn.dummy import DummyClassifier
@@ -51,6 +52,22 @@ def test_leaving_one_patient_out_does_not_make_the_baseline_always_wrong(size):
     assert (result.estimate, result.baseline) == (0, 0.5)
     older = with_tables(result, metrics=result.metrics.assign(baseline=0.0))
     assert nf.compare(result, older).difference == 0
+
+
+def test_a_few_mixed_groups_change_that_little_and_a_lone_holdout_has_no_vote():
+    procedure, patients = nf.Procedure(DummyClassifier(), metric="accuracy"), np.arange(60) // 3
+    y = patients % 2
+    y[[0, 3]] = 1, 0
+    assert nf.evaluate(procedure, X, y, groups=patients, outer="loo").baseline == 0.5
+    y, patients = np.r_[[0] * 20, [1] * 40], np.minimum(np.arange(60), 30)
+    split = [(np.arange(30), np.arange(30, 60))]
+    assert nf.evaluate(procedure, X, y, groups=patients, outer=split).baseline == 0
+
+
+def test_columns_whose_names_read_alike_are_counted_apart():
+    result = nf.evaluate(Ridge(), pd.DataFrame(X[:, :2], columns=[1, "1"]), Y)
+    features = nf.stability(result).features
+    assert features.set_index("feature")["share"].to_dict() == {"1": 1, "'1'": 1}
 
 
 def test_a_first_fold_of_one_row_lets_no_baseline_see_held_out_rows():

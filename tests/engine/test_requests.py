@@ -269,6 +269,21 @@ def test_scikit_learns_own_splitter_gets_its_values():
     np.testing.assert_allclose(found["y_pred"], expected)
 
 
+def test_such_a_splitter_stratifies_survival_by_the_event():
+    cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(alpha=1)
+    y = np.array([*zip(PATIENT % 2, np.exp(Y / Y.std()), strict=True)], "bool, float")
+    by_site = ms.StratifiedGroupKFold(3).set_split_request(groups="site")
+    routed = nf.evaluate(cox, X, y, outer=by_site, params={"site": PATIENT})
+    expected = [test.tolist() for _, test in by_site.split(X, PATIENT % 2, PATIENT)]
+    assert [split.test.tolist() for split in routed.outer.splits] == expected
+
+
+def test_a_selectors_own_splitter_is_never_swapped_for_a_count():
+    selector = SequentialFeatureSelector(Ridge(), n_features_to_select=1, cv=ms.GroupKFold(2))
+    with pytest.raises(nf.NestfoldError, match="'groups' parameter"):
+        nf.evaluate(make_pipeline(selector, Ridge()), X, Y, time=np.arange(60), metric="mse")
+
+
 def test_reordered_categories_make_another_run(tmp_path):
     def run(order):
         batch = pd.Series(pd.Categorical(BATCH, order))

@@ -5,6 +5,7 @@ import pytest
 
 from nestfold.errors import NestfoldError
 from nestfold.tables.new import read_new_table
+from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
 
 TRAINING = "Age,stage,sex,site,y\n50,1,F,a,yes\n-99,3a,M,b,no\n70,02,M,b,no\n"
@@ -46,6 +47,14 @@ def test_after_a_decimal_comma_a_point_before_three_digits_is_in_doubt(read, sav
     assert after("a\tb\ty\n1.5\tu\t1\n2.5\tv\t2\n") == [8.5, 2.1]
     with pytest.raises(NestfoldError, match="decimals or thousands"):
         after("a\tb\ty\n1.200,5\tu\t1\n2,5\tv\t2\n")
+
+
+def test_a_sample_sheets_decimal_comma_casts_no_doubt_on_its_matrix(read, save):
+    sheet = save("id;age;y\ns1;50,5;1\ns2;60,5;2\n", "samples.csv")
+    matrix = "gene,s1,s2\ng1,11.765,12.125\n"
+    trained = read(matrix, samples=sheet)
+    new = read_new_table(save(matrix), trained.schema, trained.roles, ReadOptions(samples=sheet))
+    assert new.X.to_dict("list") == {"age": [50.5, 60.5], "g1": [11.765, 12.125]}
 
 
 def test_rows_with_gaps_are_kept(new):

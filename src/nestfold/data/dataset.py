@@ -62,7 +62,8 @@ class Dataset:
     @cached_property
     def feature_names(self) -> list[str]:
         if matrix.is_frame(self.X):
-            return [str(name) for name in self.X.columns]
+            names = [str(name) for name in self.X.columns]
+            return names if len(set(names)) == len(names) else list(map(repr, self.X.columns))
         return [f"x{position}" for position in range(self.n_features)]
 
     @cached_property

@@ -49,7 +49,7 @@ def as_matrix(X: Any) -> Matrix:
     if is_polars(X) and hasattr(X, "collect"):
         raise NestfoldError("X is a lazy frame, which has no rows yet.", "Pass X.collect().")
     if is_frame(X):
-        if (names := pd.Index(list(map(str, X.columns)))).has_duplicates:
+        if (names := pd.Index(X.columns)).has_duplicates:
             raise NestfoldError(
                 f"X has more than one column named {listing(names[names.duplicated()].unique())}.",
                 "Give every column its own name.",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from nestfold.arrays import Array, Positions
+from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric, Trait
@@ -29,15 +29,17 @@ def describe_baseline(data: Dataset, metric: Metric) -> str:
 def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Array]:
     splits = folds.splits
     labels = data.outcome.classifies and metric.response == "prediction"
-    if labels and folds.scheme != "forward" and all(_is_one_case(data, s.test) for s in splits):
+    if labels and folds.scheme != "forward" and _leave_cases_out(data, splits):
         # With even classes, leaving one case out would make its class the rarer one every time.
         splits = tuple(Split(0, 0, split.test, np.arange(data.n_rows)) for split in splits)
     return [_response(data, metric, split) for split in splits]
 
 
-def _is_one_case(data: Dataset, rows: Positions) -> bool:
-    """Whether they are one row, or one group with one label."""
-    return not np.ptp(data.units[rows]) and not np.ptp(data.outcome.coded[rows])
+def _leave_cases_out(data: Dataset, splits: tuple[Split, ...]) -> bool:
+    """Whether most hold out one row, or, in turn through all rows, one group with one label."""
+    units, labels, tested = data.units, data.outcome.coded, sum(len(s.test) for s in splits)
+    cases = sum(not (np.ptp(units[s.test]) or np.ptp(labels[s.test])) for s in splits)
+    return 2 * cases > len(splits) and (tested == len(splits) or tested >= data.n_rows)
 
 
 def _is_constant(data: Dataset, metric: Metric) -> bool:
@@ -62,14 +64,12 @@ def _response(data: Dataset, metric: Metric, split: Split) -> Array:
     elif outcome.classifies:
         counts = np.bincount(y, weight, n_classes)
         value = counts / counts.sum() if metric.response == "proba" else counts.argmax()
-    elif Trait.MEDIAN_BASELINE in metric.traits:
-        value = (
-            np.median(y)
-            if weight is None
-            else np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
-        )
-    else:
+    elif Trait.MEDIAN_BASELINE not in metric.traits:
         value = np.average(y, weights=weight)
+    elif weight is None:
+        value = np.median(y)
+    else:
+        value = np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
     return np.repeat(np.asarray(value)[None], len(split.test), axis=0)
 
 

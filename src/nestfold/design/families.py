@@ -98,11 +98,7 @@ def _are_probabilities(values: Any) -> bool:
 
 def _expand(params: Any) -> list[dict[str, Any]]:
     grids = [params or {}] if params is None or isinstance(params, Mapping) else params
-    if (
-        not isinstance(grids, Sequence)
-        or not grids
-        or not all(isinstance(g, Mapping) for g in grids)
-    ):
+    if not (isinstance(grids, Sequence) and grids and all(isinstance(g, Mapping) for g in grids)):
         raise NestfoldError(
             f"{params!r} is not a parameter grid.", "Pass a dict of lists, or a list of such dicts."
         )

@@ -84,9 +84,8 @@ def _draw_outer(
         if data.time is None:
             data = replace(data, metadata={**data.metadata, TIME: np.arange(data.n_rows)})
         if embargo or window is not None:
-            inner = replace(
-                inner, given=ForwardFolds(inner.given or DEFAULT_FOLDS, embargo, window)
-            )
+            forward = ForwardFolds(inner.given or DEFAULT_FOLDS, embargo, window)
+            inner = replace(inner, given=forward)
     elif (
         inner.is_count and settings.origin == "search" and not data.metadata.keys() & {GROUPS, TIME}
     ):

@@ -113,7 +113,7 @@ class Fitter:
         try:
             folds = draw_folds(spec, self.data, rows)
         except NestfoldError:
-            if cross_validates(estimator):
+            if cross_validates(estimator) or not spec.is_count:
                 raise
             with suppress(NestfoldError):  # the default count shrinks to what the rows allow
                 folds = draw_folds(replace(spec, given=None), self.data, rows)

@@ -65,7 +65,7 @@ class _StudyReader:
                 "missing": list(self.reading.options.missing),
                 "numeric": sorted(self.numeric),
                 "id": self.raw.id,
-                **({"marks": [","]} if "," in self.reading.marks else {}),
+                **({"marks": [","]} if self.reading.marks == {","} else {}),
                 **({} if ignore_case is None else {"ignore_case": ignore_case}),
             },
             notices=(*self._summary(kinds, X), *self.reading.notices),

@@ -136,8 +136,10 @@ def test_a_scorers_options_count_even_where_the_baselines_agree(tmp_path):
 
     partial_auc = scored(max_fpr=0.1)
     assert nf.compare(partial_auc, scored(max_fpr=0.1, average="macro")).difference == 0
+    whole = scored(max_fpr=1)
+    assert nf.compare(whole, scored(max_fpr=1.0)).difference == 0
     with pytest.raises(nf.NestfoldError, match="the metric's options"):
-        nf.compare(partial_auc, scored(max_fpr=1))
+        nf.compare(partial_auc, whole)
 
 
 def test_bad_arguments(base):

@@ -97,7 +97,18 @@ def test_a_whole_marker_matches_any_number_of_decimals_that_cannot_be_thousands(
     np.testing.assert_array_equal(table.X["x"], [NAN, 1.5, NAN])
     table = column(["99.000", "1,5"], missing=("99",))
     np.testing.assert_array_equal(table.X["x"], [99000, 1.5])
-    assert any("add --missing=99.000" in notice for notice in table.notices)
+    assert sum("does not match '99.000'" in notice for notice in table.notices) == 1
+
+
+@pytest.mark.parametrize("marker", ["-1,000", "-9,999", "99,990"])
+def test_a_marker_may_part_its_thousands(column, marker):
+    table = column([f'"{marker}.00"', "1.50", "-1.00"], missing=(marker,))
+    np.testing.assert_array_equal(table.X["x"], [NAN, 1.5, -1])
+
+
+def test_zeros_count_in_a_label(column):
+    labels = column(["v1.1", "v1.10", "other"], missing=("v1.1",)).X["x"]
+    assert labels.isna().tolist() == [True, False, False]
 
 
 def test_a_marker_with_decimals_matches_whatever_zeros_follow(column):

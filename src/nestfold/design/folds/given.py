@@ -12,6 +12,7 @@ from nestfold.data import GROUPS, Dataset
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.split import has_copies
 from nestfold.design.requests import parameters_of, refuse_unmet, requests_of
+from nestfold.design.steps import library_of
 from nestfold.errors import NestfoldError, listing
 
 Pair = tuple[Positions, Positions]
@@ -45,18 +46,17 @@ def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     splitter = copy.deepcopy(splitter)  # a RandomState inside it must not advance
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
         splitter.random_state = seed
-    outcome, requests = data.outcome, requests_of(splitter, ["split"])
-    asks_more = requests.names(["split"]) - {GROUPS}
-    refuse_unmet(asks_more, data.metadata, type(splitter).__name__)
-    if type(splitter).__module__.startswith("sklearn.") and not asks_more:  # X's length will do
-        y = outcome.values["event"] if outcome.type == "survival" else outcome.values
-        return splitter.split(np.empty((len(rows), 1)), y[rows], groups)
-    own = data.rows(rows, data.predictors(rows, None, named=True))
+    requests, stock = requests_of(splitter, ["split"]), library_of(splitter) == "sklearn"
+    refuse_unmet(requests.names(["split"]) - {GROUPS}, data.metadata, type(splitter).__name__)
+    # scikit-learn's own read only the length of X, and stratify by the event.
+    X = np.empty((len(rows), 1)) if stock else data.predictors(rows, None, named=True)
+    own = data.rows(rows, X)
+    y = own.y["event"] if stock and data.outcome.type == "survival" else own.y
     more = requests.arguments(own.metadata, "split")
     if more.keys() <= {GROUPS}:
-        return splitter.split(own.X, own.y, more.get(GROUPS, groups))
+        return splitter.split(X, y, more.get(GROUPS, groups))
     unasked = {GROUPS: groups} if GROUPS in parameters_of(splitter.split) else {}
-    return splitter.split(own.X, own.y, **unasked | more)
+    return splitter.split(X, y, **unasked | more)
 
 
 def _positions(indices: Any, n_rows: int) -> Positions:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -88,9 +89,12 @@ class FunctionCall:
 
 def telling_options(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
     """Those other than the defaults and the positive label, without any object's address."""
-    defaults = {name: str(one.default) for name, one in parameters_of(function).items()}
-    own = (f"{k}={v}" for k, v in options.items() if k != "pos_label" and defaults.get(k) != str(v))
-    return re.sub(r" at 0x\w+", "", ", ".join(sorted(own)))
+    defaults = {name: one.default for name, one in parameters_of(function).items()}
+    given, usual = (
+        {f"{k}={float(v) if isinstance(v, Real) else v}" for k, v in own.items()}
+        for own in ({**options, "pos_label": 1}, {**defaults, "pos_label": 1})
+    )
+    return re.sub(r" at 0x\w+", "", ", ".join(sorted(given - usual)))
 
 
 def reading(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Floats
-from nestfold.tables.cells.missing import MISSING
+from nestfold.tables.cells.missing import MISSING, without_zero_fraction
 from nestfold.tables.cells.text import as_text
 
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u2019", "---.,'")
@@ -53,6 +53,20 @@ def is_number(cell: object) -> bool:
     """Whether a cell is a number under either decimal mark."""
     text = as_text(cell)
     return any(parse_number(text, mark) for mark in _GRAMMARS)
+
+
+def spellings_of(typed: str, texts: set[str]) -> tuple[set[str], list[str]]:
+    """The texts that are `typed` but for trailing zeros, and those that may be: -99.000 for -99."""
+
+    def stem(text: str) -> str:
+        return text.rstrip("0").rstrip(".,") if "." in text or "," in text else text
+
+    start, whole = stem(typed), without_zero_fraction(typed)
+    near = {text for text in texts if text.startswith(start)}
+    padded = {text for text in near if stem(text) == start and is_number(text)}
+    same = {text for text in near if without_zero_fraction(text) == whole}
+    same |= {text for text in padded if "?" not in (implied_mark(text), implied_mark(typed))}
+    return same, sorted(padded - same)
 
 
 def parse_plain(cells: list[Any]) -> tuple[Floats, str] | None:
