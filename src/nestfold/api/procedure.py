@@ -20,9 +20,9 @@ from nestfold.design import Aggregate, Candidate, Family, check_fit_count, count
 from nestfold.design.candidates import expand, named_families
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
-from nestfold.design.notes import procedure_notes
 from nestfold.design.procedure import prepare
 from nestfold.design.settings import ProcedureSettings, Shortcuts
+from nestfold.design.step_notes import procedure_notes
 from nestfold.design.steps import kind_of, will_offer
 from nestfold.engine import choose_final, make_job
 from nestfold.engine.final_model import fit_final

@@ -9,12 +9,14 @@ from sklearn.model_selection import check_cv
 
 from nestfold.data import GROUPS, TIME, Dataset, is_frame, is_survival
 from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
+from nestfold.design.fold_notes import fold_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_each
-from nestfold.design.notes import Note, fold_notes, procedure_notes
+from nestfold.design.notes import Note
 from nestfold.design.procedure import CheckedProcedure, make_scorings, prepare
 from nestfold.design.settings import ProcedureSettings
+from nestfold.design.step_notes import procedure_notes
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,16 +9,16 @@ from typing import Any
 import sklearn
 
 from nestfold.arrays import Matrix
-from nestfold.data import GROUPS, TIME, matrix
+from nestfold.data import matrix
 from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait, flatten, short_digest
 from nestfold.design.baseline import describe_baseline
 from nestfold.design.identity import package_versions
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
 from nestfold.design.spelling import spelled
-from nestfold.design.steps import cross_validates, takes_folds
 from nestfold.engine.job import libraries_of
 from nestfold.results import Info, MetricInfo
+from nestfold.runs.corrections import refitted_steps
 from nestfold.store.fingerprint import Fingerprinter
 from nestfold.store.ledger import column_marks
 from nestfold.store.manifest import FORMAT, FORMAT_KEY, Manifest
@@ -109,7 +109,7 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "shortcuts": procedure.shortcuts,
         "seed": procedure.seed,
         "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
-        "steps given values or folds since 0.2.0": _steps_given_values(design) or None,
+        "steps given values or folds since 0.2.0": refitted_steps(design) or None,
     }
     evaluation = {
         "seed": design.spec.seed,
@@ -133,16 +133,6 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "unidentified": sorted(prints.unidentified),
         "columns": " ".join(column_marks(design.data.X)),
     }
-
-
-def _steps_given_values(design: Design) -> list[str]:
-    """Release 0.1.0 fitted these without, so its tasks must not be mixed with new ones."""
-    data, steps = design.data, {step for one in design.procedure.examples for step in one.steps}
-    structured = data.metadata.keys() & {GROUPS, TIME}
-    given = [step for step in steps if step.requests.names() & data.metadata.keys()]
-    redrawn = [step for step in steps if structured and takes_folds(step.estimator, data)]
-    given += [step for step in redrawn if not cross_validates(step.estimator)]
-    return sorted({type(step.estimator).__name__ for step in given})
 
 
 def _family(prints: Fingerprinter, family: Family) -> dict[str, Any]:
