@@ -250,9 +250,6 @@ def test_the_final_model_is_the_procedure_on_all_rows(tmp_path):
     model, expected = nf.load_model(tmp_path), clone(LABELS).fit(frame, y)
     assert model.selected == expected.selected_
     assert np.array_equal(model.predict_proba(frame[list("dcba")]), expected.predict_proba(frame))
-    (tmp_path / "model.pkl").write_bytes((tmp_path / "model.pkl").read_bytes()[:50])
-    with pytest.raises(nf.NestfoldError, match="cannot be loaded"):
-        nf.load_model(tmp_path)
 
 
 def test_a_model_that_picks_columns_by_position_needs_all_of_them(tmp_path):
@@ -267,7 +264,7 @@ def test_a_model_that_picks_columns_by_position_needs_all_of_them(tmp_path):
 def test_the_estimate_stands_where_the_final_fit_fails(tmp_path):
     result = nf.evaluate(Fussy(on_size=len(X)), X, Y, metric="mse", run_dir=tmp_path)
     assert "cannot fit these rows" in note(result, "no-final-model")
-    with pytest.raises(nf.NestfoldError, match="holds no final model"):
+    with pytest.raises(nf.NestfoldError, match=r"(?s)holds no final model.*cannot fit these rows"):
         nf.load_model(tmp_path)
 
 

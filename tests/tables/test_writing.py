@@ -6,7 +6,7 @@ import pytest
 
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
-from nestfold.tables.writing import write_csv
+from nestfold.tables.writing import as_csv
 
 LABELS = ["=1+1", "+A1", "-ve", "@SUM(A1)", "'=kept", 'a;=1+1,"b"', "Zürich 日本", "it's"]
 
@@ -25,13 +25,13 @@ def cells(path, separator=","):
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 def test_no_cell_starts_a_formula(path, dtype, separator):
     labels = pd.Series([*LABELS, " =1", "\t=1", "a\n=1", "-1+1", None], dtype=dtype)
-    write_csv(pd.DataFrame({"n": 1, "=name": labels}), path)
+    path.write_bytes(as_csv(pd.DataFrame({"n": 1, "=name": labels})))
     starts = {cell.lstrip()[:1] for row in cells(path, separator) for cell in row}
     assert starts.isdisjoint("=+-@")
 
 
 def test_numbers_stay_numbers(path):
-    write_csv(pd.DataFrame({"a": [-1.5, np.nan], "b": [-2, 3], "c": [-1e-9, "-x"]}), path)
+    path.write_bytes(as_csv(pd.DataFrame({"a": [-1.5, np.nan], "b": [-2, 3], "c": [-1e-9, "-x"]})))
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
     assert cells(path)[1:] == [["-1.5", "-2", "-1e-09"], ["", "3", "'-x"]]
 
@@ -40,6 +40,6 @@ def test_the_reader_gets_the_frame_back(path):
     numbers = np.random.default_rng(0).normal(size=len(LABELS))
     frame = pd.DataFrame({"=label": LABELS, "-log p": numbers, "y": range(len(LABELS))})
     original = frame.copy()
-    write_csv(frame, path)
+    path.write_bytes(as_csv(frame))
     assert read_study_table(path, Roles("y")).X.to_dict() == frame.drop(columns="y").to_dict()
     pd.testing.assert_frame_equal(frame, original)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cyclopts import CycloptsError, UnusedCliTokensError
 
 from nestfold.cli.app import app
-from nestfold.cli.console import prepare_streams, silence_output, tell
+from nestfold.cli.console import prepare_streams, tell
 from nestfold.cli.spelling import in_command_terms
 from nestfold.errors import NestfoldError, listing
 
@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except NestfoldError as error:
         tell(f"Error: {in_command_terms(error.message)}")
     except BrokenPipeError:  # the reader, such as head, has had enough
-        silence_output()
+        pass
     except OSError as error:
         tell(f"Error: {error.filename or 'A file'} could not be used: {error.strerror or error}.")
     except MemoryError:

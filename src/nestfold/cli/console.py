@@ -6,8 +6,11 @@ import math
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from nestfold.store.files import writing
 from nestfold.wording import printable
 
 
@@ -19,7 +22,13 @@ def prepare_streams() -> None:
 
 
 def show(result: object) -> None:
-    print(printable(str(result)), flush=True)
+    with writing("to standard output"):
+        try:
+            print(printable(str(result)), flush=True)
+        except OSError:  # Python's last flush would fail again
+            with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+            raise
 
 
 def tell(*notices: str) -> None:
@@ -28,16 +37,11 @@ def tell(*notices: str) -> None:
 
 
 def show_json(facts: Mapping[str, Any]) -> None:
-    print(json.dumps(_plain(facts), indent=2, allow_nan=False), flush=True)
+    show(json.dumps(_plain(facts), indent=2, allow_nan=False))
 
 
 def facts_of(thing: object, *names: str) -> dict[str, Any]:
     return {name: getattr(thing, name) for name in names}
-
-
-def silence_output() -> None:
-    """Keep Python's last flush from failing on a closed pipe."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _plain(value: Any) -> Any:

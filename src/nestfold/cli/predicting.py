@@ -1,6 +1,5 @@
 """`nestfold predict`: the final model on a new table."""
 
-import io
 import os
 from pathlib import Path
 from typing import Any
@@ -21,10 +20,11 @@ from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.paths import expanded
 from nestfold.results import Record
+from nestfold.store.files import write_whole
 from nestfold.tables.new import read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.table import NewTable
-from nestfold.tables.writing import write_csv
+from nestfold.tables.writing import as_csv
 from nestfold.wording import counted
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".tsv", ".json")
@@ -56,7 +56,7 @@ def predict_table(
     predictions["in_training"] = copies | in_training_groups(result, table.groups)
     validation = _validation(result, model, table, copies)
     if out:
-        write_csv(predictions, out)
+        write_whole({out: as_csv(predictions)})
         tell(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
     if as_json:
         facts = {"n_rows": len(predictions), "selected": model.selected}
@@ -64,7 +64,7 @@ def predict_table(
             facts | {"validation": validation and _facts(validation), "predictions": predictions}
         )
     elif not out:
-        show(_as_csv(predictions))
+        show(as_csv(predictions).decode("utf-8-sig").replace(os.linesep, "\n").removesuffix("\n"))
     if validation:
         tell("")
         (show if out and not as_json else tell)(str(validation))
@@ -114,8 +114,3 @@ def _predictions(model: FinalModel, table: NewTable, *, survival: bool) -> pd.Da
             "Look for missing values or new categories that its pipeline does not handle.",
         ) from error
     return pd.DataFrame(columns)
-
-
-def _as_csv(predictions: pd.DataFrame) -> str:
-    write_csv(predictions, text := io.StringIO())
-    return text.getvalue().replace(os.linesep, "\n").removesuffix("\n")

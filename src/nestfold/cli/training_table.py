@@ -14,10 +14,11 @@ from nestfold.design import short_digest
 from nestfold.errors import NestfoldError
 from nestfold.presets.preprocessing import text_columns
 from nestfold.results import Record
-from nestfold.store.archive import write_atomically
+from nestfold.store.directory import RESUME
+from nestfold.store.files import read_if_there, write_whole
 from nestfold.tables.roles import Roles
 from nestfold.tables.table import StudyTable
-from nestfold.tables.writing import write_csv
+from nestfold.tables.writing import as_csv
 
 FILE = "table.json"
 
@@ -38,8 +39,8 @@ def remember_table(folder: Path, table: StudyTable, result: Record) -> None:
         "rows": {_key(names): row_digests(table.X[list(names)]) for names in sorted(sets)},
     }
     content, path = json.dumps(facts).encode(), folder / FILE
-    if not path.exists() or path.read_bytes() != content:
-        write_atomically(path, content)
+    if read_if_there(path) != content:
+        write_whole({path: content}, then=RESUME)
 
 
 def write_row_sources(folder: Path, table: StudyTable) -> None:
@@ -47,8 +48,7 @@ def write_row_sources(folder: Path, table: StudyTable) -> None:
     sources = pd.DataFrame({"row": np.arange(len(table.X)), "line": table.lines})
     if table.ids is not None:
         sources["id"] = table.ids
-    (folder / "tables").mkdir(exist_ok=True)
-    write_csv(sources, folder / "tables" / "row_sources.csv")
+    write_whole({folder / "tables" / "row_sources.csv": as_csv(sources)}, then=RESUME)
 
 
 def recall_table(folder: Path, columns: Sequence[str]) -> TrainingTable:

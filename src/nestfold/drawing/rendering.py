@@ -23,7 +23,8 @@ from nestfold.drawing.marks import INK, PALETTE, legend_above
 from nestfold.drawing.parts import Chart
 from nestfold.errors import NestfoldError
 from nestfold.paths import expanded
-from nestfold.tables.writing import write_csv
+from nestfold.store.files import read_if_there, write_whole
+from nestfold.tables.writing import as_csv
 
 _WIDTH = 4.6  # inches: still legible when a phone scales it down
 _STYLE = {
@@ -106,7 +107,7 @@ class Drawing:
                 f"{path.name!r} does not name a format for a figure.",
                 "End the name in .svg, .pdf, .png or .tiff.",
             )
-        if beside.exists() and not _has_columns(beside, self._chart.table):
+        if _holds_another_table(beside, self._chart.table):
             raise NestfoldError(
                 f"The figure's table would replace {beside}, which holds something else.",
                 "Give the figure another name.",
@@ -118,9 +119,7 @@ class Drawing:
                 "install a font for them, such as Noto Sans CJK.",
                 stacklevel=2,
             )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-        write_csv(self._chart.table, beside)
+        write_whole({path: content, beside: as_csv(self._chart.table)})
         return path
 
     def _rendered(self, kind: str) -> tuple[bytes, bool]:
@@ -151,21 +150,17 @@ def as_svg(chart: Chart) -> str:
     return Drawing(chart)._repr_svg_()
 
 
-def save_all_forms(chart: Chart, folder: Path) -> str:
-    """Write a chart as SVG, PNG and CSV, laying it out once. Gives the SVG."""
+def all_forms(chart: Chart) -> dict[str, bytes]:
+    """A chart's files by suffix, from laying it out once."""
     drawing = Drawing(chart)
     svg, _ = drawing._rendered("svg")
     drawing.figure.set_layout_engine(None)
-    folder.mkdir(exist_ok=True)
-    (folder / f"{chart.name}.svg").write_bytes(svg)
-    (folder / f"{chart.name}.png").write_bytes(drawing._rendered("png")[0])
-    write_csv(chart.table, folder / f"{chart.name}.csv")
-    return svg.decode()
+    return {"svg": svg, "png": drawing._rendered("png")[0], "csv": as_csv(chart.table)}
 
 
-def _has_columns(path: Path, table: pd.DataFrame) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        return next(csv.reader([file.readline(10_000)])) == [str(name) for name in table.columns]
+def _holds_another_table(path: Path, table: pd.DataFrame) -> bool:
+    start = (read_if_there(path) or b"")[:10_000].decode("utf-8-sig", errors="replace")
+    return bool(start) and next(csv.reader(start.splitlines())) != [*map(str, table.columns)]
 
 
 @cache

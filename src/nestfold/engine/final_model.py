@@ -18,6 +18,7 @@ from nestfold.engine.model import Fitted, Params, fit_model
 from nestfold.engine.refit_task import refit_failure
 from nestfold.errors import NestfoldError, failure_of, spell
 from nestfold.execution.task import Task
+from nestfold.store.model_file import FINAL_TASK, PICKLE
 from nestfold.store.task_result import TaskResult
 
 
@@ -105,7 +106,7 @@ class FinalTask(Task[Job]):
     cost = 1
 
     def __init__(self, candidate: Candidate) -> None:
-        self.key, self.candidate = f"final-model-{short_digest(candidate.key)}", candidate
+        self.key, self.candidate = f"{FINAL_TASK}-{short_digest(candidate.key)}", candidate
 
     def compute(self, job: Job) -> TaskResult:
         try:
@@ -114,7 +115,7 @@ class FinalTask(Task[Job]):
             return TaskResult(failures=[(0, spell(error.cause))])
         except Exception as error:  # pickling runs the model's own code
             return TaskResult(failures=[(0, f"It cannot be pickled. {failure_of(error)}")])
-        return TaskResult({"pickle": np.frombuffer(pickled, np.uint8)})
+        return TaskResult({PICKLE: np.frombuffer(pickled, np.uint8)})
 
     def crashed(self, job: Job, reason: str) -> TaskResult:
         return TaskResult(failures=[(0, f"Its fit {reason}.")])

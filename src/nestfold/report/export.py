@@ -3,11 +3,13 @@
 from os import PathLike
 from pathlib import Path
 
-from nestfold.drawing.rendering import Drawing, save_all_forms
+from nestfold.drawing.rendering import Drawing, all_forms
+from nestfold.errors import Option
 from nestfold.paths import expanded
 from nestfold.report.page import charts_of, render_page, report_sections
 from nestfold.results import Record
-from nestfold.tables.writing import write_csv
+from nestfold.store.files import write_whole
+from nestfold.tables.writing import as_csv
 
 
 def figures(result: Record) -> dict[str, Drawing]:
@@ -21,10 +23,18 @@ def figures(result: Record) -> dict[str, Drawing]:
 def write_outputs(result: Record, folder: str | PathLike[str]) -> Path:
     """Write report.html, figures/ and tables/ into a folder. Gives the path of the page."""
     folder, sections = expanded(folder), report_sections(result)
-    (folder / "tables").mkdir(parents=True, exist_ok=True)
-    for name in result.table_names:
-        write_csv(result.table(name), folder / "tables" / f"{name}.csv")
-    svgs = {chart.name: save_all_forms(chart, folder / "figures") for chart in charts_of(sections)}
+    files = {folder / "tables" / f"{n}.csv": as_csv(result.table(n)) for n in result.table_names}
+    svgs = {}
+    for chart in charts_of(sections):
+        forms = all_forms(chart)
+        files |= {folder / "figures" / f"{chart.name}.{kind}": forms[kind] for kind in forms}
+        svgs[chart.name] = forms["svg"].decode()
     page = folder / "report.html"
-    page.write_text(render_page(result, sections, svgs), encoding="utf-8")
+    files[page] = render_page(result, sections, svgs).encode()
+    again = (
+        f'run nestfold report "{folder}". With ',
+        Option("out"),
+        " it writes the page elsewhere.",
+    )
+    write_whole(files, then=again)
     return page

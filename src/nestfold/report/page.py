@@ -19,6 +19,7 @@ from nestfold.paths import expanded
 from nestfold.report import summary
 from nestfold.report.methods import methods_paragraph
 from nestfold.results import Record
+from nestfold.store.files import write_whole
 from nestfold.wording import number, printable
 
 _ROWS_SHOWN = 30
@@ -44,8 +45,7 @@ def write_report(result: Record, path: str | PathLike[str]) -> Path:
         raise NestfoldError(f"{path} exists, and is not a page.", "End the name in .html.")
     sections = report_sections(result)
     page = render_page(result, sections, {c.name: as_svg(c) for c in charts_of(sections)})
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
+    write_whole({path: page.encode()})
     return path
 
 

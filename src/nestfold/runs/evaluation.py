@@ -23,6 +23,7 @@ from nestfold.runs.provenance import make_info, make_manifest
 from nestfold.runs.resources import Resources
 from nestfold.runs.tables import core_tables, inner_table
 from nestfold.store.directory import complete_record, ended_abruptly, open_directory
+from nestfold.store.model_file import PICKLE
 
 
 def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> Record:
@@ -79,7 +80,7 @@ def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[pd.DataFrame, b
     [result] = in_order(runner, [FinalTask(choice.candidate)])
     if result.failures:
         return result.failures[0][1]
-    return inner_table([choice]), result.arrays["pickle"].tobytes()
+    return inner_table([choice]), result.arrays[PICKLE].tobytes()
 
 
 def _record(

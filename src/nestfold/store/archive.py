@@ -1,40 +1,18 @@
-"""Arrays and JSON in one .npz file, written whole or not at all, and read without pickle."""
+"""Arrays and JSON in one .npz file, which is read without pickle."""
 
 import io
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.errors import CALL, NestfoldError
 
-PARTIAL = ".partial"
 DAMAGE = (EOFError, KeyError, ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error)
-
-
-def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Only one process writes to a directory, so one name serves for the partial file."""
-    partial = path.with_name(path.name + PARTIAL)
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
-        mend = "Make room or allow writing there, then repeat the "
-        cause = f"Could not write {path}: {error.strerror}."
-        raise NestfoldError(cause, (mend, CALL, ". Finished work is kept.")) from error
 
 
 def pack(facts: Any, arrays: Mapping[str, Array]) -> bytes:

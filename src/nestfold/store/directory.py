@@ -1,6 +1,5 @@
 """Opens, locks and fills a run directory."""
 
-import json
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -11,19 +10,28 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from nestfold.errors import CALL, NestfoldError, listing
+from nestfold.errors import CALL, InPython, Message, NestfoldError, listing
 from nestfold.results import FINAL_SELECTION, Record
-from nestfold.store.archive import DAMAGE, PARTIAL, pack, to_json, unpack, write_atomically
+from nestfold.store.archive import DAMAGE, pack, to_json, unpack
+from nestfold.store.files import PARTIAL, FileError, read_if_there, write_whole, writing
 from nestfold.store.ledger import RESULT, place_in_ledger
-from nestfold.store.manifest import MANIFEST, Manifest, read_manifest, refuse_changes
+from nestfold.store.manifest import (
+    MANIFEST,
+    Manifest,
+    UnreadableManifestError,
+    pack_manifest,
+    read_manifest,
+    refuse_changes,
+)
+from nestfold.store.model_file import model_files, whole_model
 from nestfold.store.record_file import pack_record, read_record
 from nestfold.store.task_result import ShortcutUse, TaskResult
 
-MODEL = "model.pkl"
+RESUME = ("repeat the ", CALL, ". Finished work is kept.")
 _LOCK = ".nestfold.lock"
 _RUNNING = ".nestfold.running"
 _TASKS = "tasks"
-_NOBODYS = {_LOCK, MANIFEST + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_NOBODYS = {_LOCK, f"{MANIFEST}.partial", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 class RunDirectory:
@@ -45,23 +53,23 @@ class RunDirectory:
     def write_task(self, key: str, result: TaskResult) -> None:
         uses = {"|".join(use): fits for use, fits in result.shortcuts.items()}
         facts = {"failures": result.failures, "warnings": result.warnings, "shortcuts": uses}
+        file = {self._task_path(key): pack(facts, result.arrays)}
         # No fsync: a file torn by a power cut fails its checksum, and costs only that task.
-        write_atomically(self._task_path(key), pack(facts, result.arrays), durable=False)
+        write_whole(file, then=RESUME, durable=False)
 
     def _task_path(self, key: str) -> Path:
         return self.folder / _TASKS / f"{key}.npz"
 
     def finish(self, record: Record, model: bytes | None) -> Record:
         """Write the model, then the result, whose presence marks the run as complete."""
-        if model is not None:
-            write_atomically(self.folder / MODEL, model)
         if earlier := _finished(self.folder):  # its extras stay
             tables = {name: r.table(name) for r in (earlier, record) for name in r.table_names}
             extras = earlier.info.extras | record.info.extras
             info = replace(record.info, extras=extras, ledger=earlier.info.ledger)
             record = replace(record, info=info, _tables=tables)
-        record = _with_ledger(self.folder, record)
-        write_atomically(self.folder / RESULT, pack_record(record))
+        record = _with_ledger(self.folder, record, read_manifest(self.folder))
+        files = {} if model is None else model_files(self.folder, model)
+        write_whole(files | {self.folder / RESULT: pack_record(record)}, then=RESUME)
         return record
 
 
@@ -73,20 +81,45 @@ def ended_abruptly(folder: Path) -> bool:
 
 def complete_record(folder: Path, manifest: Manifest, extras: Mapping[str, Any]) -> Record | None:
     """The stored result, if a call would add nothing to it. The folder may be read-only."""
+    check_folder(folder)
     record = _finished(folder)
     if record is None:
         return None
-    refuse_changes(folder, read_manifest(folder), manifest, fitting=False)
-    lost_its_model = FINAL_SELECTION.name in record.table_names and not (folder / MODEL).exists()
+    with _telling_damage(folder):
+        refuse_changes(folder, stored := read_manifest(folder), manifest, fitting=False)
+    record = _with_ledger(folder, record, stored)
+    lost_its_model = FINAL_SELECTION.name in record.table_names and whole_model(folder) is None
     held = {name: record.info.extras.get(name) for name in extras}
     return record if to_json(held) == to_json(extras) and not lost_its_model else None
 
 
 def _finished(folder: Path) -> Record | None:
     try:
-        return load_record(folder)
-    except (NestfoldError, OSError):
+        return read_record(folder / RESULT)
+    except DAMAGE:
         return None
+
+
+@contextmanager
+def _telling_damage(folder: Path) -> Iterator[None]:
+    """Among the other files of a run, a manifest that cannot be read is a damaged one."""
+    try:
+        yield
+    except UnreadableManifestError:
+        new = ("repeat the ", CALL, " with a new folder.")
+        if _finished(folder):
+            read = InPython(f"nestfold.load({str(folder)!r})", f'nestfold report "{folder}"')
+            remedy: Message = ("Its result is whole: read it with ", read, ". To fit more, ", new)
+        elif (folder / MANIFEST).exists() and any((folder / n).exists() for n in (_LOCK, _TASKS)):
+            remedy = ("It holds no result. Restore that file from a copy, or ", new)
+        else:
+            raise
+        raise NestfoldError(_damage_to_manifest(folder), remedy) from None
+
+
+def _damage_to_manifest(folder: Path) -> str:
+    state = "damaged" if (folder / MANIFEST).exists() else "missing"
+    return f"{folder / MANIFEST} is {state}, so this run cannot be resumed or added to."
 
 
 @contextmanager
@@ -99,9 +132,10 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
         lock = FileLock(folder / _LOCK).acquire(blocking=False)  # freed if its holder dies
     with lock:
         if (folder / MANIFEST).exists():
-            refuse_changes(folder, read_manifest(folder), manifest, fitting=True)
+            with _telling_damage(folder):
+                refuse_changes(folder, read_manifest(folder), manifest, fitting=True)
         else:
-            write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
+            write_whole({folder / MANIFEST: pack_manifest(manifest)}, then=RESUME)
         advice = f"Finished work is kept in {folder}. Repeat the same command or call to resume."
         if unidentified := ", ".join(manifest["unidentified"]):
             advice = f"{unidentified} cannot be fingerprinted, so this run cannot be resumed."
@@ -109,6 +143,8 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
         with _usable(folder):
             (folder / _TASKS).mkdir(exist_ok=True)
             (folder / _RUNNING).touch()
+            for left_by_a_kill in [*folder.glob(PARTIAL), *folder.glob(f"*/{PARTIAL}")]:
+                left_by_a_kill.unlink(missing_ok=True)
         try:
             yield RunDirectory(folder)
         except KeyboardInterrupt as interrupt:
@@ -129,7 +165,11 @@ def _usable(folder: Path) -> Iterator[None]:
             "Wait for it to end, or choose another folder.",
         ) from None
     except OSError as error:
-        raise NestfoldError(
+        part = Path(error.filename or folder)
+        if folder in part.parents:
+            with writing(part, RESUME):
+                raise
+        raise FileError(
             f"{folder} cannot be used as a run directory: {error.strerror}.",
             "Choose a folder that you can write to, on a disk with room.",
         ) from error
@@ -139,9 +179,11 @@ def check_folder(folder: Path) -> None:
     """Refuse what could not become a run directory, without writing anything."""
     with _usable(folder):
         names = {path.name for path in folder.iterdir()} - _NOBODYS if folder.exists() else set()
+        names = {name for name in names if not Path(name).match(PARTIAL)}
         begun = (folder / MANIFEST).exists()  # asked second, since a rival may just have begun
-    if begun:
-        read_manifest(folder)
+    if begun or (RESULT in names and _finished(folder)):
+        with _telling_damage(folder):
+            read_manifest(folder)
     elif names:
         raise NestfoldError(
             f"{folder} is no run directory, and holds other files: {listing(sorted(names), 3)}.",
@@ -149,25 +191,41 @@ def check_folder(folder: Path) -> None:
         )
 
 
+def manifest_to_read_by(folder: Path, stacklevel: int) -> Manifest | None:
+    """None, with a warning, if it is damaged but the result is whole: reading needs no more."""
+    with _telling_damage(folder):
+        try:
+            return read_manifest(folder)
+        except UnreadableManifestError:
+            if not _finished(folder):
+                raise
+    warnings.warn(f"{_damage_to_manifest(folder)} Its result is whole.", stacklevel=stacklevel + 1)
+    return None
+
+
 def load_record(folder: Path) -> Record:
-    read_manifest(folder)
-    if not (folder / RESULT).exists():
-        raise NestfoldError(
-            f"The run in {folder} has not finished.",
-            ("Repeat the ", CALL, " that began it to resume."),
-        )
+    manifest, record = manifest_to_read_by(folder, stacklevel=3), stored_record(folder)
+    return _with_ledger(folder, record, manifest) if manifest else record
+
+
+def stored_record(folder: Path) -> Record:
+    """The result as it was written, or an error that says why there is none."""
     try:
-        record = read_record(folder / RESULT)
+        return read_record(folder / RESULT)
     except DAMAGE as error:
+        if read_if_there(folder / RESULT) is None:
+            raise NestfoldError(
+                f"The run in {folder} has not finished: it has no {RESULT}.",
+                ("Repeat the ", CALL, " that began it to resume."),
+            ) from None
         raise NestfoldError(
             f"{folder / RESULT} is damaged ({error}).",
             ("Repeat the ", CALL, " that made it: the result is rebuilt from the finished tasks."),
         ) from None
-    return _with_ledger(folder, record)
 
 
-def _with_ledger(folder: Path, record: Record) -> Record:
+def _with_ledger(folder: Path, record: Record, manifest: Manifest) -> Record:
     """Bring the count of procedures up to date. Moving a directory away does not lower it."""
-    now = place_in_ledger(folder, read_manifest(folder))
+    now = place_in_ledger(folder, manifest)
     ledger = max(now[0], record.info.ledger[0]), max(now[1], record.info.ledger[1])
     return replace(record, info=replace(record.info, ledger=ledger))

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from nestfold.design import short_digest
 from nestfold.errors import InPython, NestfoldError
+from nestfold.store.files import read_if_there
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -16,21 +18,43 @@ _SECTIONS = {
     "columns": str,
     **dict.fromkeys(("versions", "data", "splits", "evaluation", "procedure"), dict),
 }
+_ENTRIES = {
+    "data": {"X", "y"},
+    "splits": {"description", "outer", "inner"},
+    "evaluation": {"seed"},
+    "procedure": {"families"},
+}
+_CHECKSUM = "checksum"  # of the sections in _ENTRIES. Release 0.1.0 wrote none.
 _WRAPPERS = ("dict", "list", "tuple", "with", "type")  # keys that would only clutter a message
 _ABSENT = "the default"
 
 Manifest = dict[str, Any]
 
 
+class UnreadableManifestError(NestfoldError):
+    """The folder's other files tell whether this is damage, or no run directory."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder} is not a run directory: it has no readable {MANIFEST} of nestfold's.",
+            "Check the path. For a new run, choose a new or empty folder.",
+        )
+
+
+def pack_manifest(manifest: Manifest) -> bytes:
+    return json.dumps(manifest | {_CHECKSUM: _checksum(manifest)}, indent=1).encode()
+
+
+def _checksum(manifest: Manifest) -> str:
+    return short_digest(json.dumps([manifest[name] for name in _ENTRIES]))
+
+
 def read_manifest(folder: Path) -> Manifest:
-    unreadable = NestfoldError(
-        f"{folder} is not a run directory: it has no readable {MANIFEST} of nestfold's.",
-        "Check the path. For a new run, choose a new or empty folder.",
-    )
+    unreadable, content = UnreadableManifestError(folder), read_if_there(folder / MANIFEST)
     try:
-        manifest: Manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest: Manifest = json.loads(content or "")
         version = int(manifest[FORMAT_KEY])
-    except (KeyError, OSError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError):
         raise unreadable from None
     if version > FORMAT:
         raise NestfoldError(
@@ -39,6 +63,8 @@ def read_manifest(folder: Path) -> Manifest:
             "Upgrade nestfold to open it.",
         )
     if not all(isinstance(manifest.get(name), kind) for name, kind in _SECTIONS.items()):
+        raise unreadable
+    if not all(entries <= manifest[name].keys() for name, entries in _ENTRIES.items()):
         raise unreadable
     return manifest
 
@@ -70,6 +96,8 @@ def refuse_changes(folder: Path, stored: Manifest, wanted: Manifest, *, fitting:
         old, new = stored["versions"], wanted["versions"]
         shared = [name for name in _differing(old, new) if name in old and name in new]
         changes += [f"{k} was version {old[k]}, is {new[k]}" for k in shared if k != "nestfold"]
+    if changes and stored.get(_CHECKSUM) not in (None, _checksum(stored)):
+        raise UnreadableManifestError(folder)
     if changes:
         rest = f"; and {len(changes) - 5} more" if len(changes) > 5 else ""
         raise NestfoldError(

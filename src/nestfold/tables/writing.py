@@ -3,8 +3,6 @@
 import csv
 import re
 from numbers import Number
-from pathlib import Path
-from typing import TextIO
 
 import pandas as pd
 
@@ -14,8 +12,8 @@ _FORMULA = re.compile(CELL_START + FORMULA_AHEAD)
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
-    """Write a frame without its index, in UTF-8 with the mark that Excel looks for.
+def as_csv(frame: pd.DataFrame) -> bytes:
+    """A frame without its index, in UTF-8 with the mark that Excel looks for.
 
     Text that would start a formula gets an apostrophe, which the readers here take off.
     """
@@ -24,9 +22,8 @@ def write_csv(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
         if dtype.kind not in "biufM":
             safe[position] = safe[position].astype(object).map(_guard, na_action="ignore")
     header = [_guard(str(name)) for name in frame.columns]
-    safe.to_csv(
-        path, header=header, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC
-    )
+    text: str = safe.to_csv(header=header, index=False, quoting=csv.QUOTE_NONNUMERIC)
+    return text.encode("utf-8-sig")
 
 
 def _guard(value: object) -> object:
