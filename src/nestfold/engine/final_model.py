@@ -12,11 +12,12 @@ from nestfold.data import Metadata, gather, matrix
 from nestfold.data.metadata import check_pairing, make_metadata
 from nestfold.design import Candidate, flatten, short_digest
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
+from nestfold.engine.diagnosis import diagnose
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.model import Fitted, Params, fit_model
-from nestfold.engine.refit_task import refit_failure
-from nestfold.errors import NestfoldError, failure_of, spell
+from nestfold.engine.refit_task import MEND_CANDIDATE
+from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.model_file import FINAL_TASK, PICKLE
 from nestfold.store.task_result import TaskResult
@@ -78,13 +79,17 @@ class FinalModel(Fitted):
 
 
 def fit_final(job: Job, candidate: Candidate) -> FinalModel:
-    data, procedure = job.data, job.procedure
+    data, procedure, rows = job.data, job.procedure, np.arange(job.data.n_rows)
     try:
         with job.timed():
             fitter = Fitter(data, procedure, REFIT)
-            model = fit_model(fitter, candidate, np.arange(data.n_rows), named=True)
+            model = fit_model(fitter, candidate, rows, named=True)
     except Exception as error:
-        raise refit_failure(candidate, "the fit on all rows", failure_of(error)) from error
+        raise NestfoldError(
+            f"The selected candidate ({candidate.label}) failed when refitted on all rows. "
+            f"{failure_of(error)}",
+            diagnose(job, candidate, rows, rows) or MEND_CANDIDATE,
+        ) from error
     positions = procedure.columns[candidate.family_name]
     columns: list[Any] | None = None if positions is None else list(positions)
     names = list(data.X.columns) if matrix.is_frame(data.X) and not procedure.pairwise else None
@@ -112,7 +117,7 @@ class FinalTask(Task[Job]):
         try:
             pickled = cloudpickle.dumps(vars(fit_final(job, self.candidate)))
         except NestfoldError as error:
-            return TaskResult(failures=[(0, spell(error.cause))])
+            return TaskResult(failures=[(0, str(error).replace("\n", " "))])
         except Exception as error:  # pickling runs the model's own code
             return TaskResult(failures=[(0, f"It cannot be pickled. {failure_of(error)}")])
         return TaskResult({PICKLE: np.frombuffer(pickled, np.uint8)})

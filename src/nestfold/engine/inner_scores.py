@@ -1,7 +1,6 @@
 """Scores every candidate on the inner folds of one training set."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from nestfold.arrays import Floats
 from nestfold.design import Candidate, NestedSplit, Standings, short_digest
 from nestfold.design.candidates import CandidateMaker
 from nestfold.design.trials import Trials
+from nestfold.engine.diagnosis import commonest_failure
 from nestfold.engine.inner_task import InnerTask
 from nestfold.engine.job import Job
 from nestfold.engine.schedule import Branch, make_branches
@@ -53,7 +53,7 @@ def score_candidates(
                 candidates += proposed[search].values()
                 parts += make_branches(procedure, proposed[search])
         if not parts:
-            return _standings(job, split, candidates, scores, log), log
+            break
         by_part = [_tasks(job, split, part, block) for part in parts]
         results = iter((yield [task for tasks in by_part for task in tasks]))
         for tasks in by_part:
@@ -61,6 +61,15 @@ def score_candidates(
         for search, own in proposed.items():
             search.record(np.array([scores[index][0] for index in own]))
         parts = []
+    if all(np.isnan(score) for score, _ in scores.values()):
+        failures = [(candidates[index], cause) for index, cause in sorted(log.failures)]
+        cause, advice = yield from commonest_failure(job, split, failures)
+        raise NoEligibleCandidateError(
+            f"No candidate was fitted and scored on every inner fold of {split.place}. "
+            f"The commonest cause: {cause}",
+            advice or "Mend that cause, or try other candidates.",
+        )
+    return _standings(job, split, candidates, scores, log), log
 
 
 def _tasks(job: Job, split: NestedSplit, part: int | Branch, block: int) -> list[InnerTask]:
@@ -116,14 +125,6 @@ def _standings(
     job: Job, split: NestedSplit, candidates: Sequence[Candidate], scores: Scores, log: TaskResult
 ) -> Standings:
     """In the order declared, which settles ties. The log's failures are renumbered to match."""
-    if all(np.isnan(score) for score, _ in scores.values()):
-        causes = Counter(cause for _, cause in sorted(log.failures))
-        raise NoEligibleCandidateError(
-            f"No candidate was fitted and scored on every inner fold of {split.place}. "
-            f"The commonest cause: {causes.most_common(1)[0][0]}",
-            "Mend the candidates or the data. Missing values and text columns need an imputer "
-            "and an encoder in the pipeline.",
-        )
     families, scoring = list(job.procedure.families), job.procedure.scoring
     declared = sorted(scores, key=lambda i: (families.index(candidates[i].family_name), i))
     place = {index: position for position, index in enumerate(declared)}

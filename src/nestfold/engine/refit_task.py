@@ -9,16 +9,18 @@ from nestfold.arrays import Array
 from nestfold.data import OutcomeType
 from nestfold.design import Candidate, Metric, NestedSplit, Response, short_digest
 from nestfold.design.searches import own_inner_score
+from nestfold.engine.diagnosis import diagnose
 from nestfold.engine.features import trace
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.model import Model, fit_model
 from nestfold.engine.schedule import make_branches
 from nestfold.engine.walk import Walk
-from nestfold.errors import NestfoldError, failure_of
+from nestfold.errors import Message, NestfoldError, Option, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
 
+MEND_CANDIDATE = "Mend or remove that candidate."
 _FOR_FIGURES: dict[OutcomeType, tuple[Response, ...]] = {
     "binary": ("proba", "score"),
     "multiclass": ("proba",),
@@ -48,7 +50,9 @@ class RefitTask(Task[Job]):
                 model = fit_model(fitter, self.candidate, self.split.train)
                 arrays = self._responses(job, fitter, model)
         except Exception as error:
-            raise refit_failure(self.candidate, self.place, failure_of(error)) from error
+            cause = failure_of(error)
+            advice = diagnose(job, self.candidate, self.split.train, self.split.test)
+            raise self._failure(cause, advice or MEND_CANDIDATE) from error
         if not job.scores_only:
             arrays |= trace(job, self.candidate.family_name, model)
         if job.procedure.black_box and job.data.weight is None:
@@ -84,11 +88,12 @@ class RefitTask(Task[Job]):
         return arrays
 
     def crashed(self, job: Job, reason: str) -> TaskResult:
-        raise refit_failure(self.candidate, self.place, f"It {reason}.")
+        more = ("Raise ", Option("time_limit")) if job.time_limit else "Give workers more memory"
+        raise self._failure(f"It {reason}.", (more, ", or remove that candidate."))
 
-
-def refit_failure(candidate: Candidate, place: str, cause: str) -> NestfoldError:
-    return NestfoldError(
-        f"The selected candidate ({candidate.label}) failed when refitted in {place}. {cause}",
-        "Mend or remove that candidate. An estimate from the other folds alone would be biased.",
-    )
+    def _failure(self, cause: str, remedy: Message) -> NestfoldError:
+        return NestfoldError(
+            f"The selected candidate ({self.candidate.label}) failed when refitted in "
+            f"{self.place}. {cause}",
+            (remedy, " An estimate from the other folds alone would be biased."),
+        )

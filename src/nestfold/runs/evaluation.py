@@ -11,6 +11,7 @@ from nestfold.analyses.catalogue import findings
 from nestfold.design import Design, NestedSplit, Note, check_fit_count, count_fits, nest_all_rows
 from nestfold.design.notes import notes_table
 from nestfold.engine import Job, OuterScores, Runner, in_order, make_job
+from nestfold.engine.advice import with_advice
 from nestfold.engine.final_model import FinalTask
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.loop import Refitted, choose_final, cross_validate
@@ -57,6 +58,8 @@ def _fit_everything(
 ) -> tuple[Record, bytes | None]:
     coordinator.progress.begin("Nested cross-validation", design.n_fits)
     refitted = cross_validate(coordinator, design.splits)
+    advised = with_advice(coordinator, design.splits, [one.choice for one in refitted])
+    refitted = [replace(one, choice=own) for one, own in zip(refitted, advised, strict=True)]
     tables: Tables = {}
     notes, model = [], None
     if all_rows:
@@ -76,7 +79,7 @@ def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[pd.DataFrame, b
     try:
         choice = choose_final(runner, all_rows)
     except NoEligibleCandidateError as error:
-        return str(error)
+        return str(error).replace("\n", " ")
     [result] = in_order(runner, [FinalTask(choice.candidate)])
     if result.failures:
         return result.failures[0][1]
