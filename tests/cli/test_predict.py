@@ -72,6 +72,41 @@ def test_shared_rows_and_groups_are_noted_and_scored_without(nestfold, save):
     assert "'P3'" in found.err
 
 
+def test_coarse_predictors_match_by_chance_and_other_columns_show_true_copies(nestfold, save):
+    old = save(labels=None)
+    Path("s.toml").write_text(
+        'format = 1\ndata = "cohort.csv"\ntarget = "y"\ndrop = ["patient"]\nouter = 2\n'
+        '[families.stage]\ncolumns = ["stage"]\npreprocess = true\n'
+        'steps = [{ class = "sklearn.linear_model.Ridge" }]'
+    )
+    nestfold("run s.toml --out study")
+    new = save(**NEW, labels=None)
+    found = nestfold("predict study new.csv --json")
+    assert not any(row["in_training"] for row in found.json["predictions"])
+    assert "Not counted as overlap: 30 rows" in found.err
+    assert "Warning" not in found.err
+    pd.concat([new, old.iloc[[5, 20]].assign(y=0)]).to_csv("new.csv", index=False)
+    both = nestfold("predict study new.csv --json").json
+    assert [row["row"] for row in both["predictions"] if row["in_training"]] == [30, 31]
+    assert both["validation"]["estimate_without_shared"] == found.json["validation"]["estimate"]
+
+
+def test_a_failure_to_predict_names_the_column_to_blame(nestfold, save):
+    save(labels=None, change=lambda frame: frame.dropna()[["age", "marker", "y"]])
+    Path("s.toml").write_text(
+        'format = 1\ndata = "cohort.csv"\ntarget = "y"\nouter = 2\n'
+        '[families.own]\nsteps = [{ class = "sklearn.linear_model.Ridge" }]'
+    )
+    nestfold("run s.toml --out study")
+    save(**NEW, labels=None)
+    assert "missing values in column 'marker'. Fill" in nestfold("predict study new.csv").err
+    facts = Path("study/table.json")
+    facts.write_text(facts.read_text().replace('"range": [', '"range": [1', 1))
+    assert "table.json is damaged" in nestfold("predict study new.csv").err
+    nestfold("run s.toml --out study")
+    assert nestfold("predict study cohort.csv").status == 0
+
+
 @pytest.mark.parametrize("labels", [(0.5, 1.5), (1, 2), ("=1+1", "-x"), ("TRUE", "FALSE")])
 def test_labels_ids_and_a_predictor_set_carry_over(nestfold, save, labels):
     save(labels=labels)

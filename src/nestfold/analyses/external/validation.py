@@ -37,20 +37,30 @@ def in_training_groups(result: Record, groups: Array | None) -> Array | bool:
     return groups is not None and np.array([unpadded(group) in trained for group in groups])
 
 
-def validate_model(result: Record, model: FinalModel, new: NewRows) -> Validation:
-    """Raises NestfoldError where the outcomes cannot be scored."""
+def validate_model(
+    result: Record, model: FinalModel, new: NewRows, alike: Array | bool = False
+) -> Validation:
+    """Raises NestfoldError where the outcomes cannot be scored.
+
+    `alike` marks the rows that have a training row's predictor values, if only by chance.
+    """
     info, known = result.info, new.known
     if not known.any():
         raise NestfoldError("No new row has an outcome.", "Give the outcomes to score against.")
     scores = [score(result, model, new, known, metric) for metric in (info.metric, *info.also)]
     copies, grouped = known & new.copies, known & in_training_groups(result, new.groups)
-    lines = [*_score_lines(result, scores), *_overlap_lines(result, new, copies, grouped)]
+    by_chance = int((known & alike & ~copies).sum())
+    overlap = _overlap_lines(result, new, copies, grouped, by_chance)
+    lines = [*_score_lines(result, scores), *overlap]
     apart = known & ~copies & ~grouped
     without = scores[0].estimate if apart.any() else None
     if 0 < apart.sum() < known.sum():
         without = score(result, model, new, apart, info.metric).estimate
         rest = counted(apart.sum(), "other row")
         lines.append(("", f"On the {rest}, {info.metric.label} is {number(without)}."))
+    if by_chance:
+        matching = f"{counted(by_chance, 'row')} with the predictor values of a training row"
+        lines.append(("Note", f"Not counted as overlap: {matching}. Chance gives as many."))
     if not known.all():
         lines.append(("Note", f"Not scored: {counted((~known).sum(), 'row')} with no outcome."))
     return Validation(scores, known.sum(), copies.sum(), grouped.sum(), without, lines)
@@ -68,12 +78,14 @@ def _score_lines(result: Record, scores: Sequence[Score]) -> Iterator[Line]:
     )
 
 
-def _overlap_lines(result: Record, new: NewRows, copies: Array, grouped: Array) -> Iterator[Line]:
+def _overlap_lines(
+    result: Record, new: NewRows, copies: Array, grouped: Array, by_chance: int
+) -> Iterator[Line]:
     if copies.any():
         yield (
             "Warning",
-            f"The predictor values of {counted(copies.sum(), 'row')} are those of a training row. "
-            "Unless that is chance, the table is not external and the score is optimistic.",
+            f"The predictor values of {counted(copies.sum(), 'row')} are those of a training row, "
+            "beyond what chance gives. The table is not external, and the score is optimistic.",
         )
     if new.groups is not None and grouped.any():
         yield (
@@ -83,6 +95,6 @@ def _overlap_lines(result: Record, new: NewRows, copies: Array, grouped: Array) 
         )
     elif new.groups is None and result.info.n_groups is not None:
         yield "Note", "The table has no group column, so shared groups could not be looked for."
-    elif not copies.any():
+    elif not copies.any() and not by_chance:
         what = "row" if new.groups is None else "row or group"
         yield "Overlap", f"No {what} was found in the training table."
