@@ -230,3 +230,25 @@ def test_a_scarce_class_is_counted_in_groups(cases, message):
     procedure = logistic(aggregate="pooled" if cases == 3 else "mean")
     with pytest.raises(nf.NestfoldError, match=message):
         nf.plan(procedure, classification()[0], rows < cases, groups=rows // 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stratified"),
+    [(ms.KFold, False), (ms.StratifiedKFold, True)],
+    ids=["plain", "by class"],
+)
+def test_what_a_splitter_is_called_changes_no_interval(kind, stratified):
+    def interval(outer):
+        result = nf.evaluate(
+            logistic("log_loss", inner=2), *classification(weights=[0.7]), outer=outer
+        )
+        found = nf.interval(result)
+        return found.low, found.high
+
+    def split(self, X, y, groups):
+        return stock.split(X, y)
+
+    stock = kind(4, shuffle=True, random_state=0)
+    name = "Mine" if stratified else "NotStratified"
+    subclass = type(name, (kind,), {})(4, shuffle=True, random_state=0)
+    assert interval(subclass) == interval(type(name, (), {"split": split})()) == interval(stock)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from nestfold.arrays import Array
+from nestfold.arrays import Array, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric, Trait
@@ -31,8 +31,15 @@ def baseline_responses(data: Dataset, metric: Metric, folds: Folds) -> list[Arra
     labels = data.outcome.classifies and metric.response == "prediction"
     if labels and folds.scheme != "forward" and _leave_cases_out(data, splits):
         # With even classes, leaving one case out would make its class the rarer one every time.
-        splits = tuple(Split(0, 0, split.test, np.arange(data.n_rows)) for split in splits)
-    return [_response(data, metric, split) for split in splits]
+        commonest = _value(data, metric, np.arange(data.n_rows))
+        return [_for_each_row(commonest, split) for split in splits]
+    if metric.response == "model":
+        return [_scored_dummy(data, metric, split) for split in splits]
+    return [_for_each_row(_value(data, metric, split.train), split) for split in splits]
+
+
+def _for_each_row(value: Any, split: Split) -> Array:
+    return np.repeat(np.asarray(value)[None], split.n_test, axis=0)
 
 
 def _leave_cases_out(data: Dataset, splits: tuple[Split, ...]) -> bool:
@@ -48,13 +55,11 @@ def _is_constant(data: Dataset, metric: Metric) -> bool:
     return by_risk or metric.response == "score" or Trait.CONSTANT_BASELINE in metric.traits
 
 
-def _response(data: Dataset, metric: Metric, split: Split) -> Array:
-    outcome, train = data.outcome, split.train
+def _value(data: Dataset, metric: Metric, train: Positions) -> Any:
+    outcome = data.outcome
     y, n_classes = outcome.coded[train], len(outcome.classes)
     weight = None if data.weight is None else data.weight[train]
     value: Any
-    if metric.response == "model":
-        return _scored_dummy(data, metric, split)
     if _is_constant(data, metric):
         value = np.full(n_classes, 1 / n_classes) if n_classes else 0.0
     elif metric.response == "survival":
@@ -70,7 +75,7 @@ def _response(data: Dataset, metric: Metric, split: Split) -> Array:
         value = np.median(y)
     else:
         value = np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
-    return np.repeat(np.asarray(value)[None], len(split.test), axis=0)
+    return value
 
 
 def _scored_dummy(data: Dataset, metric: Metric, split: Split) -> Array:

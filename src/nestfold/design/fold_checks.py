@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.arrays import Positions
-from nestfold.data import Dataset, Outcome
+from nestfold.data import Dataset
 from nestfold.design.folds import Folds, FoldSpec
+from nestfold.design.folds.split import by_repeat, training_counts
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.rules import one_se
 from nestfold.design.scoring import Scoring
@@ -38,15 +39,19 @@ def check_folds(
     """Refuse folds on which the metric is undefined, or no model can learn."""
     label = scoring.metric.label
     if data.outcome.strata is not None:  # first, since survival metrics read the training events
-        for split in folds.splits:
-            if lack := _too_uniform(data.outcome, data.outcome.strata[split.train]):
-                raise NestfoldError(
-                    f"{level.capitalize()} {folds.name(split)}{within} would train on {lack}.",
-                    f"{_scarcity(data)}Use other folds, or more data.",
-                )
+        counts = training_counts(folds.splits, data.outcome.strata)
+        uniform = (counts > 0).sum(axis=1) < 2 if data.outcome.classifies else ~counts[:, 1:].any(1)
+        if uniform.any():
+            split, lack = folds.splits[uniform.argmax()], "no event"
+            if data.outcome.classifies:
+                lack = f"one class only, {data.outcome.stratum_name(counts[uniform][0].argmax())}"
+            raise NestfoldError(
+                f"{level.capitalize()} {folds.name(split)}{within} would train on {lack}.",
+                f"{_scarcity(data)}Use other folds, or more data.",
+            )
     if scoring.aggregate == "pooled":
-        for repeat in range(folds.n_repeats):
-            rows = np.concatenate([s.test for s in folds.splits if s.repeat == repeat])
+        for places in by_repeat(folds.splits):
+            rows = np.concatenate([folds.splits[place].test for place in places])
             if reason := scoring.undefined(data, rows):
                 raise NestfoldError(
                     f"The pool of {level} test rows{within} {reason}, so {label} is undefined.",
@@ -60,12 +65,6 @@ def check_folds(
                     f"so its {label} is undefined.",
                     _remedy(data, scoring, folds, level),
                 )
-
-
-def _too_uniform(outcome: Outcome, strata: Positions) -> str | None:
-    if outcome.classifies and strata.min() == strata.max():
-        return f"one class only, {outcome.stratum_name(int(strata[0]))}"
-    return None if strata.any() else "no event"
 
 
 def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within: str = "") -> None:

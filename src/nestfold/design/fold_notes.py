@@ -4,28 +4,31 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds
+from nestfold.design.folds.split import training_counts
+from nestfold.design.nesting import NestedSplit
 from nestfold.design.notes import Note, pooling_notes
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.errors import listing
 
 
-def _missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) -> Iterator[Note]:
+def _missing_class_notes(
+    data: Dataset, outer: Folds, nested: Sequence[NestedSplit]
+) -> Iterator[Note]:
     if data.outcome.type != "multiclass":
         return
     classes, labels = data.outcome.classes, data.outcome.coded
 
-    def lacking(rows: Positions) -> str:
-        return listing(classes[np.bincount(labels[rows], minlength=len(classes)) == 0])
+    def lacks(folds: Folds, level: str, within: str = "") -> Iterator[str]:
+        gone = training_counts(folds.splits, labels) == 0
+        for place in np.flatnonzero(gone.any(axis=1)):
+            name = folds.name(folds.splits[place])
+            yield f"{level} {name}{within} lacks {listing(classes[gone[place]])}"
 
-    places = [(f"outer {outer.name(split)}", split) for split in outer.splits]
-    for around, folds in zip(outer.splits, inner, strict=False):
-        places += [
-            (f"inner {folds.name(s)} in outer {outer.name(around)}", s) for s in folds.splits
-        ]
-    untrained = [f"{name} lacks {gone}" for name, s in places if (gone := lacking(s.train))]
+    untrained = list(lacks(outer, "outer"))
+    for one in nested:
+        untrained += lacks(one.inner, "inner", f" in {one.place}") if one.inner else ()
     if untrained:
         yield Note(
             "class-missing-in-training",
@@ -35,18 +38,21 @@ def _missing_class_notes(data: Dataset, outer: Folds, inner: Sequence[Folds]) ->
             len(untrained),
         )
     untested = [
-        f"outer {outer.name(s)} lacks {gone}" for s in outer.splits if (gone := lacking(s.test))
+        split for split in outer.splits if len(np.unique(labels[split.test])) < len(classes)
     ]
     if untested and outer.scheme != "leave-one-out":
-        message = f"Some test folds lack a class, so their scores cover the others: {untested[0]}."
+        gone = listing(np.delete(classes, labels[untested[0].test]))
+        first = f"outer {outer.name(untested[0])} lacks {gone}"
+        message = f"Some test folds lack a class, so their scores cover the others: {first}."
         yield Note("class-missing-in-test", message, count=len(untested))
 
 
 def fold_notes(
-    data: Dataset, procedure: CheckedProcedure, outer: Folds, inner: Sequence[Folds]
+    data: Dataset, procedure: CheckedProcedure, outer: Folds, nested: Sequence[NestedSplit]
 ) -> Iterator[Note]:
-    yield from _missing_class_notes(data, outer, inner)
-    ignores_time = inner and inner[0].scheme != "forward" and len(inner[0].splits) > 1
+    yield from _missing_class_notes(data, outer, nested)
+    inner = nested[0].inner
+    ignores_time = inner and inner.scheme != "forward" and len(inner.splits) > 1
     if outer.scheme == "forward" and ignores_time:
         yield Note(
             "inner-folds-ignore-time",
@@ -55,8 +61,10 @@ def fold_notes(
             "warning",
         )
     yield from pooling_notes(procedure)
-    tested = np.unique(np.concatenate([split.test for split in outer.splits]))
-    if len(tested) < data.n_rows:
+    tested = np.zeros(data.n_rows, bool)
+    for split in outer.splits:
+        tested[split.test] = True
+    if not tested.all():
         why = ": early rows only train" if outer.scheme == "forward" else ""
-        message = f"{len(tested):,} of the {data.n_rows:,} rows are tested{why}."
+        message = f"{tested.sum():,} of the {data.n_rows:,} rows are tested{why}."
         yield Note("rows-never-tested", message)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,44 +10,71 @@ import numpy as np
 from nestfold.data import Dataset
 from nestfold.design.fold_checks import check_folds, check_inner
 from nestfold.design.folds import Folds, Split, draw_folds
+from nestfold.design.folds.outline import Outline, foresee
+from nestfold.design.folds.split import training_counts
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.errors import NestfoldError
 
 MOST_FITS = 100_000_000
+# A plan draws all inner folds if that deals no more rows, and makes no more splits, than this.
+_PLANNED_ROWS, _PLANNED_SPLITS = 1_000_000, 50_000
+_FEW_SPLITS, _SAMPLE = 50, 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NestedSplit:
     name: str  # of its tasks
     outer: Split
-    inner: Folds | None  # None for a black box
     place: str  # where it is, for messages
+    data: Dataset
+    procedure: CheckedProcedure
+
+    @cached_property
+    def inner(self) -> Folds | None:
+        """Drawn and checked when first asked for. None for a black box."""
+        if self.procedure.black_box:
+            return None
+        inner = draw_folds(self.procedure.inner, self.data, self.outer.train)
+        within = f" in {self.place}" if self.outer.n_test else ""
+        check_inner(self.data, self.procedure, inner, within)
+        return inner
 
     @property
     def inner_splits(self) -> tuple[Split, ...]:
         return self.inner.splits if self.inner else ()
 
     @property
+    def outline(self) -> Outline:
+        """Of the inner folds, which are not drawn for it if that can be helped."""
+        if "inner" not in vars(self) and not self.procedure.black_box and self._foreseen:
+            return self._foreseen
+        return Outline.of(self.inner) if self.inner else Outline(0)
+
+    @cached_property
+    def _foreseen(self) -> Outline | None:
+        return foresee(self.procedure.inner, self.data, self.outer)
+
+    @property
     def sizes(self) -> dict[str, Any]:
         """Rows on each side at both levels. The inner figures are means over the inner folds."""
-        inner = self.inner_splits
+        inner = self.outline
         return {
-            "n_inner_train": np.mean([split.n_train for split in inner]) if inner else np.nan,
-            "n_inner_test": np.mean([len(split.test) for split in inner]) if inner else np.nan,
+            "n_inner_train": inner.n_train,
+            "n_inner_test": inner.n_test,
             "n_train": self.outer.n_train,
-            "n_test": len(self.outer.test),
+            "n_test": self.outer.n_test,
         }
+
+    def checked(self) -> "NestedSplit":
+        _ = self.inner
+        return self
 
 
 def nest(
     data: Dataset, procedure: CheckedProcedure, name: str, outer: Split, place: str
 ) -> NestedSplit:
     """Draw and check the inner folds of one training set."""
-    if procedure.black_box:
-        return NestedSplit(name, outer, None, place)
-    inner = draw_folds(procedure.inner, data, outer.train)
-    check_inner(data, procedure, inner, f" in {place}" if len(outer.test) else "")
-    return NestedSplit(name, outer, inner, place)
+    return NestedSplit(name, outer, place, data, procedure).checked()
 
 
 def nest_all_rows(data: Dataset, procedure: CheckedProcedure) -> NestedSplit:
@@ -56,17 +84,40 @@ def nest_all_rows(data: Dataset, procedure: CheckedProcedure) -> NestedSplit:
 
 
 def nest_each(data: Dataset, procedure: CheckedProcedure, outer: Folds) -> tuple[NestedSplit, ...]:
+    """Check the outer folds. The loop asks for all their inner folds before its first fit."""
     check_folds(data, procedure.scoring, outer, "outer")
-    nested: list[NestedSplit] = []
-    for index, split in enumerate(outer.splits):
-        nested.append(nest(data, procedure, f"outer{index}", split, f"outer {outer.name(split)}"))
-        if index == 0:
-            check_fit_count(len(outer.splits) * count_fits(procedure, nested))
-    return tuple(nested)
+    nested = tuple(
+        NestedSplit(f"outer{index}", split, f"outer {outer.name(split)}", data, procedure)
+        for index, split in enumerate(outer.splits)
+    )
+    check_fit_count(len(nested) * count_fits(procedure, [nested[0].checked()]))
+    return nested
+
+
+def sample_places(data: Dataset, outer: Folds, n_inner: int) -> list[int]:
+    """The outer splits whose inner folds a plan draws: all, unless there are very many.
+
+    Drawing all would take the square of the rows in leave-one-out. A sample holds the first, those
+    that train on the most and the fewest rows, and the poorest in each class. They fail if any do,
+    but for chance.
+    """
+    count, splits = len(outer.splits), outer.splits
+    few = count <= _FEW_SPLITS or count * data.n_rows <= _PLANNED_ROWS
+    if few and count * n_inner <= _PLANNED_SPLITS:
+        return list(range(count))
+    sizes = [split.n_train for split in splits]
+    places = [
+        *np.linspace(0, count - 1, _SAMPLE).astype(int),
+        np.argmin(sizes),
+        np.argmax(sizes),
+    ]
+    if data.outcome.strata is not None:
+        places += list(training_counts(splits, data.outcome.strata).argmin(axis=0))
+    return sorted(set(map(int, places)))
 
 
 def count_fits(procedure: CheckedProcedure, splits: Iterable[NestedSplit]) -> int:
-    return sum(procedure.n_candidates * len(split.inner_splits) + 1 for split in splits)
+    return sum(procedure.n_candidates * split.outline.n_splits + 1 for split in splits)
 
 
 def check_fit_count(fits: int) -> None:

@@ -1,7 +1,7 @@
 """How responses become one number. Both levels use the same Scoring, so they cannot disagree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,7 +10,9 @@ from scipy import sparse
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import WEIGHT, Dataset, take_rows
 from nestfold.design.folds import Split
-from nestfold.design.metrics import Metric, Truth
+from nestfold.design.folds.chance import stands_in
+from nestfold.design.folds.split import by_repeat
+from nestfold.design.metrics import Metric, Trait, Truth
 from nestfold.errors import InPython, NestfoldError, Option, check_choice, listing
 
 Aggregate = Literal["pooled", "mean", "weighted"]
@@ -41,14 +43,17 @@ class Scoring:
         if self.per_group:
             first, shares = _group_shares(data, rows)
             y, weight = y[first], shares @ weight
-        training = outcome.values[split.train] if split and outcome.type == "survival" else None
         requested = {
             key: take_rows(data.metadata[name], rows)
             for key, name in self.metric.requests
             if name in data.metadata
         }
         weighted = data.weight is not None
-        return Truth(y, weight, outcome.classes, self.positive, weighted, training, requested)
+        truth = Truth(y, weight, outcome.classes, self.positive, weighted, requested=requested)
+        if split and Trait.WEIGHS_CENSORING in self.metric.traits:
+            training = outcome.values.take(split.train)
+            return replace(truth, training=training, like_training=stands_in(data, rows, split))
+        return truth
 
     def undefined(self, data: Dataset, rows: Positions, split: Split | None = None) -> str | None:
         """Why no candidate can be scored on these rows, or None."""
@@ -99,11 +104,10 @@ class Scoring:
         responses: Sequence[Array] = (),
     ) -> Floats:
         """Combine the folds of each repeat. `fold_scores` has a row per split."""
-        repeats = np.array([split.repeat for split in splits])
         weights = self.fold_weights(data, splits)
         combined = []
-        for repeat in np.unique(repeats):
-            chosen = np.flatnonzero((repeats == repeat) & (weights > 0)).tolist()
+        for places in by_repeat(splits):
+            chosen = [place for place in places if weights[place] > 0]
             if self.pools_responses:
                 rows = np.concatenate([splits[index].test for index in chosen])
                 pooled = np.concatenate([responses[index] for index in chosen], axis=1)

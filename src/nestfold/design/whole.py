@@ -1,7 +1,8 @@
 """An evaluation's whole design: data, procedure and every split, checked before any fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,13 @@ from nestfold.design.fold_checks import check_class_sizes, check_folds, check_in
 from nestfold.design.fold_notes import fold_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
-from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_each
+from nestfold.design.nesting import (
+    NestedSplit,
+    check_fit_count,
+    count_fits,
+    nest_each,
+    sample_places,
+)
 from nestfold.design.notes import Note
 from nestfold.design.procedure import CheckedProcedure, make_scorings, prepare
 from nestfold.design.settings import ProcedureSettings
@@ -30,14 +37,22 @@ class Design:
     names: dict[str, str]  # of the target, groups and time, where they came with one
     remarks: tuple[Note, ...] = ()  # on what was done to the data before it got here
 
-    @property
+    @cached_property
     def n_fits(self) -> int:
         return count_fits(self.procedure, self.splits)
 
+    @cached_property
+    def sample(self) -> list[NestedSplit]:
+        """The splits whose inner folds are checked with the design: all, unless very many."""
+        places = sample_places(self.data, self.outer, len(self.splits[0].inner_splits))
+        return [self.splits[place] for place in places]
+
     @property
     def notes(self) -> list[Note]:
-        inner = [split.inner for split in self.splits if split.inner]
-        of_folds = fold_notes(self.data, self.procedure, self.outer, inner)
+        return self.notes_from(self.splits)
+
+    def notes_from(self, splits: Sequence[NestedSplit]) -> list[Note]:
+        of_folds = fold_notes(self.data, self.procedure, self.outer, splits)
         return [*self.remarks, *procedure_notes(self.data, self.procedure), *of_folds]
 
 
@@ -57,7 +72,12 @@ def make_design(
     }
     if is_survival(y):
         names["target"] = y.dtype.names[1]
-    return Design(data, settings, procedure, spec, outer, nest_each(data, procedure, outer), names)
+    design = Design(
+        data, settings, procedure, spec, outer, nest_each(data, procedure, outer), names
+    )
+    for split in design.sample:
+        split.checked()
+    return design
 
 
 def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldSpec) -> int:
@@ -65,12 +85,10 @@ def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldS
     check_fit_count(spec.repeats * 4)
     data, outer, inner = _draw_outer(data, settings, spec)
     check_folds(data, make_scorings(data, settings)[0], outer, "outer")
-    fewest = data.n_rows
-    for split in outer.splits:
-        within = draw_folds(inner, data, split.train).splits
-        check_fit_count(len(outer.splits) * len(within))
-        fewest = min(fewest, *(one.n_train for one in within))
-    return fewest
+    n_inner = len(draw_folds(inner, data, outer.splits[0].train).splits)
+    check_fit_count(len(outer.splits) * n_inner)
+    trained = (outer.splits[place].train for place in sample_places(data, outer, n_inner))
+    return min(one.n_train for rows in trained for one in draw_folds(inner, data, rows).splits)
 
 
 def _draw_outer(

@@ -26,7 +26,8 @@ class Plan:
     Attributes
     ----------
     folds : DataFrame
-        A row per outer split, with its sizes at both levels.
+        A row per outer split, with its sizes at both levels. Of very many outer splits, only some
+        have their inner folds drawn, and an inner size that only drawing would tell is NaN.
     shortcuts : DataFrame
         Each shortcut's guarantee, and how many candidates it serves or `declined`, and why.
     notes : DataFrame
@@ -54,7 +55,7 @@ def plan_of(design: Design, extras: Sequence[Extra], resources: Resources) -> Pl
     folds = pd.DataFrame(
         {"repeat": one.outer.repeat, "fold": one.outer.fold, **one.sizes} for one in design.splits
     )
-    notes = notes_table(design.notes)
+    notes = notes_table(design.notes_from(design.sample))
     lines = [
         *_design_lines(design),
         ("Fits", ", ".join(f"{count:,} {what}" for what, count in fits.items()) + "."),
@@ -75,7 +76,12 @@ def _design_lines(design: Design) -> list[Line]:
     metric, how = scoring.metric, AGGREGATE_WORDS[scoring.aggregate]
     inner, inner_words = design.splits[0].inner, "None: the estimator tunes itself."
     if inner is not None:
-        inner_words = _fold_words(inner, [s for one in design.splits for s in one.inner_splits])
+        inner_words = _fold_words(inner, [s for one in design.sample for s in one.inner_splits])
+        if len(design.sample) < len(design.splits):
+            inner_words += (
+                f" That is from {len(design.sample):,} of the {len(design.splits):,} outer splits. "
+                "A run draws and checks the rest before it fits."
+            )
     return [
         ("Data", f"{about}."),
         ("Metric", f"{metric.label}, {metric.direction} is better; {how}."),
@@ -87,7 +93,7 @@ def _design_lines(design: Design) -> list[Line]:
 
 def _fold_words(folds: Folds, splits: Sequence[Split]) -> str:
     trained = count_range(split.n_train for split in splits)
-    tested = count_range(len(split.test) for split in splits)
+    tested = count_range(split.n_test for split in splits)
     return f"{folds.description}: train on {trained} rows, score on {tested}."
 
 

@@ -12,9 +12,11 @@ from nestfold.arrays import Matrix
 from nestfold.data import matrix
 from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait, flatten, short_digest
 from nestfold.design.baseline import describe_baseline
+from nestfold.design.folds.chance import stands_in
 from nestfold.design.identity import package_versions
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
+from nestfold.design.nesting import nest_all_rows
 from nestfold.design.spelling import spelled
 from nestfold.engine.job import libraries_of
 from nestfold.results import Info, MetricInfo
@@ -116,6 +118,8 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "also": [_metric(prints, other.metric) for other in procedure.also],
         "time_limit": time_limit and float(time_limit),
     }
+    if _weighs_own_censoring(design):
+        evaluation["censoring from the rows judged, since 0.2.0"] = True
     metadata = design.data.metadata
     types = {f"types of {k}": own for k, v in metadata.items() if (own := _column_types(v))}
     return {
@@ -133,6 +137,18 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "unidentified": sorted(prints.unidentified),
         "columns": " ".join(column_marks(design.data.X)),
     }
+
+
+def _weighs_own_censoring(design: Design) -> bool:
+    """Release 0.1.0 always took the training rows', so its scores must not be mixed with these."""
+    data, procedure, splits = design.data, design.procedure, list(design.outer.splits)
+    main, *also = (
+        Trait.WEIGHS_CENSORING in one.metric.traits for one in (procedure.scoring, *procedure.also)
+    )
+    if main:
+        nested = *design.splits, nest_all_rows(data, procedure)
+        splits += [split for one in nested for split in one.inner_splits]
+    return (main or any(also)) and not all(stands_in(data, s.test, s) for s in splits)
 
 
 def _family(prints: Fingerprinter, family: Family) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A Record as one archive."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array
+from nestfold.arrays import Array, Positions
 from nestfold.design import Folds, Split, resolve_metric
 from nestfold.errors import NestfoldError
 from nestfold.results import Info, MetricInfo, Record
@@ -100,17 +101,28 @@ def _read_column(entry: dict[str, Any], stored: Array) -> Any:
 
 def _pack_folds(folds: Folds, name: str, arrays: dict[str, Array]) -> dict[str, Any]:
     splits = folds.splits
-    shared = splits[0].pool_holds_test
-    pools = [splits[0].pool] if shared else [split.pool for split in splits]
+    pool = _one_pool(splits)
+    pools = [split.train.astype(np.int32) for split in splits] if pool is None else [pool]
     arrays[f"{name}:test"] = np.concatenate([split.test for split in splits])
-    arrays[f"{name}:train"] = np.concatenate(pools).astype(np.int32)
+    arrays[f"{name}:train"] = np.concatenate(pools, dtype=np.int32)
     return {
         "scheme": folds.scheme,
         "description": folds.description,
         "stratified": folds.stratified,
-        "one_pool": shared,
-        "splits": [[s.repeat, s.fold, len(s.test), len(s.pool)] for s in splits],
+        "one_pool": pool is not None,
+        "splits": [
+            [s.repeat, s.fold, s.n_test, s.n_train if pool is None else len(pool)] for s in splits
+        ],
     }
+
+
+def _one_pool(splits: Sequence[Split]) -> Positions | None:
+    """The rows of which each split trains on all that it does not test, if there are such."""
+    if splits[0].pool_holds_test:
+        return splits[0].pool
+    pool = np.union1d(splits[0].train, splits[0].test)
+    same = (np.array_equal(split.train, pool[~np.isin(pool, split.test)]) for split in splits)
+    return pool if all(same) else None
 
 
 def _read_folds(facts: dict[str, Any], name: str, arrays: dict[str, Array]) -> Folds:

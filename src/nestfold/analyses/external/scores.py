@@ -46,7 +46,7 @@ def score(result: Record, model: FinalModel, new: NewRows, chosen: Array, of: Me
         return Score(of, np.nan, np.nan, f"{of.label} is not scored: a run keeps no own metric.")
     info, data = result.info, _joined(result, model, new, chosen)
     metric, rows = resolve_metric(of.standard, info.task), np.arange(data.n_rows)
-    split = Split(0, 0, rows[info.n_rows :], rows[: info.n_rows])
+    split = Split(0, 0, rows[info.n_rows :], rows[: info.n_rows], by_chance=False)
     scoring = make_scoring(metric, data, "mean", model.positive, info.per_group)
     times = None if model.training_outcome is None else horizon(model.training_outcome)
     with warnings.catch_warnings(action="ignore"):

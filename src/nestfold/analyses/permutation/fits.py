@@ -46,7 +46,7 @@ class PermutationTask(Task[Job]):
                 result.failures.append((number, one_line(spell(error.cause))))
         return result
 
-    def _draw(self, job: Job, number: int) -> tuple[Dataset, tuple[NestedSplit, ...], int]:
+    def _draw(self, job: Job, number: int) -> tuple[Dataset, list[NestedSplit], int]:
         """A labelling on whose folds the metric is defined, with those folds.
 
         The real labelling had to pass the same checks, which read no predictor and no score.
@@ -58,7 +58,8 @@ class PermutationTask(Task[Job]):
             data = self.shuffle.apply(job.data, random, self.weights)
             try:
                 outer = draw_folds(self.spec, data, np.arange(data.n_rows))
-                return data, nest_each(data, job.procedure, outer), redraws
+                splits = [one.checked() for one in nest_each(data, job.procedure, outer)]
+                return data, splits, redraws
             except NestfoldError:
                 redraws += 1
                 if redraws == _ATTEMPTS:

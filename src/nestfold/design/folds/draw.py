@@ -1,7 +1,6 @@
 """From what the user asked for to real splits, in the same way at both levels."""
 
 import warnings
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 
 from nestfold.arrays import Positions
 from nestfold.data import Dataset
+from nestfold.design.folds import kinds
+from nestfold.design.folds.chance import splits_by_chance
 from nestfold.design.folds.forward import ForwardFolds
-from nestfold.design.folds.given import given_pairs, refuse_leaks, repeat_numbers
+from nestfold.design.folds.given import given_splits, in_repeats
 from nestfold.design.folds.shuffled import assign_folds
 from nestfold.design.folds.split import Folds, Split, has_copies
 from nestfold.errors import Given, InPython, NestfoldError, Option
@@ -61,8 +62,8 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
         elif data.time is None:
             folds = _shuffled(spec, data, rows)
         else:
-            count = spec.given or max(1, min(DEFAULT_FOLDS, len(np.unique(data.time[rows])) - 1))
-            folds = _given(replace(spec, given=ForwardFolds(int(count))), data, rows)
+            forward = ForwardFolds(forward_count(spec, data, rows))
+            folds = _given(replace(spec, given=forward), data, rows)
     if spec.repeats > 1 and folds.scheme != "shuffled":
         to_repeat = (
             "To repeat, give a fold count below the number of rows or groups",
@@ -77,8 +78,12 @@ def draw_folds(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
 
 def _with_copies(folds: Folds, rows: Positions) -> Folds:
     """Send every copy of a resampled row wherever that row went."""
+
+    def copies(side: Positions) -> Positions:
+        return rows[np.isin(rows, side)]
+
     splits = tuple(
-        Split(s.repeat, s.fold, rows[np.isin(rows, s.test)], rows[np.isin(rows, s.train)])
+        Split(s.repeat, s.fold, copies(s.test), copies(s.train), by_chance=s.by_chance)
         for s in folds.splits
     )
     return replace(folds, splits=splits)
@@ -108,21 +113,33 @@ def _leave_one_out(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
             (Option(spec.level, "loo"), " would train on the future of time-ordered rows."),
             ("Give a fold count", InPython(" or nestfold.ForwardFolds"), "."),
         )
-    units = _units(data, rows)
-    if units is None:
-        tests, noun = list(rows[:, None]), "row"
-    else:
-        tests, noun = [rows[units == unit] for unit in range(units.max() + 1)], "group"
-    _check_enough(spec, 2, len(tests), noun + "s")
-    splits = tuple(Split(0, fold, test, rows, True) for fold, test in enumerate(tests))
+    splits, noun = _each_left_out(data, rows), "row" if data.groups is None else "group"
+    _check_enough(spec, 2, len(splits), noun + "s")
     return Folds(splits, "leave-one-out", f"{len(splits)} folds, each leaving out one {noun}")
+
+
+def _each_left_out(data: Dataset, rows: Positions) -> tuple[Split, ...]:
+    if (units := _units(data, rows)) is None:
+        tests = list(rows[:, None])
+    else:
+        tests = np.split(rows[np.argsort(units, kind="stable")], np.bincount(units).cumsum()[:-1])
+    return tuple(Split(0, k, test, rows, True, by_chance=False) for k, test in enumerate(tests))
+
+
+def shuffled_count(spec: FoldSpec, data: Dataset, n_units: int) -> int:
+    default = DEFAULT_FOLDS if data.groups is None else max(2, min(DEFAULT_FOLDS, n_units))
+    return int(spec.given or default)
+
+
+def forward_count(spec: FoldSpec, data: Dataset, rows: Positions) -> int:
+    assert data.time is not None
+    return int(spec.given or max(1, min(DEFAULT_FOLDS, len(np.unique(data.time[rows])) - 1)))
 
 
 def _shuffled(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     units = _units(data, rows)
     available = len(rows) if units is None else int(units.max()) + 1
-    default = DEFAULT_FOLDS if units is None else max(2, min(DEFAULT_FOLDS, available))
-    count = int(spec.given or default)
+    count = shuffled_count(spec, data, available)
     _check_enough(spec, count, available, "rows" if units is None else "groups")
     if count == available:
         return _leave_one_out(spec, data, rows)
@@ -142,21 +159,20 @@ def _shuffled(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
 
 def _given(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     given = spec.given
-    pairs = given_pairs(given, data, rows, spec.seed, spec.level)
-    for index, pair in enumerate(pairs):
-        refuse_leaks(pair, data, f"{spec.level.capitalize()} split {index}")
-    seen: Counter[int] = Counter()
-    splits = []
-    for repeat, (train, test) in zip(repeat_numbers(given, pairs), pairs, strict=True):
-        splits.append(Split(repeat, seen[repeat], test, train))
-        seen[repeat] += 1
+    one_out = data.time is None and kinds.leaves_one_out(given, grouped=data.groups is not None)
+    if not one_out or len(splits := _each_left_out(data, rows)) < 2:
+        splits = given_splits(given, data, rows, spec.seed, spec.level)
+        splits = in_repeats(given, splits, by_chance=splits_by_chance(given, data, splits))
     if isinstance(given, ForwardFolds):
-        return Folds(tuple(splits), "forward", _forward_words(given, data))
+        return Folds(splits, "forward", _forward_words(given, data))
     source = type(given).__name__ if hasattr(given, "split") else "the given list"
-    in_order = len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs)
+    in_order = len(splits) > 1 and all(s.train.max() < s.test.min() for s in splits)
     forward = data.time is not None or in_order
-    words = f"{len(splits)} splits from {source}"
-    return Folds(tuple(splits), "forward" if forward else "given", words, "Stratified" in source)
+    words, stratified = (
+        f"{len(splits)} splits from {source}",
+        kinds.splits_as(given, *kinds.STRATIFIED),
+    )
+    return Folds(splits, "forward" if forward else "given", words, stratified)
 
 
 def _forward_words(folds: ForwardFolds, data: Dataset) -> str:

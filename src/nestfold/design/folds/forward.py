@@ -70,12 +70,12 @@ class ForwardFolds:
                 )
             yield np.flatnonzero(trained), np.flatnonzero(tested)
 
-    def _blocks(self, times: Array, groups: Any) -> list[tuple[Array, Array]]:
+    def _blocks(self, times: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
         """For each fold: the rows that may train it if they are early enough, and those tested."""
         folds = range(1, self.n_splits + 1)
         block = self._block_of(times)
         if groups is None:
-            return [(block < fold, block == fold) for fold in folds]
+            return ((block < fold, block == fold) for fold in folds)
         codes = np.unique(np.asarray(groups), return_inverse=True)[1]
         entry = pd.Series(times).groupby(codes).transform("min").to_numpy()
         if len(np.unique(entry)) > self.n_splits:
@@ -83,10 +83,10 @@ class ForwardFolds:
             # Cohorts by first appearance suit staggered entry. Where all groups start at about
             # the same time, they would leave next to nothing to train on.
             if (times < entry[cohort == self.n_splits].min()).mean() >= 1 / 3:
-                return [(cohort < fold, cohort == fold) for fold in folds]
+                return ((cohort < fold, cohort == fold) for fold in folds)
         share = codes % min(self.n_splits, codes.max() + 1)
-        turns = [(fold, share == (fold - 1) % (share.max() + 1)) for fold in folds]
-        return [(~held, held & (block == fold)) for fold, held in turns]
+        turns = ((fold, share == (fold - 1) % (share.max() + 1)) for fold in folds)
+        return ((~held, held & (block == fold)) for fold, held in turns)
 
     def _block_of(self, times: Array) -> Array:
         distinct, rank = np.unique(times, return_inverse=True)

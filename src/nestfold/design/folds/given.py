@@ -1,16 +1,18 @@
 """Splits from the user's own splitter or list, which are trusted in nothing."""
 
 import copy
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseShuffleSplit
 
-from nestfold.arrays import Positions
+from nestfold.arrays import Array, Positions
 from nestfold.data import GROUPS, Dataset
 from nestfold.design.folds.forward import ForwardFolds
-from nestfold.design.folds.split import has_copies
+from nestfold.design.folds.split import Split, has_copies
 from nestfold.design.requests import parameters_of, refuse_unmet, requests_of
 from nestfold.design.steps import library_of
 from nestfold.errors import NestfoldError, listing
@@ -18,11 +20,26 @@ from nestfold.errors import NestfoldError, listing
 Pair = tuple[Positions, Positions]
 
 
-def given_pairs(given: Any, data: Dataset, rows: Positions, seed: int, level: str) -> list[Pair]:
+def given_splits(
+    given: Any, data: Dataset, rows: Positions, seed: int, level: str
+) -> tuple[Split, ...]:
+    """Each is checked and packed before the next is drawn."""
+    splits: list[Split] = []
+    for train, test in _pairs(given, data, rows, seed, level):
+        _refuse_leaks((train, test), data, f"{level.capitalize()} split {len(splits)}")
+        splits.append(Split(0, len(splits), test, train))
+    if not splits:
+        raise NestfoldError(
+            f"There are no {level} splits.", "A generator can be used only once: pass a list."
+        )
+    return tuple(splits)
+
+
+def _pairs(given: Any, data: Dataset, rows: Positions, seed: int, level: str) -> Iterator[Pair]:
     """Training and test rows of each split, as positions in the whole data set."""
     try:
-        raw = list(_split(given, data, rows, seed) if hasattr(given, "split") else given)
-        pairs = [(_positions(train, len(rows)), _positions(test, len(rows))) for train, test in raw]
+        for train, test in _split(given, data, rows, seed) if hasattr(given, "split") else given:
+            yield rows[_positions(train, len(rows))], rows[_positions(test, len(rows))]
     except NestfoldError as error:
         raise NestfoldError((f"The {level} folds cannot be drawn. ", error.message)) from None
     except (TypeError, ValueError) as error:
@@ -30,11 +47,6 @@ def given_pairs(given: Any, data: Dataset, rows: Positions, seed: int, level: st
             f"The {level} folds cannot be drawn from {len(rows):,} rows: {error}",
             "Use fewer folds, pass groups if the splitter needs them, or give a fold count.",
         ) from error
-    if not pairs:
-        raise NestfoldError(
-            f"There are no {level} splits.", "A generator can be used only once: pass a list."
-        )
-    return [(rows[train], rows[test]) for train, test in pairs]
 
 
 def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
@@ -74,31 +86,46 @@ def _positions(indices: Any, n_rows: int) -> Positions:
     return positions
 
 
-def repeat_numbers(given: Any, pairs: Sequence[Pair]) -> list[int]:
+def in_repeats(given: Any, splits: Sequence[Split], *, by_chance: bool) -> tuple[Split, ...]:
+    seen: Counter[int] = Counter()
+    numbered = []
+    for repeat, split in zip(_repeat_numbers(given, splits), splits, strict=True):
+        numbered.append(replace(split, repeat=repeat, fold=seen[repeat], by_chance=by_chance))
+        seen[repeat] += 1
+    return tuple(numbered)
+
+
+def _repeat_numbers(given: Any, splits: Sequence[Split]) -> list[int]:
     """Consecutive splits form a repeat when they test the same rows once each."""
-    each_alone = list(range(len(pairs)))
-    resampled = any(has_copies(train) for train, _ in pairs)
-    if resampled or isinstance(given, BaseShuffleSplit):
+    each_alone = list(range(len(splits)))
+    if isinstance(given, BaseShuffleSplit) or any(has_copies(split.train) for split in splits):
         return each_alone
-    tested: list[set[int]] = [set()]
+    tested = [np.zeros(max(split.test.max() for split in splits) + 1, bool)]
     numbers = []
-    for _, test in pairs:
-        if not tested[-1].isdisjoint(test.tolist()):
-            tested.append(set())
-        tested[-1].update(test.tolist())
+    for test in (split.test for split in splits):
+        if tested[-1][test].any():
+            tested.append(np.zeros_like(tested[0]))
+        tested[-1][test] = True
         numbers.append(len(tested) - 1)
-    return numbers if all(rows == tested[0] for rows in tested) else each_alone
+    return numbers if all(np.array_equal(rows, tested[0]) for rows in tested) else each_alone
 
 
-def refuse_leaks(pair: Pair, data: Dataset, where: str) -> None:
+def _among(values: Positions, others: Positions, size: int) -> Array:
+    """As np.isin, several times faster for codes below `size`."""
+    present = np.zeros(size, bool)
+    present[others] = True
+    return present[values]
+
+
+def _refuse_leaks(pair: Pair, data: Dataset, where: str) -> None:
     train, test = pair
-    if np.isin(test, train).any() or has_copies(test):
+    if _among(test, train, data.n_rows).any() or has_copies(test):
         raise NestfoldError(
             f"{where} tests rows that it also trains on, or tests a row twice.",
             "Keep training and test rows apart.",
         )
     if data.groups is not None:
-        shared = test[np.isin(data.units[test], data.units[train])]
+        shared = test[_among(data.units[test], data.units[train], data.n_rows)]
         if len(shared):
             raise NestfoldError(
                 f"{where} has rows of the same group on both sides: "

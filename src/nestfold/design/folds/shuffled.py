@@ -37,10 +37,20 @@ def _greedily(n_folds: int, counts: Array, random: np.random.RandomState) -> Arr
     """
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     order = np.argsort(-shares.max(axis=1) * random.lognormal(0, 0.5, len(shares)))
-    filled = np.zeros((n_folds, shares.shape[1]))
     fold_of = np.empty(len(shares), dtype=np.intp)
-    for turn, unit in enumerate(order):
-        crowding = filled @ shares[unit] + 1e-9 * filled.sum(axis=1)
-        fold_of[unit] = turn if turn < n_folds else crowding.argmin()
-        filled[fold_of[unit]] += shares[unit]
+    fold_of[order] = _turns(n_folds, shares[order])
     return fold_of
+
+
+def _turns(n_folds: int, shares: Array) -> Array:
+    """The fold that each group goes to, in the order given. The first few open a fold each."""
+    turns = np.arange(len(shares)) % n_folds
+    if (shares == shares[0, 0]).all() and shares.shape[1] == 1:  # equal groups go round
+        return turns
+    filled = shares[:n_folds].copy()
+    tiebreak = 1e-9 * filled.sum(axis=1)
+    for turn, share in enumerate(shares[n_folds:], n_folds):
+        turns[turn] = fold = (filled @ share + tiebreak).argmin()
+        filled[fold] += share
+        tiebreak[fold] = 1e-9 * np.add.reduce(filled[fold])
+    return turns

@@ -35,6 +35,7 @@ class Trait(Flag):
     POSITIVES_ONLY = auto()  # no other row counts
     NEGATIVES_ONLY = auto()
     POOL_IF_RARE = auto()  # with few positives in a fold, the mean of folds is biased
+    WEIGHS_CENSORING = auto()  # it needs `Truth.training`
 
 
 AREA = Trait.RANKS | Trait.CONSTANT_BASELINE
@@ -50,8 +51,9 @@ class Truth:
     classes: Array
     positive: int = 1
     weighted: bool = False
-    training: Array | None = None  # survival metrics estimate censoring from the training rows
+    training: Array | None = None  # the training rows' outcomes, which set the times scored
     requested: Metadata = field(default_factory=dict)  # by the scorer's argument
+    like_training: bool = False  # whether the training rows' censoring may stand in for theirs
 
     def take(self, rows: Positions) -> "Truth":
         requested = take_metadata(self.requested, rows)

@@ -1,4 +1,8 @@
-"""Metrics for censored times, computed by scikit-survival."""
+"""Metrics for censored times, with scikit-survival.
+
+Censoring is estimated from the rows being judged. Only in random folds do the training rows, which
+are more, stand in for them.
+"""
 
 from functools import partial
 from typing import Any
@@ -6,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Array, Floats
-from nestfold.design.metrics.base import CONCORDANCE, Metric, Truth
+from nestfold.design.metrics.base import CONCORDANCE, Metric, Trait, Truth
 from nestfold.errors import require
 
 _HORIZON_QUANTILES = np.linspace(0.1, 0.9, 17)
@@ -27,7 +31,9 @@ def _training(truth: Truth) -> Array:
 
 
 def _followed_up(truth: Truth) -> Array:
-    """Outcomes censored just before the last training time, past which censoring is unknown."""
+    """The outcomes as far as censoring is known: a stand-in's ends at the last training time."""
+    if not truth.like_training:
+        return truth.y
     last = np.nextafter(_training(truth)["time"].max(), 0)
     y = truth.y.copy()
     y["event"] &= y["time"] <= last
@@ -41,9 +47,14 @@ def harrell(truth: Truth, risks: Array) -> Floats:
 
 
 def uno(truth: Truth, risks: Array) -> Floats:
-    concordance, training = _library().concordance_index_ipcw, _training(truth)
-    tau = horizon(training)[-1]
-    return np.array([concordance(training, truth.y, risk, tau=tau)[0] for risk in risks])
+    concordance, tau = _library().concordance_index_ipcw, horizon(_training(truth))[-1]
+    censoring, y = _training(truth), truth.y
+    if not truth.like_training:
+        # On a scale of ranks, half a step puts censorings after the events that they tie with.
+        times, rank = np.unique(y["time"], return_inverse=True)
+        censoring = y = y.copy()
+        y["time"], tau = rank + 1 + ~y["event"] / 2, np.searchsorted(times, tau) + 1
+    return np.array([concordance(censoring, y, risk, tau=tau)[0] for risk in risks])
 
 
 def _scored_times(truth: Truth) -> Array:
@@ -54,9 +65,27 @@ def _scored_times(truth: Truth) -> Array:
 
 
 def integrated_brier(truth: Truth, curves: Array) -> Floats:
-    score, training, y = _library().integrated_brier_score, _training(truth), _followed_up(truth)
-    kept = _scored_times(truth)
-    return np.array([score(training, y, c[:, kept], horizon(training)[kept]) for c in curves])
+    training, y, kept = _training(truth), _followed_up(truth), _scored_times(truth)
+    times, curves = horizon(training)[kept], curves[:, :, kept]
+    if truth.like_training:
+        return np.array([_library().integrated_brier_score(training, y, c, times) for c in curves])
+    outlived = y["time"][:, None] > times
+    weights = _censoring_weights(y, times)
+    by_time = [(weights * (outlived - curve) ** 2).mean(axis=0) for curve in curves]
+    return np.asarray(np.trapezoid(by_time, times) / np.ptp(times))
+
+
+def _censoring_weights(y: Array, times: Floats) -> Floats:
+    """By row and time: one over the chance of being followed up to the event, or past the time.
+
+    scikit-survival would count a censoring that ties with an event against that event.
+    """
+    estimate = require("sksurv.nonparametric", "survival", "Survival").kaplan_meier_estimator
+    steps, followed = estimate(y["event"], y["time"], reverse=True)
+    followed = np.r_[1.0, followed]
+    of_event = y["event"] / followed[np.searchsorted(steps, y["time"], side="left")]
+    of_survivor = 1 / followed[np.searchsorted(steps, times, side="right")]
+    return np.asarray(np.where(y["time"][:, None] > times, of_survivor, of_event[:, None]))
 
 
 def _needs_pairs(truth: Truth, before: float = np.inf) -> str | None:
@@ -75,11 +104,14 @@ def _needs_follow_up(truth: Truth) -> str | None:
 
 
 _metric = partial(Metric, tasks=frozenset({"survival"}), low=0.0, high=1.0, takes_weights=False)
-_concordance = partial(_metric, traits=CONCORDANCE)
-_of_curves = partial(_metric, response="survival", undefined=_needs_follow_up)
+_harrell = partial(_metric, traits=CONCORDANCE, undefined=_needs_pairs)
+_uno = partial(_metric, traits=CONCORDANCE | Trait.WEIGHS_CENSORING, undefined=_needs_early_pairs)
+_of_curves = partial(
+    _metric, response="survival", traits=Trait.WEIGHS_CENSORING, undefined=_needs_follow_up
+)
 
 METRICS = (
-    _concordance("c_index", "Harrell's C", "higher", harrell, undefined=_needs_pairs),
-    _concordance("uno_c_index", "Uno's C", "higher", uno, undefined=_needs_early_pairs),
+    _harrell("c_index", "Harrell's C", "higher", harrell),
+    _uno("uno_c_index", "Uno's C", "higher", uno),
     _of_curves("integrated_brier_score", "integrated Brier score", "lower", integrated_brier),
 )
