@@ -1,3 +1,4 @@
+import re
 from typing import ClassVar
 
 import numpy as np
@@ -12,11 +13,22 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 import nestfold as nf
 from nestfold.analyses.permutation.fits import PermutationTask
+from nestfold.analyses.permutation.power import shuffle_notes
 from nestfold.analyses.permutation.shuffles import choose_shuffle
 from nestfold.analyses.permutation.significance import as_good
 from nestfold.data.dataset import make_dataset
 from nestfold.data.metadata import gather
-from tests.analyses.plain_runs import classifier, labelled, numeric, plain_run, ridge, words
+from nestfold.report.page import render_page
+from tests.analyses.plain_runs import (
+    classifier,
+    labelled,
+    numeric,
+    plain_run,
+    ridge,
+    with_tables,
+    words,
+)
+from tests.helpers import note
 
 
 def shuffles(y, groups=None, wanted="auto", count=30, kind="classification", **structure):
@@ -73,6 +85,8 @@ def test_folds_are_stratified_afresh_at_both_levels_and_ties_count(outer):
     assert len(Commonest.cases_seen) == 10 * 3 * 3
     assert set(Commonest.cases_seen) == {(24, 8), (12, 4)}
     assert test.p_value == 1
+    assert "9 of 9 shuffled runs gave exactly" in note(test.result, "permutation-ties")
+    assert "It takes 19 runs" in words(test)
 
 
 def test_ties_within_rounding_count_in_both_directions():
@@ -151,6 +165,56 @@ def test_few_possible_shuffles_are_named():
     assert "only 6 different shuffles" in words(test)
 
 
+def test_moving_few_rows_is_warned_of_everywhere_and_the_shuffle_named_finds_the_signal():
+    family, random = np.r_[np.arange(50), np.arange(6)], np.random.default_rng(0)
+    trait = random.normal(size=50)[family]
+    X, y = trait[:, None] + random.normal(size=(56, 4)), trait + random.normal(size=56) / 2
+    weak, strong = (
+        nf.permutation_test(
+            ridge(inner=2), X, y, groups=family, outer=2, n_permutations=19, shuffle=shuffle
+        )
+        for shuffle in ("auto", "equal_groups")
+    )
+    assert weak.p_value > strong.p_value == 0.05
+    assert "little power" not in words(strong)
+    notes = weak.result.notes.set_index("code")
+    assert notes["level"]["permutation-weak-shuffle"] == "warning"
+    stored_without = with_tables(weak.result, notes=weak.result.notes[:0])
+    for shown in (weak, weak.result, stored_without, render_page(weak.result, [], {})):
+        assert words(shown).count("only 12 of the 56 rows") == 1
+        assert "equal_groups" in words(shown)
+
+
+PAIRS, NOISE = np.arange(60) // 2, np.random.default_rng(0).normal(size=60)
+UNEVEN = np.arange(12).repeat(np.arange(1, 13))
+
+
+@pytest.mark.parametrize(
+    ("y", "groups", "shuffle", "expected"),
+    [
+        (PAIRS + NOISE, PAIRS, "auto", 'leaves 9.% of the .* shuffle="equal_groups"'),
+        (np.r_[1, PAIRS[1:] % 2], PAIRS, "auto", 'leaves 9.% of the .* shuffle="equal_groups"'),
+        (np.r_[UNEVEN, 13] % 2, np.r_[UNEVEN, 13], "equal_groups", '"any_groups"'),
+        (UNEVEN + np.arange(78) / 100, UNEVEN, "auto", "No shuffle of these data"),
+        (PAIRS // 5 % 2, PAIRS // 5, "auto", "only 20 ways. No shuffle"),
+        (np.arange(8) % 4 == 0, None, "auto", "only 28 ways"),
+        (NOISE, PAIRS, "auto", None),
+        (np.arange(60) % 2, PAIRS, "auto", None),
+        (PAIRS % 2, PAIRS, "auto", None),
+        (np.arange(60) < 3, None, "auto", None),
+    ],
+)
+@pytest.mark.parametrize("survival", [False, True])
+def test_weak_shuffles_are_told_from_sound_ones(y, groups, shuffle, expected, survival):
+    kind = "regression" if y.dtype == float else "classification"
+    if survival:
+        kind, y = "survival", np.array([(True, v + 9.0) for v in y], "?,f8")
+    data = make_dataset(np.zeros((len(y), 1)), y, kind, gather(None, groups=groups))
+    messages = [found.message for found in shuffle_notes(data, shuffle)]
+    assert len(messages) == bool(expected)
+    assert not expected or re.search(expected, messages[0])
+
+
 class Fussy(RegressorMixin, BaseEstimator):
     """Fits only where the outcome rises with the first column."""
 
@@ -168,6 +232,7 @@ def test_failed_permutations_count_against_the_procedure():
     test = nf.permutation_test(Fussy(), X, X[:, 0] + 0.1, metric="mse", outer=2, n_permutations=3)
     assert test.p_value == 1
     assert "3 runs that failed" in words(test)
+    assert "cannot fall below 1" in note(test.result, "permutation-failures")
 
 
 def test_it_resumes_and_a_longer_test_repeats_no_permutation(tmp_path, monkeypatch):

@@ -1,19 +1,31 @@
 """The permutation test in the summary and the report."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from nestfold.analyses.base import Analysis
+from nestfold.analyses.base import Analysis, Findings
 from nestfold.analyses.permutation import significance
 from nestfold.analyses.permutation.fits import Permutation
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS
+from nestfold.design import Design
 from nestfold.drawing import ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
+from nestfold.engine import Refitted
 from nestfold.results import Record
 
 _MOST_BINS = 30
 
 
+def findings(design: Design, refitted: Sequence[Refitted], result: Record) -> Findings:
+    return {}, significance.cautions(result) if PERMUTATIONS.name in result.table_names else []
+
+
 def lines(result: Record) -> list[SummaryLine]:
-    return [SummaryLine(Place.EXTRAS, "Chance", significance.headline(result))]
+    noted = set(result.notes["code"])  # the summary shows those anyway
+    unnoted = [note.message for note in significance.cautions(result) if note.code not in noted]
+    return [
+        SummaryLine(Place.EXTRAS, "Chance", " ".join([significance.headline(result), *unnoted]))
+    ]
 
 
 def sections(result: Record) -> list[Section]:
@@ -32,4 +44,6 @@ def sections(result: Record) -> list[Section]:
     return [Section("Better than chance?", words, charts, methods=methods)]
 
 
-ANALYSIS = Analysis(extras=[Permutation], needs=PERMUTATION_TEST, lines=lines, sections=sections)
+ANALYSIS = Analysis(
+    extras=[Permutation], findings=findings, needs=PERMUTATION_TEST, lines=lines, sections=sections
+)

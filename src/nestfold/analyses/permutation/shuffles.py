@@ -12,6 +12,12 @@ from nestfold.data import GROUPS, Dataset, take_rows
 from nestfold.errors import NestfoldError, Option
 
 SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")
+SHUFFLE_WORDS = {
+    "rows": "between rows",
+    "within_groups": "within each group",
+    "equal_groups": "between whole groups of equal size",
+    "any_groups": "between whole groups",
+}
 _ENOUGH_LABELLINGS = 1_000  # to reach the p-value that 999 permutations can give
 
 
@@ -23,6 +29,12 @@ class Shuffle:
     unit: Positions  # of each row
     block: Positions  # of each unit
     place: Positions  # of each row within its unit, or zero where a unit has one outcome
+
+    @property
+    def cells(self) -> Positions:
+        """Numbers the sets of rows among which outcomes change places."""
+        pairs = self.block[self.unit] * (self.place.max() + 1) + self.place
+        return np.unique(pairs, return_inverse=True)[1]
 
     def apply(self, data: Dataset, random: np.random.Generator, weights: Set[str]) -> Dataset:
         donors = np.empty(len(self.block), np.intp)

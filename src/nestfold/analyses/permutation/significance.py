@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.permutation import power
+from nestfold.analyses.permutation.shuffles import SHUFFLE_WORDS
 from nestfold.arrays import Floats
-from nestfold.design import Direction, signed_gap
+from nestfold.design import Direction, Note, signed_gap
 from nestfold.drawing.phrases import p_words
 from nestfold.drawing.prose import prose
 from nestfold.results import Record, Schema
@@ -16,12 +18,6 @@ PERMUTATIONS = Schema("permutation", "permutation score redraws failure")
 PERMUTATION_TEST = Schema("permutation_test", "p_value as_good shuffle labellings")
 _TIE = 1e-12  # relative
 
-SHUFFLE_WORDS = {
-    "rows": "between rows",
-    "within_groups": "within each group",
-    "equal_groups": "between whole groups of equal size",
-    "any_groups": "between whole groups",
-}
 _ASSUMPTIONS = {
     "rows": "It assumes that the rows are independent.",
     "within_groups": "It asks whether the predictors tell outcomes apart within a group, and "
@@ -65,6 +61,15 @@ class PermutationTest:
         return prose(paragraphs(self.result))
 
 
+def cautions(result: Record) -> list[Note]:
+    """From the tables alone, so a test that was stored without them gets them too."""
+    table, estimate = result.table(PERMUTATIONS.name), result.estimate
+    name = result.table(PERMUTATION_TEST.name)["shuffle"].iloc[0]
+    weak = list(power.shuffle_notes(power.outcomes_of(result), "auto" if name == "rows" else name))
+    n_tied = 0 if weak else int(((table["score"] - estimate).abs() <= _TIE * abs(estimate)).sum())
+    return [*weak, *power.score_notes(table, n_tied, result.info.metric.label)]
+
+
 def headline(result: Record) -> str:
     test, table = result.table(PERMUTATION_TEST.name).iloc[0], result.table(PERMUTATIONS.name)
     words = (
@@ -73,6 +78,8 @@ def headline(result: Record) -> str:
     )
     if not test["as_good"]:
         words += " No smaller p is possible with this many."
+    if 1 / (len(table) + 1) > power.LEVEL:
+        words += f" It takes {round(1 / power.LEVEL) - 1} runs for p to reach {power.LEVEL}."
     failures = table["failure"][table["score"].isna()]
     if len(failures):
         words += (
@@ -92,6 +99,7 @@ def paragraphs(result: Record) -> list[str]:
     shuffle = result.table(PERMUTATION_TEST.name)["shuffle"].iloc[0]
     return [
         f"Permutation test: {headline(result)}",
+        *(f"Warning: {note.message}" for note in cautions(result)),
         f"The real outcomes gave {label} {number(result.estimate)}, and the shuffled ones "
         f"{number(scores.mean())} on average, from {number(scores.min())} to "
         f"{number(scores.max())}. Each run drew its folds afresh and repeated all the selection.",
