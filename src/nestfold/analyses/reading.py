@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Positions
+from nestfold.data import GROUPS, TIME, WEIGHT, Dataset, Outcome
+from nestfold.design import Scoring, resolve_metric
 from nestfold.errors import NestfoldError
 from nestfold.results import Record
+from nestfold.results.tables import GROUP_PREDICTIONS
 
 SPLIT = ["repeat", "fold"]
 
@@ -27,10 +30,56 @@ def weighted_rows(result: Record) -> pd.DataFrame:
     return rows.assign(weight=rows.get("weight", 1.0))
 
 
-def held_out_rows(result: Record) -> pd.DataFrame:
-    """The predictions, with each row's weight, and any group and time."""
-    known = weighted_rows(result).filter(["row", "group", "time", "weight"])
-    return result.predictions.merge(known, on="row")
+def units(result: Record) -> pd.DataFrame:
+    """What the metric counts: `weighted_rows`, or each group's earliest, with its mean weight."""
+    rows = weighted_rows(result)
+    if not result.info.per_group:
+        return rows
+    rows["weight"] = rows.groupby("group")["weight"].transform("mean")
+    return rows.sort_values("time" if "time" in rows else "row").drop_duplicates("group")
+
+
+def held_out_units(result: Record) -> pd.DataFrame:
+    """The predictions of the rows or groups that carry weight, with any group and time."""
+    info = result.info
+    predicted = result.table(GROUP_PREDICTIONS.name) if info.per_group else result.predictions
+    known = units(result).filter(["row", "group", "time", "weight"])
+    table = predicted.drop(columns="weight", errors="ignore").merge(known, on=info.unit)
+    return table[table["weight"] > 0]
+
+
+def fold_sizes(result: Record) -> pd.Series:
+    """How many rows or groups each outer split was scored on."""
+    if result.info.per_group:
+        return result.table(GROUP_PREDICTIONS.name).groupby(SPLIT).size()
+    return result.folds["n_test"]
+
+
+def data_without_predictors(result: Record) -> Dataset:
+    """As much of the data as a result keeps, which is all that scoring needs."""
+    rows, info = result.table("rows"), result.info
+    y, strata = rows["y"].to_numpy(), None
+    if info.classes:
+        strata = class_places(y, info.classes)
+    elif info.task == "survival":
+        strata = rows["event"].to_numpy(np.intp)
+        y = np.asarray(
+            np.rec.fromarrays([rows["event"], y], dtype=[("event", bool), ("time", float)])
+        )
+    known = {GROUPS: "group", TIME: "time", WEIGHT: "weight"}
+    metadata = {role: rows[name].to_numpy() for role, name in known.items() if name in rows}
+    outcome = Outcome(info.task, y, np.array(info.classes), strata)
+    return Dataset(np.empty((len(rows), 0)), outcome, metadata)
+
+
+def known_scoring(result: Record) -> Scoring | None:
+    """None for a user's own metric, even one that borrows a known name."""
+    info = result.info
+    if not info.metric.standard:
+        return None
+    metric = resolve_metric(info.metric.standard, info.task)
+    positive = 1 if info.positive is None else info.classes.index(info.positive)
+    return Scoring(metric, info.aggregate, positive, info.per_group)
 
 
 def judged_classes(result: Record) -> list[Any]:

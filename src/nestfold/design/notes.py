@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from nestfold.design.metrics import Trait
+from nestfold.design.metrics import Metric, Trait
 from nestfold.design.procedure import CheckedProcedure
 
 
@@ -24,12 +24,21 @@ def notes_table(notes: Iterable[Note]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["code", "level", "message", "count"])
 
 
+def pooling_understates(metric: Metric) -> bool:
+    """A training mean falls as the held-out mean rises, which such a metric takes for an error."""
+    return bool(metric.traits & (Trait.RANKS | Trait.CONSTANT_BASELINE))
+
+
+def pooling_warning(label: str) -> Note:
+    return Note(
+        "pooled-ranking",
+        f"Pooled {label} ranks scores from different models together. It is biased downward, most "
+        "of all with leave-one-out or unstratified folds.",
+        "warning",
+    )
+
+
 def pooling_notes(procedure: CheckedProcedure) -> Iterator[Note]:
     for scoring in (procedure.scoring, *procedure.also):
-        if scoring.pools_responses and Trait.RANKS in scoring.metric.traits:
-            yield Note(
-                "pooled-ranking",
-                f"Pooled {scoring.metric.label} ranks scores from different models together. It is "
-                "biased downward, most of all with leave-one-out or unstratified folds.",
-                "warning" if scoring is procedure.scoring else "note",
-            )
+        if scoring.pools_responses and pooling_understates(scoring.metric):
+            yield pooling_warning(scoring.metric.label)

@@ -1,6 +1,8 @@
 """Colours, labels and lines that the figures share."""
 
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -34,6 +36,25 @@ def label(value: object, most: int = 40) -> str:
         text = f"{text[:head]}…{text[-tail:]}"
     # A legend drops any label that starts with an underscore.
     return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
+def labels(values: Iterable[object], most: int = 40) -> list[str]:
+    """A label for each of several different things. Shortening makes no two look alike."""
+    texts = [str(value) for value in values]
+    shown = [label(text, most) for text in texts]
+    for numbered in (False, True):
+        alike = defaultdict(list)
+        for place, text in enumerate(shown):
+            alike[text].append(place)
+        for places in (own for own in alike.values() if len(own) > 1):
+            words = [re.findall(r"[\w.=+-]+", texts[place]) for place in places]
+            shared = set(words[0]).intersection(*words)
+            for number, (place, own) in enumerate(zip(places, words, strict=True), 1):
+                if numbered:
+                    shown[place] += f" #{number}"
+                elif telling := " ".join(word for word in own if word not in shared):
+                    shown[place] = label(f"…{telling}…", most)
+    return shown
 
 
 def metric_label(metric: MetricInfo) -> str:
@@ -73,10 +94,16 @@ def dots(axes: Axes, x: Any, y: Any, style: str = "o", **options: Any) -> list[A
     return axes.plot(x, y, style, mew=0, rasterized=np.size(y) > MOST_VECTORS, **options)
 
 
-def mark_estimate(axes: Axes, result: Record, *, upright: bool = False) -> None:
+def baseline_dots(axes: Axes, x: Any, y: Any, **options: Any) -> None:
+    axes.plot(x, y, "o", color=GREY, mfc="none", label="Its baseline", zorder=1.5, **options)
+
+
+def mark_estimate(
+    axes: Axes, result: Record, *, upright: bool = False, baseline: bool = True
+) -> None:
     line = axes.axvline if upright else axes.axhline
     line(result.estimate, color=ORANGE, linewidth=1.2, label="Estimate", zorder=1)
-    if np.isfinite(result.baseline):
+    if baseline and np.isfinite(result.baseline):
         line(result.baseline, color=GREY, linewidth=1, linestyle="--", label="Baseline", zorder=1)
 
 

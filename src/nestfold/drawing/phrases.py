@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nestfold.design import AGGREGATE_WORDS
-from nestfold.results import Record
+from nestfold.design import AGGREGATE_WORDS, Aggregate
+from nestfold.results import Info, Record
 from nestfold.wording import count_range, counted, number
 
 
@@ -48,10 +48,16 @@ def unit_words(result: Record) -> str:
     return "" if units in ("", "proportion") else f" {units}"
 
 
+def combined_words(info: Info, aggregate: Aggregate) -> str:
+    if aggregate == "pooled" and info.per_group:
+        return "pooled over held-out groups"
+    return AGGREGATE_WORDS[aggregate]
+
+
 def aggregate_words(result: Record) -> str:
     """The metric's direction, and how folds were combined."""
     info, pooled = result.info, result.metrics["pooled"].iloc[0]
-    how = AGGREGATE_WORDS[info.aggregate] + (", one vote per group" if info.per_group else "")
+    how = combined_words(info, info.aggregate) + ", one vote per group" * info.per_group
     if info.aggregate != "pooled" and np.isfinite(pooled):
         how += f"; pooled: {number(pooled)}"
     return f"{info.metric.direction} is better; {how}"

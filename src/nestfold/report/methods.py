@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from nestfold.design import AGGREGATE_WORDS, short_names, show, told_apart
-from nestfold.drawing.phrases import inner_words, unit_words
+from nestfold.analyses.performance.scores import reported
+from nestfold.analyses.reading import units
+from nestfold.design import short_names, show, told_apart
+from nestfold.drawing.phrases import combined_words, inner_words, unit_words
 from nestfold.results import Record
 from nestfold.wording import count_range, counted, number
 
@@ -46,11 +48,12 @@ def methods_paragraph(result: Record, further: Sequence[str]) -> str:
 
 
 def _data(result: Record) -> str:
-    info, rows = result.info, result.table("rows")
+    info, rows = result.info, units(result)
     target = info.names.get("target", "the outcome")
     kind: str = info.task
     if info.positive is not None:
-        kind += f"; {(rows['y'] == info.positive).sum():,} rows of positive class {info.positive!r}"
+        cases = counted(int((rows["y"] == info.positive).sum()), info.unit)
+        kind += f"; {cases} of positive class {info.positive!r}"
     elif info.classes:
         kind = counted(len(info.classes), "class", "classes")
     elif "event" in rows:
@@ -138,23 +141,20 @@ def _values(values: list[Any]) -> str:
 
 def _scoring(result: Record) -> Iterator[str]:
     info = result.info
-    how = AGGREGATE_WORDS[info.aggregate]
+    how = combined_words(info, info.aggregate)
     how += ", one vote per group" if info.per_group else ""
     how += ", then averaged over repeats" if result.outer.n_repeats > 1 else ""
     how += ", with sample weights" if "sample_weight" in info.fingerprints else ""
     against = ""
     if math.isfinite(result.baseline):
         against = f", against {number(result.baseline)} from {info.baseline}"
-    others = result.metrics.iloc[1:].dropna(subset="estimate")
+    others = reported(result).iloc[1:].dropna(subset="estimate")
     yield (
         f"The estimated {info.metric.label} ({how}; {info.metric.direction} is better) was "
         f"{number(result.estimate)}{unit_words(result)}{against}. It describes the whole "
         "procedure, not one fitted model."
     )
-    also = [
-        f"{row.label} {number(row.estimate)} ({AGGREGATE_WORDS[row.aggregate]})"
-        for row in others.itertuples()
-    ]
+    also = [f"{row.label} {number(row.estimate)} ({row.how})" for row in others.itertuples()]
     if also:
         yield f"Further metrics, which selected nothing, were {', '.join(also)}."
 

@@ -9,7 +9,10 @@ import pandas as pd
 from nestfold.data import OutcomeType
 from nestfold.design import Aggregate, Direction, Folds, Metric
 from nestfold.design.metrics.foreign import FunctionCall, telling_options
+from nestfold.design.notes import pooling_understates
 from nestfold.errors import NestfoldError, suggest
+from nestfold.results.tables import GROUP_PREDICTIONS
+from nestfold.results.votes import group_predictions
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class MetricInfo:
     per_row: bool  # the score is a mean of per-row values
     standard: str = ""  # the name that nestfold knows it by; empty for the user's own
     options: str | None = None  # those of a user's function, where they are known
+    pooling_understates: bool = False  # it would read the differences between the folds' models
 
     @classmethod
     def of(cls, metric: Metric) -> "MetricInfo":
@@ -31,7 +35,8 @@ class MetricInfo:
         call, options = metric.compute, None
         if isinstance(call, FunctionCall) and not metric.standard:
             options = telling_options(call.function, call.options)
-        return cls(*facts, *limits, metric.per_row is not None, metric.standard, options)
+        per_row, understates = metric.per_row is not None, pooling_understates(metric)
+        return cls(*facts, *limits, per_row, metric.standard, options, understates)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,11 @@ class Info:
     ledger: tuple[int, int] = (1, 1)
     also: list[MetricInfo] = field(default_factory=list)  # the metrics that select nothing
 
+    @property
+    def unit(self) -> str:
+        """What the metric counts, and with it every figure."""
+        return "group" if self.per_group else "row"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Record:
@@ -70,6 +80,12 @@ class Record:
     outer: Folds
     inner: Folds | None  # those of the first outer split
     _tables: Mapping[str, pd.DataFrame]
+
+    def __post_init__(self) -> None:
+        # Made here, so that a run that was stored without it has it too.
+        if self.info.per_group and GROUP_PREDICTIONS.name not in self._tables:
+            votes = group_predictions(self.predictions, self.table("rows"), self.info.classes)
+            object.__setattr__(self, "_tables", {**self._tables, GROUP_PREDICTIONS.name: votes})
 
     @property
     def table_names(self) -> tuple[str, ...]:
@@ -108,7 +124,7 @@ class Record:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """A row per held-out row and repeat."""
+        """A row per held-out row and repeat. `per_group` adds the table "group_predictions"."""
         return self.table("predictions")
 
     @property

@@ -8,7 +8,7 @@ METRICS = Schema(
 FOLDS = Schema(
     "folds",
     "repeat fold selected inner_score outer_score gap n_inner_train n_inner_test n_train n_test "
-    "family inner_sd n_eligible n_tied gap_unavailable outer_",
+    "family inner_sd n_eligible n_tied gap_unavailable baseline outer_",
     prefix="outer_",
 )
 INNER_SCORES = Schema("inner_scores", "repeat fold candidate score eligible selected")
@@ -19,6 +19,12 @@ PREDICTIONS = Schema(
     "predictions",
     "row repeat fold y_true event y_pred proba_ score row_score",
     optional="event score row_score",
+    prefix="proba_",
+)
+GROUP_PREDICTIONS = Schema(
+    "group_predictions",
+    "repeat fold group n_rows y_true event y_pred proba_ score weight",
+    optional="event score weight",
     prefix="proba_",
 )
 ROWS = Schema("rows", "row y event group time weight", optional="event group time weight")

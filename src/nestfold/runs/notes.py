@@ -68,8 +68,9 @@ def score_notes(main: OuterScores, metrics: pd.DataFrame) -> Iterator[Note]:
     for label in metrics["label"][metrics["estimate"].isna()]:
         yield Note("metric-undefined", f"{label} is undefined on some outer folds.")
     if Trait.POOL_IF_RARE in main.scoring.metric.traits and first["aggregate"] != "pooled":
-        coded, positive = main.data.outcome.coded, main.scoring.positive
-        if np.mean([(coded[s.test] == positive).sum() for s in main.splits]) < _RARE_POSITIVES:
+        truths = (main.scoring.truth(main.data, split.test) for split in main.splits)
+        counts = [np.count_nonzero(one.weight[one.y == one.positive]) for one in truths]
+        if np.mean(counts) < _RARE_POSITIVES:
             yield Note(
                 "rare-positives",
                 "With few positives in a fold, the mean of folds biases F1. "

@@ -14,6 +14,7 @@ from nestfold.design import Candidate, Folds, Split, signed_gap
 from nestfold.design.baseline import baseline_responses
 from nestfold.engine import Choice, OuterScores, Refitted
 from nestfold.results import Tables, split_columns, tables
+from nestfold.runs.labels import with_distinct_labels
 from nestfold.store.task_result import ShortcutUse
 
 
@@ -21,10 +22,15 @@ def core_tables(
     outer: Folds, refitted: Sequence[Refitted], scores: Sequence[OuterScores]
 ) -> Tables:
     """`scores` has one entry for each metric, the one that selected first."""
+    refitted = with_distinct_labels(refitted)
     choices = [one.choice for one in refitted]
+    baselines = [
+        replace(own, responses=baseline_responses(own.data, own.scoring.metric, outer))
+        for own in scores
+    ]
     return {
-        tables.METRICS: _metrics_table(scores, outer),
-        tables.FOLDS: _folds_table(refitted, scores),
+        tables.METRICS: _metrics_table(scores, baselines),
+        tables.FOLDS: _folds_table(refitted, scores, baselines[0]),
         tables.INNER_SCORES: inner_table(choices, outer.splits),
         tables.INNER_FOLD_SCORES: _inner_folds_table(refitted),
         tables.CANDIDATES: _candidates_table(choices),
@@ -34,7 +40,9 @@ def core_tables(
     }
 
 
-def _folds_table(refitted: Sequence[Refitted], scores: Sequence[OuterScores]) -> pd.DataFrame:
+def _folds_table(
+    refitted: Sequence[Refitted], scores: Sequence[OuterScores], baseline: OuterScores
+) -> pd.DataFrame:
     main, *further = scores
     rows = []
     for one, outer_score in zip(refitted, main.by_split, strict=True):
@@ -57,7 +65,7 @@ def _folds_table(refitted: Sequence[Refitted], scores: Sequence[OuterScores]) ->
                 "gap_unavailable": _why_no_gap(main, one.split, inner_score, outer_score),
             }
         )
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).assign(baseline=baseline.by_split)
     titles = tables.FOLDS.titles(own.scoring.metric.name for own in further)
     for title, own in zip(titles, further, strict=True):
         table[title] = own.by_split
@@ -161,24 +169,22 @@ def _rows_table(data: Dataset) -> pd.DataFrame:
     return pd.DataFrame({"row": rows, **_outcome_columns(data, rows, "y"), **present})
 
 
-def _metrics_table(scores: Sequence[OuterScores], outer: Folds) -> pd.DataFrame:
-    def baseline(own: OuterScores) -> float:
-        ignoring = baseline_responses(own.data, own.scoring.metric, outer)
-        return replace(own, responses=ignoring).combined()
-
+def _metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScores]) -> pd.DataFrame:
+    """Where a further metric has only a pooled figure, its baseline is pooled too."""
+    estimates = [scores[0].estimate(), *(own.combined() for own in scores[1:])]
     return pd.DataFrame(
         {
             "metric": own.scoring.metric.name,
             "label": own.scoring.metric.label,
-            "estimate": own.estimate() if own is scores[0] else own.combined(),
+            "estimate": estimate,
             "aggregate": own.scoring.aggregate,
             "pooled": own.combined("pooled"),
             "mean_of_folds": own.combined("mean"),
-            "baseline": baseline(own),
+            "baseline": baseline.combined("pooled" if np.isnan(estimate) else None),
             "direction": own.scoring.metric.direction,
             "units": own.scoring.metric.units,
         }
-        for own in scores
+        for own, estimate, baseline in zip(scores, estimates, baselines, strict=True)
     )
 
 

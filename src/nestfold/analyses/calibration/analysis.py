@@ -7,6 +7,7 @@ import pandas as pd
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration import probabilities
 from nestfold.analyses.calibration.probabilities import Calibration, calibration
+from nestfold.analyses.reading import held_out_units
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, first_rows, marks
 from nestfold.errors import spell
 from nestfold.results import Record
@@ -23,8 +24,7 @@ def sections(result: Record) -> list[Section]:
         return []
     if obstacle := probabilities.why_no_calibration(result):
         return [Section("Calibration", [" ".join(map(spell, obstacle))])]
-    voters = result.info.n_groups if result.info.per_group else None
-    cases = voters or len(result.predictions) // result.outer.n_repeats
+    cases = len(held_out_units(result)) // result.outer.n_repeats
     found = calibration(result, bins=min(10, max(3, cases // _BIN_SIZE)))
     idle = [name for name in ("certain_but_wrong", "undefined") if not found.table[name].any()]
     table = found.table.drop(columns=idle).astype({"label": str})
@@ -35,6 +35,8 @@ def sections(result: Record) -> list[Section]:
         "treating none. Both figures assume that the classes are as common in these data as where "
         "the model will be used.",
     ]
+    if result.info.per_group:
+        words.insert(0, "Each group is one case, with the mean of its rows' probabilities.")
     methods = (
         "Calibration slope and intercept were estimated from the outer predictions of each repeat "
         "by unpenalised logistic regression on their logits, and net benefit by decision curves."
@@ -54,9 +56,10 @@ def _calibration_curve(found: Calibration) -> Chart:
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="Ideal")
         opacity = 1 if len(repeats) == 1 else 0.6 * marks.faint(len(repeats[:_REPEATS]))
-        for (label, own), colour, marker in zip(classes, marks.PALETTE, _MARKERS, strict=False):
+        named = zip(classes, marks.labels(dict(classes), 16), marks.PALETTE, _MARKERS, strict=False)
+        for (_, own), label, colour, marker in named:
             style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1}
-            axes.plot([], [], label=f"Class {marks.label(label, 16)}", **style)
+            axes.plot([], [], label=f"Class {label}", **style)
             for _, bins in own[own["repeat"].isin(repeats[:_REPEATS])].groupby("repeat"):
                 axes.plot(bins["predicted"], bins["observed"], alpha=opacity, **style)
         # With a rare class, the whole curve would lie in a corner.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.calibration.risks import Risks
-from nestfold.analyses.reading import SPLIT, check_result, held_out_rows, judged_classes
+from nestfold.analyses.reading import SPLIT, check_result, held_out_units, judged_classes
 from nestfold.arrays import Floats
 from nestfold.design.families import CALIBRATE
 from nestfold.drawing.prose import WIDE, prose
@@ -128,14 +128,12 @@ def _checked(thresholds: Any) -> Floats:
 
 
 def _risks(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
-    rows = held_out_rows(result)
+    rows = held_out_units(result)
     for label in judged_classes(result):
         event = (rows["y_true"] == label).astype(float)
         table = pd.DataFrame({"risk": rows[f"proba_{label}"], "event": event}).join(rows["weight"])
         for repeat, own in table.groupby(rows["repeat"]):
-            votes = own.groupby(rows["group"]).mean() if result.info.per_group else own
-            risks = Risks(*votes[votes["weight"] > 0].to_numpy().T)
-            yield {"label": label, "repeat": repeat}, risks
+            yield {"label": label, "repeat": repeat}, Risks(*own.to_numpy().T)
 
 
 def calibration_words(found: Calibration) -> list[str]:

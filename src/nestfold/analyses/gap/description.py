@@ -44,6 +44,7 @@ class Gap:
     metric: MetricInfo
     context: tuple[str, ...]
     unavailable: str = ""  # which gaps are missing, and why
+    weighting: str = ""  # why the mean outer score is not the estimate
 
     @property
     def _matched(self) -> pd.DataFrame:
@@ -107,7 +108,7 @@ class Gap:
             f"{amount} on average, from {signed(self.min, self)} to {signed(self.max, self)}; "
             f"positive means worse outside. The winners' mean {self.metric.label} was "
             f"{number(self.mean_inner)} inside and {number(self.mean_outer)} outside."
-            + (f" {self.unavailable}" if self.unavailable else "")
+            + "".join(f" {words}" for words in (self.weighting, self.unavailable) if words)
         )
 
     @property

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from nestfold.analyses.gap.description import PARTS, Gap
 from nestfold.analyses.gap.fits import GAP_SPLIT
-from nestfold.analyses.reading import SPLIT, check_result
+from nestfold.analyses.reading import SPLIT, check_result, fold_sizes, held_out_units
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
-SMALL_FOLD = 20  # rows
+SMALL_FOLD = 20  # rows, or groups with a vote each
 UNEVEN_FOLDS = 1.5  # the largest over the smallest
 _DIFFERENT_MIX = 0.1
 _SIZES = ["n_inner_train", "n_inner_test", "n_train", "n_test"]
@@ -26,7 +26,19 @@ def gap(result: Record) -> Gap:
     table = folds[columns]
     if GAP_SPLIT.name in result.table_names:
         table = table.join(result.table(GAP_SPLIT.name)[PARTS])
-    return Gap(table, result.info.metric, tuple(_context(result)), unavailable)
+    return Gap(table, result.info.metric, tuple(_context(result)), unavailable, _weighting(result))
+
+
+def _weighting(result: Record) -> str:
+    info, plain = result.info, result.folds.dropna(subset="gap")["outer_score"].mean()
+    if info.aggregate == "mean" or number(plain) == number(result.estimate):
+        return ""
+    how = "weights them by size"
+    if info.aggregate == "pooled" and not info.metric.per_row:
+        how = f"pools their {info.unit}s"
+    elif "sample_weight" in info.fingerprints:
+        how = "weights them by their summed weights"
+    return f"That is a plain mean of splits, while the estimate, {number(result.estimate)}, {how}."
 
 
 def _context(result: Record) -> Iterator[str]:
@@ -52,11 +64,15 @@ def _context(result: Record) -> Iterator[str]:
         "Inner models trained on about {:,.0f} rows and were scored on {:,.0f}; outer models on "
         "{:,.0f} and {:,.0f}. Fewer training rows move the gap by themselves.".format(*size)
     )
-    smallest, largest = folds["n_test"].min(), folds["n_test"].max()
+    smallest, largest = fold_sizes(result).agg(["min", "max"])
     if largest > UNEVEN_FOLDS * smallest:
-        yield f"The outer folds are uneven, from {smallest:,} to {largest:,} rows."
+        unlike = ", which differs from the estimate's weighting" * (info.aggregate != "mean")
+        yield (
+            f"The outer folds are uneven, from {smallest:,} to {largest:,} {info.unit}s. Each "
+            f"counts the same in the gap's plain mean{unlike}."
+        )
     if smallest < SMALL_FOLD:
-        yield f"Outer folds are as small as {counted(smallest, 'row')}, so gaps are noisy."
+        yield f"Outer folds are as small as {counted(smallest, info.unit)}, so gaps are noisy."
     yield from _class_mix(result)
     inner, outer = result.inner, result.outer
     if (inner.scheme, inner.stratified) != (outer.scheme, outer.stratified):
@@ -69,10 +85,10 @@ def _context(result: Record) -> Iterator[str]:
 
 
 def _class_mix(result: Record) -> Iterator[str]:
-    if not result.info.classes or result.folds["n_test"].max() == 1:
+    if not result.info.classes or fold_sizes(result).max() == 1:
         return
-    by_split = result.predictions.groupby(SPLIT)["y_true"]
-    shares = by_split.value_counts(normalize=True).unstack(fill_value=0.0)
+    weights = held_out_units(result).groupby([*SPLIT, "y_true"])["weight"].sum()
+    shares = (weights / weights.groupby(SPLIT).transform("sum")).unstack(fill_value=0.0)
     label = result.info.positive
     if label not in shares:
         label = (shares.max() - shares.min()).idxmax()

@@ -1,75 +1,92 @@
 """Results for each site, or other group."""
 
-from collections.abc import Sequence
+import pandas as pd
 
-import numpy as np
-
-from nestfold.analyses.base import Analysis, Findings
-from nestfold.design import Design
-from nestfold.drawing import BLUE, Axes, Chart, Section, marks
-from nestfold.engine import OuterScores, Refitted
-from nestfold.results import Record, Schema
+from nestfold.analyses.base import Analysis
+from nestfold.analyses.groups.scores import GROUPS, findings, group_scores
+from nestfold.analyses.reading import weighted_rows
+from nestfold.design import signed_gap
+from nestfold.drawing import Axes, Chart, Section, marks
+from nestfold.results import Record
 from nestfold.wording import counted, number
 
 _GROUPS_NAMED = 30
-_MOST_SCORED = 100
-GROUPS = Schema("groups", "group n_rows score")
-
-
-def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
-    data, scoring = design.data, design.procedure.scoring
-    groups, codes = data.groups, data.group_codes
-    if groups is None or codes is None or codes.max() >= _MOST_SCORED:
-        return {}, []
-    if scoring.metric.response == "model":  # a scorer leaves no predictions to score again
-        return {}, []
-    scores, by_repeat = OuterScores.of(data, scoring, refitted), dict[int, list[float]]()
-    for split, response in zip(scores.splits, scores.responses, strict=True):
-        for code in np.unique(codes[split.test]):
-            own = codes[split.test] == code
-            by_repeat.setdefault(code, []).append(scores.on(split.test[own], response[own], split))
-    tested = sorted(by_repeat)
-    means = [np.mean(by_repeat[code]) for code in tested]
-    return {GROUPS: GROUPS.of(np.unique(groups)[tested], np.bincount(codes)[tested], means)}, []
 
 
 def sections(result: Record) -> list[Section]:
-    table, metric = result.table(GROUPS.name), result.info.metric
+    table, label = group_scores(result), result.info.metric.label
     name = result.info.names.get("groups", "group")
-    scored = table[np.isfinite(table["score"])]
-    scored = scored.sort_values("score", ascending=metric.direction == "lower", kind="stable")
-    words = []
-    if len(scored):
-        words.append(
-            f"On a single group's held-out rows, {metric.label} ran from "
-            f"{number(scored['score'].min())} to {number(scored['score'].max())}. Small groups "
-            "give noisy scores."
+    title, shown = f"Results by {name}", table[table["withheld"] == ""].drop(columns="withheld")
+    words = [_range_words(result, shown)] if len(shown) else []
+    if len(shown) < len(table):
+        reasons = table["withheld"][table["withheld"] != ""].value_counts()
+        listed = "; ".join(f"{why} ({counted(n, 'group')})" for why, n in reasons.items())
+        words.append(f"A group's own {label} would say little, and is not shown, where {listed}.")
+    if shown.empty:
+        return [Section(title, words)]
+    mix = _case_mix(result)
+    headings = [name, "Rows", *mix, label, "Its baseline"]
+    columns = shown.join(mix, on="group")[["group", "n_rows", *mix, "score", "baseline"]]
+    tables = {"Each group's score": columns.astype({"group": str}).set_axis(headings, axis=1)}
+    return [Section(title, words, [_chart(result, shown, name)], tables)]
+
+
+def _range_words(result: Record, shown: pd.DataFrame) -> str:
+    metric = result.info.metric
+    words = (
+        f"On a single group's held-out rows, {metric.label} ran from "
+        f"{number(shown['score'].min())} to {number(shown['score'].max())}."
+    )
+    if shown["baseline"].notna().all():
+        leads = signed_gap(shown["score"], shown["baseline"], metric.direction)
+        words += (
+            f" It beat the group's own baseline, from {result.info.baseline}, in "
+            f"{(leads > 0).sum()} of {len(shown)}."
         )
-    if len(scored) < len(table):
-        words.append(
-            f"Within {len(table) - len(scored)} of the {counted(len(table), 'group')}, "
-            f"{metric.label} is undefined, as it is where a group has one outcome only."
-        )
-    named = len(scored) <= _GROUPS_NAMED
+    return (
+        f"{words} The groups are not ranked: a score also follows the group's outcomes, and small "
+        "groups give noisy ones."
+    )
+
+
+def _case_mix(result: Record) -> pd.DataFrame:
+    """One column by group, or none with several classes."""
+    rows, info = weighted_rows(result), result.info
+    kinds = {
+        "regression": ("Mean outcome", rows["y"]),
+        "binary": (f"Share of class {info.positive}", rows["y"] == info.positive),
+        "survival": ("Share with an event", rows.get("event")),
+    }
+    weights = rows.groupby("group")["weight"].sum()
+    if info.task not in kinds:
+        return pd.DataFrame(index=weights.index)
+    heading, values = kinds[info.task]
+    return pd.DataFrame({heading: (values * rows["weight"]).groupby(rows["group"]).sum() / weights})
+
+
+def _chart(result: Record, table: pd.DataFrame, name: str) -> Chart:
+    metric, named = result.info.metric, len(table) <= _GROUPS_NAMED
+    drawn = table if named else table.sort_values("baseline", kind="stable")
 
     def draw(axes: Axes) -> None:
-        marks.mark_estimate(axes, result, upright=True)
-        axes.plot(scored["score"], range(len(scored)), "o", color=BLUE, ms=6 if named else 3)
+        lines, size = range(len(drawn)), 6 if named else 3
+        marks.mark_estimate(axes, result, upright=True, baseline=False)
+        marks.dots(axes, drawn["score"], lines, ms=size, label="Group")
+        if drawn["baseline"].notna().any():
+            axes.hlines(lines, drawn["baseline"], drawn["score"], marks.PALE_BLUE, zorder=1)
+            marks.baseline_dots(axes, drawn["baseline"], lines, ms=size)
         if named:
-            pairs = zip(scored["group"], scored["n_rows"], strict=True)
-            marks.name_rows(axes, [f"{marks.label(group, 22)} ({n:,})" for group, n in pairs])
+            pairs = zip(marks.labels(drawn["group"], 22), drawn["n_rows"], strict=True)
+            marks.name_rows(axes, [f"{group} ({n:,})" for group, n in pairs])
             axes.grid(axis="y", color=marks.PALE_GREY)
         else:
-            axes.set(yticks=[], ylim=(len(scored), -1), ylabel="Groups, from best to worst")
+            axes.set(yticks=[], ylim=(len(drawn), -1), ylabel="Groups, by their baseline")
         axes.set_xlabel(marks.metric_label(metric))
 
     caption = f"Held-out {metric.label} by {name}, from models that had not seen that group."
     caption += " Numbers of rows are in brackets." * named
-    height = marks.rows_high(len(scored) + 1) if named else Chart.height
-    charts = [Chart("groups", caption, table, draw, height)] if len(scored) else []
-    shown = scored.astype({"group": str}).set_axis([name, "Rows", metric.label], axis=1)
-    tables = {"Groups, from best to worst": shown} if len(scored) else {}
-    return [Section(f"Results by {name}", [" ".join(words)], charts, tables)]
+    height = marks.rows_high(len(drawn) + 1) if named else Chart.height
+    return Chart("groups", caption, table, draw, height)
 
 
 ANALYSIS = Analysis(findings=findings, needs=GROUPS, sections=sections)

@@ -52,7 +52,7 @@ def _chart(table: pd.DataFrame, metric: str) -> Chart:
 
     def draw(axes: Axes) -> None:
         quantity = f"Worsening of {marks.label(metric)} when shuffled"
-        marks.listing_axes(axes, (marks.label(name, 30) for name in top["feature"]), quantity)
+        marks.listing_axes(axes, marks.labels(top["feature"], 30), quantity)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(range(len(top)), top["lowest"], top["highest"], color=marks.PALE_BLUE)
         axes.plot(top["importance"], range(len(top)), "o", color=BLUE)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.analyses.reading import held_out_units
 from nestfold.arrays import Floats
 from nestfold.design import Trait
 from nestfold.wording import counted
@@ -97,7 +98,9 @@ def _heavy_tails(held: HeldOut) -> str:
     rows = _ROWS_PER_SQUARED_SKEWNESS["classes" if held.result.info.classes else "numbers"]
     if held.effective_count() >= rows * skewness**2:
         return ""
-    return "A few rows carry much of the loss, and new data may hold worse ones."
+    return (
+        f"A few {held.result.info.unit}s carry much of the loss, and new data may hold worse ones."
+    )
 
 
 def _losses(held: HeldOut) -> Floats | None:
@@ -109,6 +112,5 @@ def _losses(held: HeldOut) -> Floats | None:
         return metric.per_row(truth, responses)[0][truth.weight > 0] if is_loss else None
     if held.result.info.task != "regression":
         return None
-    table = held.result.predictions
-    errors = (table["y_true"] - table["y_pred"]).to_numpy()
-    return np.asarray(errors[held.shares[table["row"]] > 0] ** 2)
+    table = held_out_units(held.result)
+    return np.asarray((table["y_true"] - table["y_pred"]) ** 2)

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.reading import class_places, weighted_rows
+from nestfold.analyses.reading import class_places, known_scoring, weighted_rows
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome, gather
-from nestfold.design import Metric, Scoring, Trait, resolve_metric
+from nestfold.design import Metric, Scoring, Trait
 from nestfold.design.metrics import Truth
 from nestfold.results import Record
 
@@ -23,10 +23,13 @@ class HeldOut:
     result: Record
 
     @cached_property
+    def _scoring(self) -> Scoring | None:
+        return known_scoring(self.result)
+
+    @property
     def metric(self) -> Metric | None:
-        """None for a user's own metric, even one that borrows a known name."""
-        info = self.result.info
-        return resolve_metric(info.metric.standard, info.task) if info.metric.standard else None
+        """None for a user's own metric."""
+        return self._scoring.metric if self._scoring else None
 
     @property
     def traits(self) -> Trait:
@@ -77,11 +80,10 @@ class HeldOut:
     @cached_property
     def scored(self) -> tuple[Truth, Array] | None:
         """The truth and the responses of all repeats. None if they were not kept."""
-        info, table = self.result.info, self.result.predictions
-        if self.metric is None or info.task == "survival":
+        info, table, scoring = self.result.info, self.result.predictions, self._scoring
+        if scoring is None or info.task == "survival":
             return None
-        positive = 1 if info.positive is None else info.classes.index(info.positive)
-        responses = _responses(table, self.metric, info.classes, positive)
+        responses = _responses(table, scoring.metric, info.classes, scoring.positive)
         if responses is None:
             return None
         rows, n_rows = table["row"].to_numpy(), len(self.units)
@@ -90,7 +92,6 @@ class HeldOut:
         votes = table["repeat"].to_numpy() * n_rows + units
         metadata = gather(None, groups=votes, sample_weight=self._rows["weight"].to_numpy()[rows])
         data = Dataset(np.empty((len(rows), 0)), outcome, metadata)
-        scoring = Scoring(self.metric, info.aggregate, positive, info.per_group)
         every = np.arange(len(rows))
         return scoring.truth(data, every), scoring.voted(data, every, responses[None])
 

@@ -9,32 +9,31 @@ from nestfold.analyses.base import Analysis
 from nestfold.analyses.performance.confusion import confusion_chart
 from nestfold.analyses.performance.curves import curve_charts
 from nestfold.analyses.performance.regression import regression_charts
+from nestfold.analyses.performance.scores import findings, reported
 from nestfold.analyses.performance.survival import survival_chart
-from nestfold.analyses.reading import held_out_rows
-from nestfold.design import AGGREGATE_WORDS
+from nestfold.analyses.reading import held_out_units
 from nestfold.drawing import Axes, Chart, Place, Section, SummaryLine, headed, marks
+from nestfold.drawing.phrases import combined_words
 from nestfold.results import Record
 from nestfold.wording import number
 
-_HEADINGS = {"label": "Metric", "direction": "Better", "aggregate": "The estimate is"}
+_HEADINGS = {"label": "Metric", "direction": "Better", "how": "The estimate is"}
 
 
 def lines(result: Record) -> Iterator[SummaryLine]:
     words = [
-        f"{row.label} {number(row.pooled)} ({AGGREGATE_WORDS['pooled']}, as some folds have none)"
-        if pd.isna(row.estimate) and pd.notna(row.pooled)
-        else f"{row.label} {number(row.estimate)} "
-        f"({AGGREGATE_WORDS[row.aggregate]}; baseline {number(row.baseline)})"
-        for row in result.metrics.iloc[1:].itertuples()
+        f"{row.label} {number(row.estimate)} ({row.how}"
+        + (f"; baseline {number(row.baseline)})" if pd.notna(row.baseline) else ")")
+        for row in reported(result).iloc[1:].itertuples()
     ]
     if words:
         yield SummaryLine(Place.SCORES, "Also", "\n".join(words))
 
 
 def sections(result: Record) -> list[Section]:
-    held_out, info = held_out_rows(result), result.info
+    held_out, info = held_out_units(result), result.info
     charts = [*_split_scores(result)]
-    predicted = held_out[held_out["y_pred"].notna() & (held_out["weight"] > 0)]
+    predicted = held_out[held_out["y_pred"].notna()]
     if info.classes:
         charts += [confusion_chart(result, predicted), *curve_charts(result, predicted)]
     elif len(predicted) and info.task == "survival":
@@ -44,28 +43,34 @@ def sections(result: Record) -> list[Section]:
     words = "Every prediction here comes from a model that had not seen that row."
     words += " Figures use the sample weights." * ("sample_weight" in info.fingerprints)
     if info.per_group:
-        words += " The metric gives each group one vote, but curves and counts are of rows."
-    return [Section("Performance", [words], charts, {"Scores on held-out rows": _metrics(result)})]
+        vote = "mean scores and commonest class" if info.classes else "mean prediction"
+        words += f" Metrics and figures count each group once, by its rows' {vote}."
+    tables = {f"Scores on held-out {info.unit}s": _metrics(result)}
+    return [Section("Performance", [words], charts, tables)]
 
 
 def _metrics(result: Record) -> pd.DataFrame:
-    metrics, figures = result.metrics, ["estimate", "baseline", "pooled", "mean_of_folds"]
+    metrics, figures = reported(result), ["estimate", "baseline", "pooled", "mean_of_folds"]
     metrics[figures] = metrics[figures].map(number, na_action="ignore")
-    metrics["aggregate"] = metrics["aggregate"].map(AGGREGATE_WORDS)
-    return headed(metrics[["label", *figures, "direction", "aggregate"]], _HEADINGS)
+    return headed(metrics[["label", *figures, "direction", "how"]], _HEADINGS)
 
 
 def _split_scores(result: Record) -> Iterator[Chart]:
-    table = result.folds[["repeat", "fold", "n_train", "n_test", "outer_score"]]
+    table = result.folds.filter(["repeat", "fold", "n_train", "n_test", "outer_score", "baseline"])
     by = "repeat" if result.outer.n_repeats > 1 else "fold"
     in_order = result.outer.scheme == "forward" and by == "fold"
+    # Periods and groups differ in how hard they are, which their own baselines show.
+    unlike = result.outer.scheme == "forward" or result.info.n_groups is not None
+    paired = unlike and "baseline" in table and table["baseline"].round(9).nunique() > 1
 
     def draw(axes: Axes) -> None:
-        marks.mark_estimate(axes, result)
+        marks.mark_estimate(axes, result, baseline=not paired)
         x = marks.side_by_side(table) if by == "repeat" else table["fold"]
         alpha, size = 1 if len(table) < 60 else 0.4, 6 if len(table) < 30 else 4
         style = "o-" if in_order else "o"
         marks.dots(axes, x, table["outer_score"], style, alpha=alpha, ms=size, label="Outer split")
+        if paired:
+            marks.baseline_dots(axes, x, table["baseline"], ms=size, alpha=alpha)
         marks.whole_ticks(axes, table[by].max() + 1)
         axes.margins(y=0.08)
         axes.set_xlabel(f"Outer {by}" + ", from earliest to latest" * in_order)
@@ -76,7 +81,10 @@ def _split_scores(result: Record) -> Iterator[Chart]:
             f"Held-out {result.info.metric.label} in each outer split. Splits share "
             "training rows, so their spread gives no standard error."
         )
+        if number(table["outer_score"].mean()) != number(result.estimate):
+            how = combined_words(result.info, result.info.aggregate)
+            caption += f" The estimate ({how}) is not the plain mean of these points."
         yield Chart("outer_scores", caption, table, draw)
 
 
-ANALYSIS = Analysis(lines=lines, sections=sections)
+ANALYSIS = Analysis(findings=findings, lines=lines, sections=sections)

@@ -40,7 +40,7 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
             ink, points = "white" if share > 0.6 else marks.INK, 9 if size <= 6 else 7
             axes.text(column, row, text, color=ink, fontsize=points, ha="center", va="center")
         named = range(0, size, -(-size // _CLASSES_NAMED))
-        names = [marks.label(classes[place], 14) for place in named]
+        names = marks.labels((classes[place] for place in named), 14)
         crowded = len(names) * max(map(len, names)) > 42
         axes.set_xticks(named, names, rotation=90 if crowded else 0)
         axes.set_yticks(named, names)
@@ -48,10 +48,10 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
 
-    unit = "Summed weights of" if "sample_weight" in result.info.fingerprints else "Counts of"
+    amounts = "Summed weights of" if "sample_weight" in result.info.fingerprints else "Counts of"
     mean = f", as the mean of the {repeats:,} repeats" if repeats > 1 else ""
     caption = (
-        f"{unit} held-out rows by true and predicted class{mean}. Shading gives the share of the "
-        "true class."
+        f"{amounts} held-out {result.info.unit}s by true and predicted class{mean}. Shading gives "
+        "the share of the true class."
     )
     return Chart("confusion", caption, table, draw)

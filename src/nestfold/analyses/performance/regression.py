@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.reading import weighted_rows
+from nestfold.analyses.reading import units
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
 from nestfold.results import Record
 
@@ -14,14 +14,16 @@ _POINTS_DRAWN = 3000
 
 
 def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
-    once = held_out.drop_duplicates("row")
-    table = once[["row", "repeat", "fold", "y_true", "y_pred", "weight"]].assign(
+    unit = result.info.unit
+    once = held_out.drop_duplicates(unit)
+    table = once[[unit, "repeat", "fold", "y_true", "y_pred", "weight"]].assign(
         residual=once["y_true"] - once["y_pred"]
     )
     drawn = table.iloc[marks.spread(len(table), _POINTS_DRAWN)]
     target = marks.role_name(result, "target", "outcome")
-    about = " Each row appears once, with its first prediction." * (len(once) < len(held_out))
-    about += f" {len(drawn):,} of the {len(table):,} rows are drawn." * (len(drawn) < len(table))
+    about = f" Each {unit} appears once, with its first prediction." * (len(once) < len(held_out))
+    about += f" {len(drawn):,} of the {len(table):,} {unit}s are drawn." * (len(drawn) < len(table))
+    about += " A point is a group, at its mean prediction." * result.info.per_group
     about += " Area follows weight." * (table["weight"].nunique() > 1)
 
     def against_observed(axes: Axes) -> None:
@@ -52,7 +54,7 @@ def _scatter(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
 
 
 def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
-    rows = weighted_rows(result)
+    rows, unit = units(result), result.info.unit
     observed, predicted = _mean_by_time(rows, "y"), _mean_by_time(held_out, "y_pred")
     table = pd.DataFrame({"observed": observed, "predicted": predicted}).reset_index()
 
@@ -73,10 +75,10 @@ def _through_time(result: Record, held_out: pd.DataFrame) -> Chart:
         axes.set_xlabel(marks.role_name(result, "time", "Time"))
         axes.set_ylabel(marks.role_name(result, "target", "Outcome"))
 
-    caption = (
-        "The outcome and its prediction through time. At each refit the procedure ran afresh on "
-        "earlier rows." + " Rows of the same time are averaged." * (len(table) < len(rows))
-    )
+    caption = "The outcome and its prediction through time."
+    caption += " At each refit the procedure ran afresh on earlier rows."
+    caption += " Each group stands at its first time." * result.info.per_group
+    caption += f" {unit.capitalize()}s of the same time are averaged." * (len(table) < len(rows))
     if len(table) > _POINTS_DRAWN:
         caption += f" {_POINTS_DRAWN:,} of the {len(table):,} times are drawn."
     return Chart("through_time", caption, table, draw)

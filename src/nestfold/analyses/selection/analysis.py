@@ -44,8 +44,8 @@ def _wins(result: Record) -> Chart:
 
     def draw(axes: Axes) -> None:
         axes.bar_label(axes.barh(range(len(drawn)), drawn["wins"], 0.3, color=BLUE), padding=3)
-        for row, name in enumerate(drawn["candidate"]):
-            axes.text(0, row - 0.26, marks.label(name, 64), size=8.5, in_layout=False)
+        for row, name in enumerate(marks.labels(drawn["candidate"], 64)):
+            axes.text(0, row - 0.26, name, size=8.5, in_layout=False)
         axes.set(yticks=[], ylim=(len(drawn) - 0.5, -0.7), xlim=(0, 1.1 * drawn["wins"].max()))
         axes.locator_params(axis="x", integer=True)
         axes.set_xlabel(f"Outer splits won, of {splits:,}")

@@ -133,7 +133,8 @@ def _on_number_axis(axes: Axes, table: pd.DataFrame) -> pd.DataFrame:
         axes.locator_params(axis="x", nbins=4, integer=bool((values % 1 == 0).all()))
     if len(values) <= 4 or (axes.get_xscale() == "log" and values[-1] < 100 * values[0]):
         ticks = values[marks.spread(len(values), 4)]
-        axes.set_xticks(ticks, [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks])
+        texts = [f"{tick:.3g}" if tick % 1 else f"{tick:g}" for tick in ticks]
+        axes.set_xticks(ticks, texts if len(set(texts)) == len(ticks) else told_apart(list(ticks)))
     return table.assign(x=table["value"])
 
 
@@ -141,7 +142,7 @@ def _on_name_axis(axes: Axes, table: pd.DataFrame, best: str, letters: int) -> p
     means = table.groupby("value", sort=False)["inner_score"].mean()
     leading = (means if best == "max" else -means).nlargest(_CATEGORIES_DRAWN).index
     places = {name: place for place, name in enumerate(means.index[means.index.isin(leading)])}
-    names = [marks.label(name, 18) for name in places]
+    names = marks.labels(places, 18)
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     crowded = len(names) * (max(map(len, names)) + 1) > letters
     axes.set_xticks(range(len(names)), names, **(slant if crowded else {}))

@@ -68,7 +68,12 @@ def _shown(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 def _margins_chart(found: Stability) -> Chart:
     winners = found.winners["candidate"].head(_WINNERS)
     # A line for the family and one for its settings: cut short, they could all look the same.
-    names = ["\n".join(marks.label(part, 36) for part in one.split(": ", 1)) for one in winners]
+    families = found.margins.groupby("selected")["family"].first()[winners]
+    names = pd.Series("", families.index)
+    by_family = families.groupby(families, sort=False)
+    for heading, (family, own) in zip(marks.labels(families.unique(), 36), by_family, strict=True):
+        settings = marks.labels((one[len(f"{family}: ") :] for one in own.index), 36)
+        names[own.index] = [f"{heading}\n{one}".strip() for one in settings]
 
     def draw(axes: Axes) -> None:
         marks.listing_axes(axes, names, f"Lead in inner {marks.label(found.info.metric.label)}")
@@ -92,7 +97,7 @@ def _features_chart(found: Stability) -> Chart:
         "Negative": (top["negative"], BLUE),
         "No sign": (top["selected"] - top["positive"] - top["negative"], GREY),
     }
-    names = [marks.label(name, 30) for name in top["feature"]]
+    names = marks.labels(top["feature"], 30)
     signed = bool(top[["positive", "negative"]].to_numpy().any())
 
     def draw(axes: Axes) -> None:
