@@ -88,7 +88,13 @@ class Columns:
         taken = _as_slice(positions)
         kept = slice(None) if rows is None else _as_slice(rows)
         if isinstance(X, pd.DataFrame):
-            return np.asarray(X.iloc[:, taken].iloc[kept].to_numpy(np.float64, na_value=np.nan))
+            # A slice copies nothing, so it goes first.
+            part = (
+                X.iloc[:, taken].iloc[kept]
+                if isinstance(taken, slice)
+                else X.iloc[kept, :].iloc[:, taken]
+            )
+            return np.asarray(part.to_numpy(np.float64, na_value=np.nan))
         if sparse.issparse(X):
             few = rows is not None and len(rows) * self.width < len(positions) * self.n_rows
             part = (X[kept][:, taken] if few else X[:, taken][kept]).toarray()
@@ -111,16 +117,16 @@ class Columns:
         if self._is_number[position]:
             values = self.numbers(np.array([position]), rows)[:, 0]
         else:
-            values = self._cells(position)
+            values = self.cells(position)
             values = values if rows is None or len(rows) == self.n_rows else values.iloc[rows]
         return np.asarray(pd.factorize(values)[0])
 
     def is_prose(self, position: int) -> bool:
         """Whether a text column holds sentences, which differ in every row without being ids."""
-        words = [len(str(cell).split()) for cell in self._cells(position).head(_CELLS_READ)]
+        words = [len(str(cell).split()) for cell in self.cells(position).head(_CELLS_READ)]
         return sum(words) > _WORDS_IN_A_NAME * len(words)
 
-    def _cells(self, position: int) -> pd.Series:
+    def cells(self, position: int) -> pd.Series:
         X = self.source
         if isinstance(X, pd.DataFrame):
             return X.iloc[:, position]

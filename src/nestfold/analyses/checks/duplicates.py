@@ -5,8 +5,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import gammainc
 
+from nestfold.analyses.checks import near_copies
 from nestfold.analyses.checks.columns import BLOCK
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
+from nestfold.analyses.checks.neighbours import find_neighbours
+from nestfold.analyses.checks.strength import tie_chances
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.errors import listing
 from nestfold.wording import counted
@@ -19,6 +22,16 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def check(evidence: Evidence) -> Finding:
+    exact = _exact_copies(evidence)
+    near = None if exact.worrying else find_neighbours(evidence)
+    if near and (found := near_copies.check(evidence, near)):
+        return found
+    if near and exact.status == "passed":
+        return passed(f"{exact.message} No near copies were seen on both sides of the folds.")
+    return exact
+
+
+def _exact_copies(evidence: Evidence) -> Finding:
     rows, hashes = _repeated_rows(evidence)
     if not len(rows):
         return passed("No two rows have the same predictors and outcome.")
@@ -45,12 +58,9 @@ def check(evidence: Evidence) -> Finding:
 
 def _repeated_rows(evidence: Evidence) -> tuple[Positions, Array]:
     """Read ever more columns of ever fewer rows: most rows differ within the first few."""
-    columns, outcome = evidence.columns, evidence.data.outcome
-    y = outcome.values["time"] if outcome.type == "survival" else outcome.coded
-    rows: Positions = np.arange(len(y))
-    hashes = _hashed(y[:, None].astype(np.float64), 0)
-    if outcome.type == "survival":
-        hashes += outcome.values["event"]
+    columns = evidence.columns
+    rows: Positions = np.arange(evidence.data.n_rows)
+    hashes = _hashed(evidence.outcomes[:, None].astype(np.float64), 0)
     if sparse.issparse(columns.source):
         projected = _projected(columns.source, evidence.ids)
         return _still_alike(rows, hashes + _hashed(projected[:, None], 1))
@@ -106,8 +116,4 @@ def _expected_pairs(evidence: Evidence) -> float:
         numeric = numeric[:_COLUMNS_FOR_CHANCE]
     text = [codes for p, codes in evidence.levels.items() if p in columns.text and p not in ids]
     values = np.vstack([evidence.target, columns.numbers(numeric, rows).T, *text])
-    ordered = np.sort(np.where(np.isnan(values), np.inf, values), axis=1)
-    places = np.arange(1, len(rows))
-    run_starts = np.maximum.accumulate(places * (ordered[:, 1:] != ordered[:, :-1]), axis=1)
-    matching = (places - run_starts).sum(axis=1).clip(1) / places.sum()
-    return float(count * (count - 1) / 2 * matching.prod())
+    return float(count * (count - 1) / 2 * tie_chances(values).prod())

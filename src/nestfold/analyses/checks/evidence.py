@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
+from scipy.special import betainc, ndtr
 
 from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.checks.names import names_an_id
@@ -66,6 +66,12 @@ class Evidence:
         if count <= _SAMPLE:
             return np.arange(count)
         return np.sort(np.random.default_rng(0).choice(count, _SAMPLE, replace=False))
+
+    @cached_property
+    def outcomes(self) -> Array:
+        """Each row's outcome as one number. A censored time is negative."""
+        y = self.data.outcome.coded
+        return np.where(y["event"], y["time"], -1 - y["time"]) if y.dtype.names else y
 
     @cached_property
     def target(self) -> Floats:
@@ -134,6 +140,21 @@ class Evidence:
         chance = float(betainc((rows - levels) / 2, (levels - 1) / 2, min(left, 1.0)))
         return 1 - left * (len(codes) - 1) / (len(codes) - levels), chance
 
+    def chance_of_agreement(self, codes: Positions) -> float:
+        """How often rows with one code, if not -1, would agree this well in outcome by chance."""
+        rows = np.flatnonzero(codes >= 0)
+        rows = rows[np.argsort(codes[rows], kind="stable")]
+        neighbours = np.flatnonzero(np.diff(codes[rows]) == 0)[:_SAMPLE]
+        others = np.sort(self.outcomes[self.rows])[:: 1 + len(self.rows) // 200]
+        first, second = self.outcomes[rows[neighbours]], self.outcomes[rows[neighbours + 1]]
+        apart: np.ufunc = np.not_equal
+        if not self.data.outcome.classifies:
+            first, second, others = (others.searchsorted(one) for one in (first, second, others))
+            apart = np.subtract
+        unrelated = np.abs(apart.outer(first, others))
+        lead = (unrelated.mean(axis=1) - np.abs(apart(first, second))).sum()
+        return float(ndtr(-lead / np.sqrt(unrelated.var(axis=1).sum()))) if lead > 0 else 1.0
+
     @cached_property
     def informative(self) -> int:
         """How many sampled rows differ from the commonest outcome."""
@@ -145,8 +166,10 @@ class Evidence:
         numeric = self.columns.numeric
         return np.setdiff1d(numeric, self.ids, assume_unique=True) if self.ids else numeric
 
-    def share_seen(self, codes: Positions) -> float:
+    def share_seen(self, codes: Positions, among: Positions | None = None) -> float:
         """The share of tested rows whose code, if not -1, is also among their training rows'."""
+        asked = np.zeros(len(codes), dtype=bool)
+        asked[slice(None) if among is None else among] = True
         places, seen, tested = codes + 1, 0, 0
         size, pool = places.max() + 1, None
         for split in self.record.outer.splits:
@@ -156,9 +179,9 @@ class Evidence:
             trained = counts[own]
             if split.pool_holds_test:
                 trained = trained - (np.bincount(own)[own] if len(own) > 1 else 1)
-            seen += int(np.count_nonzero(trained * own))
-            tested += len(own)
-        return seen / tested
+            seen += int(np.count_nonzero(trained * own * asked[split.test]))
+            tested += int(asked[split.test].sum())
+        return seen / max(tested, 1)
 
 
 def _count_rows(whole: Floats) -> Array:

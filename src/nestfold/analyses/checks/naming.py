@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nestfold.analyses.checks import stems
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
 from nestfold.analyses.checks.names import names_a_group
 from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS, MANY_LEVELS
@@ -60,16 +61,18 @@ def check_groups(evidence: Evidence) -> Finding:
             worrying |= (
                 codes.max() + 1 >= MANY_LEVELS or evidence.explained_by(sampled)[1] < _DIFFERS
             )
-    if not found:
-        return passed("No column looks like a group that the folds divide.")
     # Someone who declared groups or time has already said what new data will be.
-    undeclared = evidence.data.groups is None and evidence.data.time is None
+    worrying &= evidence.data.groups is None and evidence.data.time is None
+    if not worrying and (by_stem := stems.check(evidence)):
+        return by_stem
+    if not found:
+        return passed("No column looks like a group that the folds divide, nor does an id's stem.")
     looks = "looks like a group" if len(found) == 1 else "look like groups"
     return noted(
         f"{', '.join(found[:_SHOWN])} {looks}, with the same values on both sides of the folds. "
         "The estimate is then for new rows of known groups. To estimate it for new groups, which "
         "is often worse, declare the column as the group.",
-        worrying=worrying and undeclared,
+        worrying=worrying,
     )
 
 

@@ -47,6 +47,14 @@ def standardised(block: Floats) -> Floats:
     return np.asarray(centred / np.where(lengths > 0, lengths, 1))
 
 
+def tie_chances(values: Floats) -> Floats:
+    """For each row of `values`, how often two of its cells are equal. It is never quite zero."""
+    ordered = np.sort(np.where(np.isnan(values), np.inf, values), axis=1)
+    places = np.arange(1, values.shape[1])
+    run_starts = np.maximum.accumulate(places * (ordered[:, 1:] != ordered[:, :-1]), axis=1)
+    return np.asarray((places - run_starts).sum(axis=1).clip(1) / places.sum())
+
+
 def best_combinations(scaled: Floats, target: Floats) -> Iterator[tuple[list[int], Floats, float]]:
     """The best pair of columns, then one more at a time: each with its fit and share of variance.
 
