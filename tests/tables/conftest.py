@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from nestfold.tables.new import read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
@@ -23,6 +26,17 @@ def read(save):
         return read_study_table(save(content), roles or Roles("y"), ReadOptions(**options))
 
     return read
+
+
+@pytest.fixture
+def read_after(save):
+    """Read text or bytes to predict for, from what a run directory keeps of a training table."""
+
+    def read_after(trained, content, **options):
+        schema, path = json.loads(json.dumps(trained.schema)), save(content, "new.csv")
+        return read_new_table(path, schema, trained.roles, ReadOptions(**options))
+
+    return read_after
 
 
 @pytest.fixture

@@ -21,7 +21,10 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-_DATA = "A table (CSV, TSV, Excel, Parquet), or a study file that ends in .toml."
+_DATA = (
+    "A table (CSV, TSV, Excel, Parquet, SPSS, Stata, SAS, ARFF, a GEO series matrix), "
+    "or a study file that ends in .toml."
+)
 TableOrStudy = Annotated[Path, Parameter(name="DATA", help=_DATA)]
 
 

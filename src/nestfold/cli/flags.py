@@ -15,7 +15,12 @@ Presets to choose among, with commas between them. By default, a set that suits 
 ridge, lasso, elastic_net, logistic, pls, svm, knn, forest, boosting, cox, coxnet"""
 _EXTRAS = """Further analyses, with commas between them:
 bates, conservative_z, bbc, gap_split, importance, permutation"""
-_WITH_COMMAS = ("models", "filter", "also", "extras")  # the reader parts `drop`, knowing the names
+# The reader parts the lists of columns and values, since it knows which of those hold commas.
+_WITH_COMMAS = ("models", "filter", "also", "extras")
+
+
+def parted(lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.strip() for typed in lists for part in typed.split(",") if part.strip())
 
 
 def _section(title: str, place: int) -> Parameter:
@@ -99,7 +104,7 @@ class MachineFlags:
     scheduler: str | None = None
     """The address of a Dask scheduler to run on."""
     allow: tuple[str, ...] = ()
-    """A further package that the study file may take estimators from."""
+    """Further packages that the study file may take estimators from."""
     json: Json = False
 
 
@@ -121,7 +126,7 @@ class StudyFlags:
         for section in filter(None, (self.columns, self.selection, self.evaluation, self.reading)):
             for name, value in vars(section).items():
                 if name in _WITH_COMMAS:
-                    value = tuple(part.strip() for typed in value for part in typed.split(","))
+                    value = parted(value) or value
                 if value not in (None, ()):
                     keys[name] = list(value) if isinstance(value, tuple) else value
         return keys

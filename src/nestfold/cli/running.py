@@ -7,7 +7,7 @@ from pathlib import Path
 from nestfold.analyses.catalogue import resolve_extras
 from nestfold.api.result import as_result
 from nestfold.cli.console import facts_of, show, show_json, tell
-from nestfold.cli.flags import StudyFlags
+from nestfold.cli.flags import StudyFlags, parted
 from nestfold.cli.results import present
 from nestfold.cli.spelling import in_command_terms
 from nestfold.cli.study.assembly import assemble
@@ -59,7 +59,7 @@ def _opened(source: Path, flags: StudyFlags) -> Iterator[StudyKeys]:
     """The study. Errors within name each option in the way that it can be changed."""
     given = flags.as_keys()
     try:
-        yield load_study(source, given, flags.machine.allow)
+        yield load_study(source, given, parted(flags.machine.allow))
     except NestfoldError as error:
         message = in_command_terms(error.message, flags_in_force(source, given))
         raise NestfoldError(message) from None

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
-from nestfold.arrays import Positions
-from nestfold.errors import NestfoldError, Option
+from nestfold.arrays import Array, Positions
+from nestfold.errors import Message, NestfoldError, Option
+from nestfold.tables.cells.coding import Coding
 from nestfold.tables.cells.missing import MISSING
 from nestfold.tables.cells.numerals import is_number
-from nestfold.tables.cells.raw import Column, RawTable, Sheet
+from nestfold.tables.cells.raw import ROW_NAMES, Column, RawTable, Sheet, Source
 from nestfold.tables.cells.text import as_text, first_repeat, folded, holds_any
 from nestfold.tables.options import Reading
 
 _SEARCHED_ROWS = 200
+_UNCODED = Coding()
 _HEADER_ROW = Option("header_row")
 _SUMMARY = re.compile(
     r"((grand |sub[- ]?)?totals?|sum|mean|average|median|overall"
@@ -25,17 +28,18 @@ _NOTE = re.compile(r"[*#†‡]|```|(notes?|source|abbreviations?)\b")
 _MADE_UP_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+")  # from pandas and from readr
 
 
-def find_table(sheet: Sheet, reading: Reading) -> RawTable:
-    """Cut the table out of a sheet."""
+def find_table(sheet: Sheet, reading: Reading, *, transpose: bool = False) -> RawTable:
+    """Cut the table out of a sheet. With `transpose`, each row of the sheet is a variable."""
     source = sheet.source
     rows = np.flatnonzero(sheet.filled.any(axis=1))
     if not len(rows):
         raise NestfoldError(f"{source.name} is empty.", "Export the table again.")
-    header = _find_header(sheet, rows, reading)
-    names = [as_text(cell) for cell in sheet.cells[header]]
+    header = _find_header(sheet, rows, replace(reading, wanted=()) if transpose else reading)
     below = rows[rows > header]
     repeats = _repeated_headers(sheet, header, below)
-    body = _without_footer(sheet, header, np.setdiff1d(below, repeats))
+    body = np.setdiff1d(below, repeats)
+    variables = set(map(folded, reading.wanted)) if transpose else set()
+    body = _without_footer(sheet, header, body, variables)
     for what, skipped in {
         "above the column names": rows[rows < header],
         "repeating the column names": repeats,
@@ -48,12 +52,26 @@ def find_table(sheet: Sheet, reading: Reading) -> RawTable:
         raise NestfoldError(
             f"{source.name} has no rows below its column names.", "Export the table again."
         )
+    rows = np.array([header, *body])
+    cells = _with_merged_across(sheet, rows, first=0 if transpose else 1)
     if _omits_corner(sheet, header, body):
-        names = ["", *names[:-1]]
+        cells[0] = ["", *cells[0, :-1]]
     else:
         _check_widths(sheet, header, body)
+    if transpose:
+        return _from_rows(source, cells, sheet.lines[rows], reading)
     _check_subtotals(sheet, body)
-    return _as_raw_table(sheet, names, header, body)
+    return _from_columns(sheet, cells, sheet.lines[rows], reading)
+
+
+def names_run_down(sheet: Sheet, names: Collection[str]) -> bool:
+    """Whether the first column holds more of the names than any row near the top."""
+    wanted = set(map(folded, names))
+    first = sheet.cells[np.arange(len(sheet.cells)), sheet.filled.argmax(axis=1)]
+    down, *across = (
+        len(wanted.intersection(map(folded, one))) for one in [first, *sheet.cells[:30]]
+    )
+    return down > max(across, default=0) or (down == 1 and not holds_any(sheet.cells[0], names))
 
 
 def _find_header(sheet: Sheet, rows: Positions, reading: Reading) -> int:
@@ -109,13 +127,13 @@ def _is_note(sheet: Sheet, row: int, width: int, above: Collection[str]) -> bool
     return bool(size == 1 and (word or len(label) > max(map(len, above)) + 3))
 
 
-def _without_footer(sheet: Sheet, header: int, body: Positions) -> Positions:
+def _without_footer(sheet: Sheet, header: int, body: Positions, variables: set[str]) -> Positions:
     summarised = any(_is_summary(sheet, row) for row in body[-10:])
     end = len(body)
     while end > max(1, len(body) - _SEARCHED_ROWS):
         row = body[end - 1]
         above = set(map(folded, set(sheet.cells[body[: end - 1], sheet.filled[row].argmax()])))
-        if _label(sheet, row) in above or not (
+        if _label(sheet, row) in above | variables or not (
             _is_summary(sheet, row)
             or (summarised and _is_summary(sheet, row, _STATISTIC))
             or _is_note(sheet, row, sheet.filled[header].sum(), above)
@@ -177,22 +195,76 @@ def _check_subtotals(sheet: Sheet, body: Positions) -> None:
             )
 
 
-def _as_raw_table(sheet: Sheet, names: list[str], header: int, body: Positions) -> RawTable:
-    source, cells, lines = sheet.source, sheet.cells[body].T, sheet.lines[body]
-    used = np.asarray(sheet.filled[body].any(axis=0))
-    names = ["" if _MADE_UP_NAME.fullmatch(name) else name for name in names]
-    unnamed = {i: f"column {i + 1}" for i, name in enumerate(names) if not name and used[i]}
-    kept = {i: name or unnamed[i] for i, name in enumerate(names) if name or used[i]}
-    line = sheet.lines[header]
-    hint = (
-        (f" If the names are not on {source.unit} {line}, give ", _HEADER_ROW, ".") if line else ""
-    )
-    if twice := first_repeat(kept.values()):
-        first, second = (list(kept)[place] for place in twice)
+def _with_merged_across(sheet: Sheet, rows: Positions, first: int) -> Array:
+    """The cells of these rows, with a merged value in each column that it spans.
+
+    That leaves out a heading, which is alone in its row, and columns that only make others wider.
+    """
+    cells, filled = sheet.cells[rows], sheet.filled[rows]
+    used = np.flatnonzero(filled.any(axis=0))
+    for down, across in sheet.merged:
+        spanned = used[(used >= across.start) & (used < across.stop)]
+        for row in range(*np.searchsorted(rows, [down.start, down.stop])):
+            if row >= first and filled[row].sum() > filled[row, spanned].sum():
+                cells[row, spanned] = sheet.cells[down.start, across.start]
+    return np.asarray(cells)
+
+
+def _from_columns(sheet: Sheet, cells: Array, lines: Positions, reading: Reading) -> RawTable:
+    source, hint = sheet.source, list[Message]()
+    if lines[0]:
+        hint += f" If the names are not on {source.unit} {lines[0]}, give ", _HEADER_ROW, "."
+    # A row of classes that was taken for the names repeats them.
+    start = 0 if first_repeat(filter(None, cells[0])) else 1
+    if holds_any(cells[start:_SEARCHED_ROWS, 0], reading.wanted):
+        hint += " If each sample is a column, give ", Option("transpose", True), "."
+    places = np.arange(1, cells.shape[1] + 1)
+    names, aside = _names(cells.T, Source(source.name, "column"), places, tuple(hint))
+    values, lines = cells[1:].T, lines[1:]
+    columns = {
+        name: Column(name, values[i], source, lines, coding=sheet.codings.get(i, _UNCODED))
+        for i, name in names.items()
+    }
+    return RawTable(source, columns, lines, aside, tuple(hint))
+
+
+def _from_rows(source: Source, cells: Array, lines: Positions, reading: Reading) -> RawTable:
+    """A variable from each row. The first names the samples, unless it looks like data."""
+    used = np.flatnonzero((cells != "").any(axis=0))
+    cells, hint = cells[:, used], f" Under --transpose, names stand in column {used[0] + 1}."
+    if len(used) < 2:
+        raise NestfoldError(f"{source.name} has no column of values.", hint.strip())
+    names, aside = _names(cells, source, lines, "")
+    top = [as_text(cell) for cell in cells[0, 1:]]
+    measured = all(map(is_number, filter(None, top))) and not "".join(top).isdecimal()
+    if 0 in names and 2 * len(set(top)) > len(top) and not measured:
+        aside[names[0]] = ROW_NAMES
+    headings = np.array(top if aside.get(names.get(0, "")) else (used[1:] + 1).tolist(), object)
+    columns = {
+        name: Column(name, cells[i, 1:], source, np.full(len(top), lines[i]), headings)
+        for i, name in names.items()
+    }
+    reading.tell(f"Read {source.name} with a column per sample.")
+    return RawTable(replace(source, unit="column"), columns, used[1:] + 1, aside, hint)
+
+
+def _names(
+    variables: Array, source: Source, places: Positions, hint: Message
+) -> tuple[dict[int, str], dict[str, str]]:
+    """The name that each variable starts with, and why to set aside those that have none."""
+    names, aside = {}, {}
+    for i, name in enumerate(map(as_text, variables[:, 0])):
+        if name and not _MADE_UP_NAME.fullmatch(name):
+            names[i] = name
+        elif (variables[i, 1:] != "").any():
+            reason = "for having no name" if names else ROW_NAMES
+            names[i] = f"{source.unit} {places[i]}"
+            aside[names[i]] = reason
+    if twice := first_repeat(names.values()):
+        first, second = (list(names)[place] for place in twice)
         raise NestfoldError(
-            f"Columns {first + 1} and {second + 1} of {source.name} are both named "
-            f"{kept[first]!r}.",
+            f"{source.unit.capitalize()}s {places[first]} and {places[second]} of {source.name} "
+            f"are both named {names[first]!r}.",
             ("Rename or delete one.", hint),
         )
-    columns = {name: Column(name, cells[i], source, lines) for i, name in kept.items()}
-    return RawTable(source, columns, lines, tuple(unnamed.values()), hint)
+    return names, aside

@@ -15,8 +15,10 @@ from nestfold.tables.cells.missing import MISSING
 from nestfold.tables.cells.numbers import read_numbers
 from nestfold.tables.cells.raw import RawTable
 from nestfold.tables.cells.text import Names
-from nestfold.tables.loading import load_raw_table
-from nestfold.tables.options import Reading, ReadOptions
+from nestfold.tables.lists import listed_names
+from nestfold.tables.loading import load_samples, without_unwanted
+from nestfold.tables.options import ReadOptions
+from nestfold.tables.recall import reading_after, with_training_codes
 from nestfold.tables.roles import Roles, numeric_roles, read_roles
 from nestfold.tables.table import ColumnFacts, NewTable, Table, as_frame, as_target
 from nestfold.wording import counted
@@ -30,13 +32,10 @@ def read_new_table(
     A role whose column is absent or empty is None. A missing value of a role is NaN (NaT
     among dates), and so is the target of a row whose event is missing.
     """
-    options = options or ReadOptions()
-    markers = tuple(dict.fromkeys([*schema["missing"], *options.missing]))
     predictors = [entry["name"] for entry in schema["predictors"]]
-    if options.ignore_case is None:
-        options = replace(options, ignore_case=schema.get("ignore_case"))
-    reading = Reading(replace(options, missing=markers), predictors, set(schema.get("marks", ())))
-    raw = load_raw_table(path, reading)
+    reading = reading_after(schema, options or ReadOptions(), predictors)
+    raw = with_training_codes(load_samples(path, reading), schema, reading)
+    raw = without_unwanted(raw, reading, must_match=False)
     if raw.id is None and schema["id"] is not None:
         raw = replace(raw, id=raw.names.find(schema["id"]))
     found = _find_predictors(raw, predictors)
@@ -45,19 +44,25 @@ def read_new_table(
     if "target" in named:
         entries[named["target"]] = schema["target"]
     if "event" in named:
-        unknown = [text in MISSING for text in raw.columns[named["event"]].texts]
-        for name, cell in {named["target"]: "", named["event"]: "0"}.items():
-            raw.columns[name] = raw.columns[name].overwritten(unknown, cell)
+        event, time = raw.columns[named["event"]], raw.columns[named["target"]]
+        unknown = [text in MISSING for text in event.texts]
+        raw.columns[time.name] = time.overwritten(unknown, "")
+        # Any code that the column has will do for a row with no time.
+        raw.columns[event.name] = event.overwritten(unknown, event.texts[unknown.index(False)])
 
     numeric = [raw.columns[name] for name, entry in entries.items() if entry["kind"] == "number"]
-    lenient = {raw.names.find(name) or name for name in [*schema["numeric"], *options.numeric]}
-    values: dict[str, Array] = read_numbers(numeric + numeric_roles(raw, named), reading, lenient)
+    asked = [*schema["numeric"], *listed_names(raw, reading.options.numeric)]
+    reading.numeric.update(raw.names.find(name) or name for name in asked)
+    numeric += numeric_roles(raw, named, reading)
+    values: dict[str, Array] = read_numbers(numeric, reading, reading.numeric)
     for name, entry in entries.items():
         column = raw.columns[name]
         if entry["kind"] == "date":
             values[name] = read_days(column, reading)
         elif entry["kind"] == "text":
-            values[name] = match_labels(column, set(entry["labels"]), reading)
+            labelled = bool(schema.get("codings", {}).get(entry["name"], {}).get("labels"))
+            known = set(entry["labels"])
+            values[name] = match_labels(column, known, reading, trained_on_labels=labelled)
 
     y = as_target(values[named["target"]]) if "target" in named else None
     outcome = "without" if y is None else "with"
@@ -73,14 +78,19 @@ def read_new_table(
             f"Warning: Most values of {listing(strange)} lie far outside those of training. "
             "Check that the units are the same."
         )
+    of_roles = read_roles(raw, named, values, reading)
+    if "event" in named:
+        of_roles["event"] &= np.logical_not(unknown)
     return Table(
         X=X,
         y=y,
-        **read_roles(raw, named, values, reading),
+        **of_roles,
         roles=Roles(**{"target": roles.target, **named}, drop=()),
         lines=raw.lines,
         schema=schema,
         notices=tuple(reading.notices),
+        exclusions=raw.exclusions,
+        positions=raw.positions,
         names=Names(predictors, "the model"),
     )
 
@@ -108,8 +118,8 @@ def _find_predictors(raw: RawTable, predictors: list[str]) -> list[str]:
     if absent:
         remedy: Message = ("Add or rename the columns.", raw.hint)
         if absent[0] in next(iter(raw.columns.values())).texts:
-            give = ("Give ", Option("samples"), ", with a sheet that lists the ids.")
-            remedy = ("Its features are in rows. ", give)
+            give = ("Give ", Option("samples"), ", with a sheet that lists the ids, or ")
+            remedy = ("Its features are in rows. ", give, Option("transpose", True), ".")
         raise NestfoldError(
             f"{raw.source.name} lacks {counted(len(absent), 'predictor')} that the model needs: "
             f"{listing(absent)}.",

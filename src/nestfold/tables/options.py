@@ -29,15 +29,19 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year in dates such as 01/02/03."""
     missing: tuple[str, ...] = ()
-    """A further value that means missing: VALUE in every column, or COLUMN=VALUE in one."""
+    """Further values that mean missing: VALUE in every column, or COLUMN=VALUE in one."""
+    exclude: tuple[str, ...] = ()
+    """Rows to leave out, such as quality controls: COLUMN=VALUE, or COLUMN=VALUE,VALUE."""
     categorical: tuple[str, ...] = ()
-    """A column to read as categories, whatever it looks like."""
+    """Columns to read as categories, whatever they look like."""
     numeric: tuple[str, ...] = ()
-    """A column to read as numbers. Other values in it become missing, and dates become days."""
+    """Columns to read as numbers. Other values in them become missing, and dates become days."""
     ignore_case: bool | None = None
     """Whether labels that differ only in case, such as Yes and yes, are the same."""
     id: str | None = None
     """The column that names each row. It is not a predictor."""
+    transpose: bool | None = None
+    """The file has a column per sample, and a row for each feature and for the target."""
     samples: Path | None = None
     """A sample sheet. The data file then has a row per feature and a column per sample."""
     samples_sheet: str | None = None
@@ -72,6 +76,9 @@ class Reading:
 
     options: ReadOptions
     wanted: Collection[str]  # column names, which help to find the sheet and the header
+    trained: ReadOptions = field(default_factory=ReadOptions)  # what training was told
+    quantities: Collection[str] = ()  # the roles whose values the study does arithmetic with
+    numeric: set[str] = field(default_factory=set)  # the columns asked for as numbers, once found
     marks: set[str] = field(default_factory=set)  # the decimal marks read so far, or in training
     notices: list[str] = field(default_factory=list)
 

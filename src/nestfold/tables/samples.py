@@ -13,11 +13,11 @@ from nestfold.tables.options import Reading
 from nestfold.wording import counted
 
 
-def join_samples(matrix: RawTable, samples: RawTable, reading: Reading) -> RawTable:
+def join_samples(matrix: RawTable, samples: RawTable, by: str | None, reading: Reading) -> RawTable:
     """A row per sample, in the sheet's order: its own columns, then the features."""
     features, *rest = matrix.columns.values()
     headings = dict.fromkeys(column.name for column in rest)
-    ids = _find_ids(samples, headings, reading.options.id)
+    ids = _find_ids(samples, headings, by)
     _check_unique(ids, "sample")
     _check_unique(features, "feature")
     found = _match(ids, headings, matrix.source.name, reading)
@@ -34,7 +34,7 @@ def join_samples(matrix: RawTable, samples: RawTable, reading: Reading) -> RawTa
         f"Joined {counted(len(cells), 'feature')} of {matrix.source.name} to "
         f"{counted(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
     )
-    return RawTable(samples.source, columns, samples.lines, samples.unnamed, id=ids.name)
+    return RawTable(samples.source, columns, samples.lines, samples.aside, id=ids.name)
 
 
 def _find_ids(samples: RawTable, headings: Collection[str], typed: str | None) -> Column:

@@ -1,6 +1,6 @@
 """Read the table of a study, deciding the kind of each column."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,17 @@ import pandas as pd
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, Option, listing
-from nestfold.tables.cells.dates import looks_like_dates, read_days
+from nestfold.tables.cells.dates import holds_unparted_dates, looks_like_dates, read_days
 from nestfold.tables.cells.labels import read_labels
 from nestfold.tables.cells.missing import MISSING, is_missing_number, na_may_be_code
 from nestfold.tables.cells.numbers import looks_numeric, read_numbers
 from nestfold.tables.cells.numerals import is_number
 from nestfold.tables.cells.raw import Column, RawTable
 from nestfold.tables.limits import check_limit
+from nestfold.tables.lists import listed_columns
 from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
+from nestfold.tables.recall import what_to_recall
 from nestfold.tables.roles import Roles, check_complete, numeric_roles, read_roles, resolve_roles
 from nestfold.tables.table import Kind, StudyTable, Table, as_frame, as_target
 from nestfold.wording import counted
@@ -27,18 +29,25 @@ _CATEGORICAL, _NUMERIC = Option("categorical"), Option("numeric")
 
 
 def read_study_table(
-    path: str | Path, roles: Roles, options: ReadOptions | None = None
+    path: str | Path,
+    roles: Roles,
+    options: ReadOptions | None = None,
+    quantities: Collection[str] = (),
 ) -> StudyTable:
-    """Read a table as people save them. Columns without a role become predictors."""
-    reading = Reading(options or ReadOptions(), [roles.target])
+    """Read a table as people save them. Columns without a role become predictors.
+
+    `quantities` are the roles, of "target" and "time", that the study does arithmetic with.
+    """
+    reading = Reading(options or ReadOptions(), [roles.target], quantities=quantities)
     return _StudyReader(load_raw_table(path, reading), roles, reading).read()
 
 
 class _StudyReader:
     def __init__(self, raw: RawTable, roles: Roles, reading: Reading) -> None:
         self.raw, self.roles, self.reading = raw, resolve_roles(raw, roles), reading
-        self.categorical = {raw.resolve(name, _CATEGORICAL) for name in reading.options.categorical}
-        self.numeric = {raw.resolve(name, _NUMERIC) for name in reading.options.numeric}
+        self.categorical = set(listed_columns(raw, reading.options.categorical, _CATEGORICAL))
+        self.numeric = reading.numeric
+        self.numeric.update(listed_columns(raw, reading.options.numeric, _NUMERIC))
         if both := sorted(self.categorical & self.numeric):
             cause = (f"{listing(both)} cannot be both ", _CATEGORICAL, " and ", _NUMERIC, ".")
             raise NestfoldError(cause, "Choose one.")
@@ -52,7 +61,6 @@ class _StudyReader:
         found = read_roles(self.raw, named, values, self.reading)
         check_complete(self.raw, named, found)
         X = as_frame({name: values[name] for name in kinds})
-        ignore_case = self.reading.options.ignore_case
         return Table(
             X=X,
             y=as_target(values[target]),
@@ -62,14 +70,12 @@ class _StudyReader:
             schema={
                 "predictors": self._describe(kinds, values),
                 "target": self._describe({target: target_kind}, values)[0],
-                "missing": list(self.reading.options.missing),
-                "numeric": sorted(self.numeric),
-                "id": self.raw.id,
-                **({"marks": [","]} if self.reading.marks == {","} else {}),
-                **({} if ignore_case is None else {"ignore_case": ignore_case}),
+                **what_to_recall(self.raw, self.reading),
             },
             notices=(*self._summary(kinds, X), *self.reading.notices),
             n_without_target=n_read - len(X),
+            exclusions=self.raw.exclusions,
+            target_coding=self.raw.columns[target].coding,
             names=self.raw.names,
         )
 
@@ -78,8 +84,18 @@ class _StudyReader:
             return "text"
         asked = column.name in self.numeric
         if not asked and looks_numeric(column):
-            return "number"
+            if self._holds_categories(column):
+                return "text"
+            return "date" if holds_unparted_dates(column) else "number"
         return "date" if looks_like_dates(column) else "number" if asked else "text"
+
+    def _holds_categories(self, column: Column) -> bool:
+        """By the file's word. A target keeps its codes unless it has labels to call classes by."""
+        if column.name == self.roles.target and (
+            "target" in self.reading.quantities or not column.coding.labels
+        ):
+            return False
+        return column.declares_categories
 
     def _drop_rows_without_outcome(self) -> Kind:
         """Done first, so that what such rows hold cannot upset other columns."""
@@ -91,7 +107,7 @@ class _StudyReader:
             )
         if kind == "text":
             markers = MISSING - {"NA"} if self._keeps_na(target) else MISSING
-            lacking = np.array([text in markers for text in target.texts])
+            lacking = np.array([text in markers for text in target.labelled.texts])
         elif target.name in self.numeric:
             lacking = np.array([not is_number(text) for text in target.texts])
         else:
@@ -115,6 +131,7 @@ class _StudyReader:
         return any((c.cells == "NA").any() and not na_may_be_code(c.texts) for c in columns)
 
     def _keeps_na(self, column: Column) -> bool:
+        column = column.labelled
         if not na_may_be_code(column.texts):
             return False
         if column.name in self.categorical:
@@ -131,15 +148,18 @@ class _StudyReader:
     def _choose_predictors(self) -> dict[str, Kind]:
         raw, kinds = self.raw, {}
         taken = {*self.roles.named().values(), *self.roles.drop, raw.id}
+        sifted = {exclusion.column for exclusion in raw.exclusions}
         unused: dict[str, list[str]] = {}
         for name, column in raw.columns.items():
             if name in taken:
                 continue
             asked = name in self.numeric or name in self.categorical
-            if name in raw.unnamed and not asked:
-                reason = "as row names" if name == raw.row_names else "for having no name"
+            if name in raw.aside and not asked:
+                reason = raw.aside[name]
             elif MISSING.issuperset(column.cells[:1]) and MISSING.issuperset(column.texts):
                 reason = "as empty"
+            elif name in sifted and len(set(column.texts)) == 1:
+                reason = "as the same in every row that is left"
             elif (kind := self._kind(column)) == "date" and not asked:
                 reason = "as dates, which --numeric would read as days"
             else:
@@ -158,7 +178,7 @@ class _StudyReader:
     def _convert(self, kinds: dict[str, Kind]) -> dict[str, Array]:
         columns = self.raw.columns
         numeric = [columns[name] for name, kind in kinds.items() if kind == "number"]
-        numeric += numeric_roles(self.raw, self.roles.named())
+        numeric += numeric_roles(self.raw, self.roles.named(), self.reading)
         free = kinds.keys() - ({self.roles.target} if self.roles.event else set())
         values: dict[str, Array] = read_numbers(numeric, self.reading, self.numeric, free)
         for name, kind in kinds.items():
@@ -207,7 +227,7 @@ class _StudyReader:
         if gaps := int(X.isna().to_numpy().sum()):
             yield f"The predictors have {counted(gaps, 'missing value')}."
         own = [name for name in kinds if self.raw.columns[name].samples is None]
-        if self.reading.options.samples and own:
+        if own and any(column.samples is not None for column in self.raw.columns.values()):
             yield f"The sample sheet adds predictors, which --drop removes: {listing(own)}."
         if self.roles.drop:
             yield f"Dropped {listing(self.roles.drop)} as asked."

@@ -9,6 +9,8 @@ import pandas as pd
 
 from nestfold.arrays import Array, Positions
 from nestfold.errors import NestfoldError
+from nestfold.tables.cells.coding import Coding
+from nestfold.tables.cells.raw import Exclusion
 from nestfold.tables.cells.text import Names
 from nestfold.tables.roles import Roles
 
@@ -33,6 +35,9 @@ class Table(Generic[Target]):
     schema: ColumnFacts  # what `read_new_table` needs to read another in the same way, fit for JSON
     notices: tuple[str, ...]  # sentences that say what was read and what was left out
     n_without_target: int = 0  # rows left out because they have no outcome
+    exclusions: tuple[Exclusion, ...] = ()
+    positions: Positions | None = None  # of a new table's rows, before any were excluded
+    target_coding: Coding = field(default_factory=Coding)
     names: Names = field(repr=False)
 
     def resolve(self, typed: Iterable[str]) -> list[str]:

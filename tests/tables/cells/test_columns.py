@@ -27,7 +27,7 @@ AMBIGUOUS = [
     (["1", "2", "3a"], "--categorical x", {"categorical": ("x",)}, ["1", "2", "3a"]),
     (["1", "2", *["nd"] * 6], "--missing nd", {"missing": ("nd",)}, [1, 2, *[NAN] * 6]),
     (["1", "-"], "--missing=-", {"missing": ("-",)}, [1, NAN]),
-    (["1", "-Inf"], "finite", {"missing": ("-Inf",)}, [1, NAN]),
+    (["1", "-Inf"], r"'-Inf' in column 'x', which is infinite", {"missing": ("-Inf",)}, [1, NAN]),
     (["1", "1e999"], "finite", {"numeric": ("x",)}, [1, NAN]),
     (["1", "1_000"], "'1_000'", {"numeric": ("x",)}, [1, NAN]),
     (["1", "10²"], "'10²'", {"numeric": ("x",)}, [1, NAN]),

@@ -53,10 +53,7 @@ FORMS = {
     "exponent": CLEAN.replace("1234.5", "1.2345E+03"),
     "unicode minus": CLEAN.replace("-0.5", "\u22120.5"),
     "gzip": gzip.compress(CLEAN.encode()),
-    **{
-        name: CLEAN.encode(name)
-        for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-    },
+    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-32", "cp1252"]},
     "separate accents": unicodedata.normalize("NFD", CLEAN),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "mac line ends": CLEAN.replace("\n", "\r"),
@@ -121,6 +118,20 @@ def test_options_override_detection(read):
 def test_a_few_special_letters_anywhere_survive(read, label, encoding, before):
     text = "x,y\n" + "a,1\n" * before + f"{label},0\n" + "b,1\n" * (before // 7 + 1)
     assert read(text.encode(encoding)).X["x"][before] == label
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("site", ["Bern", "Łódź", "Москва", "北京"])
+def test_utf_16_without_its_mark_is_refused_with_the_flag_that_reads_it(read, encoding, site):
+    data = f"site,y\n{site},1\nRome,2\n".encode(encoding)
+    with refused(f"--encoding {encoding}"):
+        read(data)
+    assert read(data, encoding=encoding).X["site"].tolist() == [site, "Rome"]
+
+
+def test_zero_bytes_never_join_the_digits_around_them(read):
+    with refused("zero bytes"):
+        read(b"x,y\n1\0\0\x002,1\n3,2\n", encoding="utf-8")
 
 
 def test_an_accent_may_follow_the_byte_order_mark(read):
@@ -204,7 +215,6 @@ DAMAGED = {
     "row of units": lines(HEADER, "-,-,years,mg,-,-,-", *ROWS),
     "damaged or cut short": gzip.compress(CLEAN.encode())[:-20],
     "Cannot open table.csv as a workbook": b"PK\x03\x04 and no more",
-    "an SPSS file": b"$FL2@(#)",
     "--encoding": b"a,y\n\x81\x8d\x00\xd8\x00\xd8\xd8\x00\xd8\x00\x90",
 }
 

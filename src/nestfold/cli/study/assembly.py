@@ -1,12 +1,13 @@
 """Reads a study's table, settles what was left open, and says so."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from nestfold.cli.console import tell
 from nestfold.cli.study.candidates import make_families
 from nestfold.cli.study.keys import StudyKeys
-from nestfold.cli.study.target import choose_task, find_label, named, target_values
+from nestfold.cli.study.target import choose_task, find_positive, named, target_values
 from nestfold.data import ModelKind, Outcome, OutcomeType, gather, make_dataset
 from nestfold.design import Design, FoldSpec, Note, Scoring, fewest_training_rows, make_design
 from nestfold.design.folds import ForwardFolds
@@ -33,7 +34,7 @@ ONE_ROW_METRICS = DEFAULT_METRICS | {
 
 
 def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
-    table = read_study_table(study.data, study.roles, study.read_options)
+    table = read_study_table(study.data, study.roles, study.read_options, study.quantities)
     tell(*table.notices)
     task, reason = choose_task(table, study)
     tell(reason)
@@ -46,7 +47,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
         inner=study.inner,
         rule=study.rule,
         aggregate=study.aggregate,
-        positive=study.positive and find_label(study.positive, list(set(y.tolist()))),
+        positive=find_positive(study.positive, list(set(y.tolist())), table.target_coding),
         per_group=study.per_group,
         shortcuts=study.shortcuts,
         seed=study.seed,
@@ -67,10 +68,16 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
     defaulted = not study.models and not study.families
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
     design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
+    return table, replace(design, remarks=tuple(_rows_left_out(table)))
+
+
+def _rows_left_out(table: StudyTable) -> Iterator[Note]:
+    if table.exclusions:
+        reasons = "; ".join(map(str, table.exclusions))
+        yield Note("rows-excluded", f"Excluded before the analysis: {reasons}.")
     if count := table.n_without_target:
         message = f"The table had {counted(count, 'further row')} with no outcome, left out."
-        design = replace(design, remarks=(Note("rows-without-outcome", message),))
-    return table, design
+        yield Note("rows-without-outcome", message)
 
 
 def _outer(study: StudyKeys) -> Any:

@@ -65,10 +65,12 @@ class StudyKeys(Keys):
     header_row: int | None = None
     date_order: str | None = None
     missing: Texts = Field(default_factory=list)
+    exclude: Texts = Field(default_factory=list)
     categorical: Texts = Field(default_factory=list)
     numeric: Texts = Field(default_factory=list)
     ignore_case: bool | None = None
     id: Text | None = None
+    transpose: bool | None = None
     samples: _Path | None = None
     samples_sheet: Text | None = None
 
@@ -105,6 +107,12 @@ class StudyKeys(Keys):
     @property
     def read_options(self) -> ReadOptions:
         return ReadOptions(**self._values_for(ReadOptions))
+
+    @property
+    def quantities(self) -> set[str]:
+        """The roles whose values must be amounts, and not just codes or an order."""
+        needed = {"target": self.task == "regression", "time": self.embargo or self.window}
+        return {role for role, is_needed in needed.items() if is_needed}
 
     @property
     def all_extras(self) -> dict[str, Any]:

@@ -15,12 +15,14 @@ from nestfold.design.candidates import expand
 from nestfold.design.steps import kind_of
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.presets import PRESETS
+from nestfold.tables.cells.coding import Coding
 from nestfold.tables.table import StudyTable
 from nestfold.wording import counted
 
 MOST_CLASSES = 100
 MOST_CODES = 10  # more whole numbers than this are taken for a quantity
 FEWEST_WITH_A_CODE = 5
+_SPEAK_FOR_THEMSELVES = {"yes", "true", "1", "positive", "pos", "+"}
 
 
 def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
@@ -46,13 +48,17 @@ def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
     is_text = table.y.dtype == object
     coded = table.y.dtype.kind == "i" and len(values) <= MOST_CODES
     kind, why = stated or (None if is_text else _implied(study)), ""
-    if not stated and not is_text and len(values) > MOST_CODES and counts.min() == 1:
+    declared = table.target_coding.categories
+    if not (stated or is_text or declared) and len(values) > MOST_CODES and counts.min() == 1:
         kind = "regression"  # a classifier or its metric is then refused by name
     if kind is None:
-        classes = is_text or len(values) == 2 or (coded and counts.min() >= FEWEST_WITH_A_CODE)
+        common = coded and counts.min() >= FEWEST_WITH_A_CODE
+        classes = is_text or declared or len(values) == 2 or common
         kind = "classification" if classes else "regression"
         other = "regression" if classes else "classification"
-        if coded and len(values) > 2:
+        if table.target_coding.labels and is_text and len(values) > 2:
+            why = " --task regression would predict their codes."
+        elif (coded or (declared and not is_text)) and len(values) > 2:
             why = f" {name} has {len(values)} whole values: --task {other} would also fit."
     if kind == "regression":
         if is_text:
@@ -106,6 +112,16 @@ def named(values: Array | None, name: str | None) -> Any:
     if values.dtype.names:
         return values.astype([(f"{name} ended in the event", bool), (str(name), np.float64)])
     return pd.Series(values, name=name, dtype=values.dtype)
+
+
+def find_positive(typed: str | None, labels: Sequence[Any], coding: Coding) -> Any:
+    """The class that the user names by its label or code, or else the one coded 1 beside 0."""
+    if typed is not None:
+        found = find_label(typed, labels)
+        return found if found in labels else coding.label(typed) or typed
+    zero, one = coding.label("0"), coding.label("1")
+    plain = {str(label).casefold() for label in labels} & _SPEAK_FOR_THEMSELVES
+    return one if set(labels) == {zero, one} and not plain else None
 
 
 def find_label(typed: str, labels: Sequence[Any]) -> Any:

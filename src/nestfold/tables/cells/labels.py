@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from unicodedata import normalize
 
 import numpy as np
 
 from nestfold.arrays import Array
 from nestfold.errors import Option, listing
+from nestfold.tables.cells.coding import Coding
 from nestfold.tables.cells.missing import MISSING, without_zero_fraction
 from nestfold.tables.cells.numerals import is_number
 from nestfold.tables.cells.raw import Column
@@ -15,16 +17,13 @@ from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import Reading
 
 _TRUTHS = {"true": "True", "false": "False"}
-_EVENTS = {
-    **dict.fromkeys(["1", "true", "t", "yes", "y", "event", "dead", "died", "deceased"], True),
-    **dict.fromkeys(["0", "false", "f", "no", "n", "censored", "alive", "living"], False),
-}
 _SAME, _APART = Option("ignore_case", True), Option("ignore_case", False)
-_CASE_REMEDY = ("Give ", _SAME, " if they are the same, or ", _APART, " if they differ.")
+CASE_REMEDY = ("Give ", _SAME, " if they are the same, or ", _APART, " if they differ.")
 
 
 def read_labels(column: Column, reading: Reading, *, keep_na: bool = False) -> Array:
     """Labels as text, with NaN where one is missing."""
+    column = column.labelled
     seen = Counter(t for t in column.texts if t not in MISSING or (keep_na and t == "NA"))
     if keep_na and "NA" in seen:
         reading.tell(
@@ -40,7 +39,7 @@ def read_labels(column: Column, reading: Reading, *, keep_na: bool = False) -> A
         if odd := [text for text in seen if labels[text] != text]:
             if not reading.options.ignore_case:
                 problem = f"which also holds {labels[odd[0]]!r}"
-                raise column.fault(column.texts.index(odd[0]), problem, _CASE_REMEDY)
+                raise column.fault(column.texts.index(odd[0]), problem, CASE_REMEDY)
             reading.tell(f"Merged {listing(odd, 4)} in {column.name!r} with the usual spelling.")
     _note_lookalikes(column.name, list(dict.fromkeys(labels.values())), reading)
     return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
@@ -53,7 +52,9 @@ def _note_lookalikes(name: str, labels: list[str], reading: Reading) -> None:
         reading.tell(f"Kept {one!r} and {other!r} in {name!r} apart. Check that they differ.")
 
 
-def match_labels(column: Column, known: Collection[str], reading: Reading) -> Array:
+def match_labels(
+    column: Column, known: Collection[str], reading: Reading, *, trained_on_labels: bool
+) -> Array:
     """Labels of a new table, spelled as they were in training."""
 
     def key(text: str) -> str:
@@ -63,6 +64,10 @@ def match_labels(column: Column, known: Collection[str], reading: Reading) -> Ar
 
     sharing = Counter(map(key, known))
     spellings = {key(label): label for label in known if sharing[key(label)] == 1}
+    # Where training had a file of bare codes, labels that it never saw are no use.
+    if not any(key(text) in spellings for text in column.labelled.texts) and not trained_on_labels:
+        column = replace(column, coding=Coding())
+    column = column.labelled
     labels = {
         text: text if text in known else spellings.get(key(text), text)
         for text in dict.fromkeys(column.texts)
@@ -80,7 +85,7 @@ def unpadded(name: object) -> str:
 
 def read_groups(column: Column, reading: Reading) -> Array:
     """Group names exactly as written. NA is a name, except among numbers."""
-    names = set(column.texts) - MISSING
+    names = set(column.labelled.texts) - MISSING
     groups = read_labels(column, reading, keep_na=not all(map(is_number, names)))
     padded: dict[str, list[str]] = {}
     for name in sorted(filter(is_number, names)):
@@ -91,14 +96,3 @@ def read_groups(column: Column, reading: Reading) -> Array:
             "If they are the same, write them alike."
         )
     return groups
-
-
-def read_events(column: Column) -> Array:
-    """True where the event was seen, and False where follow-up ended without it."""
-    events = [_EVENTS.get(without_zero_fraction(text.casefold())) for text in column.texts]
-    column.refuse(
-        [event is None for event in events],
-        "which does not say whether the event happened",
-        "Write 1 for an event and 0 for a censored row (or yes and no, or dead and alive).",
-    )
-    return np.array(events, dtype=bool)

@@ -10,7 +10,7 @@ from nestfold.arrays import Floats
 from nestfold.errors import Message, NestfoldError, Option, listing
 from nestfold.tables.cells.dates import looks_like_dates
 from nestfold.tables.cells.missing import is_missing_number
-from nestfold.tables.cells.numerals import implied_mark, is_number, parse_number
+from nestfold.tables.cells.numerals import DAYS, implied_mark, is_number, parse_number
 from nestfold.tables.cells.raw import Column
 from nestfold.tables.cells.text import first_repeat
 from nestfold.tables.options import DECIMALS, Reading
@@ -56,10 +56,27 @@ def read_numbers(
         for source in dict.fromkeys(column.source for column in columns)
     }
     reading.marks.update(marks.values())
+    _note_labelled_codes(columns, reading)
     return {
         c.name: _convert(c, marks[c.source], c.name in lenient, c.name in optional, reading)
         for c in columns
     }
+
+
+def _note_labelled_codes(columns: list[Column], reading: Reading) -> None:
+    """A labelled number may be the end of a scale, or a missing code that was never declared."""
+    found = [
+        f"{column.name}={text} ({label})"
+        for column in columns
+        if column.coding.labels
+        for text in sorted(set(column.texts))
+        if (label := column.coding.label(text))
+    ]
+    if found:
+        reading.tell(
+            f"Warning: Read labelled codes as numbers: {listing(found)}. If one means missing, "
+            "give --missing COLUMN=CODE. For a column of categories, give --categorical."
+        )
 
 
 def _find_mark(columns: list[Column], reading: Reading) -> str:
@@ -70,7 +87,7 @@ def _find_mark(columns: list[Column], reading: Reading) -> str:
             continue
         marks = [implied_mark(c.translate(_SHAPE)) if type(c) is str else "" for c in column.cells]
         for mark in {".", ",", "?"}.intersection(marks).difference(found):
-            if mark != "?" or "," in reading.marks or _in_doubt(column, marks.index(mark)):
+            if mark != "?" or _in_doubt(column, marks.index(mark), reading):
                 found[mark] = column, marks.index(mark)
     if "." in found and "," in found:
         codes = ("To train on a column of codes, name it with ", Option("categorical"), ".")
@@ -81,7 +98,12 @@ def _find_mark(columns: list[Column], reading: Reading) -> str:
         )
     if list(found) == ["?"]:
         column, row = found["?"]
-        raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
+        told = reading.trained.decimal
+        # A file with another separator has another maker, whose habits training cannot tell.
+        if told is None or reading.trained.separator != column.source.separator:
+            raise column.fault(row, "whose mark may be for decimals or thousands", _DECIMAL_REMEDY)
+        reading.tell(f"Read {column.source.name} with the decimal mark {told!r}, as in training.")
+        return DECIMALS.get(told, told)
     if "," in found:
         reading.tell(f"Read {columns[0].source.name} with a decimal comma.")
     return "," if "," in found else "."
@@ -114,7 +136,7 @@ def _convert(column: Column, mark: str, lenient: bool, optional: bool, reading: 
 
 def _check_units(column: Column, units: dict[int, str], reading: Reading) -> None:
     signs = Counter(units.values())
-    if "%" not in signs:
+    if "%" not in signs and DAYS not in signs:
         del signs[""]  # a currency sign left off changes nothing
     if len(signs) > 1:
         usual = signs.most_common(1)[0][0]
@@ -125,12 +147,16 @@ def _check_units(column: Column, units: dict[int, str], reading: Reading) -> Non
         )
     if "%" in signs:
         reading.tell(f"Read the percentages in {column.name!r} as fractions of 1.")
+    if DAYS in signs:
+        reading.tell(f"Read the durations in {column.name!r} as days.")
 
 
-def _in_doubt(column: Column, row: int) -> bool:
+def _in_doubt(column: Column, row: int, reading: Reading) -> bool:
     """1,234 always is. 1.234 is between semicolons, or beside 999 unless commas separate."""
     separator = column.source.separator
-    if "," in column.cells[row] or separator == ";":
+    if column.source.decimal_point and "," not in column.cells[row]:
+        return False
+    if "," in column.cells[row] or separator == ";" or "," in reading.marks:
         return True
     return separator != "," and any(str(cell).isdecimal() for cell in column.cells)
 
@@ -147,14 +173,24 @@ def _check_padding(column: Column) -> None:
 
 def _not_a_number(column: Column, rows: list[int], mark: str, optional: bool) -> NestfoldError:
     text = column.texts[rows[0]]
+    count = f" ({counted(len(rows), 'such cell')} in all)" if len(rows) > 1 else ""
+    if (number := parse_number(text, mark)) and np.isinf(number[0]):
+        return column.fault(
+            rows[0],
+            f"which is infinite{count}",
+            (
+                "A logarithm of zero or a division by zero gives that. Correct it where it was "
+                "computed, or give ",
+                Option("missing", text[:60]),
+                " to read it as missing.",
+            ),
+        )
     under = f" with {mark!r} as decimal mark" if any(c in text for c in ".,") else ""
-    problem = f"which is not a finite number{under if is_number(text) else ''}"
+    problem = f"which is not a finite number{under if is_number(text) else ''}{count}"
     if len(rows) > 1 and not optional and not any(re.search(r"\d", t) for t in column.texts):
         return column.fault(
             rows[0], "but numbers are needed there", "Check that it is the right column."
         )
-    if len(rows) > 1:
-        problem += f" ({counted(len(rows), 'such cell')} in all)"
     remedy: list[Message] = ["Write a plain number there, or give ", Option("missing", text[:60])]
     if optional:
         remedy += [". ", Option("numeric", column.name), " reads all such cells as missing, and "]

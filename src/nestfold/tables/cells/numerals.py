@@ -26,12 +26,17 @@ def _grammar(mark: str, thousands: str) -> re.Pattern[str]:
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_DURATION = re.compile(r"(-?\d{1,9}) days \+?(\d\d):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes it
+DAYS = "days"
 
 
 def parse_number(text: str, mark: str) -> tuple[float, str] | None:
-    """The value of clean text under a decimal mark, and its percent or currency sign."""
+    """The value of clean text under a decimal mark, and its unit: a sign, or DAYS."""
     text = text.translate(_TYPOGRAPHY)
     match = _GRAMMARS[mark].fullmatch(text)
+    if match is None and (duration := _DURATION.fullmatch(text)):
+        days, hours, minutes, seconds = map(Decimal, duration.groups())
+        return float(days + (hours * 3600 + minutes * 60 + seconds) / 86_400), DAYS
     if match is None:
         return (float("inf"), "") if _INFINITY.fullmatch(text) else None
     part = match.groupdict("")
@@ -66,6 +71,8 @@ def spellings_of(typed: str, texts: set[str]) -> tuple[set[str], list[str]]:
     padded = {text for text in near if stem(text) == start and is_number(text)}
     same = {text for text in near if without_zero_fraction(text) == whole}
     same |= {text for text in padded if "?" not in (implied_mark(text), implied_mark(typed))}
+    if "e" in typed.lower() and (number := parse_number(typed, ".")):  # 1e30 is stored as 1e+30
+        same |= {as_text(number[0])} & texts
     return same, sorted(padded - same)
 
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable
 
+import numpy as np
+
 from nestfold.errors import Message, NestfoldError, Option, listing, suggest
 
 # A spreadsheet set to another separator starts a new cell after ; or a tab or line break.
@@ -19,7 +21,8 @@ _INVISIBLE = re.compile(
 def as_text(cell: object) -> str:
     """A cell as it reads on screen, without stray spaces or invisible characters."""
     if not isinstance(cell, str):
-        return str(cell).removesuffix(".0")
+        # In single precision -99.9 is -99.90000153, which nobody wrote.
+        return str(float(str(cell)) if isinstance(cell, np.floating) else cell).removesuffix(".0")
     if cell.isascii() and cell.isprintable() and " " not in cell and "'" not in cell:
         return cell
     visible = _INVISIBLE.sub("", _FORMULA_GUARD.sub("", cell))

@@ -6,18 +6,31 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from itertools import chain
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
+import pandas as pd
 import python_calamine as calamine
 
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.tables.cells.raw import Sheet, Source
 from nestfold.tables.cells.text import Names, as_text, holds_any
+from nestfold.tables.formats.merged import merged_in_ods
+from nestfold.tables.formats.typed import as_cell
 from nestfold.tables.limits import LIMITS, check_limit, check_shape
 from nestfold.tables.options import Reading
 
-_DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_DAMAGE = (
+    calamine.CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ParseError,
+)
 _WIDEST_SHEET = 16_384
+_LONG_ODS_DURATION = re.compile(r"-?PT\d{1,6}H\d\dM\d\d(\.\d+)?S")  # the reader leaves it as text
 _ROW = re.compile(rb'<(?:\w+:)?row [^<>]*?\br="(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 
@@ -26,15 +39,16 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read_workbook(data: bytes, name: str, reading: Reading) -> Sheet:
+def read_workbook(data: bytes, path: Path, reading: Reading) -> Sheet:
     """Read the chosen sheet, or else the only one that can be meant."""
-    chosen, wanted = reading.options.sheet, reading.wanted
+    name, chosen, wanted = path.name, reading.options.sheet, reading.wanted
     try:
         if data.startswith(b"PK"):
             _check_size(data, name)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         title = _find_sheet(book, name, wanted) if chosen is None else _named(book, name, chosen)
         sheet = book.get_sheet_by_name(title)
+        ranges = sheet.merged_cell_ranges or list(merged_in_ods(data, title))
     except _DAMAGE as error:
         raise NestfoldError(
             f"Cannot open {name} as a workbook: {error}.",
@@ -45,17 +59,35 @@ def read_workbook(data: bytes, name: str, reading: Reading) -> Sheet:
         name = f"{name} (sheet {title!r})"
     rows = [[_cell(value) for value in row] for row in _rows(sheet, name)]
     cells = np.array(rows or [[""]], dtype=object)
-    # A value merged down several rows belongs to each of them.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if left == right and top < len(cells) and left < cells.shape[1]:
-            cells[top : bottom + 1, left] = cells[top, left]
-    return Sheet(Source(name, "row"), cells, np.arange(1, len(cells) + 1))
+    merged = [
+        (slice(top, bottom + 1), slice(left, right + 1))
+        for (top, left), (bottom, right) in ranges
+        if top < len(cells) and left < cells.shape[1]
+    ]
+    # A value merged down belongs to each row. Whether one merged across does depends on the layout.
+    for down, across in merged:
+        if across.stop == across.start + 1:
+            cells[down, across] = cells[down.start, across.start]
+    merged = [(down, across) for down, across in merged if across.stop > across.start + 1]
+    return Sheet(Source(name, "row"), cells, np.arange(1, len(cells) + 1), merged=merged)
+
+
+def _check_is_workbook(parts: list[str], name: str) -> None:
+    if any(part == "content.xml" or part.lower().startswith("xl") for part in parts):
+        return
+    kind, remedy = f"a zip archive of {listing(parts, 3)}", "Unpack it first."
+    if "word/document.xml" in parts:
+        kind, remedy = "a Word document", "Save the table as CSV or Excel."
+    elif all(part.endswith(".npy") for part in parts):
+        kind, remedy = "a NumPy archive (.npz)", "Give its arrays to nestfold.evaluate in Python."
+    raise NestfoldError(f"{name} is {kind}, which nestfold does not read.", remedy)
 
 
 def _check_size(data: bytes, name: str) -> None:
     """One far-off cell makes the reader reserve the whole rectangle, so look first."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
+        _check_is_workbook([part.filename for part in parts], name)
         check_limit(f"{name}, once unpacked,", sum(part.file_size for part in parts), "bytes")
         for part in parts:
             xml = archive.read(part)
@@ -98,5 +130,6 @@ def _find_sheet(book: calamine.CalamineWorkbook, name: str, wanted: Collection[s
 
 
 def _cell(value: object) -> object:
-    """Numbers stay numbers, so no decimal mark applies. Dates become ISO text."""
-    return value if type(value) in (int, float) else str(value).strip()
+    if isinstance(value, str) and _LONG_ODS_DURATION.fullmatch(value):
+        value = pd.Timedelta(value)
+    return value.strip() if isinstance(value, str) else as_cell(value)
