@@ -261,3 +261,41 @@ def test_ctrl_c_says_how_to_resume(save):
 def test_the_help_names_every_extra_and_preset(nestfold):
     words = set(re.findall(r"\w+", nestfold("run --help").out))
     assert {*EXTRAS, *PRESETS} <= words
+
+
+def test_rows_are_excluded_from_a_transposed_table_by_flag_or_key(nestfold, save):
+    clean = save(labels=None, n=16, change=lambda frame: frame[["age", "y"]])
+    controls = pd.DataFrame({"age": ["n.d."] * 2, "y": 0, "type": ["QC", "blank"]})
+    turned = pd.concat([controls, clean.assign(type="plasma")], ignore_index=True).T
+    turned.to_csv("wide.csv")
+    quick = "--target y --models pls --outer 2 --inner 2 --json"
+    line = f"run wide.csv {quick} --transpose --out study --exclude type=QC,blank"
+    facts = nestfold(line).json
+    assert facts["estimate"] == nestfold(f"run cohort.csv {quick}").json["estimate"]
+    [counted] = [note["message"] for note in facts["notes"] if note["code"] == "rows-excluded"]
+    assert "1 row where 'type' is 'QC'; 1 row where 'type' is 'blank'" in counted
+    assert nestfold("predict study wide.csv --json").json["n_rows"] == 16
+    assert "holds a different run" in nestfold(line, "--exclude", "line 1=5").err
+    keys = 'format = 1\ndata = "wide.csv"\ntranspose = true\nexclude = ["type=QC", "type=blank"]'
+    Path("study.toml").write_text(keys)
+    assert nestfold(f"run study.toml {quick} --out study").json == facts
+
+
+def test_an_embargo_counts_days_between_dates_without_separators(nestfold, save):
+    def plan(form):
+        days = pd.date_range("2022-12-02", periods=60, freq="2D").strftime(form)
+        save(labels=None, change=lambda frame: frame[["age", "y"]].assign(day=days))
+        return nestfold(
+            "plan cohort.csv --target y --models pls --time day --embargo 6 --inner 2 --outer 3 --json"
+        )
+
+    assert plan("%Y%m%d").json["folds"] == plan("%Y-%m-%d").json["folds"]
+    assert "would not measure spans" in plan("%y%m%d").err
+
+
+def test_a_target_that_its_file_calls_categories_is_classes(nestfold):
+    head = "@relation r\n@attribute x real\n@attribute y {1,2,3}\n@data\n"
+    Path("t.arff").write_text(head + "".join(f"{row},{row % 3 + 1}\n" for row in range(12)))
+    line = "plan t.arff --target y --outer 2 --inner 2 --models pls"
+    assert "Task: multiclass" in nestfold(line).err
+    assert "Task: regression" in nestfold(f"{line} --task regression").err

@@ -180,7 +180,7 @@ def test_another_package_is_not_imported_until_it_is_allowed(nestfold, save, mon
     write('[families.a]\nestimator = "our_lab.Model"')
     assert nestfold("plan study.toml").status == 1
     assert "our_lab" not in sys.modules
-    allowed = nestfold("plan study.toml --allow our_lab")
+    allowed = nestfold("plan study.toml --allow other,our_lab")
     del sys.modules["our_lab"]
     assert allowed.status == 0
 
