@@ -53,7 +53,7 @@ def labels(values: Iterable[object], most: int = 40) -> list[str]:
                 if numbered:
                     shown[place] += f" #{number}"
                 elif telling := " ".join(word for word in own if word not in shared):
-                    shown[place] = label(f"…{telling}…", most)
+                    shown[place] = label(f"{texts[place][: most // 3]}…{telling}", most + 1)
     return shown
 
 

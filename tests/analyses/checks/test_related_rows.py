@@ -126,6 +126,12 @@ def test_stems_are_found_in_a_column_in_the_groups_and_in_a_level_of_the_index()
     assert stems(pd.MultiIndex.from_arrays([PATIENT, VISIT], names=["patient", "v"])) == "warning"
 
 
+def test_repeated_values_have_stems_only_if_they_are_named_as_ids():
+    codes = [f"C{row // 4}.{row // 2 % 2}" for row in range(N)]
+    assert stems(pd.Index(codes, name="sample")) == "warning"
+    assert stems(pd.Index(codes, name="diagnosis")) == "passed"
+
+
 def test_stems_worry_only_if_the_folds_divide_them_unasked():
     assert stems(VISITS, groups=PATIENT) == "passed"
     assert stems(VISITS, time=VISIT * N + PATIENT) == "note"

@@ -151,6 +151,11 @@ def calibration_words(found: Calibration) -> list[str]:
             f"{number(own['predicted'].mean())}, and {number(own['observed'].mean())} was "
             f"observed.{undefined}"
         )
+    if (found.table["slope"] < 0).any():
+        words.append(
+            "A slope below zero can come from pooling the folds of a model with little signal: "
+            "its training rows have most cases where its held-out rows have fewest."
+        )
     if wrong := found.table["certain_but_wrong"].sum():
         words.append(
             f"A probability of 0 or 1 proved wrong in {wrong:,} of {found.table['n'].sum():,} "

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted
-from nestfold.analyses.checks.names import names_a_group
+from nestfold.analyses.checks.names import names_a_group, names_an_id
 from nestfold.analyses.checks.strength import CHANCE, MANY_LEVELS
 from nestfold.arrays import Array, Positions
 from nestfold.drawing.marks import spread
@@ -49,9 +49,9 @@ def check(evidence: Evidence) -> Finding | None:
             if evidence.share_seen(codes) > 0:
                 open_question = data.groups is None or certain or ids.are_groups
                 return noted(
-                    f"{words}, and the folds divide such rows. If they are of one patient or "
-                    "sample, that can flatter the estimate greatly. Make what they share the "
-                    "group.",
+                    f"{words}, and the folds divide such rows. If they are of one patient, "
+                    "sample or site, that can flatter the estimate greatly. Make what they share "
+                    "the group.",
                     worrying=open_question and data.time is None,
                 )
     return None
@@ -75,7 +75,8 @@ def _sets(evidence: Evidence, ids: _Ids) -> Iterator[tuple[Positions, str, bool]
     if not ids.are_groups and len(values) < _DISTINCT * len(codes):
         if names_a_group(ids.name) and len(values) >= MANY_LEVELS:
             yield codes, f"Rows share their value in {ids.place}", False
-        return
+        if not names_an_id(ids.name):  # categories have stems too, as codes of diagnoses do
+            return
     tried = values[spread(len(values), _CELLS_TRIED)]
     texts = [one for one in tried if isinstance(one, str) and len(one) <= _LONGEST_ID]
     if 2 * sum(not _NUMBER_OR_TIME.fullmatch(text.strip()) for text in texts) <= len(tried):

@@ -42,6 +42,9 @@ def sections(result: Record) -> list[Section]:
         charts += regression_charts(result, predicted)
     words = "Every prediction here comes from a model that had not seen that row."
     words += " Figures use the sample weights." * ("sample_weight" in info.fingerprints)
+    biased = [metric.label for metric in (info.metric, *info.also) if metric.pooling_understates]
+    if biased and info.task != "survival":  # which is never pooled
+        words += f" Pooling mixes different models' scores, and understates {', '.join(biased)}."
     if info.per_group:
         vote = "mean scores and commonest class" if info.classes else "mean prediction"
         words += f" Metrics and figures count each group once, by its rows' {vote}."

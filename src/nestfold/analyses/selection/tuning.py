@@ -106,7 +106,9 @@ def _draw_panel(axes: Axes, panel: _Panel, best: str, letters: int) -> None:
     table, numeric = panel.table, panel.table["value"].dtype.kind in "iuf"
     table = _on_number_axis(axes, table) if numeric else _on_name_axis(axes, table, best, letters)
     axes.set_xlabel(marks.label(panel.name, letters))
-    means = table.groupby("x")["inner_score"].mean()
+    # A mean over only some splits would show how hard those are, and not how good the value is.
+    scores = table.groupby("x")["inner_score"]
+    means = scores.mean().where(scores.size() == panel.table.groupby(SPLIT).ngroups)
     if numeric and panel.joined:
         splits = table.pivot(index="x", columns=SPLIT, values="inner_score")
         drawn = splits.iloc[:, marks.spread(splits.shape[1], _SPLITS_DRAWN)]
