@@ -1,6 +1,7 @@
 """Very many splits are planned from a few draws, and kept in little memory."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import nestfold as nf
 from nestfold.data import gather, make_dataset
 from nestfold.design import FoldSpec, Split, draw_folds, nesting
 from nestfold.design.folds.shuffled import assign_folds
+from nestfold.store.record_file import pack_record, read_record
 from tests.helpers import Spy, numbered, regression, ridge
 
 
@@ -113,10 +115,13 @@ def test_large_splits_take_a_fraction_of_their_memory_and_lose_nothing(seed):
     assert len(pickle.dumps(split)) < train.nbytes / (1.9 if seed else 40)
 
 
-def test_many_given_splits_are_stored_as_one_pool(tmp_path):
-    result = nf.evaluate(ridge(inner=2), *regression(), outer=ms.KFold(6), run_dir=tmp_path / "run")
-    assert nf.load(tmp_path / "run").outer.digest == result.outer.digest
-    assert {len(split.pool) for split in nf.load(tmp_path / "run").outer.splits} == {60}
+@pytest.mark.parametrize("outer", [ms.KFold(100), ms.ShuffleSplit(100)])
+def test_many_given_splits_are_stored_as_one_pool_where_that_keeps_their_order(outer, tmp_path):
+    folds = draw_folds(FoldSpec(outer, "outer", 0), dataset(np.arange(600) % 2), np.arange(600))
+    record = replace(nf.evaluate(ridge(inner=2), *regression(), outer=2), outer=folds)
+    (tmp_path / "result.npz").write_bytes(packed := pack_record(record))
+    assert read_record(tmp_path / "result.npz").outer.digest == folds.digest
+    assert (len(packed) < 100 * 600 * 2) == isinstance(outer, ms.KFold)
 
 
 @pytest.mark.parametrize("classes", [1, 3])

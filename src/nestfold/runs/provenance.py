@@ -119,7 +119,7 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "time_limit": time_limit and float(time_limit),
     }
     if _weighs_own_censoring(design):
-        evaluation["censoring from the rows judged, since 0.2.0"] = True
+        evaluation["censoring"] = "from the rows judged, which corrects release 0.1.0"
     metadata = design.data.metadata
     types = {f"types of {k}": own for k, v in metadata.items() if (own := _column_types(v))}
     return {

@@ -15,6 +15,8 @@ from nestfold.errors import NestfoldError
 from nestfold.results import Info, MetricInfo, Record
 from nestfold.store.archive import pack, unpack
 
+_MANY_SPLITS = 100  # fewer are simply listed
+
 
 def pack_record(record: Record) -> bytes:
     arrays: dict[str, Array] = {}
@@ -120,6 +122,8 @@ def _one_pool(splits: Sequence[Split]) -> Positions | None:
     """The rows of which each split trains on all that it does not test, if there are such."""
     if splits[0].pool_holds_test:
         return splits[0].pool
+    if len(splits) < _MANY_SPLITS:
+        return None
     pool = np.union1d(splits[0].train, splits[0].test)
     same = (np.array_equal(split.train, pool[~np.isin(pool, split.test)]) for split in splits)
     return pool if all(same) else None
