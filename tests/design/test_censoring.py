@@ -135,5 +135,5 @@ def test_a_run_with_the_training_rows_weights_opens_but_is_not_built_on(tmp_path
     with mock.patch("nestfold.runs.provenance._weighs_own_censoring", return_value=False):
         estimate = run().estimate  # with the manifest that 0.1.0 wrote
     assert nf.load(tmp_path / "run").estimate == estimate
-    with pytest.raises(nf.NestfoldError, match="censoring .* from the rows judged"):
+    with pytest.raises(nf.NestfoldError, match="from the rows judged"):
         run()
