@@ -91,6 +91,22 @@ def test_coarse_predictors_match_by_chance_and_other_columns_show_true_copies(ne
     assert both["validation"]["estimate_without_shared"] == found.json["validation"]["estimate"]
 
 
+def test_the_loaded_model_agrees_with_the_command_on_what_pandas_reads(nestfold, save):
+    def coded(frame):
+        codes = frame["stage"].map({"I": "01", "II": "02", "III": "03"})
+        return frame.assign(stage=codes, marker=frame["marker"].fillna(-99))
+
+    save(labels=("FALSE", "TRUE"), change=coded)
+    nestfold(f"{RUN} --models logistic --categorical stage --missing=-99")
+    expected = pd.DataFrame(nestfold("predict study cohort.csv --json").json["predictions"])
+    model, frame = nf.load_model("study"), pd.read_csv("cohort.csv")
+    for X in (frame, frame[model.feature_names_in_].to_numpy().tolist()):
+        np.testing.assert_allclose(model.predict_proba(X)[:, 1], expected["proba_True"])
+    assert model.score(frame, frame["y"]) == np.mean((expected["y_pred"] == "True") == frame["y"])
+    with pytest.warns(UserWarning, match="not seen in training: '4'"):
+        model.predict(frame.assign(stage=4))
+
+
 def test_a_failure_to_predict_names_the_column_to_blame(nestfold, save):
     save(labels=None, change=lambda frame: frame.dropna()[["age", "marker", "y"]])
     Path("s.toml").write_text(

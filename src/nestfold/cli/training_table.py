@@ -10,7 +10,7 @@ from nestfold.presets.preprocessing import text_columns
 from nestfold.results import Record
 from nestfold.store.directory import RESUME
 from nestfold.store.files import write_whole
-from nestfold.store.table_file import TrainingTable, key_of, write_table
+from nestfold.store.table_file import ROW_SOURCES, TrainingTable, key_of, write_table
 from nestfold.tables.table import StudyTable
 from nestfold.tables.writing import as_csv
 
@@ -35,4 +35,4 @@ def write_row_sources(folder: Path, table: StudyTable) -> None:
     sources = pd.DataFrame({"row": np.arange(len(table.X)), "line": table.lines})
     if table.ids is not None:
         sources["id"] = table.ids
-    write_whole({folder / "tables" / "row_sources.csv": as_csv(sources)}, then=RESUME)
+    write_whole({folder / ROW_SOURCES: as_csv(sources)}, then=RESUME)

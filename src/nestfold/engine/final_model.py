@@ -5,15 +5,18 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-import pandas as pd
+from sklearn.metrics import accuracy_score, r2_score
 
 from nestfold.arrays import Array, Matrix
-from nestfold.data import Metadata, gather, matrix
+from nestfold.data import Metadata, gather, is_survival, make_outcome, matrix
 from nestfold.data.metadata import check_pairing, make_metadata
 from nestfold.design import Candidate, flatten, short_digest
+from nestfold.design.metrics import Truth
+from nestfold.design.metrics.survival import harrell
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
 from nestfold.engine.diagnosis import diagnose
 from nestfold.engine.fitting import REFIT, Fitter
+from nestfold.engine.input_form import ColumnKind, as_polars, column_kinds, with_kinds, with_names
 from nestfold.engine.job import Job
 from nestfold.engine.model import Fitted, Params, fit_model
 from nestfold.engine.refit_task import MEND_CANDIDATE
@@ -35,6 +38,9 @@ class FinalModel(Fitted):
     training_outcome: Array | None  # survival metrics need it on new data
     names: list[Any] | None  # of all the columns of X, which an array is taken to have
     width: int | None = None  # of X
+    kinds: dict[Any, ColumnKind] | None = None  # of a frame's predictors that were not numbers
+    polars: bool = False  # whether that frame was one of polars
+    settings: dict[str, Any] | None = None  # the winner's
 
     def predict(self, X: Matrix, *, params: Params = None) -> Array:
         """Labels, values or risks. `params` holds the per-row values that steps request."""
@@ -44,6 +50,18 @@ class FinalModel(Fitted):
     def predict_proba(self, X: Matrix, *, params: Params = None) -> Array:
         """Probabilities, a column for each of `classes`."""
         return self.respond("proba", X, params=params)
+
+    def score(
+        self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
+    ) -> float:
+        """Accuracy, R2 or unweighted Harrell's C, as scikit-learn expects, whatever the metric."""
+        predicted = self.predict(X, params=params)
+        if is_survival(y):
+            outcome = make_outcome(y, "survival")
+            truth = Truth(outcome.values, np.ones(len(y)), outcome.classes)
+            return float(harrell(truth, predicted[None])[0])
+        function = accuracy_score if len(self.classes) else r2_score
+        return float(function(y, predicted, sample_weight=sample_weight))
 
     def output(self, method: str, X: Matrix, params: Params) -> Any:
         """What one of the estimator's own methods gives."""
@@ -62,20 +80,19 @@ class FinalModel(Fitted):
         X = matrix.as_matrix(X)
         if self.columns is None:
             return X
-        if self.names is not None and not matrix.is_frame(X):
-            if not isinstance(X, np.ndarray) or X.shape[1:] != (len(self.names),):
+        if self.names is None:
+            if self.width and X.shape[1:] != (self.width,):
                 raise NestfoldError(
-                    f"The model was fitted on a frame with {len(self.names):,} columns, "
-                    f"but X is no frame and has shape {X.shape}.",
-                    "Pass a frame, or a dense array with all the columns in their order.",
+                    f"The model was fitted on {self.width:,} columns, but X has shape {X.shape}.",
+                    "Pass all the columns in their order, and the model picks its own.",
                 )
-            X = pd.DataFrame(X, columns=self.names).infer_objects()
-        elif self.names is None and self.width and X.shape[1:] != (self.width,):
-            raise NestfoldError(
-                f"The model was fitted on {self.width:,} columns, but X has shape {X.shape}.",
-                "Pass all the columns in their order, and the model picks its own.",
-            )
-        return matrix.take_columns(X, matrix.column_positions(X, self.columns))
+            return matrix.take_columns(X, self.columns)
+        if matrix.is_polars(X) and (self.polars or self.kinds is None):  # 0.1.0 kept neither fact
+            return matrix.take_columns(X, matrix.column_positions(X, self.columns))
+        frame = with_names(X, self.names)
+        frame = matrix.take_columns(frame, matrix.column_positions(frame, self.columns))
+        frame = frame if self.kinds is None else with_kinds(frame, self.kinds)
+        return as_polars(frame) if self.polars else frame
 
 
 def fit_final(job: Job, candidate: Candidate) -> FinalModel:
@@ -102,6 +119,9 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
         training_outcome=data.outcome.values if data.outcome.type == "survival" else None,
         names=names,
         width=data.n_features,
+        kinds=None if names is None else column_kinds(matrix.take_columns(data.X, positions)),
+        polars=matrix.is_polars(data.X),
+        settings=candidate.settings,
     )
 
 

@@ -12,6 +12,7 @@ from nestfold.store.directory import RESUME
 from nestfold.store.files import read_if_there, write_whole
 
 TABLE = "table.json"
+ROW_SOURCES = "tables/row_sources.csv"  # which only the command writes
 _CHECKSUM = "checksum"
 
 
@@ -54,11 +55,12 @@ def write_table(folder: Path, table: TrainingTable) -> None:
 
 
 def read_table(folder: Path, predictors: Sequence[str]) -> TrainingTable | None:
-    """None if the run has no such file. It must describe these predictors."""
-    if (content := read_if_there(folder / TABLE)) is None:
+    """None for a run made from Python. The file must describe these predictors."""
+    content = read_if_there(folder / TABLE)
+    if content is None and not (folder / ROW_SOURCES).exists():
         return None
     try:
-        facts = json.loads(content)
+        facts = json.loads(content or "")
         checksum = facts.pop(_CHECKSUM, None)
         table = TrainingTable(
             **{f.name: facts[f.name] for f in fields(TrainingTable) if f.name in facts}
@@ -69,7 +71,8 @@ def read_table(folder: Path, predictors: Sequence[str]) -> TrainingTable | None:
             return table
     except (AttributeError, KeyError, TypeError, ValueError):
         pass
+    state = "missing" if content is None else "damaged"
     raise NestfoldError(
-        f"{folder / TABLE} is damaged. It says how the training table was read.",
+        f"{folder / TABLE} is {state}. It says how the training table was read.",
         "Repeat the command that made the run: the file is rebuilt, and nothing is refitted.",
     )

@@ -1,0 +1,116 @@
+"""A run's final model, with all that a fitted procedure offers."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+from sklearn.utils.metaestimators import available_if
+
+from nestfold.arrays import Array, Estimator, Matrix
+from nestfold.data import matrix
+from nestfold.engine.final_model import FinalModel
+from nestfold.engine.input_form import with_names
+from nestfold.engine.model import Params
+from nestfold.errors import NestfoldError
+from nestfold.store.table_file import TrainingTable
+from nestfold.tables.frames import read_frame
+
+
+def _offered(method: str) -> Any:
+    return available_if(lambda model: hasattr(model.estimator, method))
+
+
+def _present(value: Any) -> Any:
+    """As in scikit-learn, an attribute that does not apply is absent."""
+    if value is None:
+        raise AttributeError("This model has no such attribute, or its run did not keep it.")
+    return value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class LoadedModel(FinalModel):
+    """What `load_model` gives. It has the methods and attributes of a fitted `Procedure`."""
+
+    _inner_scores: pd.DataFrame | None
+    _table: TrainingTable | None  # where the command made the run
+
+    def predictors(self, X: Matrix) -> Matrix:
+        if self._table is None or self.names is None or self.columns is None:
+            return super().predictors(X)
+        frame = with_names(matrix.as_matrix(X), self.names)
+        read, doubts = read_frame(frame, self._table.schema_of(self.columns), self._table.complete)
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return read
+
+    predict_proba = _offered("predict_proba")(FinalModel.predict_proba)
+
+    @_offered("decision_function")  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Matrix, *, params: Params = None) -> Any:
+        return self.output("decision_function", X, params)
+
+    @_offered("predict_survival_function")  # type: ignore[untyped-decorator]
+    def predict_survival_function(self, X: Matrix, *, params: Params = None) -> Any:
+        return self.output("predict_survival_function", X, params)
+
+    def score(
+        self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
+    ) -> float:
+        if self._table and self.classes.dtype.kind in "OU":  # TRUE or 0.5 was a label, as text
+            target = {"name": "y", "kind": "text", "labels": self.classes.tolist()}
+            given = pd.DataFrame({"y": np.ravel(matrix.as_array(y))})
+            y = read_frame(given, self._table.schema | {"predictors": [target]})[0]["y"]
+        return super().score(X, y, sample_weight, params=params)
+
+    def fit(self, X: Matrix, y: Any) -> NoReturn:
+        """scikit-learn's tools take only what has this method, even those that never call it."""
+        raise NestfoldError(
+            "A loaded model cannot be fitted again: it holds only the winner.",
+            "Fit the procedure instead, or wrap the model in sklearn.frozen.FrozenEstimator.",
+        )
+
+    @property
+    def selected_(self) -> str:
+        return self.selected
+
+    @property
+    def estimator_(self) -> Estimator:
+        return self.estimator
+
+    @property
+    def params_(self) -> dict[str, Any]:
+        return dict(_present(self.settings))
+
+    @property
+    def inner_scores_(self) -> pd.DataFrame:
+        return _present(self._inner_scores)
+
+    @property
+    def classes_(self) -> Array:
+        return np.asarray(_present(self.classes if len(self.classes) else None))
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(_present(self.width))
+
+    @property
+    def feature_names_in_(self) -> Array:
+        worded = self.names and all(isinstance(name, str) for name in self.names)
+        return np.array(_present(self.names if worded else None), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        target = TargetTags(required=True)
+        if len(self.classes):
+            return Tags("classifier", target, classifier_tags=ClassifierTags())
+        if self.training_outcome is None:
+            return Tags("regressor", target, regressor_tags=RegressorTags())
+        return Tags(None, target)
+
+    def __repr__(self) -> str:
+        return f"<final model {self.selected!r}>"
