@@ -107,6 +107,13 @@ def test_the_loaded_model_agrees_with_the_command_on_what_pandas_reads(nestfold,
         model.predict(frame.assign(stage=4))
 
 
+def test_rows_keep_their_numbers_where_some_are_excluded(nestfold, save):
+    frame = save(labels=None)
+    nestfold(f"{RUN} --models ridge --exclude stage=II")
+    predicted = nestfold("predict study cohort.csv --json").json["predictions"]
+    assert [row["row"] for row in predicted] == list(frame.index[frame["stage"] != "II"])
+
+
 def test_a_failure_to_predict_names_the_column_to_blame(nestfold, save):
     save(labels=None, change=lambda frame: frame.dropna()[["age", "marker", "y"]])
     Path("s.toml").write_text(

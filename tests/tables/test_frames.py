@@ -74,8 +74,17 @@ def test_what_cannot_be_matched_is_said(tmp_path):
     for wrong, said in {"old": "'old' in column 'age'", np.inf: "'inf' in column 'age'"}.items():
         with pytest.raises(nf.NestfoldError, match=f"{said}.*\nGive that column as finite"):
             read_frame(by_pandas().assign(age=wrong), schema)
-    with pytest.raises(nf.NestfoldError, match="lacks 2 predictors .*'arm', 'age'"):
+    with pytest.raises(nf.NestfoldError, match=r"lacks 2 predictors .*'arm', 'age'"):
         read_frame(by_pandas().drop(columns=["age", "arm"]), schema)
+
+
+def test_plain_measurements_are_still_put_in_order_and_checked(tmp_path):
+    text = "a,b,y\n0.5,1.5,1\n-9.0,2.5,2\n1.5,0.5,4\n"
+    for options in (ReadOptions(missing=("-9",)), None):
+        table = read(tmp_path, text, options)
+        assert read_frame(by_pandas(text).iloc[:, ::-1], table.schema)[0].equals(table.X)
+    with pytest.raises(nf.NestfoldError, match="'inf' in column 'b'"):
+        read_frame(by_pandas(text).assign(b=np.inf), table.schema)
 
 
 def test_codes_that_pandas_has_merged_are_refused(tmp_path):

@@ -121,7 +121,8 @@ def _facts(found: Validation) -> dict[str, Any]:
 
 
 def _predictions(model: FinalModel, table: NewTable, *, survival: bool) -> pd.DataFrame:
-    columns: dict[str, Any] = {"row": np.arange(len(table.X))}
+    rows = np.arange(len(table.X)) if table.positions is None else table.positions
+    columns: dict[str, Any] = {"row": rows}
     columns |= {k: v for k, v in {"id": table.ids, "group": table.groups}.items() if v is not None}
     try:
         if not np.isfinite(model.respond("prediction", table.X)).all():

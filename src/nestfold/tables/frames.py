@@ -35,6 +35,8 @@ def read_frame(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The schema's predictors, and warnings. `complete` are those that had no gap in training."""
     entries = {entry["name"]: entry for entry in schema["predictors"]}
+    if _is_read_already(frame, schema):
+        return frame[list(entries)], []
     mark = "," if "," in schema.get("marks", ()) else "."
     source, lines = Source("X", "row", decimal_point=mark == "."), np.arange(len(frame))
     columns = {
@@ -60,6 +62,15 @@ def read_frame(
                 f"Those were {listing(known)}."
             )
     return as_frame({name: values[name] for name in entries}), warnings
+
+
+def _is_read_already(frame: pd.DataFrame, schema: ColumnFacts) -> bool:
+    """Thousands of plain measurements need no look at each cell."""
+    types, entries = frame.dtypes.to_dict(), schema["predictors"]
+    plain = all(one["kind"] == "number" and types.get(one["name"]) == np.float64 for one in entries)
+    if not plain or schema["missing"] or schema.get("codings"):
+        return False
+    return not np.isinf(frame[[one["name"] for one in entries]].to_numpy()).any()
 
 
 def _find_columns(frame: pd.DataFrame, wanted: Sequence[str]) -> Iterator[tuple[str, pd.Series]]:
