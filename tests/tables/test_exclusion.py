@@ -57,6 +57,11 @@ def test_a_rule_that_cannot_be_meant_is_refused(read, rule, message):
         read(TABLE, exclude=(rule,))
 
 
+def test_a_value_that_nearly_matches_is_pointed_out(column):
+    table = column(["QC", "QC.", "plasma"], exclude=("x=QC",))
+    assert "Warning: Rows with 'QC.' in 'x' were not excluded." in table.notices
+
+
 def test_case_is_never_guessed(column):
     values, rule = ["AA", "Aa", "aa", "B"], {"exclude": ("x=Aa",)}
     with refused("--ignore-case"):

@@ -37,6 +37,12 @@ def test_a_form_of_date_is_a_time_and_no_predictor(column, moments, form):
     np.testing.assert_allclose(column(values, numeric=("x",)).X["x"], days, rtol=1e-14)
 
 
+@pytest.mark.parametrize("values", [["2023Q3", "2023Q4"] * 2, ["Dec-23", "Jan-24"] * 2])
+def test_periods_that_repeat_can_be_categories_or_a_time(column, values):
+    assert column(values).X["x"].tolist() == values
+    assert column(values, TIMED).time.dtype.kind == "M"
+
+
 @pytest.mark.parametrize(
     ("values", "problem"),
     [

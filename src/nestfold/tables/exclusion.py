@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nestfold.errors import NestfoldError, Option, listing, suggest
-from nestfold.tables.cells.labels import CASE_REMEDY
+from nestfold.tables.cells.labels import CASE_REMEDY, without_slips
 from nestfold.tables.cells.missing import MISSING
 from nestfold.tables.cells.numerals import spellings_of
 from nestfold.tables.cells.raw import Column, Exclusion, RawTable
@@ -47,6 +47,12 @@ def exclude_rows(raw: RawTable, reading: Reading, *, must_match: bool) -> RawTab
             else "Exclude fewer.",
         )
     raw = raw if kept.all() else raw.take(kept)
+    for one in exclusions:
+        left = set(raw.columns[one.column].labelled.texts)
+        if alike := sorted(text for text in left if without_slips(text) == one.value):
+            reading.tell(
+                f"Warning: Rows with {listing(alike)} in {one.column!r} were not excluded."
+            )
     return replace(raw, exclusions=tuple(exclusions), positions=np.flatnonzero(kept))
 
 

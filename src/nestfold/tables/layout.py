@@ -231,10 +231,12 @@ def _from_columns(sheet: Sheet, cells: Array, lines: Positions, reading: Reading
 def _from_rows(source: Source, cells: Array, lines: Positions, reading: Reading) -> RawTable:
     """A variable from each row. The first names the samples, unless it looks like data."""
     used = np.flatnonzero((cells != "").any(axis=0))
-    cells, hint = cells[:, used], f" Under --transpose, names stand in column {used[0] + 1}."
+    hint = " With ", Option("transpose", True), ", the names must be in the first column."
     if len(used) < 2:
-        raise NestfoldError(f"{source.name} has no column of values.", hint.strip())
-    names, aside = _names(cells, source, lines, "")
+        remedy = "Check the file, or name its ", Option("separator"), "."
+        raise NestfoldError(f"{source.name} has only one column.", remedy)
+    cells = cells[:, used]
+    names, aside = _names(cells, source, lines, hint)
     top = [as_text(cell) for cell in cells[0, 1:]]
     measured = all(map(is_number, filter(None, top))) and not "".join(top).isdecimal()
     if 0 in names and 2 * len(set(top)) > len(top) and not measured:

@@ -10,7 +10,12 @@ import pandas as pd
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, Option, listing
-from nestfold.tables.cells.dates import holds_unparted_dates, looks_like_dates, read_days
+from nestfold.tables.cells.dates import (
+    holds_unparted_dates,
+    looks_like_dates,
+    names_few_periods,
+    read_days,
+)
 from nestfold.tables.cells.labels import read_labels
 from nestfold.tables.cells.missing import MISSING, is_missing_number, na_may_be_code
 from nestfold.tables.cells.numbers import looks_numeric, read_numbers
@@ -87,7 +92,9 @@ class _StudyReader:
             if self._holds_categories(column):
                 return "text"
             return "date" if holds_unparted_dates(column) else "number"
-        return "date" if looks_like_dates(column) else "number" if asked else "text"
+        if looks_like_dates(column) and (asked or not names_few_periods(column)):
+            return "date"
+        return "number" if asked else "text"
 
     def _holds_categories(self, column: Column) -> bool:
         """By the file's word. A target keeps its codes unless it has labels to call classes by."""

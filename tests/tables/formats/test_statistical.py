@@ -64,6 +64,13 @@ def test_a_file_that_was_cut_is_refused(read, written, kind):
         read(data[: len(data) - 1001])
 
 
+def test_a_stata_file_that_lost_its_labels(read):
+    old, new = (stata(FRAME, value_labels={"x": ARMS}, version=number) for number in (114, 118))
+    with refused("cut short"):
+        read(new[:-50])
+    assert "lacks the value labels that it names for 'x'" in " ".join(read(old[:-10]).notices)
+
+
 def test_a_missing_extra_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with refused(r"table.csv, a Stata file, needs .*\n.*'readstat' extra"):

@@ -15,21 +15,21 @@ from nestfold.tables.options import DATE_ORDERS, Reading
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 YEAR = r"(?:1[89]|2[01])\d\d"
-_MONTH_OF_YEAR = r"(?:0?[1-9]|1[012])"
 _UNPARTED = re.compile(
     rf"({YEAR})(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])"
     r"(?:[t _-]?([01]\d|2[0-3]):?([0-5]\d)(?::?([0-5]\d))?(z|[-+]\d\d:?\d\d)?)?(?:[.,]0+)?"
 )
 _QUARTER = re.compile(rf"{YEAR}[-/: ]?q[1-4]|q[1-4][-/ ]?{YEAR}")
 _WEEK = re.compile(rf"({YEAR})[- ]?w(\d\d?)(?:-?([1-7]))?")
-_NUMBERED_MONTH = re.compile(rf"({YEAR})[- ]?m({_MONTH_OF_YEAR})")
+_NUMBERED_MONTH = re.compile(rf"({YEAR})[- ]?m(0?[1-9]|1[012])")
+_NAMED_MONTH = re.compile(rf"{_MONTH}[-/ ]'?(?P<year_or_day>\d\d)|{YEAR}[-/ ]{_MONTH}")
 _DATE = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?P<date>
         (?:{YEAR}|\d\d?)(?P<mark>[-/.])\ ?\d\d?(?P=mark)\ ?(?:\d{{4}}|\d\d?)
       | \d{{1,4}}(?:st|nd|rd|th|\.)?[-/\ ]?{_MONTH}[-/.,\ ]{{0,2}}(?:\d{{4}}|\d\d)
       | {_MONTH}[-/.\ ]{{1,2}}(?:\d\d?(?:st|nd|rd|th)?[-/,\ ]{{1,2}}(?:\d{{4}}|\d\d)|{YEAR})
-      | {_MONTH}[-/\ ]'?(?P<year_or_day>\d\d) | {YEAR}[-/\ ]{_MONTH}
+      | {_NAMED_MONTH.pattern}
       | {YEAR}[-/](?:0\d|1[012]) | \d\d?[-/]{YEAR} | (?:0\d|1[012])\.{YEAR}
     )
     (?:(?:t|,?\ )(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\ ?(?P<half>[ap]m)?
@@ -55,6 +55,14 @@ def looks_like_dates(column: Column) -> bool:
 def holds_unparted_dates(column: Column) -> bool:
     """Whether what passes for numbers is dates such as 20240131."""
     return bool(column.plain and (column.plain[0] > 18e6).any() and looks_like_dates(column))
+
+
+def names_few_periods(column: Column) -> bool:
+    """Whether labels such as 2023Q3 or Jan-24 come again and again, as categories do."""
+    texts = {text.lower() for text in column.texts if not is_missing_number(text)}
+    forms = _QUARTER, _WEEK, _NUMBERED_MONTH, _NAMED_MONTH
+    named = all(any(form.fullmatch(text) for form in forms) for text in texts)
+    return named and 2 * len(texts) <= len(column.cells)
 
 
 def _match(text: str) -> re.Match[str] | None:

@@ -45,9 +45,13 @@ def read_labels(column: Column, reading: Reading, *, keep_na: bool = False) -> A
     return np.array([labels.get(text, np.nan) for text in column.texts], dtype=object)
 
 
-def _note_lookalikes(name: str, labels: list[str], reading: Reading) -> None:
+def without_slips(label: str) -> str:
     """A stray full stop or full-width letters are likelier a slip than another label."""
-    if twice := first_repeat(normalize("NFKC", label).rstrip(".,;") for label in labels):
+    return normalize("NFKC", label).rstrip(".,;")
+
+
+def _note_lookalikes(name: str, labels: list[str], reading: Reading) -> None:
+    if twice := first_repeat(map(without_slips, labels)):
         one, other = (labels[place] for place in twice)
         reading.tell(f"Kept {one!r} and {other!r} in {name!r} apart. Check that they differ.")
 

@@ -26,7 +26,8 @@ _NEXT_PAIR = re.compile(r"[;,] ?(?=[^\W\d][^:;,=]*(?:: |=))(?![^()]*\))")
 
 
 def is_series_matrix(text: str) -> bool:
-    return bool(re.match(r'\s*"?!(Series|Sample)_\w+"?\t', text))
+    start = re.match(r'\s*"?!(Series|Sample)_\w+"?\t', text)
+    return bool(start and (start[1] == "Series" or "!series_matrix_table_begin" in text))
 
 
 def read_series_matrix(text: str, name: str, reading: Reading) -> Sheet:

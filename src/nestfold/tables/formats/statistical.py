@@ -50,8 +50,7 @@ def read_statistical(data: bytes, path: Path, reading: Reading) -> Sheet:
     form, name = _format_of(data), path.name
     assert form is not None
     library = require("pyreadstat", "readstat", f"Reading {name}, {form.calendar.maker} file,")
-    if form is _XPT:
-        _check_transport(data, name)
+    _check_whole(data, name, form)
     encoding = reading.options.encoding
     reader = partial(getattr(library, form.reader), output_format="dict")
     reader = partial(reader, encoding=encoding) if encoding and form is not _POR else reader
@@ -77,16 +76,22 @@ def read_statistical(data: bytes, path: Path, reading: Reading) -> Sheet:
                 ".",
             ),
         ) from error
+    if form is _DTA and (lacking := [t for t in about.variable_to_label if t not in labels]):
+        reading.tell(
+            f"Warning: {name} lacks the value labels that it names for {listing(lacking)}."
+        )
     if declared := list(about.missing_ranges):
         reading.tell(f"Read the missing codes that {name} declares for {listing(declared)}.")
     return typed_sheet(Source(name, "row", decimal_point=True), variables)
 
 
-def _check_transport(data: bytes, name: str) -> None:
-    """The reader would take what is left of such a file, or a second table, for rows."""
-    if len(data) % 80:
+def _check_whole(data: bytes, name: str, form: _Format) -> None:
+    """The reader would make do with what is left of these, and take a second table for rows."""
+    if data.startswith(b"<stata_dta>") and b"</stata_dta>" not in data:
+        raise damaged(name, "it lacks its end, where the value labels are")
+    if form is _XPT and len(data) % 80:
         raise damaged(name, "it ends within a record")
-    if data.count(b"HEADER RECORD*******MEMB") > 1:
+    if form is _XPT and data.count(b"HEADER RECORD*******MEMB") > 1:
         raise NestfoldError(f"{name} holds several tables.", "Export the one that you need.")
 
 

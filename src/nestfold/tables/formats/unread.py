@@ -15,7 +15,7 @@ _NOT_READ = {
     rb"7z\xbc\xaf": ("a 7-Zip archive", _UNPACK),
     rb"\x28\xb5\x2f\xfd": ("a Zstandard archive", _UNPACK),
     rb"Rar!\x1a": ("a RAR archive", _UNPACK),
-    rb".{257}ustar[ \0]": ("a tar archive", _UNPACK),
+    rb".{257}ustar {0,2}\0": ("a tar archive", _UNPACK),
     rb"RD[XAB][23]\n|X\n\0\0|A\n[23]\n\d{6}\n": ("an R data file (RData or RDS)", _FROM_R),
     rb"ARROW1\0|FEA1[^\n]*\0": ("a Feather (Arrow) file", _SAVE),
     rb"\xff\xff\xff\xff.{3}\0": ("an Arrow stream", _SAVE),
