@@ -285,9 +285,8 @@ def test_an_embargo_counts_days_between_dates_without_separators(nestfold, save)
     def plan(form):
         days = pd.date_range("2022-12-02", periods=60, freq="2D").strftime(form)
         save(labels=None, change=lambda frame: frame[["age", "y"]].assign(day=days))
-        return nestfold(
-            "plan cohort.csv --target y --models pls --time day --embargo 6 --inner 2 --outer 3 --json"
-        )
+        folds = "--time day --embargo 6 --inner 2 --outer 3"
+        return nestfold(f"plan cohort.csv --target y --models pls {folds} --json")
 
     assert plan("%Y%m%d").json["folds"] == plan("%Y-%m-%d").json["folds"]
     assert "would not measure spans" in plan("%y%m%d").err

@@ -33,8 +33,9 @@ def test_samples_keep_their_names_and_columns(read):
     assert (table.ids.tolist(), table.lines.tolist()) == (["S1", "S3"], [2, 4])
 
 
-def test_measurements_on_top_are_no_names(read):
-    assert list(read("a,1.5,2.5\ny,0,1\n", transpose=True).X) == ["a"]
+@pytest.mark.parametrize("top", ["1.5,2.5,3.5,4.5", "61,45,61,70", "F,M,F,M"])
+def test_data_on_top_are_no_names(read, top):
+    assert list(read(f"a,{top}\ny,0,1,0,1\n", transpose=True).X) == ["a"]
 
 
 def test_a_last_row_named_like_a_summary_can_be_the_target(read):

@@ -71,15 +71,10 @@ def _rules(raw: RawTable, typed: str) -> Iterator[tuple[str | None, str]]:
             raw.resolve(rule.partition("=")[0], _EXCLUDE)
         column = name or column
         if column is None and rule != _NONE:
+            example = "Write it as ", Option("exclude", "type=QC"), ". "
             raise NestfoldError(
                 (_EXCLUDE, f" takes a column and a value, not {rule!r}."),
-                (
-                    "Write it as ",
-                    Option("exclude", "type=QC"),
-                    ". ",
-                    Option("drop"),
-                    " is for columns.",
-                ),
+                (example, Option("drop"), " is for columns."),
             )
         yield column, value
 

@@ -30,9 +30,10 @@ def join_samples(matrix: RawTable, samples: RawTable, by: str | None, reading: R
             raise features.fault(row, f"which is also a column of {ids.source.name}", "Rename one.")
         lines = np.full(len(order), matrix.lines[row])
         columns[name] = Column(name, cells[row], matrix.source, lines, order)
+    sheet = "" if samples.source.name == matrix.source.name else f" of {samples.source.name}"
     reading.tell(
         f"Joined {counted(len(cells), 'feature')} of {matrix.source.name} to "
-        f"{counted(len(order), 'sample')} of {samples.source.name} by {ids.name!r}."
+        f"{counted(len(order), 'sample')}{sheet} by {ids.name!r}."
     )
     return RawTable(samples.source, columns, samples.lines, samples.aside, id=ids.name)
 

@@ -118,6 +118,11 @@ def test_a_merged_block_fills_its_cells_but_a_heading_does_not(workbook):
     assert table.X.to_dict("list") == {"a": [5, 5, 6], "b": [5, 5, 7]}
 
 
+def test_a_record_merged_over_two_rows_is_one_row(workbook):
+    path = workbook({"Data": [["x", "y"], [1, 2], [], [3, 4]]}, merging("A2:A3", "B2:B3"))
+    assert read_study_table(path, Roles("y")).y.tolist() == [2, 4]
+
+
 def test_an_outcome_merged_across_its_samples(workbook, read):
     rows = [["y", "case", None, "control"], ["a", 1, 2, 3]]
     path = workbook({"Data": rows}, merging("B1:C1"))

@@ -163,7 +163,7 @@ def test_the_positive_class_of_a_labelled_target(read, spss, labels, typed, expe
         ({1: "Alive", 2: "Dead"}, [False, True]),
         ({0: "dead", 1: "alive"}, [True, False]),
         ({0: "in remission", 1: "relapse"}, [False, True]),
-        ({0: "censored", 1: "relapse"}, [False, True]),
+        ({0: "relapse", 1: "censored"}, [True, False]),
     ],
 )
 def test_a_labelled_event(read, spss, labels, expected):
@@ -173,7 +173,7 @@ def test_a_labelled_event(read, spss, labels, expected):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ({0: "relapse", 1: "censored"}, "'relapse' .* does not say whether"),
+        ({0: "relapse", 1: "alive"}, "'relapse' .* does not say whether"),
         ({0: "censored", 1: "relapse", 2: "death"}, "'death', 'relapse'.* competing risks"),
     ],
 )

@@ -24,10 +24,7 @@ def read_events(column: Column, reading: Reading) -> Array:
     events = [_EVENTS.get(word) for word in _words(shown)]
     _check_one_cause(shown)
     if None in events and shown is not column:
-        by_code = [_EVENTS.get(word) for word in _words(column)]
-        # Some files code censoring as 1, so no label may say otherwise than its code.
-        if all(said in (None, coded) for said, coded in zip(events, by_code, strict=True)):
-            events = by_code
+        events = _beyond_known_labels(column, events)
     shown.refuse(
         [event is None for event in events],
         "which does not say whether the event happened",
@@ -36,6 +33,16 @@ def read_events(column: Column, reading: Reading) -> Array:
     if shown is not column and True in events:
         reading.tell(f"Read {shown.texts[events.index(True)]!r} in {column.name!r} as the event.")
     return np.array(events, dtype=bool)
+
+
+def _beyond_known_labels(column: Column, said: list[bool | None]) -> list[bool | None]:
+    labels = _words(column.labelled)
+    if "censored" in labels and len(set(labels)) == 2:
+        return [label != "censored" for label in labels]
+    by_code = [_EVENTS.get(word) for word in _words(column)]
+    # Some files code censoring as 1, so no label may say otherwise than its code.
+    agree = all(one in (None, coded) for one, coded in zip(said, by_code, strict=True))
+    return by_code if agree else said
 
 
 def _words(column: Column) -> list[str]:

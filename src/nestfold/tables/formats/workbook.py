@@ -65,9 +65,10 @@ def read_workbook(data: bytes, path: Path, reading: Reading) -> Sheet:
         if top < len(cells) and left < cells.shape[1]
     ]
     # A value merged down belongs to each row. Whether one merged across does depends on the layout.
+    own = (cells != "").any(axis=1)  # a row with nothing of its own only makes another taller
     for down, across in merged:
         if across.stop == across.start + 1:
-            cells[down, across] = cells[down.start, across.start]
+            cells[down, across][own[down]] = cells[down.start, across.start]
     merged = [(down, across) for down, across in merged if across.stop > across.start + 1]
     return Sheet(Source(name, "row"), cells, np.arange(1, len(cells) + 1), merged=merged)
 
