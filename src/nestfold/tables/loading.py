@@ -7,10 +7,11 @@ from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.raw import RawTable, Sheet
 from nestfold.tables.exclusion import exclude_rows
 from nestfold.tables.formats import read_sheet
-from nestfold.tables.layout import find_table, names_run_down
+from nestfold.tables.layout import find_table
 from nestfold.tables.markers import blank_markers
 from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.samples import join_samples
+from nestfold.tables.variables import names_run_down
 
 
 def load_raw_table(path: str | Path, reading: Reading) -> RawTable:
