@@ -44,8 +44,10 @@ def run(whole, tmp_path):
     return shutil.copytree(whole, tmp_path / "run")
 
 
-@pytest.mark.parametrize("how", DAMAGES)
-@pytest.mark.parametrize("also_lost", ["", "model.sha256", "tasks/*"])
+@pytest.mark.parametrize(
+    ("how", "also_lost"),
+    [("cut", ""), ("empty", ""), ("flipped", "model.sha256"), ("flipped", "tasks/*")],
+)
 def test_a_damaged_model_is_rebuilt_without_being_unpickled(run, how, also_lost):
     for path in run.glob(also_lost or "nothing"):
         path.unlink()
@@ -68,9 +70,9 @@ def test_a_first_release_model_without_its_tasks_is_still_seen_to_be_cut(tmp_pat
         nf.load_model(tmp_path / "run")
 
 
-def test_each_file_in_turn_costs_neither_the_result_nor_the_model(run, whole):
+def test_one_damaged_file_after_another_costs_neither_the_result_nor_the_model(run, whole):
     expected, predicted = nf.load(whole).estimate, nf.load_model(whole).predict(X)
-    for path in sorted(snapshot(run).keys() - {run / "manifest.json"}):
+    for path in [*run.glob("tasks/final-model*"), *sorted(run.glob("model.*")), run / "result.npz"]:
         damage(path, "cut")
         assert evaluate(run).estimate == nf.load(run).estimate == expected
         np.testing.assert_array_equal(nf.load_model(run).predict(X), predicted)

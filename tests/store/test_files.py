@@ -5,10 +5,12 @@ import os
 import stat
 
 import pytest
+from sklearn.linear_model import Ridge
 
 import nestfold as nf
+from nestfold.drawing.rendering import Drawing
 from nestfold.store.files import write_whole
-from tests.stage import WINDOWS, snapshot
+from tests.stage import WINDOWS, X, Y, snapshot
 
 on_posix = pytest.mark.skipif(WINDOWS, reason="needs POSIX links, modes and limits")
 
@@ -77,6 +79,15 @@ def test_what_stands_in_the_way_is_named_and_missing_folders_are_made(tmp_path, 
     longest = tmp_path / "a" / "b" / ("n" * (50 if WINDOWS else 255))
     write_whole({longest: b"deep"})
     assert snapshot(tmp_path) == {tmp_path / "old.svg": b"old", longest: b"deep"}
+
+
+def test_a_figure_is_not_parted_from_its_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(Drawing, "_rendered", lambda *_: (b"<svg/>", True))  # drawing is slow
+    result = nf.evaluate(Ridge(), X, Y, outer=2)
+    (tmp_path / "folds.csv").mkdir()
+    with pytest.raises(nf.NestfoldError, match=r"Could not write .*folds\.csv"):
+        nf.figures(result)["outer_folds"].save(tmp_path / "folds.svg")
+    assert snapshot(tmp_path) == {}
 
 
 @on_posix

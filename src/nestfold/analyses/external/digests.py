@@ -12,14 +12,13 @@ from nestfold.arrays import Floats
 from nestfold.presets.preprocessing import text_columns
 from nestfold.tables.cells.labels import unpadded
 
-_NEGLIGIBLE = 1e-9
-_MANY_VALUES = 15
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
 class Chance:
     twins: list[float]  # how many others would equal each row, if the columns were independent
-    measured: bool  # some column has many values, as a measurement has
+    most_values: int  # in any column that was needed to tell
 
 
 def row_digests(X: pd.DataFrame) -> list[str]:
@@ -43,12 +42,15 @@ def _digest(content: bytes) -> str:
 
 
 def chance_of(X: pd.DataFrame) -> Chance:
-    twins, measured = np.full(len(X), len(X) - 1.0), False
-    for _, column in X.items():
-        twins, measured = twins * shares(column), measured or column.nunique() > _MANY_VALUES
-        if measured and twins.max() < _NEGLIGIBLE:
+    gaps = X.isna().to_numpy()  # which come in blocks, so their pattern counts once
+    twins, most_values = (len(X) - 1) * shares(pd.Series([row.tobytes() for row in gaps])), 0
+    for (_, column), present in zip(X.items(), ~gaps.T, strict=True):
+        if present.any():
+            twins[present] *= shares(column[present])
+        most_values = max(most_values, int(column.nunique()))
+        if 2 * most_values > len(X) and twins.max() < _NEGLIGIBLE:
             break
-    return Chance([float(f"{one:.2g}") for one in twins], bool(measured))
+    return Chance([float(f"{one:.2g}") for one in twins], most_values)
 
 
 def shares(values: pd.Series) -> Floats:

@@ -17,7 +17,14 @@ from nestfold.analyses.external.digests import Chance, shares
 from nestfold.arrays import Array, Floats
 
 _LEVEL = 0.01
-_RARITIES = (1e-5, 1e-3, 1e-2, np.inf)  # rarer rows are tried first, lest common ones drown them
+_MOST_CODES = 15
+_RARITIES = (
+    1e-9,
+    1e-5,
+    1e-3,
+    1e-2,
+    np.inf,
+)  # rarer rows are tried first, lest common ones drown them
 
 
 @dataclass(frozen=True)
@@ -60,15 +67,15 @@ def find_copies(
     for rows, chance in predictor_sets:
         if chance is None:  # a run of release 0.1.0
             twinned = float(np.mean(_groups_with_each(rows, groups) > 1))
-            chance = Chance([twinned] * len(rows.trained), measured=False)
+            chance = Chance([twinned] * len(rows.trained), most_values=0)
         twins = np.array(chance.twins)
         if ids:
             found |= _under_the_same_id(rows, ids)
         if outcomes:
             whole, rarer = rows.along_with(outcomes), twins * shares(pd.Series(outcomes.trained))
             found |= _in_the_same_order(whole) | (Counter(whole.new) == Counter(whole.trained))
-            found = _beyond_chance(whole, rarer, chance.measured, groups, found)
-        found = _beyond_chance(rows, twins, chance.measured, groups, found)
+            found = _beyond_chance(whole, rarer, chance.most_values, groups, found)
+        found = _beyond_chance(rows, twins, chance.most_values, groups, found)
     return found
 
 
@@ -78,15 +85,20 @@ def _groups_with_each(keys: Keys, groups: Keys) -> Array:
     return np.array([counts[key] for key in keys.trained])
 
 
-def _beyond_chance(keys: Keys, twins: Floats, measured: bool, groups: Keys, found: Array) -> Array:
+def _beyond_chance(
+    keys: Keys, twins: Floats, most_values: int, groups: Keys, found: Array
+) -> Array:
     """Adds to `found` the further matches that are too many for chance."""
     seen, n = _groups_with_each(keys, groups), len(twins)
     few = seen <= max(3, n / 20)
     # Twins that the columns' own frequencies cannot explain are duplicates among measurements.
-    # Among codes they show that columns go together, as a questionnaire's do: no row is then rare.
+    # Elsewhere they show that columns go together, and among a questionnaire's codes they do so
+    # strongly that no row is rare.
+    measured = most_values > max(_MOST_CODES, len(set(keys.trained)) / 4)
     duplicated = measured & few & (twins < _RARITIES[-2])
+    none_is_rare = most_values <= _MOST_CODES and seen.max() > 1
     in_groups = keys.along_with(groups).new
-    for rarity in _RARITIES if measured or seen.max() == 1 else _RARITIES[-1:]:
+    for rarity in _RARITIES[-1:] if none_is_rare else _RARITIES:
         part = (twins < rarity) & (few | np.isinf(rarity))
         twinned = np.mean(part & (seen > 1) & ~duplicated)
         at_most = twinned + 2 * np.sqrt(2 * twinned * (1 - twinned) / n)  # two standard errors
