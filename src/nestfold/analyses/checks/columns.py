@@ -87,16 +87,12 @@ class Columns:
             X, positions = self._small_copy, np.searchsorted(self.numeric, positions)
         taken = _as_slice(positions)
         kept = slice(None) if rows is None else _as_slice(rows)
+        few = rows is not None and len(rows) * self.width < len(positions) * self.n_rows
         if isinstance(X, pd.DataFrame):
-            # A slice copies nothing, so it goes first.
-            part = (
-                X.iloc[:, taken].iloc[kept]
-                if isinstance(taken, slice)
-                else X.iloc[kept, :].iloc[:, taken]
-            )
+            rows_first = few and not isinstance(taken, slice)  # whichever copies less
+            part = X.iloc[kept].iloc[:, taken] if rows_first else X.iloc[:, taken].iloc[kept]
             return np.asarray(part.to_numpy(np.float64, na_value=np.nan))
         if sparse.issparse(X):
-            few = rows is not None and len(rows) * self.width < len(positions) * self.n_rows
             part = (X[kept][:, taken] if few else X[:, taken][kept]).toarray()
         elif matrix.is_polars(X):
             part = X[:, positions.tolist()][kept].to_numpy() if len(positions) else np.empty((1, 0))
