@@ -348,11 +348,8 @@ def test_a_stack_with_its_default_final_model_is_accepted():
     assert result.folds["outer_score"].tolist() == pytest.approx(expected)
     grouped = nf.plan(stack, X, y, groups=np.arange(len(y)) // 2)
     assert "own-folds-ignore-structure" not in set(grouped.notes["code"])
-    for beyond_reach in (
-        nf.plan(stack, X, y, time=np.arange(len(y)), outer=2),
-        nf.plan(stack.set_params(cv=ms.KFold(2)), X, y, groups=np.arange(len(y)) // 2),
-    ):
-        assert "own-folds-ignore-structure" in set(beyond_reach.notes["code"])
+    beyond_reach = nf.plan(stack, X, y, time=np.arange(len(y)), outer=2)
+    assert "own-folds-ignore-structure" in set(beyond_reach.notes["code"])
 
 
 def test_a_metric_that_rejects_pooled_predictions_fails_only_that_candidate():

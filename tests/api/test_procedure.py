@@ -3,13 +3,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nestfold as nf
@@ -180,3 +183,28 @@ def test_score_follows_the_latest_fit():
     X, y = regression()
     procedure.set_params(candidates=Ridge(), metric="mse").fit(X, y)
     assert procedure.score(X, y) == pytest.approx(Ridge().fit(X, y).score(X, y))
+
+
+WIDE, KIND = classification(60, 510)
+GAPS = np.where(WIDE > 2.5, np.nan, WIDE)
+
+
+@pytest.mark.parametrize(
+    ("steps", "X", "y"),
+    [
+        ([RidgeClassifier()], WIDE.astype("float32"), KIND),
+        ([StandardScaler(), SelectKBest(k=5), RidgeClassifier()], WIDE.astype("float32"), KIND),
+        ([MaxAbsScaler(), RidgeClassifier()], sparse.csr_array(WIDE), KIND),
+        ([StandardScaler(), SimpleImputer(), RidgeClassifier()], GAPS, KIND),
+        ([MaxAbsScaler().set_output(transform="pandas"), RidgeClassifier()], WIDE, KIND),
+        ([StandardScaler(), LogisticRegression()], WIDE[:, :5], np.arange(60) % 3),
+    ],
+)
+def test_plan_declines_the_shortcuts_that_the_run_declines(steps, X, y):
+    procedure = nf.Procedure(make_pipeline(*steps), metric="accuracy", inner=2)
+    planned, run = (call(procedure, X, y, outer=2) for call in (nf.plan, nf.evaluate))
+    found, expected = (
+        set(zip(table["shortcut"], table["declined"], strict=True))
+        for table in (planned.shortcuts, run.table("shortcuts"))
+    )
+    assert found == expected

@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold
 import nestfold as nf
 from nestfold.analyses.catalogue import EXTRAS
 from nestfold.presets import PRESETS, Shape, preset_family
+from nestfold.report.methods import methods_paragraph
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
 
@@ -274,6 +275,7 @@ def test_rows_are_excluded_from_a_transposed_table_by_flag_or_key(nestfold, save
     assert facts["estimate"] == nestfold(f"run cohort.csv {quick}").json["estimate"]
     [counted] = [note["message"] for note in facts["notes"] if note["code"] == "rows-excluded"]
     assert "1 row where 'type' is 'QC'; 1 row where 'type' is 'blank'" in counted
+    assert counted in methods_paragraph(nf.load("study"), [])
     assert nestfold("predict study wide.csv --json").json["n_rows"] == 16
     assert "holds a different run" in nestfold(line, "--exclude", "line 1=5").err
     keys = 'format = 1\ndata = "wide.csv"\ntranspose = true\nexclude = ["type=QC", "type=blank"]'

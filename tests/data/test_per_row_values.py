@@ -125,3 +125,58 @@ def test_a_multi_index_pairs_by_position_with_a_plain_one(name):
 def test_y_may_be_a_frame_whose_column_is_called_name():
     result = nf.evaluate(ridge(), X, pd.DataFrame({"name": Y}))
     assert result.estimate == nf.evaluate(ridge(), X, Y).estimate
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_labels_that_mostly_agree_in_another_order_are_refused_too(name):
+    frame = pd.DataFrame(X, np.arange(60) + 100)
+    shuffled = pd.Series(COLUMNS[name], frame.index).sample(frac=1, random_state=0)
+    for values in (shuffled.rename({100: 999}), shuffled.rename(str)):
+        with pytest.raises(nf.NestfoldError, match="different order"):
+            plan(frame, name, values)
+    lagged = pd.Series(COLUMNS[name], frame.index + 1)
+    renumbered = pd.DataFrame(X, shuffled.index - 90), pd.Series(COLUMNS[name])
+    assert plan(frame, name, lagged).n_fits == plan(renumbered[0], name, renumbered[1]).n_fits
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_masked_values_in_a_list_are_missing(name):
+    with pytest.raises(nf.NestfoldError, match=r"missing .* at positions 7"):
+        plan(X, name, list(np.ma.array(COLUMNS[name], mask=np.arange(60) == 7)))
+
+
+def test_and_so_are_those_in_a_list_of_rows():
+    procedure = nf.Procedure(make_pipeline(SimpleImputer(), Ridge()), metric="mse", inner=2)
+    found, expected = (
+        procedure.fit(one, Y).predict(X)
+        for one in (list(np.ma.masked_greater(X, 1)), np.where(X > 1, np.nan, X))
+    )
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight"])
+@pytest.mark.parametrize("kind", ["m8[h]", "M8[D]", object])
+def test_dates_and_durations_are_not_counted_in_an_unknown_unit(name, kind):
+    with pytest.raises(nf.NestfoldError, match="dates or durations"):
+        plan(
+            X, name, np.array([*np.arange(1, 61).astype("m8[h]" if kind is object else kind)], kind)
+        )
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_lazy_values_are_computed_or_refused(name):
+    lazy = pytest.importorskip("polars").LazyFrame({name: COLUMNS[name]})
+    with pytest.raises(nf.NestfoldError, match=rf"{name}\.collect"):
+        plan(X, name, lazy)
+    column = pytest.importorskip("dask.array").from_array(
+        np.ma.masked_equal(COLUMNS[name], COLUMNS[name][7])
+    )
+    with pytest.raises(nf.NestfoldError, match="missing"):
+        plan(X, name, column)
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight"])
+def test_score_pairs_its_arguments_as_fit_does(name):
+    shuffled = pd.Series(COLUMNS[name]).sample(frac=1, random_state=0)
+    with pytest.raises(nf.NestfoldError, match="different order"):
+        ridge(inner=2).fit(X, Y).score(pd.DataFrame(X), **{"y": Y, name: shuffled})

@@ -1,9 +1,16 @@
 """A name is only a name: none changes a number, and settings that differ are told apart."""
 
+from functools import partial
+from itertools import count
+
 import numpy as np
 import pytest
+from scipy.signal import savgol_filter
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import median_absolute_error
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 from sklearn.svm import SVC
@@ -13,6 +20,7 @@ from nestfold.design.metrics.resolve import BUILT_IN
 from tests.helpers import classification, logistic, regression, ridge
 
 X, Y = regression()
+SMOOTHING = {"window_length": 5, "polyorder": 2, "mode": "nearest"}
 SKEWED = np.exp(Y / 2)
 
 
@@ -87,6 +95,32 @@ def square(X):
             [f"SplineTransformer(degree={d}, extrapolation=linear, order=F)" for d in (1, 2)],
         ),
         ("pre__func", [lambda X: X, lambda X: -X], ["<lambda> #1", "<lambda> #2"]),
+        (
+            "pre",
+            [FunctionTransformer(savgol_filter, kw_args=SMOOTHING | {"deriv": d}) for d in (1, 2)],
+            [
+                f"FunctionTransformer(func=savgol_filter, kw_args=dict) with deriv={d}"
+                for d in (1, 2)
+            ],
+        ),
+        (
+            "pre__func",
+            [partial(savgol_filter, **SMOOTHING, deriv=d) for d in (1, 2)],
+            ["partial with deriv=1", "partial with deriv=2"],
+        ),
+        (
+            "pre__func",
+            [lambda X, power=p: X**power for p in (1, 3)],
+            ["<lambda> with power=1", "<lambda> with power=3"],
+        ),
+        (
+            "pre",
+            [make_column_transformer(("passthrough", [0, last])) for last in (1, 2)],
+            [
+                f"ColumnTransformer(transformers=[('passthrough', 'passthrough', [0, {last}])])"
+                for last in (1, 2)
+            ],
+        ),
         ("model__alpha", [0.10001, 0.10002, 5.0], ["0.10001", "0.10002", "5.0"]),
     ],
 )
@@ -101,3 +135,45 @@ def test_a_metric_that_borrows_a_label_hides_no_need_for_probabilities():
     procedure = nf.Procedure(SVC(), metric="log_loss")
     with pytest.raises(nf.NestfoldError, match="log loss needs predict_proba"):
         nf.plan(procedure, *classification(), also={"log loss": "accuracy"})
+
+
+def test_so_are_the_trials_of_different_outer_splits():
+    pytest.importorskip("optuna")
+    calls = count()  # the first trial is a rehearsal
+    family = nf.optuna_search(Ridge(), lambda _: {"alpha": 1 + next(calls) * 1e-6}, trials=1)
+    result = nf.evaluate(nf.Procedure(family, metric="mse", inner=2), X, Y, outer=3)
+    assert result.candidates["wins"].tolist() == [1, 1, 1]
+    assert result.folds["selected"].tolist() == [f"Ridge: alpha=1.00000{n}" for n in (1, 2, 3)]
+
+
+def test_a_family_may_be_named_as_another_familys_candidate():
+    families = {"a": nf.grid(Ridge(), {"alpha": [1e6]}), "a: alpha=1000000.0": Ridge()}
+    procedure = nf.Procedure(families, metric="mse", rule=lambda table: table["score"].idxmin())
+    assert nf.evaluate(procedure, X, Y, outer=2).candidates["wins"].tolist() == [0, 2]
+
+
+def test_a_parameter_may_be_called_threshold():
+    model = FixedThresholdClassifier(LogisticRegression())
+    family = nf.grid(model, {"threshold": [0.9]}, thresholds=[0.2])
+    procedure = nf.Procedure(family, metric="f1", inner=2).fit(*classification())
+    assert procedure.params_ == {"threshold": 0.9, "thresholds": 0.2}
+
+
+@pytest.mark.parametrize("name", ["SequentialModel", "OneVsAll", "FrozenEstimator"])
+def test_the_name_of_a_class_does_not_decide_whether_it_gets_weights(name):
+    class Wrapper(RegressorMixin, BaseEstimator):
+        def __init__(self, estimator):
+            self.estimator = estimator
+
+        def fit(self, X, y, **options):
+            self.model_ = clone(self.estimator).fit(X, y, **options)
+            return self
+
+        def predict(self, X):
+            return self.model_.predict(X)
+
+    found, expected = (
+        nf.evaluate(model, X, Y, sample_weight=SKEWED, outer=2).estimate
+        for model in (type(name, (Wrapper,), {})(Ridge()), Ridge())
+    )
+    assert found == pytest.approx(expected)

@@ -7,6 +7,7 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
+from sklearn.neighbors import KNeighborsClassifier
 
 import nestfold as nf
 from tests.analyses.plain_refits import table, words
@@ -91,6 +92,22 @@ def test_leaving_one_group_out_pools_the_votes():
     expected = metrics.r2_score([y[groups == g][0] for g in range(10)], votes)
     result = nf.evaluate(procedure, X, y, groups=groups, outer="loo")
     assert result.estimate == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("neighbours", [1, 5])
+def test_equal_votes_tie_whatever_the_sizes_of_their_groups(neighbours):
+    X, y = table(60)
+    groups = np.arange(60).repeat(np.arange(60) % 11 + 1)
+    X, y = X.to_numpy()[groups], (y > np.median(y)).astype(int)[groups]
+    procedure = nf.Procedure(
+        KNeighborsClassifier(neighbours), metric="roc_auc", inner=2, per_group=True
+    )
+    result = nf.evaluate(procedure, X, y, groups=groups, outer=2)
+    rows = result.predictions
+    votes = rows.groupby(groups[rows["row"]]).first().groupby("fold")
+    expected = [metrics.roc_auc_score(own["y_true"], own["score"]) for _, own in votes]
+    assert result.folds["outer_score"].tolist() == pytest.approx(expected)
+    assert result.baseline == 0.5
 
 
 def test_an_outcome_that_varies_within_a_group_is_refused():

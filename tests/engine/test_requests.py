@@ -438,13 +438,13 @@ def test_a_stack_draws_as_many_folds_as_there_are_groups():
     CountsPartedPatients.parted.clear()
     stack, X = StackingClassifier([("base", CountsPartedPatients())], cv=5), PATIENT[:, None] * 1.0
     result = nf.evaluate(stack, X, PATIENT % 2, groups=PATIENT // 5, metric="accuracy")
-    assert "too few groups or times for its cv, and draws fewer" in note(result, "fit-warning")
+    assert "drew other folds than its cv" in note(result, "fit-warning")
     assert set(CountsPartedPatients.parted) == {0}
 
 
 @pytest.mark.parametrize(
     ("structure", "words"),
-    [({"time": PATIENT // 2}, "draws fewer folds"), ({"groups": PATIENT % 3}, "ignore them")],
+    [({"time": PATIENT // 2}, "drew other folds"), ({"groups": PATIENT % 3}, "too few of them")],
 )
 def test_a_selector_with_too_few_groups_or_times_for_its_folds_still_runs(structure, words):
     model = make_pipeline(SequentialFeatureSelector(Ridge(), n_features_to_select=1), Ridge())

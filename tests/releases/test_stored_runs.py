@@ -188,6 +188,8 @@ def test_it_resumes_from_the_tasks_that_are_left(stored):
             mae = table["metric"].str.contains("mae")
             assert (resumed.metrics["baseline"] != table["baseline"])[mae].all()
             table["baseline"] = table["baseline"].mask(mae, resumed.metrics["baseline"])
+        if name == "groups":  # 0.1.0 gave an AUC to groups of two rows
+            table["score"] = table["score"].where(resumed.table(name)["withheld"] == "")
         assert_same(resumed.table(name), table, tolerance, name)
     assert_same(stored.case.predict(folder), stored.recorded["predictions"], tolerance)
 

@@ -37,6 +37,10 @@ class Extra(ABC):
     def fits(self, design: Design) -> int:
         """How many more fits it takes. Raises NestfoldError if it cannot run on this design."""
 
+    def cautions(self, design: Design) -> Iterable[Note]:
+        """What a plan should say before those fits are spent."""
+        return ()
+
     @abstractmethod
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         """Its tables. Work done through `runner` is shared out, stored and resumed."""

@@ -12,7 +12,7 @@ from nestfold.arrays import Matrix
 from nestfold.data import Metadata, gather
 from nestfold.design import Design, FoldSpec, make_design
 from nestfold.design.metrics.resolve import further_metrics
-from nestfold.design.searches import estimator_settings, is_search, search_settings
+from nestfold.design.searches import OWNS_ITS_METRIC, estimator_settings, is_search, search_settings
 from nestfold.design.settings import check_seed
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
@@ -64,7 +64,8 @@ def evaluate(
     extras : list of str, or dict of options by name
         Analyses that need the data or more fits.
     metric : optional
-        For a bare estimator only. A procedure or a search owns its metric.
+        For a bare estimator, or a search whose `refit` function reads several metrics. A procedure
+        or any other search owns its metric.
     seed : int
         Drives the outer folds.
     n_jobs : int, optional
@@ -130,15 +131,12 @@ def plan(
 def design_of(
     procedure: Any, X: Any, y: Any, metadata: Metadata, outer: FoldSpec, also: Any, metric: Any
 ) -> Design:
-    if metric is not None and (isinstance(procedure, Procedure) or is_search(procedure)):
-        raise NestfoldError(
-            "The procedure owns its metric, so that both levels use the same one.",
-            "Set the metric there, and pass further ones as `also`.",
-        )
     if isinstance(procedure, Procedure):
+        if metric is not None:
+            raise NestfoldError(*OWNS_ITS_METRIC)
         settings = procedure._settings()
     elif is_search(procedure):
-        settings = search_settings(procedure, y)
+        settings = search_settings(procedure, metric, y)
     else:
         settings = estimator_settings(procedure, metric, y)
     settings = replace(settings, also=(*settings.also, *further_metrics(also)))

@@ -6,25 +6,23 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.data import gather, is_survival, make_outcome, matrix
+from nestfold.data import gather, matrix
 from nestfold.design import Aggregate, Candidate, Family, check_fit_count, count_fits, nest_all_rows
+from nestfold.design.abilities import will_offer
 from nestfold.design.candidates import expand, named_families
-from nestfold.design.metrics import Truth
-from nestfold.design.metrics.survival import harrell
 from nestfold.design.procedure import prepare
 from nestfold.design.settings import ProcedureSettings, Shortcuts
 from nestfold.design.step_notes import procedure_notes
-from nestfold.design.steps import kind_of, will_offer
+from nestfold.design.steps import kind_of
 from nestfold.engine import choose_final, make_job
+from nestfold.engine.advice import with_advice
 from nestfold.engine.final_model import fit_final
 from nestfold.engine.model import Params
 from nestfold.errors import NestfoldError
@@ -140,7 +138,7 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         check_fit_count(count_fits(procedure, [all_rows]))
         executor = make_executor(job, self.n_jobs, None)
         with closing(Coordinator(job, executor, Progress(False))) as coordinator:
-            choice = choose_final(coordinator, all_rows)
+            [choice] = with_advice(coordinator, [all_rows], [choose_final(coordinator, all_rows)])
         with contained(job) as caught:
             self._model = fit_final(job, choice.candidate)
         choice.log.warnings.update(caught)
@@ -178,13 +176,8 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
     ) -> float:
         """Accuracy, R2 or unweighted Harrell's C, as scikit-learn expects, whatever the metric."""
-        predicted = self.predict(X, params=params)
-        if is_survival(y):
-            outcome = make_outcome(y, "survival")
-            truth = Truth(outcome.values, np.ones(len(y)), outcome.classes)
-            return float(harrell(truth, predicted[None])[0])
-        function = accuracy_score if len(self._model.classes) else r2_score
-        return float(function(y, predicted, sample_weight=sample_weight))
+        X = self._checked(X)
+        return self._model.score(X, y, sample_weight, params=params)
 
     def _settings(self) -> ProcedureSettings:
         return ProcedureSettings(**{name: getattr(self, name) for name in _ARGUMENTS})

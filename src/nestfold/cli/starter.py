@@ -8,6 +8,7 @@ from string import Template
 from nestfold.cli.console import tell
 from nestfold.cli.spelling import as_toml
 from nestfold.errors import NestfoldError
+from nestfold.store.files import write_whole
 
 
 def init(
@@ -34,12 +35,7 @@ def init(
     values = {"data": table.as_posix(), "target": target or "outcome", "out": f"{file.stem}-run"}
     template = Template(resources.files("nestfold.cli").joinpath("starter.toml").read_text("utf-8"))
     text = template.substitute({key: as_toml(value) for key, value in values.items()})
-    file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with file.open("x", encoding="utf-8") as stream:
-            stream.write(text)
-    except FileExistsError:
-        raise NestfoldError(
-            f"{file} exists, and was left as it is.", "Choose another name."
-        ) from None
+    if os.path.lexists(file):
+        raise NestfoldError(f"{file} exists, and was left as it is.", "Choose another name.")
+    write_whole({file: text.encode()})
     tell(f"Wrote {file}. Edit it, check it with `nestfold plan`, then give it to `nestfold run`.")

@@ -108,6 +108,7 @@ class Dataset:
 
 
 def make_dataset(X: Any, y: Any, kind: ModelKind, metadata: Mapping[str, Any]) -> Dataset:
+    X, y = matrix.at_hand(X, "X"), matrix.at_hand(y, "y")
     table = matrix.as_matrix(X)
     n_rows = table.shape[0]
     if n_rows < 2:
@@ -116,4 +117,4 @@ def make_dataset(X: Any, y: Any, kind: ModelKind, metadata: Mapping[str, Any]) -
             InPython("Pass more rows.", "More rows are needed."),
         )
     per_row.check_pairing(X, n_rows, [*([] if y is None else [("y", y)]), *metadata.items()])
-    return Dataset(table, make_outcome(matrix.unmasked(y), kind), per_row.make_metadata(metadata))
+    return Dataset(table, make_outcome(y, kind), per_row.make_metadata(metadata))

@@ -20,8 +20,23 @@ def is_frame(X: Matrix) -> bool:
     return isinstance(X, pd.DataFrame) or (is_polars(X) and hasattr(X, "columns"))
 
 
-def unmasked(values: Any) -> Any:
-    """Masked cells as missing ones. NumPy would bring back the values under the mask."""
+def at_hand(values: Any, name: str) -> Any:
+    """The values themselves, in place of a recipe for them, with masked cells as missing ones."""
+    if is_polars(values) and hasattr(values, "collect"):
+        raise NestfoldError(
+            f"{name} is a lazy frame, which has no rows yet.", f"Pass {name}.collect()."
+        )
+    if hasattr(type(values), "__dask_graph__"):
+        values = values.compute()
+    if isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
+        if np.ndim(values[0]):
+            return _unmasked(np.ma.stack(values))
+        return [np.nan if value is np.ma.masked else value for value in values]
+    return _unmasked(values)
+
+
+def _unmasked(values: Any) -> Any:
+    """NumPy would bring back the values under the mask."""
     if not isinstance(values, np.ma.MaskedArray):
         return values
     if not np.ascontiguousarray(values.mask).view(bool).any():
@@ -44,10 +59,9 @@ def as_array(values: Any) -> Array:
 
 def as_matrix(X: Any) -> Matrix:
     """Put X in a form whose rows can be taken quickly, without densifying or copying a frame."""
+    X = at_hand(X, "X")
     if sparse.issparse(X):
         return X if X.format in ("csr", "csc") else X.tocsr()
-    if is_polars(X) and hasattr(X, "collect"):
-        raise NestfoldError("X is a lazy frame, which has no rows yet.", "Pass X.collect().")
     if is_frame(X):
         if (names := pd.Index(X.columns)).has_duplicates:
             raise NestfoldError(
@@ -55,7 +69,7 @@ def as_matrix(X: Any) -> Matrix:
                 "Give every column its own name.",
             )
         return X
-    array = as_array(unmasked(X))
+    array = as_array(X)
     if array.ndim == 0:
         raise NestfoldError(
             f"X is a {type(X).__name__}, not a table.",
@@ -79,6 +93,8 @@ def take_columns(X: Matrix, positions: Sequence[int] | None) -> Matrix:
 def copy_of(X: Matrix) -> Matrix:
     if isinstance(X, np.ndarray):
         return X.copy(order="K")
+    if is_polars(X):
+        return X.clone()
     return X.copy() if hasattr(X, "copy") else X
 
 

@@ -1,15 +1,18 @@
 """Per-row values: groups, time, weights and the user's own, all paired and checked alike."""
 
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from itertools import combinations
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
-from nestfold.data.matrix import as_matrix, take_rows, unmasked
-from nestfold.data.outcome import refuse_missing
+from nestfold.data.matrix import as_matrix, at_hand, take_rows
+from nestfold.data.outcome import refuse_missing, refuse_units
 from nestfold.errors import InPython, NestfoldError, Option
 
 GROUPS, TIME, WEIGHT = "groups", "time", "sample_weight"
@@ -34,7 +37,7 @@ def gather(params: Any, **arguments: Any) -> dict[str, Any]:
     for name, values in arguments.items():
         if values is not None and given.setdefault(name, values) is not values:
             raise NestfoldError(f"{name} is given twice.", "Leave it out of params.")
-    return given
+    return {name: at_hand(values, name) for name, values in given.items()}
 
 
 def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> None:
@@ -54,8 +57,7 @@ def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> No
                 f"Pass one value of {name} for each row of X, in the same order.",
             )
     for (first, ours), (name, theirs) in combinations(indexed, 2):
-        comparable = ours.nlevels == theirs.nlevels and not ours.equals(theirs)
-        if comparable and ours.isin(theirs).all() and theirs.isin(ours).all():
+        if _contradict(ours, theirs):
             raise NestfoldError(
                 f"{first} and {name} have the same index labels in a different order, so it is "
                 "unclear which value belongs to which row.",
@@ -64,8 +66,26 @@ def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> No
             )
 
 
+def _contradict(ours: pd.Index, theirs: pd.Index) -> bool:
+    """Whether most labels are common to both, in another order. A shift, as of a lag, is none."""
+    if ours.nlevels != theirs.nlevels or ours.equals(theirs):
+        return False
+    if ours.nlevels == 1 and is_numeric_dtype(ours) != is_numeric_dtype(theirs):
+        ours, theirs = ours.astype(str), theirs.astype(str)  # ids read as text from one file
+    common, others = ours[ours.isin(theirs)], theirs[theirs.isin(ours)]
+    if len(common) == len(others) == len(ours):
+        return not ours.equals(theirs)
+    # Rows numbered afresh share labels with a sample of rows, and mean nothing by it.
+    renumbered = any(one.equals(pd.RangeIndex(len(one))) for one in (ours, theirs))
+    return (
+        2 * len(common) > len(ours)
+        and not renumbered
+        and not common.unique().equals(others.unique())
+    )
+
+
 def make_metadata(given: Mapping[str, Any]) -> Metadata:
-    return {name: _CONVERTERS.get(name, _as_given)(unmasked(one)) for name, one in given.items()}
+    return {name: _CONVERTERS.get(name, _as_given)(one) for name, one in given.items()}
 
 
 def take_metadata(metadata: Metadata, positions: Positions) -> Metadata:
@@ -92,7 +112,7 @@ def _groups(groups: Any) -> Array:
 
 def as_times(time: Any) -> Array:
     values = np.asarray(time)
-    if values.dtype.kind == "O" and all(isinstance(value, int | float) for value in values):
+    if values.dtype.kind == "O" and all(map(_is_number, values)):
         values = values.astype(np.float64)
     if values.dtype.kind == "m":
         values = values / np.timedelta64(1, "D")
@@ -112,7 +132,12 @@ def as_times(time: Any) -> Array:
     return values.astype("datetime64[us]") if values.dtype.kind == "M" else values
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64)
+
+
 def _weights(sample_weight: Any) -> Floats:
+    refuse_units(np.asarray(sample_weight), Option(WEIGHT))
     try:
         weight = np.array(np.asarray(sample_weight), dtype=np.float64)
     except (TypeError, ValueError) as error:

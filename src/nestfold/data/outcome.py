@@ -1,15 +1,16 @@
 """The target, checked against the kind of model that will predict it."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
+from pandas.api.types import infer_dtype, is_list_like
 from sklearn.exceptions import DataConversionWarning
 
 from nestfold.arrays import Array, Positions
+from nestfold.data.form import Form, form_of
 from nestfold.data.matrix import as_array
 from nestfold.errors import InPython, Message, NestfoldError, Option, listing
 
@@ -25,6 +26,7 @@ class Outcome:
     values: Array  # what estimators are given
     classes: Array  # sorted labels; empty unless classifying
     strata: Positions | None  # each row's place in `classes`, or its event flag
+    form: Form = field(default_factory=Form)
 
     @property
     def classifies(self) -> bool:
@@ -56,7 +58,7 @@ def make_outcome(y: Any, kind: ModelKind) -> Outcome:
             "Pass the outcome of each row as y.",
         )
     if kind == "survival":
-        return _survival(y)
+        return replace(_survival(y), form=form_of(y))
     values = _one_column(y)
     refuse_missing(values, _TARGET, "Drop those rows from X and y; do not impute outcomes.")
     outcome = _classes(values) if kind == "classification" else _numbers(values)
@@ -66,7 +68,7 @@ def make_outcome(y: Any, kind: ModelKind) -> Outcome:
             (_TARGET, f" is constant: every row is {listing(values[:1])}{one_class}."),
             ("There is nothing to predict. Check that ", Option("y"), " is the right column."),
         )
-    return outcome
+    return replace(outcome, form=form_of(y))
 
 
 def refuse_missing(values: Array, subject: Message, remedy: str) -> None:
@@ -110,12 +112,20 @@ def _classes(values: Array) -> Outcome:
     return Outcome("binary" if len(classes) == 2 else "multiclass", values, classes, codes)
 
 
-def _numbers(values: Array) -> Outcome:
-    if values.dtype.kind in "mM":
+def refuse_units(values: Array, subject: Message) -> None:
+    """NumPy would count dates and durations in a unit of its choice, and drop imaginary parts."""
+    kind = infer_dtype(values)
+    if kind.startswith(("date", "time", "period")):
         raise NestfoldError(
-            (_TARGET, " holds dates or durations, so the unit of its errors is unclear."),
-            'Convert it to numbers, such as y / np.timedelta64(1, "D") for days.',
+            (subject, " holds dates or durations, so its unit is unclear."),
+            'Convert it to numbers, such as values / np.timedelta64(1, "D") for days.',
         )
+    if kind == "complex":
+        raise NestfoldError((subject, " holds complex numbers."), "Pass real ones.")
+
+
+def _numbers(values: Array) -> Outcome:
+    refuse_units(values, _TARGET)
     if values.dtype.kind not in "fiu":
         try:
             values = values.astype(np.float64)

@@ -8,9 +8,10 @@ from nestfold.design.metrics import Direction, Metric, Response, Trait, resolve_
 from nestfold.design.nesting import NestedSplit, check_fit_count, count_fits, nest_all_rows
 from nestfold.design.notes import Note
 from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.rules import Standings, choose, resolve_rule
+from nestfold.design.rules import choose, resolve_rule
 from nestfold.design.scoring import AGGREGATE_WORDS, Aggregate, Scoring, make_scoring
 from nestfold.design.spelling import short_names, show, told_apart
+from nestfold.design.standings import Standings
 from nestfold.design.steps import Step, flatten, is_chain, is_skipped, library_of, make_step
 from nestfold.design.whole import Design, fewest_training_rows, make_design
 

@@ -10,6 +10,7 @@ from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric, Trait
 from nestfold.design.metrics.survival import horizon
+from nestfold.design.seeding import seeded
 from nestfold.errors import require
 
 
@@ -87,6 +88,11 @@ def _scored_dummy(data: Dataset, metric: Metric, split: Split) -> Array:
     dummy = DummyClassifier() if data.outcome.classifies else DummyRegressor()
     try:
         dummy.fit(train.X, train.y, train.weight)
-        return np.asarray(float(metric.compute(dummy, test.X, test.y, **weights)))
+        with seeded():
+            return np.asarray(
+                data.outcome.form.hand_to(
+                    lambda y: float(metric.compute(dummy, test.X, y, **weights)), test.y, split.test
+                )
+            )
     except Exception:  # a scorer may ask anything of a model, and then there is no baseline
         return np.asarray(np.nan)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from sklearn import get_config
@@ -10,9 +12,10 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 
 from nestfold.arrays import Estimator
+from nestfold.design.abilities import will_offer
 from nestfold.design.families import Family
 from nestfold.design.spelling import short_names, show, told_apart
-from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step, will_offer
+from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step
 from nestfold.design.trials import Trials
 from nestfold.errors import NestfoldError, suggest
 
@@ -31,7 +34,10 @@ class Candidate:
     @property
     def settings(self) -> dict[str, Any]:
         """Everything that sets this candidate apart within its family."""
-        return {**self.params, **({} if self.threshold is None else {"threshold": self.threshold})}
+        if self.threshold is None:
+            return dict(self.params)
+        taken = "threshold" in self.params  # by a parameter of the estimator
+        return {**self.params, "thresholds" if taken else "threshold": self.threshold}
 
     @property
     def needs_names(self) -> bool:
@@ -54,17 +60,10 @@ class Candidate:
 class CandidateMaker:
     """Makes one family's candidates, examining each distinct step only once."""
 
-    def __init__(
-        self, name: str, family: Family, settings: Sequence[Mapping[str, Any]] = ()
-    ) -> None:
-        """Values that differ among `settings` get labels that show how."""
+    def __init__(self, name: str, family: Family) -> None:
         self._name, self._family = name, family
-        self._texts: dict[tuple[str, int], str] = {}
-        for key in {key for one in settings for key in one}:
-            values = {(key, id(one[key])): one[key] for one in settings if key in one}
-            self._texts |= zip(values, told_apart(list(values.values())), strict=True)
         self._steps: dict[Any, tuple[Any, list[Step]]] = {}
-        self._labels, self._keys = Counter[str](), Counter[str]()
+        self._keys = Counter[str]()
 
     def make(self, params: Mapping[str, Any]) -> list[Candidate]:
         """The candidate with this setting, or one for each threshold."""
@@ -114,19 +113,37 @@ class CandidateMaker:
         return [make_step(*step) for step in flatten(_configured(estimator, params), name)]
 
     def _labelled(self, candidate: Candidate) -> Candidate:
-        settings = candidate.settings
-        short = short_names(list(settings))
+        brief = {name: show(value) for name, value in candidate.settings.items()}
+        key = _label(self._name, brief, self._keys)
+        return replace(candidate, label=key, shown=brief, key=key)
 
-        def label(texts: Mapping[str, str], seen: Counter[str]) -> str:
-            words = ", ".join(f"{short[name]}={text}" for name, text in texts.items())
-            words = f"{self._name}: {words}" if words else self._name
-            seen[words] += 1
-            return words if seen[words] == 1 else f"{words} #{seen[words]}"
 
-        brief = {name: show(value) for name, value in settings.items()}
-        shown = {name: self._texts.get((name, id(v)), brief[name]) for name, v in settings.items()}
-        key = label(brief, self._keys)
-        return replace(candidate, label=label(shown, self._labels), shown=shown, key=key)
+def _label(family_name: str, texts: Mapping[str, str], seen: Counter[str]) -> str:
+    short = short_names(list(texts))
+    words = ", ".join(f"{short[name]}={text}" for name, text in texts.items())
+    words = f"{family_name}: {words}" if words else family_name
+    seen[words] += 1
+    return words if seen[words] == 1 else _label(f"{words} #{seen[words]}", {}, seen)
+
+
+def labelled_apart(selections: Sequence[Sequence[Candidate]]) -> list[list[Candidate]]:
+    """With labels that show how settings differ, within each selection and between them."""
+    values: dict[tuple[str, str], dict[int, Any]] = {}
+    for one in chain(*selections):
+        for name, value in one.settings.items():
+            values.setdefault((one.family_name, name), {})[id(value)] = value
+    texts = {
+        place: dict(zip(own, told_apart(list(own.values())), strict=True))
+        for place, own in values.items()
+    }
+
+    def labelled(one: Candidate, seen: Counter[str]) -> Candidate:
+        shown = {k: texts[one.family_name, k][id(v)] for k, v in one.settings.items()}
+        label = _label(one.family_name, shown, seen)
+        same = (label, shown) == (one.label, one.shown)
+        return one if same else replace(one, label=label, shown=shown)
+
+    return [list(map(partial(labelled, seen=Counter()), own)) for own in selections]
 
 
 def _configured(estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
@@ -183,8 +200,8 @@ def expand(
     """The candidates known in advance, and the same with an example of each adaptive family."""
     examples: list[Candidate] = []
     for name, family in families.items():
-        if family.search == "optuna":
-            examples += CandidateMaker(name, family).make(Trials(family, seed, "lower").propose())
-        maker = CandidateMaker(name, family, settings := family.settings(seed))
+        maker, adaptive = CandidateMaker(name, family), family.search == "optuna"
+        settings = [Trials(family, seed, "lower").propose()] if adaptive else family.settings(seed)
         examples += [one for params in settings for one in maker.make(params)]
+    [examples] = labelled_apart([examples])
     return tuple(c for c in examples if c.family.search != "optuna"), tuple(examples)

@@ -1,4 +1,4 @@
-"""The only place that reads other libraries' private attributes.
+"""The only place that reads private attributes of other libraries' objects.
 
 A reader that found nothing would pass for an answer, so it raises or tries a known case first.
 """

@@ -7,6 +7,7 @@ from typing import Any
 
 from nestfold.data import Dataset, ModelKind, is_survival, make_dataset
 from nestfold.data.matrix import column_positions
+from nestfold.design.abilities import will_offer
 from nestfold.design.candidates import Candidate, expand, named_families
 from nestfold.design.families import CALIBRATE, Family
 from nestfold.design.folds import FoldSpec
@@ -17,7 +18,7 @@ from nestfold.design.request_checks import check_requests
 from nestfold.design.rules import Rule, resolve_rule
 from nestfold.design.scoring import Scoring, make_scoring
 from nestfold.design.settings import ProcedureSettings, Shortcuts
-from nestfold.design.steps import kind_of, tags_of, tunes_itself, will_offer
+from nestfold.design.steps import kind_of, tags_of, tunes_itself
 from nestfold.errors import InPython, NestfoldError, Option
 
 _METHODS = {

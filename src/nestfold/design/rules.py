@@ -7,37 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array, Floats
 from nestfold.design.candidates import Candidate
 from nestfold.design.identity import describe
-from nestfold.design.metrics import Direction
+from nestfold.design.refit_rule import RefitRule
+from nestfold.design.seeding import seeded
+from nestfold.design.standings import Standings
 from nestfold.errors import InPython, NestfoldError, Option, check_choice, listing, suggest
-
-TIE_TOLERANCE = 1e-12
-
-
-@dataclass(frozen=True)
-class Standings:
-    """The inner results of the candidates, in the order declared. NaN marks the ineligible."""
-
-    candidates: Sequence[Candidate]
-    scores: Floats
-    fold_scores: Floats  # a row per inner split
-    fold_weights: Floats
-    direction: Direction
-
-    @property
-    def losses(self) -> Floats:
-        return self.scores if self.direction == "lower" else -self.scores
-
-    def tied_with(self, index: int) -> Array:
-        score = self.scores[index]
-        return np.asarray(np.abs(self.scores - score) <= TIE_TOLERANCE * abs(score))
-
-    def first_best(self, among: Array) -> int:
-        leader = int(np.nanargmin(np.where(among, self.losses, np.nan)))
-        return int(np.argmax(among & self.tied_with(leader)))
-
 
 Rule = Callable[[Standings], int]
 
@@ -108,46 +83,14 @@ class UserRule:
             "fold_scores": list(standings.fold_scores.T.copy()),
         }
         table = pd.DataFrame(columns, index=labels)[np.isfinite(standings.scores)]
-        choice = self.function(table.copy())
+        with seeded():
+            choice = self.function(table.copy())
         if not isinstance(choice, str) or choice not in table.index:
             raise NestfoldError(
                 f"The rule returned {choice!r}, which is not the label of an eligible candidate.",
                 'Return one label from the table\'s index, as table["score"].idxmax() does.',
             )
         return labels.index(choice)
-
-
-@dataclass(frozen=True)
-class RefitRule:
-    """A search's callable `refit`, given the entries of `cv_results_` that concern the scores."""
-
-    function: Callable[[dict[str, Any]], int]
-
-    def __call__(self, standings: Standings) -> int:
-        sign = 1 if standings.direction == "higher" else -1
-        means, folds = sign * standings.scores, sign * standings.fold_scores
-        params = [dict(candidate.params) for candidate in standings.candidates]
-        ranks = pd.Series(-means).rank(method="min", na_option="bottom")
-        results = {
-            "params": params,
-            "mean_test_score": means,
-            "std_test_score": folds.std(axis=0),
-            "rank_test_score": ranks.to_numpy(int),
-            **{f"split{index}_test_score": row for index, row in enumerate(folds)},
-            **{f"param_{k}": column.to_numpy() for k, column in pd.DataFrame(params).items()},
-        }
-        choice = int(self.function(results))
-        if not -len(means) <= choice < len(means):
-            raise NestfoldError(
-                f"The search's refit function returned {choice}, but has {len(means)} settings.",
-                "Return the position of one in cv_results_.",
-            )
-        if not np.isfinite(means[choice]):
-            raise NestfoldError(
-                f"The search's refit function chose {params[choice]}, which failed in a fold.",
-                "Have it skip NaN scores.",
-            )
-        return choice % len(means)
 
 
 RULES: dict[str, Rule] = {"best": best, "one_se": one_se}

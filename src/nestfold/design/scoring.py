@@ -38,18 +38,27 @@ class Scoring:
 
     def truth(self, data: Dataset, rows: Positions, split: Split | None = None) -> Truth:
         outcome = data.outcome
-        y = outcome.coded[rows]
+        y, judged = outcome.coded[rows], rows
         weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
         if self.per_group:
             first, shares = _group_shares(data, rows)
-            y, weight = y[first], shares @ weight
+            y, weight, judged = y[first], shares @ weight, rows[first]
         requested = {
             key: take_rows(data.metadata[name], rows)
             for key, name in self.metric.requests
             if name in data.metadata
         }
         weighted = data.weight is not None
-        truth = Truth(y, weight, outcome.classes, self.positive, weighted, requested=requested)
+        truth = Truth(
+            y,
+            weight,
+            outcome.classes,
+            self.positive,
+            weighted,
+            requested=requested,
+            form=outcome.form,
+            rows=judged,
+        )
         if split and Trait.WEIGHS_CENSORING in self.metric.traits:
             training = outcome.values.take(split.train)
             return replace(truth, training=training, like_training=stands_in(data, rows, split))
@@ -89,7 +98,9 @@ class Scoring:
             responses = np.eye(len(data.outcome.classes))[responses]
         shares = _group_shares(data, rows)[1]
         means = np.stack([shares @ one for one in responses])
-        return np.asarray(means.round(12).argmax(axis=2)) if labels else means
+        if data.outcome.classifies:
+            means = without_rounding_error(means)
+        return np.asarray(means.argmax(axis=2)) if labels else means
 
     def fold_weights(self, data: Dataset, splits: Sequence[Split]) -> Floats:
         if self.aggregate == "mean":
@@ -115,6 +126,12 @@ class Scoring:
             else:
                 combined.append(np.average(fold_scores[chosen], axis=0, weights=weights[chosen]))
         return np.array(combined)
+
+
+def without_rounding_error(means: Any) -> Any:
+    """To about 12 significant digits. Equal votes must tie, or AUC would rank groups by size."""
+    mantissas, exponents = np.frexp(means)
+    return np.ldexp(np.rint(np.ldexp(mantissas, 40)), exponents - 40)
 
 
 def _group_shares(data: Dataset, rows: Positions) -> tuple[Positions, Any]:

@@ -1,28 +1,37 @@
 """scikit-learn's searches and other bare estimators, read as the settings of a Procedure."""
 
 import copy
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.linear_model import ElasticNetCV, LassoCV
-from sklearn.metrics import mean_squared_error
+from sklearn.metrics import get_scorer_names, mean_squared_error
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from nestfold.arrays import Estimator
 from nestfold.data import is_survival
-from nestfold.design.candidates import expand, named_families
+from nestfold.design.abilities import possible_parts
+from nestfold.design.candidates import Candidate, expand, named_families
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.metrics.foreign import FunctionCall
-from nestfold.design.metrics.resolve import model_scorer
+from nestfold.design.metrics.resolve import model_scorer, of_numbered_classes
 from nestfold.design.private_api import scorer_parts
-from nestfold.design.rules import RefitRule
+from nestfold.design.refit_rule import RefitRule, reads_more
 from nestfold.design.settings import ProcedureSettings
-from nestfold.design.steps import flatten, tunes_itself
+from nestfold.design.steps import flatten, kind_of, tunes_itself
 from nestfold.errors import NestfoldError
+
+OWNS_ITS_METRIC = (
+    "The procedure owns its metric, so that both levels use the same one.",
+    "Set the metric there, and pass further ones as `also`.",
+)
+_NO_SCORE = ""
 
 
 def is_search(estimator: Any) -> bool:
@@ -30,30 +39,58 @@ def is_search(estimator: Any) -> bool:
     return type(estimator) in (GridSearchCV, RandomizedSearchCV)
 
 
-def search_settings(search: Any, y: Any) -> ProcedureSettings:
-    """The procedure that repeats a search."""
+def search_settings(search: Any, metric: Any, y: Any) -> ProcedureSettings:
+    """The procedure that repeats a search, or else the search itself as a black box."""
     if isinstance(search, GridSearchCV):
         family = Family(search.estimator, search.param_grid)
     else:
         space, seed = search.param_distributions, copy.deepcopy(search.random_state)
         family = Family(search.estimator, space, search="random", trials=search.n_iter, seed=seed)
-    scoring, also = search.scoring, []
-    if isinstance(scoring, Mapping | list | tuple | set):
-        named = dict(scoring) if isinstance(scoring, Mapping) else {s: s for s in sorted(scoring)}
-        if search.refit not in named:
-            raise NestfoldError(
-                "This search has several metrics, and does not say which one selects.",
-                "Set its refit to the name of one.",
-            )
-        scoring = named.pop(search.refit)
-        for name, one in named.items():
-            found = _scorer_metric(one, family, y)
-            also.append(found if isinstance(one, str) else replace(found, name=name, label=name))
-    metric, further = _scorer_metric(scoring, family, y), tuple(also)
-    rule = RefitRule(search.refit) if callable(search.refit) else "best"
+    scoring, refit, also = search.scoring, search.refit, []
+    if callable(refit) and (_are_several(scoring) or reads_more(refit, _settings(family))):
+        return replace(estimator_settings(search, metric, y), aggregate="mean")
+    if metric is not None:
+        raise NestfoldError(*OWNS_ITS_METRIC)
+    if _are_several(scoring):
+        for name, one in _by_name(scoring).items():
+            if name != refit:
+                found = _scorer_metric(one, family, y)
+                also.append(
+                    found if isinstance(one, str) else replace(found, name=name, label=name)
+                )
+    main = _scorer_metric(_deciding(search, "Set its refit to the name of one."), family, y)
+    rule = RefitRule(refit) if callable(refit) else "best"
     return ProcedureSettings(
-        family, metric, inner=search.cv, rule=rule, aggregate="mean", also=further, origin="search"
+        family,
+        main,
+        inner=search.cv,
+        rule=rule,
+        aggregate="mean",
+        also=tuple(also),
+        origin="search",
     )
+
+
+def _are_several(scoring: Any) -> bool:
+    return isinstance(scoring, Mapping | list | tuple | set)
+
+
+def _by_name(scoring: Any) -> dict[str, Any]:
+    return dict(scoring) if isinstance(scoring, Mapping) else {s: s for s in sorted(scoring)}
+
+
+def _deciding(estimator: Estimator, remedy: str) -> Any:
+    """Its `scoring`, or that part of it which its `refit` names."""
+    scoring, refit = getattr(estimator, "scoring", None), getattr(estimator, "refit", None)
+    if _are_several(scoring):
+        if not isinstance(refit, str) or refit not in _by_name(scoring):
+            raise NestfoldError(
+                "This search has several metrics, and does not say which one selects.", remedy
+            )
+        return _by_name(scoring)[refit]
+    if isinstance(refit, str) and callable(scoring) and not scorer_parts(scoring):
+        return replace(model_scorer(scoring), compute=ScoreNamed(scoring, refit))
+    return scoring
 
 
 def estimator_settings(estimator: Any, metric: Any, y: Any) -> ProcedureSettings:
@@ -63,9 +100,17 @@ def estimator_settings(estimator: Any, metric: Any, y: Any) -> ProcedureSettings
         metric = metric or "mean_squared_error"
         return ProcedureSettings(family, metric, aggregate="mean", origin="estimator")
     if metric is None:
-        metric = _scorer_metric(getattr(estimator, "scoring", None), family, y)
+        scoring = _deciding(estimator, "Pass the one to evaluate it by as metric=.")
+        metric = _scorer_metric(scoring if _is_scorer(scoring) else None, family, y)
     declared = isinstance(estimator, Family | Mapping)
     return ProcedureSettings(estimator, metric, origin="procedure" if declared else "estimator")
+
+
+def _is_scorer(scoring: Any) -> bool:
+    """An estimator's `scoring` may be a word of its own, such as "loss"."""
+    with suppress(NestfoldError):
+        return bool(resolve_metric(scoring))
+    return False
 
 
 def own_inner_score(fitted: Estimator, metric: Metric, aggregate: str) -> float:
@@ -84,6 +129,10 @@ def _scorer_metric(scoring: Any, family: Family, y: Any) -> Metric:
     if callable(scoring) and not scorer_parts(scoring):
         return model_scorer(scoring)
     found = resolve_metric(scoring)
+    of_numbers = found.tasks == {"regression"} and is_numeric_dtype(np.asarray(y))
+    stock = scorer_parts(scoring) or scoring in get_scorer_names()
+    if of_numbers and stock and kind_of(_models(family)[0]) == "classification":
+        return of_numbered_classes(scoring)
     if getattr(found.compute, "reads", None) == "indicator":
         return replace(found, stated_positive=np.unique(y).tolist()[-1])
     # A scorer's positive label is 1 unless it says otherwise.
@@ -92,31 +141,62 @@ def _scorer_metric(scoring: Any, family: Family, y: Any) -> Metric:
     return found
 
 
+def _candidates(family: Family) -> tuple[Candidate, ...]:
+    family = replace(family, seed=copy.deepcopy(family.seed))  # drawing advances a generator
+    return expand({"": family}, 0)[1]
+
+
+def _settings(family: Family) -> list[Mapping[str, Any]]:
+    return [candidate.params for candidate in _candidates(family)]
+
+
+def _models(family: Family) -> list[Estimator]:
+    return [candidate.steps[-1].estimator for candidate in _candidates(family)]
+
+
 def _default_metric(family: Family, y: Any) -> Metric:
     """What the estimators' own `score` methods compute."""
-    if is_survival(y):
+    names = {_own_score(model) for model in _models(family)}
+    if is_survival(y) and None not in names:  # an inherited accuracy or R2 cannot read such a y
         return resolve_metric("c_index")
-    family = replace(family, seed=copy.deepcopy(family.seed))  # drawing advances a generator
-    models = [candidate.steps[-1].estimator for candidate in expand({"": family}, 0)[1]]
-    while all(_scores_as_its_estimator(model) for model in models):
-        models = [[*flatten(model.estimator)][-1][1] for model in models]
-    for mixin, name in ((ClassifierMixin, "accuracy"), (RegressorMixin, "r2")):
-        if all(isinstance(model, mixin) and _keeps_score(model) for model in models):
-            return resolve_metric(name)
-    return model_scorer(score)
+    name = names.pop()
+    return resolve_metric(name) if name and not names else model_scorer(score)
 
 
-def _scores_as_its_estimator(model: Estimator) -> bool:
-    wraps = tunes_itself(model) and hasattr(model, "estimator")
-    return wraps and getattr(model, "scoring", None) is None
+def _own_score(model: Estimator) -> str | None:
+    """The name of the metric that its `score` is known to be."""
+    owner = getattr(getattr(type(model), "score", None), "__module__", None)
+    if owner is None:
+        return None if hasattr(model, "score") else _NO_SCORE
+    if owner == "sklearn.base":
+        return "accuracy" if type(model).score is ClassifierMixin.score else _if_regressor(model)
+    if owner.startswith("sksurv.") and owner != "sksurv.metrics":  # whose wrappers replace it
+        return "c_index"
+    if not owner.startswith("sklearn.") or getattr(model, "scoring", None) not in (None, "warn"):
+        return None
+    if hasattr(getattr(model, "estimator", None), "fit"):  # a wrapper, which hands `score` on
+        lasts = {_own_score([*flatten(part)][-1][1]) for part in possible_parts(model)}
+        keeps_inner = tunes_itself(model) or isinstance(model, ClassifierMixin | RegressorMixin)
+        return lasts.pop() if len(lasts) == 1 and (keeps_inner or lasts == {"c_index"}) else None
+    if isinstance(model, ClassifierMixin):
+        return "accuracy"
+    return None if "._glm" in owner else _if_regressor(model)  # a GLM scores by deviance
 
 
-def _keeps_score(model: Estimator) -> bool:
-    """Whether a classifier's `score` is accuracy, or a regressor's R2."""
-    owner = type(model).score.__module__
-    if owner != "sklearn.base" and getattr(model, "scoring", None) is not None:
-        return False
-    return bool(owner.startswith("sklearn.") and "._glm" not in owner)  # a GLM scores by deviance
+def _if_regressor(model: Estimator) -> str | None:
+    return "r2" if isinstance(model, RegressorMixin) else None
+
+
+@dataclass(frozen=True)
+class ScoreNamed:
+    """One entry of what a scorer gives, if that is a dict."""
+
+    scorer: Callable[..., Any]
+    name: str
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        scores = self.scorer(*arguments, **options)
+        return scores[self.name] if isinstance(scores, Mapping) else scores
 
 
 def score(model: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:

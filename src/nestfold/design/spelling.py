@@ -1,16 +1,20 @@
 """Settings as text, for labels and the methods paragraph."""
 
 import inspect
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nestfold.arrays import Estimator
-from nestfold.design.identity import describe
+from nestfold.design.identity import describe, is_library
+from nestfold.design.requests import parameters_of
 
 # These change how a fit is run or reported, not what it learns.
 _INCIDENTAL = ("cache_size", "check_inverse", "copy", "memory", "n_jobs", "sparse_", "verbos")
+_DEEPEST, _MOST_ITEMS, _MOST_DIFFERENCES = 6, 1_000, 3
 
 
 def spelled(estimator: Estimator, tuned: Collection[str] = (), path: str = "") -> str:
@@ -63,20 +67,70 @@ def show(value: Any) -> str:
 def told_apart(values: Sequence[Any]) -> list[str]:
     """Each value as `show` gives it, or more fully where different ones would look alike."""
     texts = [value if isinstance(value, str) else show(value) for value in values]
-    for numbered in (False, True):
+    for fuller in (_in_full, _by_differences, _numbered):
         alike: dict[str, list[int]] = {}
         for place, text in enumerate(texts):
             alike.setdefault(text, []).append(place)
         for text, places in alike.items():
             identities = [repr(describe(values[place])) for place in places if len(places) > 1]
-            numbers = {one: number for number, one in enumerate(dict.fromkeys(identities), 1)}
-            for place, one in zip(places, identities, strict=True) if len(numbers) > 1 else ():
-                texts[place] = f"{text} #{numbers[one]}" if numbered else _in_full(values[place])
+            distinct = {one: values[place] for place, one in zip(places, identities, strict=False)}
+            if len(distinct) > 1:
+                better = dict(zip(distinct, fuller(text, list(distinct.values())), strict=True))
+                for place, one in zip(places, identities, strict=True):
+                    texts[place] = better[one]
     return texts
 
 
-def _in_full(value: Any) -> str:
-    if _is_estimator(value):
-        return spelled(value)
+def _in_full(text: str, values: Sequence[Any]) -> list[str]:
+    return [spelled(value) if _is_estimator(value) else _whole(value) for value in values]
+
+
+def _whole(value: Any) -> str:
     text = " ".join(repr(value.item() if isinstance(value, np.generic) else value).split())
     return show(value) if len(text) > 120 or " at 0x" in text else text
+
+
+def _numbered(text: str, values: Sequence[Any]) -> list[str]:
+    return [f"{text} #{number}" for number in range(1, len(values) + 1)]
+
+
+def _by_differences(text: str, values: Sequence[Any]) -> list[str]:
+    """The first few settings, however deep, that set these values apart."""
+    leaves = [dict(_leaves(value, (), _DEEPEST)) for value in values]
+    found: list[tuple[str, ...]] = [() for _ in values]
+    for path in dict.fromkeys(path for own in leaves for path in own if path):
+        name = next(part for part in reversed(("item", *path)) if not part.startswith("["))
+        name += path[-1] * path[-1].startswith("[")
+        more = [
+            (*so_far, f"{name}={own[path]}") if path in own else so_far
+            for so_far, own in zip(found, leaves, strict=True)
+        ]
+        if len(set(more)) > len(set(found)) and max(map(len, more)) <= _MOST_DIFFERENCES:
+            found = more
+    return [f"{text} with {' and '.join(own)}" if own else text for own in found]
+
+
+def _leaves(value: Any, path: tuple[str, ...], depth: int) -> Iterator[tuple[tuple[str, ...], str]]:
+    inside = _inside(value) if depth else {}
+    if not isinstance(value, Mapping | list | tuple | np.ndarray):
+        yield path, type(value).__name__ if _is_estimator(value) else _whole(value)
+    for name, part in inside.items():
+        yield from _leaves(part, (*path, str(name)), depth - 1)
+
+
+def _inside(value: Any) -> Mapping[Any, Any]:
+    if _is_estimator(value):
+        return dict(value.get_params(deep=False))
+    if isinstance(value, list | tuple | np.ndarray):
+        items = value.ravel() if isinstance(value, np.ndarray) else value
+        return {f"[{place}]": item for place, item in enumerate(items[:_MOST_ITEMS])}
+    if isinstance(value, partial):
+        return {"func": value.func, "args": value.args, **value.keywords}
+    if inspect.isfunction(value):
+        defaults = {name: one.default for name, one in parameters_of(value).items()}
+        with suppress(ValueError):  # a variable that it closes over is not yet assigned
+            defaults |= inspect.getclosurevars(value).nonlocals
+        return defaults
+    if isinstance(value, Mapping):
+        return value
+    return {} if is_library(type(value).__module__) else getattr(value, "__dict__", {})

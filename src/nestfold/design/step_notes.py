@@ -7,8 +7,12 @@ from sklearn.frozen import FrozenEstimator
 from nestfold.data import WEIGHT, Dataset
 from nestfold.design.candidates import Candidate
 from nestfold.design.notes import Note
+from nestfold.design.own_folds import beyond_reach
 from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.steps import cross_validates, flatten, takes_folds, tunes_itself
+from nestfold.design.steps import flatten, tunes_itself
+
+OWN_FOLDS = "own-folds-ignore-structure"
+STILL_VALID = "It may choose badly. The outer estimate stays valid."
 
 
 def procedure_notes(data: Dataset, procedure: CheckedProcedure) -> list[Note]:
@@ -44,14 +48,13 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
             "valid. Put its settings in the grid instead.",
             "warning",
         )
-    buried = any(cross_validates(part) for part in step.parts)
-    resampled = hasattr(estimator, "cv") and any(before.resamples for before in earlier)
-    beyond_reach = hasattr(estimator, "cv") and not takes_folds(estimator, data)
-    if (buried or resampled or beyond_reach) and (data.groups is not None or data.time is not None):
+    structured = data.groups is not None or data.time is not None
+    resampled = any(before.resamples for before in earlier)
+    for why in beyond_reach(estimator, data, resampled=resampled) if structured else ():
         yield Note(
-            "own-folds-ignore-structure",
-            f"{place} draws folds of its own that cannot follow groups or time, so it may choose "
-            "badly. The outer estimate stays valid.",
+            OWN_FOLDS,
+            f"{place} has folds that cannot follow groups or time: {why}. {STILL_VALID}",
+            "warning",
         )
     if data.weight is not None and position == len(candidate.steps) - 1:
         # A calibrator weights its own fit, and passes weights on only to a bare estimator.

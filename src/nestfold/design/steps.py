@@ -5,28 +5,35 @@ import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import StackingClassifier, StackingRegressor
-from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 from sklearn.utils import Tags, get_tags
 
 from nestfold.arrays import Estimator
-from nestfold.data import GROUPS, TIME, WEIGHT, Dataset, ModelKind
+from nestfold.data import GROUPS, TIME, WEIGHT, ModelKind
 from nestfold.design.identity import describe
+from nestfold.design.own_folds import fold_settings
 from nestfold.design.private_api import output_container, parameter_fault, weight_request
 from nestfold.design.requests import Requests, requests_of
 
 _SCALARS = (type(None), bool, int, float, str, np.number)
 _BOOSTERS = ("lightgbm", "xgboost")
-_ONLY_BY_ROUTING = ("OneVs", "OutputCode", "RFECV", "Sequential", "FixedThresh", "TunedThresh")
+_ONLY_BY_ROUTING = (
+    FixedThresholdClassifier, OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier, RFECV,
+    SequentialFeatureSelector, TunedThresholdClassifierCV,
+)  # fmt: skip
 _PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
@@ -72,7 +79,6 @@ class Step:
     requests: Requests
     parts: tuple[Estimator, ...]  # the estimators inside it
     stops_early: bool
-    hides_randomness: bool  # it calls a function, which may draw from NumPy's global generator
     # XGBoost refuses labels other than 0, 1, 2, ..., and LightGBM misreads them in watched rows.
     needs_class_numbers: bool
 
@@ -83,6 +89,10 @@ class Step:
     @property
     def resamples(self) -> bool:
         return hasattr(self.estimator, "fit_resample")
+
+    @cached_property
+    def draws_folds(self) -> bool:
+        return bool(fold_settings(self.estimator))
 
     @property
     def takes_structure(self) -> bool:
@@ -155,7 +165,7 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
     native = all(library_of(part) in ("sklearn", "nestfold") for part in code) and not any(
         callable(value) and library_of(value) != "sklearn" for value in others
     )
-    frozen = type(estimator).__name__ == "FrozenEstimator"
+    frozen = isinstance(estimator, FrozenEstimator)
 
     def named(stem: str) -> Iterator[tuple[str, Any, Any]]:
         for key, value in params.items():
@@ -166,7 +176,9 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
     by_name = "candidates" in params or any(  # a Procedure has predictor sets
         isinstance(owner, ColumnTransformer | FunctionTransformer) for owner in owners.values()
     )
-    stops_early = library_of(estimator) in _BOOSTERS and any(map(params.get, _PATIENCE))
+    stops_early = library_of(estimator) in _BOOSTERS and any(
+        isinstance(rounds, Real) and float(rounds) > 0 for rounds in map(params.get, _PATIENCE)
+    )
     # Other wrappers than the calibrator may have settings that name labels.
     reached = owners.values() if isinstance(estimator, CalibratedClassifierCV) else [estimator]
     flat = native and not frozen and all(map(_is_immutable, vars(estimator).values()))
@@ -178,17 +190,18 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         params={key: value for key, value in params.items() if "__" not in key},
         fault=None if frozen else parameter_fault(estimator),
         unseeded=tuple(key for key, value, owner in seeds if value is None and _takes_seed(owner)),
-        parallel=tuple(key for key, value, owner in jobs if _runs_in_parallel(owner, value)),
+        parallel=tuple(key for key, value, owner in jobs if _runs_in_parallel(owner, key, value)),
         native=native and not frozen,
         flat=flat,
-        may_write=not native or any(not value for _, value, _ in named("copy")),
+        may_write=not native
+        or any(not value for _, value, _ in named("copy"))
+        or any(value for _, value, _ in named("kw_args")),
         reads_names=not native or frozen or by_name or gives_frames or _names_columns(params),
         gives_frames=gives_frames,
         takes_weight=not frozen and takes_weight(estimator),
         requests=Requests() if flat else _requests(estimator),
         parts=() if frozen else tuple(owners.values())[1:],
         stops_early=stops_early,
-        hides_randomness=len(code) > len(owners),
         needs_class_numbers=stops_early or any(library_of(one) == "xgboost" for one in reached),
     )
 
@@ -202,8 +215,10 @@ def _requests(estimator: Estimator) -> Requests:
     return requests
 
 
-def _runs_in_parallel(owner: Any, n_jobs: Any) -> bool:
-    return n_jobs is not None or library_of(owner) in _BOOSTERS
+def _runs_in_parallel(owner: Any, key: str, n_jobs: Any) -> bool:
+    return key.endswith("n_jobs") and (
+        isinstance(n_jobs, Real) or (n_jobs is None and library_of(owner) in _BOOSTERS)
+    )
 
 
 def _takes_seed(owner: Any) -> bool:
@@ -223,28 +238,10 @@ def _names_columns(params: dict[str, Any]) -> bool:
 
 
 def cross_validates(estimator: Estimator) -> bool:
-    """Whether an estimator draws folds of its own, by scikit-learn's naming convention."""
+    """Whether it tunes or calibrates on folds, by scikit-learn's naming convention."""
     return hasattr(estimator, "cv") and any(
         base.__name__.endswith("CV") for base in type(estimator).__mro__
     )
-
-
-def takes_folds(estimator: Estimator, data: Dataset) -> bool:
-    """Whether its own folds can be replaced by some that follow the data's groups and time."""
-    asks = requests_of(estimator.cv, ["split"]).names(["split"]) if hasattr(estimator, "cv") else ()
-    if any(name != GROUPS for name in asks):  # a list of folds would refuse those values
-        return False
-    stacks = isinstance(estimator, StackingClassifier | StackingRegressor)
-    # A stack needs every row tested once, which forward folds cannot do.
-    if isinstance(estimator, SequentialFeatureSelector) or (stacks and data.time is None):
-        return GROUPS in asks or isinstance(estimator.cv, int | np.integer | None)
-    return cross_validates(estimator)
-
-
-def will_offer(estimator: Estimator, method: str) -> bool:
-    """Whether it has this method once fitted. A stack's default final model exists only then."""
-    defaulted = getattr(estimator, "final_estimator", "absent") is None
-    return hasattr(type(estimator) if defaulted else estimator, method)
 
 
 def fit_arguments(estimator: Estimator) -> frozenset[str]:
@@ -273,13 +270,12 @@ def takes_weight(estimator: Estimator) -> bool:
     arguments = fit_arguments(estimator)
     wrapped = _wrapped(estimator)
     if wrapped and "**" in arguments and "sample_weight" not in arguments:
-        routed = type(estimator).__name__.startswith(_ONLY_BY_ROUTING)
-        return all(map(takes_weight, wrapped)) and not routed
+        return all(map(takes_weight, wrapped)) and not isinstance(estimator, _ONLY_BY_ROUTING)
     return "sample_weight" in arguments
 
 
 def tunes_itself(estimator: Estimator) -> bool:
-    return cross_validates(estimator) and not type(estimator).__name__.startswith("Calibrated")
+    return cross_validates(estimator) and not isinstance(estimator, CalibratedClassifierCV)
 
 
 def tags_of(estimator: Estimator) -> Tags:

@@ -1,13 +1,14 @@
 """An evaluation's whole design: data, procedure and every split, checked before any fit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from nestfold.arrays import Array
 from nestfold.data import GROUPS, TIME, Dataset, is_frame, is_survival
 from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
 from nestfold.design.fold_notes import fold_notes
@@ -36,6 +37,8 @@ class Design:
     splits: tuple[NestedSplit, ...]
     names: dict[str, str]  # of the target, groups and time, where they came with one
     remarks: tuple[Note, ...] = ()  # on what was done to the data before it got here
+    # Columns that stayed out of X but may name the rows. Only the checks read them.
+    labels: Mapping[str, Array] = field(default_factory=dict)
 
     @cached_property
     def n_fits(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from nestfold.arrays import Array, Matrix
-from nestfold.data import Metadata, gather, is_survival, make_outcome, matrix
+from nestfold.data import WEIGHT, Metadata, gather, is_survival, make_outcome, matrix
 from nestfold.data.metadata import check_pairing, make_metadata
 from nestfold.design import Candidate, flatten, short_digest
 from nestfold.design.metrics import Truth
@@ -55,7 +55,9 @@ class FinalModel(Fitted):
         self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
     ) -> float:
         """Accuracy, R2 or unweighted Harrell's C, as scikit-learn expects, whatever the metric."""
-        predicted = self.predict(X, params=params)
+        predicted, given = self.predict(X, params=params), gather({"y": y, WEIGHT: sample_weight})
+        check_pairing(X, len(predicted), list(given.items()))
+        y, sample_weight = given.get("y"), given.get(WEIGHT)
         if is_survival(y):
             outcome = make_outcome(y, "survival")
             truth = Truth(outcome.values, np.ones(len(y)), outcome.classes)

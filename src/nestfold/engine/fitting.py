@@ -1,20 +1,19 @@
 """Fits one real step on training rows as a Pipeline would, and applies it to held-out rows."""
 
-import warnings
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nestfold.arrays import Array, Estimator, Matrix, Positions
+from nestfold.arrays import Estimator, Positions
 from nestfold.data import GROUPS, TIME, Dataset, Rows, copy_of
 from nestfold.data.matrix import take_columns
-from nestfold.design import Candidate, CheckedProcedure, FoldSpec, Step, draw_folds
+from nestfold.design import Candidate, CheckedProcedure, Step
 from nestfold.design.requests import forgets_transform_requests
-from nestfold.design.steps import cross_validates, takes_folds
+from nestfold.design.seeding import seed_globally
+from nestfold.engine.own_folds import fit_following
 from nestfold.engine.responses import Alignment
-from nestfold.errors import NestfoldError
 
 REFIT = -1  # stands for the inner split's number when a seed is drawn for a refit
 
@@ -48,29 +47,26 @@ class Fitter:
         return data.rows(positions, data.predictors(positions, columns, named=named))
 
     def fit_transform(self, step: Step, estimator: Estimator, train: Rows) -> Rows:
-        X, y, options = self._inputs(step, estimator, train)
         later = step.requests.arguments(train.metadata, "transform")
-        with step.requests.routing():
-            if step.resamples:
-                X, y = estimator.fit_resample(
-                    X, y, **step.requests.arguments(train.metadata, "fit_resample")
-                )
-                return Rows(X, np.asarray(y), None, {})
-            # TargetEncoder's fit_transform differs from fit().transform().
-            if hasattr(estimator, "fit_transform") and not (
-                later and forgets_transform_requests(estimator)
-            ):
-                return train.with_X(estimator.fit_transform(X, y, **options | later))
-            estimator.fit(X, y, **options)
+        if step.resamples:
+            asked = step.requests.arguments(train.metadata, "fit_resample")
+            X, y = self._fit(
+                step, estimator, train, lambda X, y, **_: estimator.fit_resample(X, y, **asked)
+            )
+            return Rows(X, np.asarray(y), None, {})
+        # TargetEncoder's fit_transform differs from fit().transform().
+        if hasattr(estimator, "fit_transform") and not (
+            later and forgets_transform_requests(estimator)
+        ):
+            return train.with_X(self._fit(step, estimator, train, estimator.fit_transform, later))
+        self._fit(step, estimator, train, estimator.fit)
         return transform(step, estimator, train)
 
     def fit_last(self, step: Step, estimator: Estimator, train: Rows, **more: Any) -> Alignment:
         alignment = self.alignment(step, train)
         if alignment.coded and isinstance(by_label := step.params.get("class_weight"), dict):
             estimator.class_weight = dict(enumerate(by_label.get(k, 1) for k in alignment.known))
-        X, y, options = self._inputs(step, estimator, alignment.encoded(train))
-        with step.requests.routing():
-            estimator.fit(X, y, **options, **more)
+        self._fit(step, estimator, alignment.encoded(train), estimator.fit, more)
         if alignment.coded or not len(alignment.classes):
             return alignment
         return replace(alignment, known=np.asarray(getattr(estimator, "classes_", alignment.known)))
@@ -87,47 +83,36 @@ class Fitter:
 
     def seed_globally(self, step: Step) -> None:
         """Make code that offers no random_state, such as mutual_info_classif, repeatable too."""
-        if not step.flat or step.hides_randomness:
-            np.random.seed(step.seed(self.seed))
+        seed_globally(step.seed(self.seed))
 
-    def _inputs(
-        self, step: Step, estimator: Estimator, train: Rows
-    ) -> tuple[Matrix, Array, dict[str, Any]]:
-        options = {
-            key: copy_of(train.metadata[name])
-            for key, name in step.fit_wants(train.metadata).items()
-        }
-        structured = train.metadata.keys() & {GROUPS, TIME}
-        if structured and not step.takes_structure and takes_folds(estimator, self.data):
-            self._redraw_folds(step, estimator, train.positions)
-        self.seed_globally(step)
-        if step.may_write:
-            return copy_of(train.X), train.y.copy(), options
-        return train.X, train.y, options
+    def _fit(
+        self,
+        step: Step,
+        estimator: Estimator,
+        train: Rows,
+        method: Callable[..., Any],
+        more: Mapping[str, Any] | None = None,
+    ) -> Any:
+        """Call one of the estimator's fitting methods with all that it is due."""
+        wants, metadata = step.fit_wants(train.metadata), train.metadata
 
-    def _redraw_folds(self, step: Step, estimator: Estimator, rows: Positions | None) -> None:
-        """Make an estimator's own folds follow groups and time as well."""
-        if rows is None or isinstance(estimator.cv, str | float):
-            return
-        spec, folds = FoldSpec(estimator.cv, "estimator's own", step.seed(self.seed)), None
-        try:
-            folds = draw_folds(spec, self.data, rows)
-        except NestfoldError:
-            if cross_validates(estimator) or not spec.is_count:
-                raise
-            with suppress(NestfoldError):  # the default count shrinks to what the rows allow
-                folds = draw_folds(replace(spec, given=None), self.data, rows)
-            so = "draws fewer folds" if folds else "draws folds that ignore them"
-            kind = type(estimator).__name__
-            warnings.warn(f"{kind} has too few groups or times for its cv, and {so}.", stacklevel=1)
-        if folds is None:
-            return
-        estimator.cv = [
-            (np.flatnonzero(np.isin(rows, s.train)), np.flatnonzero(np.isin(rows, s.test)))
-            for s in folds.splits
-        ]
-        if self.data.time is not None and hasattr(estimator, "ensemble"):
-            estimator.ensemble = True  # a single calibrator needs every row tested once
+        def with_outcome(y: Any) -> Any:
+            options = {key: copy_of(metadata[name]) for key, name in wants.items()}
+            self.seed_globally(step)
+            with step.requests.routing():
+                X = copy_of(train.X) if step.may_write else train.X
+                return method(X, y, **options | dict(more or {}))
+
+        def fit() -> Any:
+            if step.needs_class_numbers:
+                return with_outcome(train.y.copy())
+            form = self.data.outcome.form  # scikit-learn's own steps are quicker on an array
+            return form.hand_to(with_outcome, train.y, train.positions, plain_first=step.native)
+
+        structured = metadata.keys() & {GROUPS, TIME} and not step.takes_structure
+        if structured and step.draws_folds and train.positions is not None:
+            return fit_following(fit, estimator, self.data, train.positions, step.seed(self.seed))
+        return fit()
 
 
 def transform(step: Step, fitted: Estimator, rows: Rows) -> Rows:

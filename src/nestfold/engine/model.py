@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from nestfold.arrays import Array, Estimator, Matrix, Positions
-from nestfold.data import WEIGHT, Dataset, Metadata, Rows
+from nestfold.data import WEIGHT, Dataset, Metadata, Rows, copy_of
 from nestfold.design import Candidate, FoldSpec, Metric, Response, Step, draw_folds, flatten
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
@@ -72,7 +72,11 @@ class Model(Fitted):
         recoded = self.coded and self.known.tolist() != [*range(len(self.known))]
         fitted = _Decoded(self.estimator, self.known) if recoded else self.estimator
         weights = {} if rows.weight is None else {WEIGHT: rows.weight.copy()}
-        return np.asarray(float(wanted.compute(fitted, rows.X, rows.y.copy(), **weights)))
+
+        def score(y: Any) -> float:
+            return float(wanted.compute(fitted, copy_of(rows.X), y, **weights))
+
+        return np.asarray(data.outcome.form.hand_to(score, rows.y, rows.positions))
 
 
 class _Decoded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

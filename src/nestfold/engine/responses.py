@@ -7,13 +7,12 @@ import numpy as np
 from nestfold.arrays import Array, Estimator
 from nestfold.data import Rows
 from nestfold.design import Response
-from nestfold.design.steps import will_offer
 
 
 def method_for(response: Response, estimator: Estimator, threshold: float | None = None) -> str:
     if response == "prediction":
         return "predict" if threshold is None else "predict_proba"
-    if response == "score" and will_offer(estimator, "decision_function"):
+    if response == "score" and hasattr(estimator, "decision_function"):
         return "decision_function"
     return "predict_survival_function" if response == "survival" else "predict_proba"
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sklearn
 
-from nestfold.arrays import Array
+from nestfold.arrays import Array, Estimator
 from nestfold.data import Rows, copy_of, is_frame
 from nestfold.design import Split, Step
 from nestfold.engine.fitting import Fitter, transform
@@ -16,7 +16,7 @@ from nestfold.engine.model import fit_model, read_output, survival_times
 from nestfold.engine.responses import Alignment, method_for
 from nestfold.engine.schedule import Branch, Node, Siblings
 from nestfold.errors import failure_of
-from nestfold.shortcuts.base import Declined, DeclinedError, Fold, Served, Shortcut
+from nestfold.shortcuts.base import FRAME, Declined, DeclinedError, Fold, Served, Shortcut
 from nestfold.store.task_result import ShortcutUse, TaskResult
 
 Responses = tuple[list[int], Array]  # candidates, and their responses stacked
@@ -131,11 +131,11 @@ class Walk:
                 estimator = step.fresh(self.fitter.seed)
                 alignment = self.fitter.fit_last(step, estimator, train)
                 outputs = {}
-                for method in self._methods([node]):
+                for method in self._methods([node], estimator):
                     X = copy_of(held.X) if step.may_write else held.X
                     output = step.requests.call(estimator, method, X, held.metadata)
                     outputs[method] = read_output(output, estimator, method, X, times)[None]
-            return self._read([node], outputs, alignment)
+            return self._read([node], outputs, alignment, estimator)
         except Exception as error:
             self._fail(node.candidates, error)
             return []
@@ -169,14 +169,17 @@ class Walk:
         """Both halves of a shortcut. If it fails, the members still unanswered are declined."""
         step, left = nodes[0].step, set(range(len(nodes)))
         if not shortcut.transforms:
-            asked["methods"] = self._methods(nodes)
+            asked["methods"] = self._methods(nodes, step.estimator)
         if step.needs_class_numbers:
             train = self.fitter.alignment(step, train).encoded(train)
+        if step.may_write:
+            train = replace(train, X=copy_of(train.X), y=train.y.copy())
         fold = Fold(train.X, held.X, train.weight if step.takes_weight else None, **asked)
-        self.fitter.seed_globally(step)
+        if not (step.flat and shortcut.only_reads_members):
+            self.fitter.seed_globally(step)
         try:
             if shortcut.transforms and is_frame(train.X):
-                raise DeclinedError("input is a data frame")
+                raise DeclinedError(FRAME)
             with self.job.timed(len(nodes)):
                 seed, shared = self.fitter.seed, shortcut.only_reads_members
                 members = [n.step.estimator if shared else n.step.fresh(seed) for n in nodes]
@@ -194,16 +197,19 @@ class Walk:
         if left:
             yield Declined(sorted(left), reason)
 
-    def _methods(self, nodes: Sequence[Node]) -> frozenset[str]:
-        response, estimator = self.job.procedure.scoring.metric.response, nodes[0].step.estimator
+    def _methods(self, nodes: Sequence[Node], estimator: Estimator) -> frozenset[str]:
+        response = self.job.procedure.scoring.metric.response
         thresholds = {
             self.branch.candidates[i].threshold for node in nodes for i in node.candidates
         }
         return frozenset(method_for(response, estimator, threshold) for threshold in thresholds)
 
-    def _read(self, nodes: Sequence[Node], outputs: Any, alignment: Alignment) -> list[Responses]:
+    def _read(
+        self, nodes: Sequence[Node], outputs: Any, alignment: Alignment, fitted: Estimator = None
+    ) -> list[Responses]:
         """Turn the nodes' outputs into their candidates' responses, one threshold at a time."""
-        response, estimator = self.job.procedure.scoring.metric.response, nodes[0].step.estimator
+        response = self.job.procedure.scoring.metric.response
+        estimator = nodes[0].step.estimator if fitted is None else fitted
         sharing: dict[float | None, list[tuple[int, int]]] = {}
         for place, node in enumerate(nodes):
             for index in node.candidates:

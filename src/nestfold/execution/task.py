@@ -19,12 +19,10 @@ import numpy as np
 import sklearn
 from threadpoolctl import ThreadpoolController
 
+from nestfold.design.seeding import TURNS, global_state, restore
 from nestfold.errors import NestfoldError
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import one_line
-
-# Warning filters and NumPy's generator belong to the process, so its tasks take turns.
-_ONE_AT_A_TIME = threading.RLock()
 
 # Threads whose task nobody waits for any more. Each ends before its next fit.
 ABANDONED_THREADS: WeakSet[threading.Thread] = WeakSet()
@@ -111,7 +109,7 @@ def contained(job: Workload) -> Iterator[Counter[str]]:
             counts[one_line(f"{category.__name__}: {message}")] += 1
 
     with (
-        _ONE_AT_A_TIME,
+        TURNS,  # warning filters belong to the process too
         _thread_pools(job.libraries).limit(limits=1),
         joblib.parallel_config(backend="sequential"),
         sklearn.config_context(**job.config | {"enable_metadata_routing": False}),
@@ -120,12 +118,12 @@ def contained(job: Workload) -> Iterator[Counter[str]]:
     ):
         warnings.simplefilter("always")
         show, warnings.showwarning = warnings.showwarning, count  # type: ignore[assignment]
-        state = np.random.get_state()
+        state = global_state()
         try:
             yield counts
         finally:
             if thread not in ABANDONED_THREADS:
-                np.random.set_state(state)
+                restore(state)
 
 
 @cache

@@ -37,7 +37,7 @@ def methods_paragraph(result: Record, further: Sequence[str]) -> str:
     """`further` holds the sentences that the report's sections add."""
     sentences = [
         _data(result),
-        *result.notes.query("code == 'rows-without-outcome'")["message"],
+        *result.notes.query("code in ('rows-excluded', 'rows-without-outcome')")["message"],
         *_outer(result),
         *_selection(result),
         *_scoring(result),

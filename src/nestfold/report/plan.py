@@ -51,11 +51,12 @@ class Plan:
 
 
 def plan_of(design: Design, extras: Sequence[Extra], resources: Resources) -> Plan:
-    fits, shortcuts = planned_fits(design, extras, resources), planned_shortcuts(design.procedure)
+    fits, shortcuts = planned_fits(design, extras, resources), planned_shortcuts(design)
     folds = pd.DataFrame(
         {"repeat": one.outer.repeat, "fold": one.outer.fold, **one.sizes} for one in design.splits
     )
-    notes = notes_table(design.notes_from(design.sample))
+    cautions = [note for extra in extras for note in extra.cautions(design)]
+    notes = notes_table([*design.notes_from(design.sample), *cautions])
     lines = [
         *_design_lines(design),
         ("Fits", ", ".join(f"{count:,} {what}" for what, count in fits.items()) + "."),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nestfold.design.scoring import without_rounding_error
 from nestfold.results.tables import GROUP_PREDICTIONS
 
 
@@ -23,7 +24,9 @@ def group_predictions(
         counts = np.zeros((len(table), len(classes)), np.intp)
         np.add.at(counts, (grouped.ngroup(), pd.Index(classes).get_indexer(members["y_pred"])), 1)
         table["y_pred"] = pd.Index(classes).take(counts.argmax(axis=1))
-    numbers = grouped[members.columns.drop([*table.index.names, *table], errors="ignore").tolist()]
-    # Rounding must not part groups of different sizes whose rows all have one value.
-    means = numbers.mean().clip(numbers.min(), numbers.max())
+    numbers = members.columns.drop([*table.index.names, *table], errors="ignore")
+    means = grouped[numbers.tolist()].mean()
+    if len(classes):
+        scores = numbers.drop("weight", errors="ignore")
+        means[scores] = without_rounding_error(means[scores].to_numpy(float))
     return GROUP_PREDICTIONS.checked(table.join(means).reset_index())

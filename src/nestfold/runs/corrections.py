@@ -1,15 +1,26 @@
 """The steps that release 0.1.0 fitted wrongly, whose stored tasks cannot be built on."""
 
-from nestfold.data import GROUPS, TIME
-from nestfold.design import Design
-from nestfold.design.steps import cross_validates, takes_folds
+from nestfold.data import GROUPS, TIME, Dataset
+from nestfold.design import Design, Step
+from nestfold.design.own_folds import fold_settings, tests_every_row
+from nestfold.design.steps import cross_validates
 
 
 def refitted_steps(design: Design) -> list[str]:
-    """Release 0.1.0 fitted these without, so its tasks must not be mixed with new ones."""
+    """Those that it gave neither the values that they request nor folds that follow the data."""
     data, steps = design.data, {step for one in design.procedure.examples for step in one.steps}
-    structured = data.metadata.keys() & {GROUPS, TIME}
     given = [step for step in steps if step.requests.names() & data.metadata.keys()]
-    redrawn = [step for step in steps if structured and takes_folds(step.estimator, data)]
-    given += [step for step in redrawn if not cross_validates(step.estimator)]
+    if data.metadata.keys() & {GROUPS, TIME}:
+        given += [step for step in steps if _has_new_folds(step, data)]
     return sorted({type(step.estimator).__name__ for step in given})
+
+
+def _has_new_folds(step: Step, data: Dataset) -> bool:
+    """It redrew only the `cv` of a step named ...CV, and then no share."""
+    own = step.estimator
+    redrawn = cross_validates(own) and not isinstance(own.cv, float)
+    return not step.takes_structure and any(
+        data.groups is not None or not tests_every_row(holder)
+        for holder, name in fold_settings(own)
+        if not (redrawn and holder is own and name == "cv")
+    )

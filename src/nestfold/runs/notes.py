@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.design import Note, Trait
+from nestfold.design.step_notes import OWN_FOLDS, STILL_VALID
 from nestfold.engine import Choice, OuterScores
+from nestfold.engine.own_folds import OwnFoldsWarning
 from nestfold.errors import listing
 from nestfold.store.task_result import TaskResult
 from nestfold.wording import counted
@@ -23,7 +25,11 @@ def fit_notes(choices: Sequence[Choice], refits: Sequence[TaskResult]) -> Iterat
         for message, count in log.warnings.items():
             warned[_without_numbers(message)][message] += count
     for _, alike in sorted(warned.items()):
-        yield Note("fit-warning", min(alike), count=alike.total())
+        category, _, words = min(alike).partition(": ")
+        if category == OwnFoldsWarning.__name__:
+            yield Note(OWN_FOLDS, f"{words} {STILL_VALID}", "warning", alike.total())
+        else:
+            yield Note("fit-warning", min(alike), count=alike.total())
     if tied := sum(choice.standings.tied_with(choice.winner).sum() > 1 for choice in choices):
         yield Note(
             "tie",

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nestfold.analyses.base import Extra
-from nestfold.design import CheckedProcedure, Design, check_fit_count, count_fits, nest_all_rows
+from nestfold.design import Design, check_fit_count, count_fits, nest_all_rows
+from nestfold.engine.foresight import foreseen_uses
 from nestfold.engine.schedule import make_branches
 from nestfold.runs.resources import Resources
 from nestfold.store.directory import check_folder
@@ -25,13 +26,11 @@ def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) 
     return fits
 
 
-def planned_shortcuts(procedure: CheckedProcedure) -> pd.DataFrame:
-    served: Counter[ShortcutUse] = Counter()
+def planned_shortcuts(design: Design) -> pd.DataFrame:
+    procedure, served = design.procedure, Counter[ShortcutUse]()
     candidates = {} if procedure.black_box else dict(enumerate(procedure.examples))
-    roots = (root for branch in make_branches(procedure, candidates) for root in branch.roots)
-    for group in (group for root in roots for group in root.descendants()):
-        taken = group.shortcut
-        if use := ShortcutUse(taken.name, taken.guarantee) if taken else group.declined:
-            served[use] += len(group.candidates)
+    for branch in make_branches(procedure, candidates):
+        for use, count in foreseen_uses(design, branch):
+            served[use] += count
     rows = [(*key, count) for key, count in served.items()]
     return pd.DataFrame(rows, columns=["shortcut", "guarantee", "declined", "candidates"])

@@ -163,7 +163,8 @@ def _metric(prints: Fingerprinter, metric: Metric) -> Any:
         return metric.name
     compute: Any = metric.compute
     if isinstance(compute, FunctionCall | UnsignedScorer):
-        compute = prints.state(type(compute), vars(compute), cloned=False)
+        stored = {k: v for k, v in vars(compute).items() if k != "in_given_form"}
+        compute = prints.state(type(compute), stored, cloned=False)
     else:
         compute = prints.describe(compute, cloned=False)
     described = {"name": metric.name, "direction": metric.direction, "computed by": compute}

@@ -14,7 +14,6 @@ from nestfold.design import Candidate, Folds, Split, signed_gap
 from nestfold.design.baseline import baseline_responses
 from nestfold.engine import Choice, OuterScores, Refitted
 from nestfold.results import Tables, split_columns, tables
-from nestfold.runs.labels import with_distinct_labels
 from nestfold.store.task_result import ShortcutUse
 
 
@@ -22,7 +21,6 @@ def core_tables(
     outer: Folds, refitted: Sequence[Refitted], scores: Sequence[OuterScores]
 ) -> Tables:
     """`scores` has one entry for each metric, the one that selected first."""
-    refitted = with_distinct_labels(refitted)
     choices = [one.choice for one in refitted]
     baselines = [
         replace(own, responses=baseline_responses(own.data, own.scoring.metric, outer))

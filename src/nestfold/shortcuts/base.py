@@ -17,6 +17,8 @@ import numpy as np
 
 from nestfold.arrays import Array, Estimator, Floats, Matrix
 
+FRAME = "input is a data frame"
+
 
 class DeclinedError(Exception):
     """Declines every member that is still unanswered, for a short reason such as "sparse input"."""
@@ -51,6 +53,17 @@ class Fold:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What is known of a step's rows before anything is fitted."""
+
+    n_rows: int
+    n_columns: int | None
+    n_classes: int
+    weighted: bool
+    obstacle: str | None  # why they will not be a dense array of finite doubles
+
+
+@dataclass(frozen=True)
 class Served:
     """What some members' methods would return, by method and then in the members' order."""
 
@@ -78,6 +91,7 @@ class Shortcut(ABC):
     allowed: ClassVar[Mapping[str, tuple[object, ...]]] = {}  # where only some values will do
     smallest_group: ClassVar[int] = 2
     only_reads_members: ClassVar[bool] = False  # and needs no seed, so they need not be copied
+    needs_dense: ClassVar[bool] = True
     transforms: ClassVar[bool] = False  # it stands in for a transformer, not for the last step
     can_leave_one_out: ClassVar[bool] = False
     can_standardise: ClassVar[bool] = False
@@ -96,6 +110,11 @@ class Shortcut(ABC):
             if (value := getattr(estimator, name)) not in values:
                 return f"{name} is a function" if callable(value) else f"{name}={value!r}"
         return None
+
+    @classmethod
+    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
+        """Why it would decline such rows, whatever their values, or None."""
+        return outlook.obstacle if cls.needs_dense else None
 
     def __init__(self, members: Sequence[Estimator], fold: Fold) -> None:
         self.members, self.fold = members, fold
@@ -129,9 +148,17 @@ def is_among(estimator: Estimator, classes: tuple[type, ...], exactly: bool) -> 
     return type(estimator) in classes if exactly else isinstance(estimator, classes)
 
 
+def obstacle_in(X: Matrix) -> str | None:
+    try:
+        _dense(X)
+    except DeclinedError as error:
+        return str(error)
+    return None
+
+
 def _dense(X: Matrix) -> Floats:
     if not isinstance(X, np.ndarray):
-        raise DeclinedError("sparse input" if hasattr(X, "tocsr") else "input is a data frame")
+        raise DeclinedError("sparse input" if hasattr(X, "tocsr") else FRAME)
     if X.ndim != 2 or X.shape[1] == 0:
         raise DeclinedError("input is not a matrix with columns")
     if X.dtype != np.float64 and X.dtype.kind not in "iu":

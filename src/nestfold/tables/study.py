@@ -31,6 +31,7 @@ from nestfold.tables.table import Kind, StudyTable, Table, as_frame, as_target
 from nestfold.wording import counted
 
 _CATEGORICAL, _NUMERIC = Option("categorical"), Option("numeric")
+_MOST_LABELS = 50
 
 
 def read_study_table(
@@ -70,6 +71,7 @@ class _StudyReader:
             X=X,
             y=as_target(values[target]),
             **found,
+            labels=self._labels(),
             roles=self.roles,
             lines=self.raw.lines,
             schema={
@@ -83,6 +85,14 @@ class _StudyReader:
             target_coding=self.raw.columns[target].coding,
             names=self.raw.names,
         )
+
+    def _labels(self) -> dict[str, Array]:
+        raw = self.raw
+        names = dict.fromkeys(filter(None, [raw.id, raw.row_names, *self.roles.drop, *raw.aside]))
+        return {
+            name: np.array([None if t in MISSING else t for t in raw.columns[name].texts], object)
+            for name in list(names)[:_MOST_LABELS]
+        }
 
     def _kind(self, column: Column) -> Kind:
         if column.name in self.categorical:

@@ -30,6 +30,7 @@ class Table(Generic[Target]):
     event: Array | None = None  # True where a survival time ended in the event
     weight: Array | None = None
     ids: Array | None = None  # the `id` column, or else the file's row names, as written
+    labels: Mapping[str, Array] = field(default_factory=dict)  # the id and unused columns, as text
     roles: Roles  # under the names that the file gives them
     lines: Positions  # where each row stands in the file, or in the sample sheet
     schema: ColumnFacts  # what `read_new_table` needs to read another in the same way, fit for JSON

@@ -180,7 +180,8 @@ def test_moving_few_rows_is_warned_of_everywhere_and_the_shuffle_named_finds_the
     notes = weak.result.notes.set_index("code")
     assert notes["level"]["permutation-weak-shuffle"] == "warning"
     stored_without = with_tables(weak.result, notes=weak.result.notes[:0])
-    for shown in (weak, weak.result, stored_without, render_page(weak.result, [], {})):
+    plan = nf.plan(ridge(inner=2), X, y, groups=family, extras=["permutation"])
+    for shown in (plan, weak, weak.result, stored_without, render_page(weak.result, [], {})):
         assert words(shown).count("only 12 of the 56 rows") == 1
         assert "equal_groups" in words(shown)
 

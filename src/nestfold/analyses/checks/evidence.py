@@ -38,6 +38,7 @@ unchecked = partial(Finding, "could not check")
 class Evidence:
     def __init__(self, design: Design, record: Record) -> None:
         self._design, self.data, self.record = design, design.data, record
+        self.labels = design.labels
 
     def on_events(self) -> "Evidence":
         """Of survival data, with whether the event occurred as the outcome."""

@@ -65,6 +65,8 @@ def _sources(evidence: Evidence) -> Iterator[_Ids]:
         for level, name in enumerate(data.X.index.names):
             place = "the index" if name is None else f"the index {name!r}"
             yield _Ids(place, data.X.index.get_level_values(level).to_numpy(), str(name))
+    for name, values in evidence.labels.items():
+        yield _Ids(repr(name), values, name)
     for position in columns.likely_labels(columns.text):
         yield _Ids(repr(columns.name(position)), columns.cells(position).to_numpy())
 

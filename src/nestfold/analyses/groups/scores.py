@@ -67,8 +67,7 @@ def _judged(table: pd.DataFrame, data: Dataset, scoring: Scoring, outer: Folds) 
     members = (everyone.take(np.flatnonzero(data.units == code)) for code in baselines)
     reasons = [_why_withheld(scoring, own, everyone) for own in members]
     table = _with_reasons(table.assign(baseline=list(baselines.values())), reasons)
-    if data.outcome.type == "regression":  # such scores have no bound, and would swamp any mean
-        table.loc[table["withheld"] != "", ["score", "baseline"]] = np.nan
+    table.loc[table["withheld"] != "", ["score", "baseline"]] = np.nan
     return table
 
 

@@ -31,14 +31,16 @@ class ImportanceTask(Task[Job]):
 
     def compute(self, job: Job) -> TaskResult:
         fitter = Fitter(job.data, job.procedure, REFIT)
+        remedy = "Mend or remove that candidate."
         try:
             with job.timed():
                 model = fit_model(fitter, self.candidate, self.split.train)
+            remedy = "Name the columns that may be shuffled in its option columns, or leave it out."
             return TaskResult(self._shuffle(job, fitter, model))
         except Exception as error:
             raise NestfoldError(
                 f"Importance could not be measured for {self.candidate.label}. {failure_of(error)}",
-                "Name the columns that may be shuffled in its option columns, or leave it out.",
+                remedy,
             ) from error
 
     def _shuffle(self, job: Job, fitter: Fitter, model: Model) -> dict[str, Array]:

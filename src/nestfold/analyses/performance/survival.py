@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.reading import fold_sizes
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
 from nestfold.results import Record
 
@@ -14,7 +15,7 @@ _SMALLEST_RANKED_FOLD = 6
 
 def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
     # Risk scores of different models need not share a scale, so they are ranked within splits.
-    within = result.folds["n_test"].median() >= _SMALLEST_RANKED_FOLD
+    within = fold_sizes(result).median() >= _SMALLEST_RANKED_FOLD
     risks = held_out.groupby(["repeat", "fold"] if within else ["repeat"])["y_pred"]
     place = (risks.rank() - 0.5) / risks.transform("size")
     once = held_out.assign(third=(3 * place).astype(int)).drop_duplicates("row")
@@ -41,9 +42,10 @@ def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
         counts.set_title("At risk", size=8.5)
         counts.set_axis_off()
 
-    caption = "Kaplan-Meier curves of the held-out rows, in thirds of predicted risk"
+    unit = result.info.unit
+    caption = f"Kaplan-Meier curves of the held-out {unit}s, in thirds of predicted risk"
     caption += " within each outer split." if within else ", pooled because the folds are small."
-    caption += " Each row counts once, with its first prediction." * (len(once) < len(held_out))
+    caption += f" Each {unit} counts once, with its first prediction." * (len(once) < len(held_out))
     panels = {"nrows": 2, "sharex": True, "height_ratios": [5, 1]}
     return Chart("survival", caption, table, draw, panels=panels)
 

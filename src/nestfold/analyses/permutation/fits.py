@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
+from nestfold.analyses.permutation.power import shuffle_notes
 from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
 from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
 from nestfold.data import WEIGHT, Dataset
-from nestfold.design import Design, FoldSpec, NestedSplit, draw_folds
+from nestfold.design import Design, FoldSpec, NestedSplit, Note, draw_folds
 from nestfold.design.nesting import nest_each
 from nestfold.design.requests import requests_of
 from nestfold.engine import Job, OuterScores, Refitted, cross_validate
@@ -106,6 +107,9 @@ class Permutation(Extra):
             )
         choose_shuffle(design.data, self.shuffle)
         return self.n_permutations * design.n_fits
+
+    def cautions(self, design: Design) -> Iterator[Note]:
+        return shuffle_notes(design.data, self.shuffle)
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits

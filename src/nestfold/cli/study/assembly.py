@@ -68,7 +68,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
     defaulted = not study.models and not study.families
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
     design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
-    return table, replace(design, remarks=tuple(_rows_left_out(table)))
+    return table, replace(design, remarks=tuple(_rows_left_out(table)), labels=table.labels)
 
 
 def _rows_left_out(table: StudyTable) -> Iterator[Note]:

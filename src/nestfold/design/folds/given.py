@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -12,12 +13,15 @@ from sklearn.model_selection import BaseShuffleSplit
 from nestfold.arrays import Array, Positions
 from nestfold.data import GROUPS, Dataset
 from nestfold.design.folds.forward import ForwardFolds
+from nestfold.design.folds.kinds import STRATIFIED, splits_as
 from nestfold.design.folds.split import Split, has_copies
 from nestfold.design.requests import parameters_of, refuse_unmet, requests_of
+from nestfold.design.seeding import seeded
 from nestfold.design.steps import library_of
 from nestfold.errors import NestfoldError, listing
 
 Pair = tuple[Positions, Positions]
+_KNOWN = ("builtins", "nestfold", "sklearn")  # not to draw from a global generator
 
 
 def given_splits(
@@ -25,9 +29,10 @@ def given_splits(
 ) -> tuple[Split, ...]:
     """Each is checked and packed before the next is drawn."""
     splits: list[Split] = []
-    for train, test in _pairs(given, data, rows, seed, level):
-        _refuse_leaks((train, test), data, f"{level.capitalize()} split {len(splits)}")
-        splits.append(Split(0, len(splits), test, train))
+    with seeded(seed) if library_of(given) not in _KNOWN else nullcontext():
+        for train, test in _pairs(given, data, rows, seed, level):
+            _refuse_leaks((train, test), data, f"{level.capitalize()} split {len(splits)}")
+            splits.append(Split(0, len(splits), test, train))
     if not splits:
         raise NestfoldError(
             f"There are no {level} splits.", "A generator can be used only once: pass a list."
@@ -45,8 +50,18 @@ def _pairs(given: Any, data: Dataset, rows: Positions, seed: int, level: str) ->
     except (TypeError, ValueError) as error:
         raise NestfoldError(
             f"The {level} folds cannot be drawn from {len(rows):,} rows: {error}",
-            "Use fewer folds, pass groups if the splitter needs them, or give a fold count.",
+            _remedy(given, data),
         ) from error
+
+
+def _remedy(given: Any, data: Dataset) -> str:
+    if not hasattr(given, "split"):
+        return "Give a list of pairs, each of training positions and test positions."
+    if data.groups is None and GROUPS in requests_of(given, ["split"]).names(["split"]):
+        return "This splitter needs groups. Pass them, or give a fold count."
+    if data.outcome.strata is None and splits_as(given, *STRATIFIED):
+        return "A numeric outcome has no classes to stratify by. Use KFold, or give a fold count."
+    return "Use fewer folds, or give a fold count in place of the splitter."
 
 
 def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
@@ -65,10 +80,15 @@ def _split(splitter: Any, data: Dataset, rows: Positions, seed: int) -> Any:
     own = data.rows(rows, X)
     y = own.y["event"] if stock and data.outcome.type == "survival" else own.y
     more = requests.arguments(own.metadata, "split")
-    if more.keys() <= {GROUPS}:
-        return splitter.split(X, y, more.get(GROUPS, groups))
-    unasked = {GROUPS: groups} if GROUPS in parameters_of(splitter.split) else {}
-    return splitter.split(X, y, **unasked | more)
+
+    def split(y: Any) -> Any:
+        if more.keys() <= {GROUPS}:
+            return splitter.split(X, y, more.get(GROUPS, groups))
+        unasked = {GROUPS: groups} if GROUPS in parameters_of(splitter.split) else {}
+        return splitter.split(X, y, **unasked | more)
+
+    form = data.outcome.form
+    return split(y) if stock or form.empty is None else form.hand_to(lambda y: [*split(y)], y, rows)
 
 
 def _positions(indices: Any, n_rows: int) -> Positions:

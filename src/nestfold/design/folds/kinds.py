@@ -4,6 +4,9 @@ from typing import Any
 
 from sklearn import model_selection as ms
 
+from nestfold.data import GROUPS
+from nestfold.design.requests import requests_of
+
 K_FOLDS = ms.KFold, ms.StratifiedKFold, ms.GroupKFold, ms.StratifiedGroupKFold
 REPEATED = ms.RepeatedKFold, ms.RepeatedStratifiedKFold
 SUBSAMPLES = ms.ShuffleSplit, ms.StratifiedShuffleSplit, ms.GroupShuffleSplit
@@ -31,4 +34,6 @@ def _splits(own: type) -> bool:
 
 
 def leaves_one_out(given: Any, *, grouped: bool) -> bool:
-    return splits_as(given, ms.LeaveOneGroupOut if grouped else ms.LeaveOneOut)
+    """Whether it leaves out each row, or each of the data's groups and not of other labels."""
+    kind = ms.LeaveOneGroupOut if grouped else ms.LeaveOneOut
+    return splits_as(given, kind) and requests_of(given, ["split"]).names(["split"]) <= {GROUPS}

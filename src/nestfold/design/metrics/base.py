@@ -9,6 +9,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Metadata, OutcomeType, take_metadata
+from nestfold.data.form import Form
 from nestfold.design.identity import UNSTORED
 
 Direction = Literal["higher", "lower"]
@@ -55,9 +56,15 @@ class Truth:
     requested: Metadata = field(default_factory=dict)  # by the scorer's argument
     like_training: bool = False  # whether the training rows' censoring may stand in for theirs
 
+    form: Form = field(default_factory=Form)  # of the outcome, for a scorer
+    rows: Positions | None = None  # in the data set
+
     def take(self, rows: Positions) -> "Truth":
         requested = take_metadata(self.requested, rows)
-        return replace(self, y=self.y[rows], weight=self.weight[rows], requested=requested)
+        own = None if self.rows is None else self.rows[rows]
+        return replace(
+            self, y=self.y[rows], weight=self.weight[rows], requested=requested, rows=own
+        )
 
     def mean(self, values: Array) -> Floats:
         """The weighted mean along the last axis, summed so that stacking cannot change a bit."""

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -15,6 +16,7 @@ from nestfold.arrays import Array, Floats
 from nestfold.data import WEIGHT, copy_of
 from nestfold.design.metrics.base import AREA, Metric, Response, Trait, Truth
 from nestfold.design.requests import parameters_of
+from nestfold.design.seeding import seeded
 
 # How a function takes two classes: it is told the positive one; it is given the scores of the
 # positive or of the last class; or it needs the positive one to be labelled 1.
@@ -29,7 +31,7 @@ _RANGES = (
 )
 
 
-_TRAITS = {
+TRAITS: dict[Any, Trait] = {
     sklearn_metrics.roc_auc_score: AREA,
     sklearn_metrics.average_precision_score: Trait.RANKS,
     sklearn_metrics.mean_absolute_error: Trait.MEDIAN_BASELINE,
@@ -45,7 +47,7 @@ def with_what_is_known(
     """Give one of scikit-learn's metrics its traits, and its range unless an option rescales it."""
     if not is_scikit_learns(function):
         return metric
-    traits = _TRAITS.get(function, Trait.NONE)
+    traits = TRAITS.get(function, Trait.NONE)
     of_labels = metric.response == "prediction"  # which have no order to read
     metric = replace(metric, traits=traits & ~AREA if of_labels else traits)
     if not options.get("adjusted") and options.get("normalize", True):
@@ -63,6 +65,7 @@ class FunctionCall:
     response: Response
     options: Mapping[str, Any]
     reads: Reading
+    in_given_form: bool = False  # a scorer of the user's gets a series if one was given
 
     def __call__(self, truth: Truth, responses: Any) -> Floats:
         options, y, labels = dict(self.options), truth.y, truth.classes
@@ -81,10 +84,15 @@ class FunctionCall:
 
         def score(response: Array) -> float:
             """With copies, since the function may write to its arguments."""
-            own = {name: copy_of(values) for name, values in per_row.items()}
-            return float(self.function(y.copy(), response.copy(), **options | own))
 
-        return np.array([score(one) for one in responses])
+            def call(outcomes: Any) -> float:
+                own = {name: copy_of(values) for name, values in per_row.items()}
+                return float(self.function(outcomes, response.copy(), **options | own))
+
+            return truth.form.hand_to(call, y, truth.rows) if self.in_given_form else call(y.copy())
+
+        with nullcontext() if is_scikit_learns(self.function) else seeded():
+            return np.array([score(one) for one in responses])
 
 
 def telling_options(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
@@ -101,7 +109,7 @@ def reading(
     function: Callable[..., Any], response: Response, options: Mapping[str, Any], *, scorer: bool
 ) -> Reading:
     averaged = response == "prediction" and options.get("average", "binary") != "binary"
-    if "pos_label" in parameters_of(function) and not averaged:
+    if ("pos_label" in parameters_of(function) or "pos_label" in options) and not averaged:
         return "pos_label"
     if not is_scikit_learns(function):
         return "last class" if scorer else "positive class"

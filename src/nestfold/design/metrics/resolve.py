@@ -115,6 +115,15 @@ def further_metrics(given: Any) -> list[Any]:
     return [] if given is None else [given]
 
 
+def of_numbered_classes(scoring: Any) -> Metric:
+    """A scorer for numbers, applied to the numbers that name the classes, as with grades."""
+    parts = scorer_parts(get_scorer(scoring))
+    assert parts
+    call = foreign.FunctionCall(parts.function, "prediction", parts.options, "last class")
+    facts: dict[str, Any] = {"per_row": None, "undefined": labels.needs_two_classes, "standard": ""}
+    return replace(resolve_metric(scoring), compute=call, tasks=base.CLASSIFICATION, **facts)
+
+
 def model_scorer(scorer: Callable[..., Any]) -> Metric:
     """A metric from ``scorer(model, X, y)``, for which higher is better by convention."""
     name = _name_of(scorer)
@@ -123,6 +132,14 @@ def model_scorer(scorer: Callable[..., Any]) -> Metric:
 
 
 def _for_task(found: Metric, task: OutcomeType) -> Metric:
+    if task == "regression" and found.caveat:  # a regressor's predictions are scores already
+        traits = foreign.TRAITS.get(getattr(found.compute, "function", None), Trait.NONE)
+        facts: dict[str, Any] = {
+            "undefined": regression.needs_spread,
+            "needs_positive": False,
+            "caveat": "",
+        }
+        return replace(found, tasks=frozenset({task}), traits=traits, **facts)
     if task not in found.tasks:
         suitable = ", ".join(name for name, known in BUILT_IN.items() if task in known.tasks)
         raise NestfoldError(
@@ -206,7 +223,9 @@ def _calling(
         name,
         name,
         direction,
-        foreign.FunctionCall(function, response, options, reads),
+        foreign.FunctionCall(
+            function, response, options, reads, scorer and not foreign.is_scikit_learns(function)
+        ),
         response,
         base.EVERY_TASK if response == "prediction" else base.CLASSIFICATION,
         needs_positive=of_scores or reads in ("pos_label", "indicator"),

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nestfold.arrays import Array, Estimator, Floats
 from nestfold.estimators.elastic_net_logistic import respond
-from nestfold.shortcuts.base import Answers, DeclinedError
+from nestfold.shortcuts.base import Answers, DeclinedError, Outlook
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
 from nestfold.shortcuts.outcomes import class_codes
 
@@ -35,12 +35,14 @@ class LbfgsShortcut(LogisticShortcut):
         other = None if penalty_of(estimator) == "l2" else "a penalty other than L2"
         return super().declines(estimator) or other
 
+    @classmethod
+    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
+        return _unsuited(outlook.n_rows, outlook.n_classes, outlook.weighted) or outlook.obstacle
+
     def solve(self, y: Array) -> Answers:
         (classes, codes), fold = class_codes(y), self.fold
-        if len(classes) > 2 or fold.weight is not None:
-            raise DeclinedError("over two classes, or sample weights")
-        if len(codes) > MOST_ROWS:
-            raise DeclinedError("plain fits are cheaper at this size")
+        if reason := _unsuited(len(codes), len(classes), fold.weight is not None):
+            raise DeclinedError(reason)
         train, test = fold.dense()
         if train is not fold.X_train:
             raise DeclinedError("integer input")
@@ -49,6 +51,12 @@ class LbfgsShortcut(LogisticShortcut):
         train, y = np.ascontiguousarray(train), codes.astype(np.float64)
         scores = np.stack([_decisions(member, train, y, test) for member in self.members])
         return self.answers({one: respond(one, scores[..., None], classes) for one in fold.methods})
+
+
+def _unsuited(n_rows: int, n_classes: int, weighted: bool) -> str | None:
+    if n_classes > 2 or weighted:
+        return "over two classes, or sample weights"
+    return "plain fits are cheaper at this size" if n_rows > MOST_ROWS else None
 
 
 def _decisions(model: Estimator, X: Floats, y: Floats, X_test: Floats) -> Floats:

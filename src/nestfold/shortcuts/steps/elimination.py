@@ -17,6 +17,7 @@ class EliminationShortcut(Shortcut):
     varies = frozenset({"n_features_to_select"})
     options = "estimator importance_getter n_features_to_select step verbose"
     transforms = True
+    needs_dense = False
 
     def solve(self, y: Array) -> Answers:
         train, test = self.fold.X_train, self.fold.X_test

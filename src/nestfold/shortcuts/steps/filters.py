@@ -21,6 +21,7 @@ class FilterShortcut(Shortcut):
     options = "k percentile score_func"
     smallest_group = 1
     transforms = True
+    needs_dense = False
 
     def solve(self, y: Array) -> Answers:
         try:

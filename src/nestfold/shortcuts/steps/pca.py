@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from nestfold.arrays import Array, Estimator
-from nestfold.shortcuts.base import Answers, Declined, Shortcut, transformed
+from nestfold.shortcuts.base import Answers, Declined, Outlook, Shortcut, transformed
 
 
 class PCAShortcut(Shortcut):
@@ -23,6 +23,13 @@ class PCAShortcut(Shortcut):
     def declines(cls, estimator: Estimator) -> str | None:
         count = estimator.n_components
         return f"n_components={count!r}" if count in ("mle", 0) else super().declines(estimator)
+
+    @classmethod
+    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
+        if outlook.obstacle or outlook.n_columns is None:
+            return outlook.obstacle
+        shape = outlook.n_rows, outlook.n_columns
+        return _reason(estimator, _exact_solver(estimator, *shape), *shape)
 
     def prepare(self) -> None:
         self.train, self.test = self.fold.dense()

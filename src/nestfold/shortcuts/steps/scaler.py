@@ -6,10 +6,11 @@ Trees and neighbours downstream can turn on the last bit, so the output is ident
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from nestfold.arrays import Array, Floats
-from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut, transformed
+from nestfold.arrays import Array, Estimator, Floats
+from nestfold.shortcuts.base import Answers, DeclinedError, Outlook, Shortcut, transformed
 
 EPSILON = np.finfo(np.float64).eps
+WEIGHTED = "sample weights"
 
 
 class ScalerShortcut(Shortcut):
@@ -20,9 +21,13 @@ class ScalerShortcut(Shortcut):
     smallest_group = 1
     only_reads_members = transforms = True
 
+    @classmethod
+    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
+        return WEIGHTED if outlook.weighted else outlook.obstacle
+
     def prepare(self) -> None:
         if self.fold.weight is not None:
-            raise DeclinedError("sample weights")
+            raise DeclinedError(WEIGHTED)
         self.scaled = _standardise(*self.fold.dense(), self.first.with_mean, self.first.with_std)
 
     def solve(self, y: Array) -> Answers:

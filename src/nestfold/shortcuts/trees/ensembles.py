@@ -12,6 +12,7 @@ from nestfold.shortcuts.base import Answers, Shortcut
 
 class EnsembleShortcut(Shortcut):
     varies = frozenset({"n_estimators"})
+    needs_dense = False
 
     def prepare(self) -> None:
         [size] = self.varies

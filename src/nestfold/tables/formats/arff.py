@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-import arff
+# liac-arff, in the copy that scikit-learn keeps up. SciPy's reader takes no sparse or string data.
+from sklearn.externals import _arff as arff
 
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells.coding import Coding
