@@ -4,7 +4,7 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 IN_PARALLEL := -q -n auto --maxprocesses 4 --dist worksteal
 CORE_TESTS := $(addprefix tests/,api cli data design engine releases results store tables)
 
-.PHONY: demo test test-plain lint bench validate
+.PHONY: demo test test-plain lint bench validate sweep
 
 demo: .venv/.demo
 	$(BIN)/python examples/demo.py
@@ -29,6 +29,9 @@ bench: .venv/.dev
 
 validate: .venv/.dev
 	$(ONE_THREAD) $(BIN)/python -m validation
+
+sweep: .venv/.dev
+	$(ONE_THREAD) $(BIN)/python -m validation.sweep $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ from sklearn.metrics import get_scorer
 from sklearn.neighbors import NearestCentroid
 
 import nestfold as nf
-from validation import cache, tables
+from validation import cache, sweep, tables
 from validation.published import ShrunkenCentroids
 from validation.settings import MSE, R2, RMSE, SETTINGS, Setting
 from validation.simulate import first_repeat, simulate
@@ -60,3 +60,20 @@ def test_a_batch_is_stored_and_scored(tmp_path):
     rows, _ = tables.setting_rows(setting, found)
     assert rows[tables.BIAS][3].startswith(f"{np.mean([one['fold_truth'] for one in found]):.3f}")
     assert len({one.name for one in SETTINGS}) == len(SETTINGS)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("classifier", "SelfTrainingClassifier", "frame"),
+        ("regressor", "PoissonRegressor", "array", None, True),
+        ("transformer", "KernelCenterer"),
+    ],
+)
+def test_the_sweep_finds_the_same_scores(case):
+    assert sweep.compared(*case) == (sweep.SAME, "")
+
+
+def test_the_sweep_would_find_other_scores(monkeypatch):
+    monkeypatch.setattr(sweep, "OWN_METRIC", {"Ridge": "explained_variance"})
+    assert sweep.compared("regressor", "Ridge")[0] == "other scores"
