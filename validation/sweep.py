@@ -86,7 +86,7 @@ def table(kind, form, model):
     if kind == "classifier":
         y = np.digitize(y, np.quantile(y, [1 / 3, 2 / 3] if form == "three classes" else [0.5]))
     if kind == "transformer":  # some of which learn from classes
-        y = (y > np.median(y)) * 1.0
+        y = y.argsort().argsort() // 10 * 1.0
     tags = get_tags(model).input_tags
     if tags.categorical or hasattr(model, "categories"):
         X = np.minimum(X.round(), 1)
