@@ -20,6 +20,8 @@ STUDY = 'format = 1\ndata = "cohort.csv"\ntarget = "y"\n'
         (f"{PLAN} --drop age stage", "No flag takes 'stage'.\nWrite a list with commas"),
         (f"{PLAN} --event stage", "but numbers are needed there"),
         (f"{PLAN} --missing agee=0", "There is no column 'agee'"),
+        (f"{PLAN} --missing -99,-98", "for the marker '-98'"),
+        (f"{PLAN} --missing --per-group", "requires an argument"),
         (f"{PLAN} --outer LOO --drop patient", "Metric: Brier score"),
         ("predict study cohort.csv --out new.xlsx", "not the name of a CSV file"),
         ("init new/study.toml", "Wrote"),
@@ -28,6 +30,14 @@ STUDY = 'format = 1\ndata = "cohort.csv"\ntarget = "y"\n'
 def test_a_slip_is_understood_or_explained(nestfold, save, line, words):
     save()
     assert words in nestfold(line).err
+
+
+def test_a_study_file_takes_commas_as_the_flags_do(nestfold, save):
+    save(labels=None)
+    lists = {"models": "ridge,lasso", "also": "mae,r2", "filter": "1,all", "extras": "bbc,bates"}
+    Path("study.toml").write_text(STUDY + "".join(f'{k} = "{v}"\n' for k, v in lists.items()))
+    repeated = [f"--{key}={one}" for key, typed in lists.items() for one in typed.split(",")]
+    assert nestfold("plan study.toml --json").json == nestfold(f"{PLAN} --json", *repeated).json
 
 
 def test_gap_knows_a_metric_in_any_spelling(nestfold):

@@ -1,5 +1,7 @@
 """The `nestfold` command."""
 
+import shlex
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -19,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
-            app(arguments)
+            app(_with_markers_attached(sys.argv[1:] if arguments is None else arguments))
     except UnusedCliTokensError as error:
         tell(
             f"Error: No flag takes {listing(error.unused_tokens or ())}.\n"
@@ -44,3 +46,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     else:
         return 0
     return _FAILED
+
+
+def _with_markers_attached(arguments: Sequence[str]) -> list[str]:
+    """The parser takes -99,-98 or -Inf for a flag. Its own way round that swallows real flags."""
+    words: list[str] = []
+    for word in shlex.split(arguments) if isinstance(arguments, str) else arguments:
+        if words[-1:] == ["--missing"] and word.startswith("-") and not word.startswith("--"):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words

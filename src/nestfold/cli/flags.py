@@ -1,5 +1,6 @@
 """The flags of `run` and `plan`, each above its help. This module loads no heavy library."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,11 +16,9 @@ Presets to choose among, with commas between them. By default, a set that suits 
 ridge, lasso, elastic_net, logistic, pls, svm, knn, forest, boosting, cox, coxnet"""
 _EXTRAS = """Further analyses, with commas between them:
 bates, conservative_z, bbc, gap_split, importance, permutation"""
-# The reader parts the lists of columns and values, since it knows which of those hold commas.
-_WITH_COMMAS = ("models", "filter", "also", "extras")
 
 
-def parted(lists: tuple[str, ...]) -> tuple[str, ...]:
+def parted(lists: Iterable[str]) -> tuple[str, ...]:
     return tuple(part.strip() for typed in lists for part in typed.split(",") if part.strip())
 
 
@@ -125,8 +124,6 @@ class StudyFlags:
         keys: dict[str, Any] = {}
         for section in filter(None, (self.columns, self.selection, self.evaluation, self.reading)):
             for name, value in vars(section).items():
-                if name in _WITH_COMMAS:
-                    value = parted(value) or value
                 if value not in (None, ()):
                     keys[name] = list(value) if isinstance(value, tuple) else value
         return keys

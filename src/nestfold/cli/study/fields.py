@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
+from nestfold.cli.flags import parted
 from nestfold.design import resolve_metric
 from nestfold.errors import Message, NestfoldError
 from nestfold.presets import find_preset
@@ -53,8 +54,20 @@ def _as_text(given: Any) -> Any:
     return str(given) if isinstance(given, int | float) else given
 
 
-Listed = BeforeValidator(lambda given: [given] if isinstance(given, str | int | float) else given)
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str | int | float) else given
+
+
+def at_commas(given: Any) -> Any:
+    """Not for columns and values: only the table's reader knows which of those hold commas."""
+    if not isinstance(items := _as_list(given), list):
+        return given
+    parts = [parted([item]) if isinstance(item, str) else [item] for item in items]
+    return [part for some in parts for part in some] or items
+
+
+Listed, Parted = BeforeValidator(_as_list), BeforeValidator(at_commas)
 Text = Annotated[str, BeforeValidator(_as_text)]  # a column or a label may look like a number
 Texts = Annotated[list[Text], Listed]
 PresetName = Annotated[str, AfterValidator(find_preset)]
-FilterSizes = Annotated[list[Annotated[Any, count_or("all", 1)]], Listed]
+FilterSizes = Annotated[list[Annotated[Any, count_or("all", 1)]], Parted]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from nestfold.analyses.catalogue import resolve_extras
 from nestfold.cli.study import fields
 from nestfold.cli.study.family import FamilyKeys
-from nestfold.cli.study.fields import FilterSizes, Keys, Listed, PresetName, Text, Texts
+from nestfold.cli.study.fields import FilterSizes, Keys, Parted, PresetName, Text, Texts
 from nestfold.design import Aggregate
 from nestfold.design.settings import Shortcuts
 from nestfold.errors import NestfoldError
@@ -22,7 +22,7 @@ PATHS = ("data", "samples", "out")
 
 def _extras(given: Any) -> Any:
     if isinstance(given, str | list):
-        given = {str(name): {} for name in ([given] if isinstance(given, str) else given)}
+        given = {str(name): {} for name in fields.at_commas(given)}
     if isinstance(given, dict):
         given = {name.lower().replace("-", "_"): options for name, options in given.items()}
         resolve_extras(given)
@@ -74,7 +74,7 @@ class StudyKeys(Keys):
     samples: _Path | None = None
     samples_sheet: Text | None = None
 
-    models: Annotated[list[PresetName], Listed] = Field(default_factory=list)
+    models: Annotated[list[PresetName], Parted] = Field(default_factory=list)
     filter: FilterSizes = Field(default_factory=list)
     families: dict[str, FamilyKeys] = Field(default_factory=dict)
     metric: _Metric | None = None
@@ -89,7 +89,7 @@ class StudyKeys(Keys):
     embargo: _Span = None
     window: _Span = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    also: Annotated[list[_Metric], Listed] = Field(default_factory=list)
+    also: Annotated[list[_Metric], Parted] = Field(default_factory=list)
     extras: Annotated[dict[str, Any], BeforeValidator(_extras)] = Field(default_factory=dict)
     permutations: Annotated[int, Field(ge=1)] | None = None
     time_limit: Annotated[float, Field(gt=0)] | None = None
