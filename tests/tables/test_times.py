@@ -49,6 +49,8 @@ def test_periods_that_repeat_can_be_categories_or_a_time(column, values):
         (["2023.9", "2023.10"], "'2023.10'.* would not sort"),
         (["2023.9", "2023.1", "2023.11"], "'2023.11'.* would not sort"),
         (["2023,9", "2023,20"], "would not sort"),
+        (["23.9", "23.10", "24.1"], "'23.10'.* would not sort"),
+        (MONTHS.strftime("%m%Y"), "would not sort"),
         (["9.2023", "10.2023", "1.2024"], "would not sort"),
         (DAYS.strftime("%d%m%y"), "would not sort"),
         (DAYS.strftime("%m%d%y"), "would not sort"),
@@ -73,6 +75,8 @@ def test_a_refusal_gives_the_forms_that_work(column, values, problem):
         [2023.1, 2023.2, 2023.9],
         [2023.09, 2023.1, 2023.11],
         [2023.11, 2023.5, 2023.87],
+        range(11990, 12010),
+        [12000, 22000, 32000],
         range(120100, 120160),
         range(20230101, 20230160),
         range(1_700_000_000, 1_700_000_009),
@@ -83,9 +87,9 @@ def test_plain_numbers_stay_so(column, values):
     assert column(values).X["x"].tolist() == list(values)
 
 
-@pytest.mark.parametrize("form", ["%Y%m", "%Y.%m", "%y%m%d", "%Y%W"])
+@pytest.mark.parametrize("form", ["%Y%m", "%Y.%m", "%y%m%d", "%Y%W", "%Y%j", "%Y.%q"])
 def test_numbers_that_only_sort_by_date_cannot_measure_an_embargo(save, form):
-    values = DAYS.strftime(form)
+    values = (QUARTERS if "%q" in form else DAYS).strftime(form)
     path = save(pd.DataFrame({"x": values, "z": 1, "y": 2}).to_csv(index=False))
     assert read_study_table(path, TIMED).time.tolist() == list(map(float, values))
     with refused("would not measure spans.*\n.*--numeric x"):
