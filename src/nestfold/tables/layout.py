@@ -77,8 +77,15 @@ def _find_header(sheet: Sheet, rows: Positions, reading: Reading) -> int:
     if not holds_any(sheet.cells[full[0]], wanted):
         for row in full[1:]:
             if not any(map(is_number, sheet.cells[row])) and holds_any(sheet.cells[row], wanted):
-                return int(row)
-    return int(full[0])
+                return _last_tier(sheet, int(row))
+    return _last_tier(sheet, int(full[0]))
+
+
+def _last_tier(sheet: Sheet, header: int) -> int:
+    """Where names are merged down beside a heading, the row under that heading has them all."""
+    ends = [down.stop for down, _ in sheet.merged if down.start <= header < down.stop]
+    last = min(max(ends, default=header + 1), len(sheet.cells)) - 1
+    return last if sheet.filled[last, sheet.filled[header]].all() else header
 
 
 def _repeated_headers(sheet: Sheet, header: int, rows: Positions) -> Positions:

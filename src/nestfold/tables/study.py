@@ -149,6 +149,9 @@ class _StudyReader:
 
     def _keeps_na(self, column: Column) -> bool:
         column = column.labelled
+        # A file that declares its categories has another way to say that one is missing.
+        if column.coding.categories and not all(map(is_number, set(column.texts) - MISSING)):
+            return True
         if not na_may_be_code(column.texts):
             return False
         if column.name in self.categorical:

@@ -22,6 +22,9 @@ FORMS = {
     "tabs and capitals": HEAD.replace("@attribute ", "@ATTRIBUTE\t").replace("n t", "n\tt") + ROWS,
     "integer": HEAD.replace("numeric", "integer [0, 9] % as measured") + ROWS,
     "spaces": HEAD.replace(" {0,1,2}", "{ 0 , 1 , 2 }") + ROWS.replace(",0,", " ,\t0 , "),
+    "tabs": HEAD + ROWS.replace("1.5,0,a,", "1.5\t0 \ta,\t"),
+    "sparse with tabs": HEAD + "{0\t1.5,\t2 a}\n{0 ?,1 2,2 'b c',3 'yes, é'} % odd\n{1 1,2 ?}\n",
+    "line ends": HEAD + ROWS.replace("a,no", "a,no, % it's odd").replace("é'", "é',"),
     "double quotes": (HEAD + ROWS).replace("'", '"'),
     "windows": (HEAD + ROWS).replace("\n", "\r\n").encode("cp1252"),
     "utf-16": (HEAD + ROWS).encode("utf-16"),
@@ -73,3 +76,14 @@ def test_a_date_follows_its_declared_form(read, form, value):
 def test_a_fault_is_placed(read, text, message):
     with refused(message):
         read(text)
+
+
+def test_a_declared_category_called_na_is_not_missing(read):
+    text = "@relation r\n@attribute alley {NA,Paved}\n@attribute y {NA,Europe}\n@data\n"
+    table = read(text + "NA,NA\nPaved,Europe\n?,Europe\nPaved,?\n")
+    np.testing.assert_equal(table.X["alley"].tolist(), ["NA", "Paved", np.nan])
+    assert table.y.tolist() == ["NA", "Europe", "Europe"]
+
+
+def test_a_named_encoding_leaves_no_byte_order_mark(read):
+    assert len(read((HEAD + ROWS).encode("utf-8-sig"), encoding="utf-8").X) == 3

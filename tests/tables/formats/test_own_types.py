@@ -123,6 +123,14 @@ def test_a_record_merged_over_two_rows_is_one_row(workbook):
     assert read_study_table(path, Roles("y")).y.tolist() == [2, 4]
 
 
+def test_a_header_in_two_tiers(workbook):
+    rows = [["site", "Blood", None, "y"], [None, "Na", "K"], ["a", 1, 2, 3], [None, 4, 5, 6]]
+    path = workbook({"Data": rows}, merging("A1:A2", "B1:C1", "D1:D2", "A3:A4"))
+    table = read_study_table(path, Roles("y"))
+    assert table.X.to_dict("list") == {"site": ["a", "a"], "Na": [1, 4], "K": [2, 5]}
+    assert table.y.tolist() == [3, 6]
+
+
 def test_an_outcome_merged_across_its_samples(workbook, read):
     rows = [["y", "case", None, "control"], ["a", 1, 2, 3]]
     path = workbook({"Data": rows}, merging("B1:C1"))

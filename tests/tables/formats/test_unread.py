@@ -56,6 +56,7 @@ def database():
         (FRAME.to_json(), "JSON"),
         (FRAME.to_json(orient="records", indent=2), "JSON"),
         (FRAME.to_json(orient="records", lines=True), "JSON"),
+        ("+1 1:0.5 3:2e-3\n-1 2:1\n", "a LIBSVM"),
         ("\ufeff\n<HTML><table>", "a web page"),
         ("^DATABASE = GeoMiame\n", "a GEO SOFT file"),
     ],

@@ -25,7 +25,8 @@ _ATTRIBUTE = re.compile(
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
 _DATE_FIELDS |= {"HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "SSS": "%f"}
 _DATE_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*")
-_SPACED_COMMA = re.compile(rf"({_QUOTED})|\s+(?=,)")
+# Weka also takes tabs between values, spaces before a comma, and a remark or a comma at the end.
+_LOOSE = re.compile(rf"({_QUOTED})|(?:\s*+,)?(?:\s++%.*|$)|(\s*+,\s*+| *+\t\s*+)")
 _FAULTS = {
     arff.BadNominalValue: "has a value that its attribute does not list",
     arff.BadNumericalValue: "has text where its attribute is numeric",
@@ -57,7 +58,16 @@ class _Lines:
                 kind = {"integer": "numeric", "date": "string"}.get(kind, kind)
                 line = f"@attribute a{len(self.details)} {found['values'] or kind}"
                 self.names.append(re.sub(r"\\(.)", r"\1", _unquoted(found["name"])))
-            yield _SPACED_COMMA.sub(r"\1", line) if re.search(r"\s,", line) else line
+            yield _tidied(line) if re.search(r"\s[,%]|\t|,$", line) else line
+
+
+def _tidied(line: str) -> str:
+    sparse = line.startswith("{")  # where a tab may part an index from its value
+
+    def plain(found: re.Match[str]) -> str:
+        return found[1] or ("" if not found[2] else " " if sparse and "," not in found[2] else ",")
+
+    return _LOOSE.sub(plain, line)
 
 
 def read_arff(text: str, name: str, reading: Reading) -> Sheet:

@@ -64,17 +64,19 @@ def decode(data: bytes, name: str, reading: Reading) -> str:
             "binary format that nestfold does not read.",
             (
                 "Save it as CSV UTF-8, or for UTF-16 give ",
-                Option("encoding", "utf-16-be" if data[0] == 0 else "utf-16-le"),
+                Option("encoding", "utf-16-le"),
+                " (as Windows writes it) or ",
+                Option("encoding", "utf-16-be"),
                 ".",
             ),
         )
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _decoded(data: bytes, name: str, reading: Reading) -> str:
     if (encoding := reading.options.encoding) is not None:
         try:
-            return data.decode(encoding)
+            return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             cause = f"Cannot read {name} as {encoding}: {error}."
             raise NestfoldError(cause, _ENCODING_REMEDY) from error

@@ -19,7 +19,8 @@ def read_delimited(text: str, name: str, reading: Reading) -> Sheet:
     """Split a text file into cells, keeping the line on which each row starts."""
     options = reading.options
     check_limit(name, text.count("\n"), "rows")
-    lines = text.rstrip("\n\x1a").split("\n")
+    text = text.lstrip("\ufeff").rstrip("\n\x1a")  # invisible, and no part of a cell
+    lines = text.split("\n")
     declared = _SEPARATOR_LINE.fullmatch(lines[0])
     if declared:
         lines[0] = ""

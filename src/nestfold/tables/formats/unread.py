@@ -34,6 +34,7 @@ _NOT_READ = {
     rb"\0{12}\xc2\xea\x81\x63": ("a SAS catalogue of formats", "Give the .sas7bdat beside it."),
     rb"\*\*COMPRESSED\*\*": ("a SAS CPORT file", "In SAS, restore it with PROC CIMPORT."),
     rb"\^(DATABASE|SERIES|DATASET) = ": ("a GEO SOFT file", "Download the series matrix instead."),
+    rb"[-+.\d]+( \d+:[-+.\deE]+)+ ?\r?\n": ("a LIBSVM (svmlight) file", _FROM_PYTHON),
     rb"FCS\d\.\d {4}": ("a flow cytometry (FCS) file", _SAVE),
     rb"##TITLE ?=": ("a JCAMP-DX spectrum", _SAVE),
     rb"%PDF": ("a PDF file", _SAVE),

@@ -69,7 +69,6 @@ def read_workbook(data: bytes, path: Path, reading: Reading) -> Sheet:
     for down, across in merged:
         if across.stop == across.start + 1:
             cells[down, across][own[down]] = cells[down.start, across.start]
-    merged = [(down, across) for down, across in merged if across.stop > across.start + 1]
     return Sheet(Source(name, "row"), cells, np.arange(1, len(cells) + 1), merged=merged)
 
 
