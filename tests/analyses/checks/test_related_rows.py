@@ -60,6 +60,8 @@ def test_replicates_that_nearly_agree_are_a_warning_of_the_result():
         (REPLICATES, DIAGNOSIS),
         (REPLICATES[:, :5], LEVEL + UNRELATED / 10),
         (X[PATIENT] + NOISE / 2, DIAGNOSIS),
+        (X[PATIENT][:60] + NOISE[:60] * 0.75, DIAGNOSIS[:60]),
+        (X[PATIENT] + NOISE, PATIENT % 2),
         (REPLICATES * 10.0 ** np.arange(-20, 20), DIAGNOSIS),
         (np.where(NOISE > 2, np.nan, REPLICATES), LEVEL),
         (pd.DataFrame(REPLICATES).add_prefix("x").assign(run=np.arange(N), kind="a"), DIAGNOSIS),
@@ -97,6 +99,12 @@ def test_rows_that_are_merely_alike_pass(seed):
     assert copies(np.outer(amount, clean[0]), amount.round(1)) == "passed"
     kinds = (np.arange(N) + seed) % 2
     assert copies(X + 50 * kinds[:, None], kinds) == "passed"
+    assert copies(clean, (amount > 0).astype(int)) == "passed"
+
+
+def test_small_classes_that_lie_apart_are_no_replicates():
+    species = np.arange(N) % 12
+    assert copies(X[species] + NOISE / 20, species) == "passed"
 
 
 @pytest.mark.parametrize(
