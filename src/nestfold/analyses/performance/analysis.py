@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
+from nestfold.analyses.performance.censoring import outdated_weights
 from nestfold.analyses.performance.confusion import confusion_chart
 from nestfold.analyses.performance.curves import curve_charts
 from nestfold.analyses.performance.regression import regression_charts
@@ -21,6 +22,7 @@ _HEADINGS = {"label": "Metric", "direction": "Better", "how": "The estimate is"}
 
 
 def lines(result: Record) -> Iterator[SummaryLine]:
+    yield from outdated_weights(result)
     words = [
         f"{row.label} {number(row.estimate)} ({row.how}"
         + (f"; baseline {number(row.baseline)})" if pd.notna(row.baseline) else ")")
