@@ -95,3 +95,12 @@ def test_a_family_that_only_loses_is_told_why():
     table = CLEAN.assign(b=CLEAN["b"].mask(CLEAN.index % 3 == 0))
     result = nf.evaluate(nf.Procedure(families, metric="mse", inner=2), table, Y, outer=2)
     assert "column 'b'. Those need an imputer" in note(result, "candidate-failed")
+
+
+def test_the_summary_keeps_the_remedy_of_a_long_failure():
+    families = {"ridge": nf.grid(Ridge(), {"alpha": [1, 2]}), "filled": behind(SimpleImputer())}
+    gaps = CLEAN.assign(b=CLEAN["b"].mask(CLEAN.index % 3 == 0))
+    result = nf.evaluate(nf.Procedure(families, metric="mse", inner=2), gaps, Y, outer=2)
+    summary = " ".join(str(result).split())
+    assert "[...]" in summary
+    assert "missing values in column 'b'. Those need an imputer" in summary

@@ -11,7 +11,7 @@ from nestfold.results import Record
 
 DETAILS = Place.SCORES, Place.PROCEDURE, Place.EXTRAS
 _NOTES_SHOWN = 3
-_LONGEST_QUOTE = 320
+_QUOTED_END = 220  # characters
 _QUOTING_ESTIMATORS = ("candidate-failed", "fit-warning", "no-final-model")
 
 
@@ -58,7 +58,16 @@ def note_lines(notes: pd.DataFrame, most: int, *, brief: bool = False) -> Iterat
     for note in shown.to_dict("records"):
         message = note["message"]
         if brief and note["code"] in _QUOTING_ESTIMATORS:
-            message = textwrap.shorten(message, _LONGEST_QUOTE, placeholder=" [...]")
+            message = _without_its_middle(message)
         yield note["level"].capitalize(), message + phrases.repeated_words(note)
     if len(notes) > len(shown):
         yield "", f"The notes table has {len(notes) - len(shown)} more."
+
+
+def _without_its_middle(message: str) -> str:
+    """Its start says what failed, and its end what to do about it."""
+    message = " ".join(message.split())
+    if len(message) <= 2 * _QUOTED_END:
+        return message
+    start = textwrap.shorten(message, _QUOTED_END, placeholder=" [...]")
+    return f"{start} {message[-_QUOTED_END:].partition(' ')[2]}"
