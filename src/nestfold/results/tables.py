@@ -8,7 +8,7 @@ METRICS = Schema(
 FOLDS = Schema(
     "folds",
     "repeat fold selected inner_score outer_score gap n_inner_train n_inner_test n_train n_test "
-    "family inner_sd n_eligible n_tied gap_unavailable baseline outer_",
+    "family inner_sd n_eligible n_tied gap_unavailable outer_ baseline",
     prefix="outer_",
 )
 INNER_SCORES = Schema("inner_scores", "repeat fold candidate score eligible selected")
