@@ -18,6 +18,7 @@ from sklearn.preprocessing import TargetEncoder
 
 import nestfold as nf
 from nestfold.data import make_dataset
+from nestfold.design.own_folds import fold_settings
 from nestfold.engine.own_folds import fit_following
 
 # Sorted by class, in groups of uneven size, so that different folds hold the same outcomes.
@@ -165,6 +166,15 @@ def test_they_do_so_at_both_levels_of_an_evaluation(name):
     assert WARNED not in set(result.notes["code"])
 
 
+def test_folds_that_a_black_boxs_grid_sets_get_the_warning():
+    def codes(**grid):
+        model = make_pipeline(ms.GridSearchCV(eliminated(), grid))
+        return set(nf.plan(model, X, NUMBERS, groups=PATIENT, metric="mse").notes["code"])
+
+    assert WARNED in codes(cv=[2, 3])
+    assert WARNED not in codes(step=[1, 2])
+
+
 def test_a_target_encoder_does_not_read_a_patients_own_outcome():
     if "cv_object" not in str(TargetEncoder._parameter_constraints["cv"]):
         pytest.skip("this TargetEncoder takes only a count")
@@ -172,6 +182,27 @@ def test_a_target_encoder_does_not_read_a_patients_own_outcome():
     procedure = nf.Procedure(make_pipeline(TargetEncoder(), Ridge()), metric="mse", inner=2)
     assert procedure.fit(codes, y).estimator_[-1].coef_[0] > 0.5
     assert procedure.fit(codes, y, groups=PATIENT).estimator_[-1].coef_[0] < 0
+
+
+def test_the_count_that_a_splitter_states_is_the_count_that_it_draws():
+    class Averages(Tuner):
+        def fit(self, X, y):
+            self.counts_ = self.folds.get_n_splits(), len(list(self.folds.split(X, y)))
+            return self
+
+    with pytest.warns(UserWarning, match="drew other folds"):
+        model, _ = own_splits(Averages(5), NUMBERS, groups=PATIENT % 3)
+    assert model.counts_ == (3, 3)
+
+
+def test_counts_of_folds_are_told_from_other_numbers():
+    counts = ["nfold", "k_fold", "n_folds", "inner_cv", "cv_splits", "num_splits"]
+
+    class Settings:
+        def get_params(self, deep):
+            return dict.fromkeys([*counts, "max_cv", "min_fold", "max_splits", "fold_change"], 3)
+
+    assert [name for _, name in fold_settings(Settings())] == counts
 
 
 class Counts(Tuner):

@@ -15,7 +15,10 @@ from nestfold.data import GROUPS, TIME, Dataset
 from nestfold.design.families import Family
 from nestfold.design.requests import parameters_of, requests_of
 
-_COUNTS_FOLDS = re.compile(r"(\w+_)?(cv|[nk]?_?folds|n_splits)")
+# A bound such as max_cv is on a coefficient of variation.
+_COUNTS_FOLDS = re.compile(
+    r"(?!min_|max_)(\w+_)?(cv|[nk]?_?folds|[nk]_?fold|(n|num|cv|inner)_splits)"
+)
 _HGB_STOPS_ABOVE = 10_000  # rows, with early_stopping="auto"
 
 
@@ -73,8 +76,19 @@ def beyond_reach(estimator: Estimator, data: Dataset, *, resampled: bool) -> Ite
         elif data.time is not None and tests_every_row(holder):
             yield f"{kind} must hold out every row once, the earliest too"
     for part in estimators_in(estimator):
+        if setting := next(_folds_in_grid(part), None):
+            yield f"the grid of {type(part).__name__} sets {setting}, so set it on the estimator"
         if setting := _holds_out_at_random(part, data.n_rows):
             yield f"{type(part).__name__} sets random rows aside for {setting}, so turn that off"
+
+
+def _folds_in_grid(search: Estimator) -> Iterator[str]:
+    """The fold settings that a search overwrites, after they were made to follow the data."""
+    space = getattr(search, "param_grid", getattr(search, "param_distributions", None))
+    for grid in space if isinstance(space, list | tuple) else [space]:
+        if isinstance(grid, Mapping):
+            names = {name for _, name in fold_settings(search)}
+            yield from (key for key in grid if key.rpartition("__")[2] in names)
 
 
 def _holds_out_at_random(estimator: Estimator, n_rows: int) -> str | None:

@@ -147,9 +147,10 @@ class _Splitter:
         return (pair for pair in self._as_given(y).split(X, y, groups))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None, **_: Any) -> int:
-        if X is None:
-            return _count(self.given) or self._as_given(y).get_n_splits()
-        return sum(1 for _ in self.split(X, y, groups))
+        if X is not None:
+            return sum(1 for _ in self.split(X, y, groups))
+        drawn = self._draw(self.known, self.known.rows) if self.known else []  # maybe fewer
+        return len(drawn) or _count(self.given) or self._as_given(y).get_n_splits()
 
     def warn(self, why: str) -> None:
         _warn(self.holder, why)
