@@ -11,7 +11,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, RANSACRegressor, Ridge
-from sklearn.metrics import average_precision_score, make_scorer, roc_auc_score
+from sklearn.metrics import average_precision_score, make_scorer, mean_squared_error, roc_auc_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder, scale
 from sklearn.svm import SVC
@@ -57,6 +57,20 @@ def by_two_metrics(table):
 
 def least_overfitted(table):
     return int(np.argmin(table["mean_train_score"] - table["mean_test_score"]))
+
+
+def least_fitted_of_the_good(table):
+    means = table["mean_test_score"]
+    good = np.flatnonzero(means > means.max() - table["std_test_score"].max())
+    return int(min(good, key=lambda place: table["mean_train_score"][place]))
+
+
+def best_on_any_rows(table):
+    return int(pd.DataFrame(table).filter(regex="^split").max(axis=1).idxmax())
+
+
+def found_rate(y, predicted, pos_label=3):
+    return np.mean(predicted[y == pos_label] == pos_label)
 
 
 def shallowest(table):
@@ -125,6 +139,40 @@ CASES = {
     "refit by two metrics": (search(scoring=SEVERAL, refit=by_two_metrics), X, CLASSES, "roc_auc"),
     "refit by training scores": (
         search(refit=least_overfitted, return_train_score=True),
+        X,
+        CLASSES,
+    ),
+    "refit by training scores among the good": (
+        search(refit=least_fitted_of_the_good, return_train_score=True),
+        X,
+        CLASSES,
+    ),
+    "refit by whatever scores there are": (
+        search(FOREST, {"max_depth": [1, None]}, refit=best_on_any_rows, return_train_score=True),
+        X,
+        CLASSES,
+    ),
+    "a score in an array": (search(scoring=lambda m, X, y: np.array([m.score(X, y)])), X, CLASSES),
+    "a metric in an array": (
+        search(scoring=make_scorer(lambda y, p: np.mean(y == p, keepdims=True))),
+        X,
+        CLASSES,
+    ),
+    "a key that is another scorer's name": (
+        search(
+            scoring={"hits": "accuracy", "accuracy": lambda m, X, y: -m.score(X, y)},
+            refit="hits",
+        ),
+        X,
+        CLASSES,
+    ),
+    "one class of three": (search(scoring=make_scorer(found_rate)), X, GRADES),
+    "the squared error of probabilities": (
+        search(
+            scoring=make_scorer(
+                mean_squared_error, response_method="predict_proba", greater_is_better=False
+            )
+        ),
         X,
         CLASSES,
     ),
@@ -246,6 +294,35 @@ def test_a_survival_model_keeps_its_own_score(kind):
     }[kind]
     assert_as_scikit_learn(model, X, y)
     assert nf.evaluate(search(cox, [{}]), X, y, outer=2).info.metric.name == "c_index"
+
+
+@pytest.mark.parametrize("kind", ["search", "bare", "set by a black box"])
+def test_a_scorer_gets_predicted_survival_times_as_they_are(kind):
+    model = pytest.importorskip("sksurv.linear_model").IPCRidge()
+    y = np.array(
+        [*zip(np.arange(60) % 9 > 0, 1 + NUMBERS, strict=True)], [("died", bool), ("days", float)]
+    )
+    scorer = make_scorer(lambda y, days: abs(y["days"] - days).mean(), greater_is_better=False)
+    booster = pytest.importorskip("sksurv.ensemble").GradientBoostingSurvivalAnalysis
+    boosted = search(booster(n_estimators=2, random_state=0), {"loss": ["squared"]}, kind=Subclass)
+    if kind == "search":
+        assert_as_scikit_learn(search(model, {"alpha": [1, 999]}, scoring=scorer), X, y)
+    else:
+        assert_as_scikit_learn(model if kind == "bare" else boosted, X, y, scorer)
+
+
+def test_training_scores_that_refit_does_not_read_leave_the_inner_scores():
+    best = search(refit=lambda table: table["mean_test_score"].argmax(), return_train_score=True)
+    assert assert_as_scikit_learn(best, X, CLASSES).folds["inner_score"].notna().all()
+
+
+def test_the_geometric_mean_takes_three_classes_and_sensitivity_does_not():
+    metrics = pytest.importorskip("imblearn.metrics")
+    assert_as_scikit_learn(
+        search(scoring=make_scorer(metrics.geometric_mean_score), grid={"C": [1]}), X, GRADES
+    )
+    with pytest.raises(nf.NestfoldError, match="multiclass"):
+        nf.plan(search(scoring=make_scorer(metrics.sensitivity_score)), X, GRADES)
 
 
 class Dice(Ridge):

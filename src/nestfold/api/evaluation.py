@@ -9,10 +9,16 @@ from nestfold.analyses.catalogue import resolve_extras
 from nestfold.api.procedure import Procedure
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
-from nestfold.data import Metadata, gather
+from nestfold.data import Metadata, gather, is_survival
 from nestfold.design import Design, FoldSpec, make_design
 from nestfold.design.metrics.resolve import further_metrics
-from nestfold.design.searches import OWNS_ITS_METRIC, estimator_settings, is_search, search_settings
+from nestfold.design.searches import (
+    OWNS_ITS_METRIC,
+    estimator_settings,
+    is_search,
+    search_settings,
+    with_times_as_predicted,
+)
 from nestfold.design.settings import check_seed
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
@@ -140,4 +146,6 @@ def design_of(
     else:
         settings = estimator_settings(procedure, metric, y)
     settings = replace(settings, also=(*settings.also, *further_metrics(also)))
+    if is_survival(y):
+        settings = with_times_as_predicted(settings)
     return make_design(settings, X, y, metadata, outer)

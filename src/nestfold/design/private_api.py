@@ -100,7 +100,8 @@ def input_positions(fitted: Estimator, part: str) -> list[int]:
 def predicts_time(fitted: Estimator) -> bool:
     """Whether a scikit-survival model, or the one inside a wrapper, predicts times, not risks."""
     if hasattr(type(fitted), "_predict_risk_score") and not isinstance(fitted, Pipeline):
-        return not fitted._predict_risk_score
+        by_loss = getattr(fitted, "loss", "coxph") == "coxph"  # a booster says so only once fitted
+        return not getattr(fitted, "_predict_risk_score", by_loss)
     state = getattr(fitted, "__dict__", {})
     inside = state.get("best_estimator_", state.get("estimator_", state.get("estimator")))
     inside = fitted[-1] if isinstance(fitted, Pipeline) else inside

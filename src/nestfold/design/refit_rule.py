@@ -48,15 +48,29 @@ class RefitRule:
         return choice % count
 
 
-def reads_more(function: Callable[..., int], params: Sequence[Mapping[str, Any]]) -> bool:
+def reads_more(
+    function: Callable[..., int], params: Sequence[Mapping[str, Any]], *, training_scores: bool
+) -> bool:
     """Whether it needs training scores, times or other metrics. Tried on tied, made-up scores."""
-    results = _results(params, np.ones(len(params)), np.ones((100, len(params))))
-    with seeded(), warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
-        try:
-            function(results)
-        except Exception as error:  # any other is the real run's to raise
-            return isinstance(error, KeyError | AttributeError)
-    return False
+    tied = np.ones(len(params))
+
+    def choice(training: Floats | None = None) -> int | type[Exception]:
+        # The folds differ, so that every setting is within a standard error of the best.
+        results = _results(params, tied, np.outer(np.linspace(0.99, 1.01, 100), tied))
+        if training is not None:
+            scores = [key for key in results if key.startswith(("split", "mean_", "std_"))]
+            results |= {key.replace("_test_", "_train_"): training.copy() for key in scores}
+        with seeded(), warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+            try:
+                return int(function(results))
+            except Exception as error:
+                return type(error)
+
+    if (plain := choice()) in (KeyError, AttributeError):  # any other is the real run's to raise
+        return True
+    # One that takes them only where it finds them raises nothing, but chooses otherwise.
+    rising = np.linspace(0.5, 1.5, len(params))
+    return training_scores and any(choice(one) != plain for one in (rising, rising[::-1]))
 
 
 def _results(params: Sequence[Mapping[str, Any]], means: Floats, folds: Floats) -> dict[str, Any]:

@@ -20,8 +20,8 @@ from nestfold.design.candidates import Candidate, expand, named_families
 from nestfold.design.families import Family
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.metrics.foreign import FunctionCall
-from nestfold.design.metrics.resolve import model_scorer, of_numbered_classes
-from nestfold.design.private_api import scorer_parts
+from nestfold.design.metrics.resolve import calling_the_model, model_scorer, of_numbered_classes
+from nestfold.design.private_api import predicts_time, scorer_parts
 from nestfold.design.refit_rule import RefitRule, reads_more
 from nestfold.design.settings import ProcedureSettings
 from nestfold.design.steps import flatten, kind_of, tunes_itself
@@ -47,18 +47,23 @@ def search_settings(search: Any, metric: Any, y: Any) -> ProcedureSettings:
         space, seed = search.param_distributions, copy.deepcopy(search.random_state)
         family = Family(search.estimator, space, search="random", trials=search.n_iter, seed=seed)
     scoring, refit, also = search.scoring, search.refit, []
-    if callable(refit) and (_are_several(scoring) or reads_more(refit, _settings(family))):
+    if callable(refit) and (
+        _are_several(scoring)
+        or reads_more(refit, _settings(family), training_scores=search.return_train_score)
+    ):
         return replace(estimator_settings(search, metric, y), aggregate="mean")
     if metric is not None:
         raise NestfoldError(*OWNS_ITS_METRIC)
-    if _are_several(scoring):
-        for name, one in _by_name(scoring).items():
-            if name != refit:
-                found = _scorer_metric(one, family, y)
-                also.append(
-                    found if isinstance(one, str) else replace(found, name=name, label=name)
-                )
     main = _scorer_metric(_deciding(search, "Set its refit to the name of one."), family, y)
+    if _are_several(scoring):
+        others = {key: one for key, one in _by_name(scoring).items() if key != refit}
+        taken = {key for key, one in others.items() if not isinstance(one, str)}
+
+        def named(found: Metric, key: str) -> Metric:
+            return replace(found, name=key, label=key) if taken & {key, found.name} else found
+
+        main = named(main, refit)
+        also = [named(_scorer_metric(one, family, y), key) for key, one in others.items()]
     rule = RefitRule(refit) if callable(refit) else "best"
     return ProcedureSettings(
         family,
@@ -104,6 +109,17 @@ def estimator_settings(estimator: Any, metric: Any, y: Any) -> ProcedureSettings
         metric = _scorer_metric(scoring if _is_scorer(scoring) else None, family, y)
     declared = isinstance(estimator, Family | Mapping)
     return ProcedureSettings(estimator, metric, origin="procedure" if declared else "estimator")
+
+
+def with_times_as_predicted(settings: ProcedureSettings) -> ProcedureSettings:
+    """Metrics read a predicted survival time as a risk. A scorer expects what `predict` gives."""
+    if settings.origin == "procedure":  # whose own `predict` gives risks
+        return settings
+    [family] = named_families(settings.candidates).values()
+    if not any(predicts_time(p) for one in _models(family) for p in (one, *possible_parts(one))):
+        return settings
+    also = tuple(map(calling_the_model, settings.also))
+    return replace(settings, metric=calling_the_model(settings.metric), also=also)
 
 
 def _is_scorer(scoring: Any) -> bool:

@@ -74,7 +74,7 @@ class Model(Fitted):
         weights = {} if rows.weight is None else {WEIGHT: rows.weight.copy()}
 
         def score(y: Any) -> float:
-            return float(wanted.compute(fitted, copy_of(rows.X), y, **weights))
+            return float(np.squeeze(wanted.compute(fitted, copy_of(rows.X), y, **weights)))
 
         return np.asarray(data.outcome.form.hand_to(score, rows.y, rows.positions))
 

@@ -87,7 +87,7 @@ class FunctionCall:
 
             def call(outcomes: Any) -> float:
                 own = {name: copy_of(values) for name, values in per_row.items()}
-                return float(self.function(outcomes, response.copy(), **options | own))
+                return float(np.squeeze(self.function(outcomes, response.copy(), **options | own)))
 
             return truth.form.hand_to(call, y, truth.rows) if self.in_given_form else call(y.copy())
 
@@ -114,6 +114,19 @@ def reading(
     if not is_scikit_learns(function):
         return "last class" if scorer else "positive class"
     return "indicator" if function.__name__.endswith("likelihood_ratio") else "last class"
+
+
+def scores_predictions(call: Any) -> bool:
+    """Whether this is a scorer that hands predictions to a function other than scikit-learn's."""
+    return isinstance(call, FunctionCall) and call.in_given_form and call.response == "prediction"
+
+
+def may_take_many_classes(call: Any) -> bool:
+    """Whether a function of labels has a `pos_label`, but no `average` that says two classes."""
+    if not (scores_predictions(call) and call.reads == "pos_label"):
+        return False
+    default = getattr(parameters_of(call.function).get("average"), "default", None)
+    return bool(call.options.get("average", default) != "binary")
 
 
 def is_scikit_learns(function: Callable[..., Any]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from nestfold.data import WEIGHT, OutcomeType
 from nestfold.design.metrics import base, foreign, labels, ranking, regression, survival
@@ -124,6 +124,15 @@ def of_numbered_classes(scoring: Any) -> Metric:
     return replace(resolve_metric(scoring), compute=call, tasks=base.CLASSIFICATION, **facts)
 
 
+def calling_the_model(given: Any) -> Metric:
+    """The metric, which calls `predict` itself if it is a scorer around the user's function."""
+    found = resolve_metric(given)
+    call: Any = found.compute
+    if not foreign.scores_predictions(call):
+        return found
+    return replace(found, compute=make_scorer(call.function, **call.options), response="model")
+
+
 def model_scorer(scorer: Callable[..., Any]) -> Metric:
     """A metric from ``scorer(model, X, y)``, for which higher is better by convention."""
     name = _name_of(scorer)
@@ -140,6 +149,9 @@ def _for_task(found: Metric, task: OutcomeType) -> Metric:
             "caveat": "",
         }
         return replace(found, tasks=frozenset({task}), traits=traits, **facts)
+    if task == "multiclass" and foreign.may_take_many_classes(found.compute):
+        free: dict[str, Any] = {"needs_positive": False, "stated_positive": None}
+        return replace(found, tasks=frozenset({task}), undefined=labels.needs_two_classes, **free)
     if task not in found.tasks:
         suitable = ", ".join(name for name, known in BUILT_IN.items() if task in known.tasks)
         raise NestfoldError(
@@ -237,6 +249,8 @@ def _calling(
         caveat = f"This scorer gives {name} predicted labels, not scores or probabilities."
         made = replace(made, caveat=f"{caveat} Use metric={relative!r} unless you mean that.")
     if like := BUILT_IN.get(relative):
+        if like.tasks == {"regression"} and response != "prediction":  # as the Brier score is
+            return replace(made, tasks=frozenset({"binary"}))
         whole = like.needs_positive and not made.needs_positive
         return replace(
             made,
