@@ -18,6 +18,7 @@ from sklearn.preprocessing import TargetEncoder
 
 import nestfold as nf
 from nestfold.data import make_dataset
+from nestfold.design import FoldSpec, draw_folds
 from nestfold.design.own_folds import fold_settings
 from nestfold.engine.own_folds import fit_following
 
@@ -255,3 +256,14 @@ def test_buried_folds_give_what_the_same_folds_give_in_plain_sight():
         by_hand = clone(lasso).set_params(cv=[*lasso.cv.split(train, groups=PATIENT[train])])
         errors = by_hand.fit(wide[train], NUMBERS[train]).predict(wide[test]) - NUMBERS[test]
         assert score == pytest.approx(np.mean(errors**2))
+
+
+def test_so_do_those_of_a_stacks_default_final_model():
+    stack, _ = own_splits(ensemble.StackingRegressor([("a", Guesser())]), NUMBERS, groups=PATIENT)
+    data = make_dataset(X, NUMBERS, "regression", {"groups": PATIENT})
+    splits = draw_folds(FoldSpec(None, "inner", 0), data, np.arange(48)).splits
+    stacked = ms.cross_val_predict(Guesser(), X, NUMBERS)[:, None]
+    expected = search(Ridge(), [(one.train, one.test) for one in splits], alpha=[0.1, 1, 10])
+    assert stack.final_estimator_.best_score_ == pytest.approx(
+        expected.fit(stacked, NUMBERS).best_score_
+    )

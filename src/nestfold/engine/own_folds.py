@@ -19,6 +19,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingRegressor
+from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import check_cv
 
 from nestfold.arrays import Array, Estimator, Positions
@@ -26,7 +28,12 @@ from nestfold.data import GROUPS, TIME, Dataset
 from nestfold.design import FoldSpec, draw_folds, library_of
 from nestfold.design.folds import ForwardFolds
 from nestfold.design.folds.given import Pair
-from nestfold.design.own_folds import fold_settings, follows_other_values, tests_every_row
+from nestfold.design.own_folds import (
+    estimators_in,
+    fold_settings,
+    follows_other_values,
+    tests_every_row,
+)
 from nestfold.errors import NestfoldError, failure_of
 
 T = TypeVar("T")
@@ -42,6 +49,9 @@ def fit_following(
 ) -> T:
     """Call `fit`, which fits this estimator on these rows."""
     known = _KnownRows(data, rows, seed)
+    for part in estimators_in(estimator) if data.groups is not None else ():
+        if isinstance(part, StackingRegressor) and part.final_estimator is None:
+            part.final_estimator = RidgeCV(scoring="neg_mean_squared_error")  # its unseen default
     splitters = [
         _Splitter(known, holder, name, getattr(holder, name), holder is estimator)
         for holder, name in fold_settings(estimator)
