@@ -28,7 +28,7 @@ def test_a_metric_called_score_leaves_the_main_scores_alone():
     found = nf.evaluate(ridge(), X, Y, also={"score": "mae", "score_2": "r2"}).folds
     expected = nf.evaluate(ridge(), X, Y, also=["mae", "r2"]).folds
     np.testing.assert_array_equal(found.to_numpy(), expected.to_numpy())
-    assert found.columns[-2:].tolist() == ["outer_score_2", "outer_score_2_2"]
+    assert found.columns[-3:].tolist() == ["outer_score_2", "outer_score_2_2", "baseline"]
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
