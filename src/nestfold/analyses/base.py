@@ -22,6 +22,7 @@ class Extra(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]  # for the progress bar and the plan
+    reuses: ClassVar[bool] = False  # the fits of other extras, so it runs after them
 
     def __post_init__(self) -> None:
         for option in (one for one in fields(self) if "range" in one.metadata):

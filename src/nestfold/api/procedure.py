@@ -55,8 +55,9 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         simplicity between families, follow the order given.
     metric : str, scorer or Metric
         Used at both levels. Values are never negated.
-    inner : int, "loo" or splitter, optional
+    inner : int, "loo", "shared" or splitter, optional
         A count (5 by default) follows the data: stratified, whole groups, forward in time.
+        "shared" takes the other outer folds, so that each fit serves two outer splits.
     rule : "best", "one_se" or callable
         A callable gets a table of the eligible candidates, and returns one's label.
     aggregate : {"pooled", "mean", "weighted"}, optional

@@ -74,7 +74,7 @@ class EvaluationFlags:
     outer: str | None = None
     """The number of outer folds (5 by default), or loo to leave out one row or group."""
     inner: str | None = None
-    """The same for the inner folds."""
+    """The same for the inner folds, or shared to use the other outer folds, in half the fits."""
     repeats: int | None = None
     """How often to draw the outer folds afresh."""
     embargo: str | None = None

@@ -28,6 +28,11 @@ class Rows:
     def weight(self) -> Floats | None:
         return self.metadata.get(WEIGHT)
 
+    def take(self, places: Positions) -> "Rows":
+        positions = None if self.positions is None else self.positions[places]
+        metadata = per_row.take_metadata(self.metadata, places)
+        return Rows(matrix.take_rows(self.X, places), self.y[places], positions, metadata)
+
     def with_X(self, X: Matrix) -> "Rows":
         return Rows(X, self.y, self.positions, self.metadata)
 
@@ -97,6 +102,12 @@ class Dataset:
         """These rows whole, with the predictors that a model is to see of them."""
         metadata = per_row.take_metadata(self.metadata, positions)
         return Rows(X, self.outcome.values[positions], positions, metadata)
+
+    def reordered(self, order: Positions, metadata: Metadata) -> "Dataset":
+        """The same rows, each with the outcome of another."""
+        other = Dataset(self.X, self.outcome.reordered(order), metadata)
+        vars(other).update(numbers=self.numbers, group_codes=self.group_codes)  # cached
+        return other
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:

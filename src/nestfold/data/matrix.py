@@ -1,6 +1,7 @@
 """Rows, columns and digests, taken alike from arrays, sparse matrices and data frames."""
 
 import hashlib
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -82,6 +83,16 @@ def take_rows(X: Matrix, rows: Positions) -> Matrix:
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.take(rows)
     return np.asarray(X[rows]) if isinstance(X, np.ndarray) else X[rows]
+
+
+def stack_rows(parts: Sequence[Matrix]) -> Matrix:
+    if sparse.issparse(first := parts[0]):
+        return sparse.vstack(parts, "csr")
+    if is_polars(first):
+        return sys.modules["polars"].concat(parts)
+    if isinstance(first, pd.DataFrame | pd.Series):
+        return pd.concat(parts)
+    return np.concatenate([np.atleast_1d(as_array(part)) for part in parts])
 
 
 def take_columns(X: Matrix, positions: Sequence[int] | None) -> Matrix:

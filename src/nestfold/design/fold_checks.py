@@ -114,7 +114,11 @@ def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> Messag
 
 def check_inner_is_reusable(given: Any) -> None:
     fixed = isinstance(given, PredefinedSplit) or not hasattr(given, "split")
-    if fixed and (hasattr(given, "__iter__") or hasattr(given, "split")):
+    if (
+        fixed
+        and not isinstance(given, str)
+        and (hasattr(given, "__iter__") or hasattr(given, "split"))
+    ):
         raise NestfoldError(
             "The inner folds are fixed lists of indices, and it is unclear whether those count "
             "all rows or each outer split's training rows.",

@@ -11,6 +11,7 @@ from nestfold.data import Dataset
 from nestfold.design.fold_checks import check_folds, check_inner
 from nestfold.design.folds import Folds, Split, draw_folds
 from nestfold.design.folds.outline import Outline, foresee
+from nestfold.design.folds.shared import other_folds
 from nestfold.design.folds.split import training_counts
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.errors import NestfoldError
@@ -28,13 +29,17 @@ class NestedSplit:
     place: str  # where it is, for messages
     data: Dataset
     procedure: CheckedProcedure
+    shares: Folds | None = None  # the outer folds, where they serve as its inner ones
 
     @cached_property
     def inner(self) -> Folds | None:
         """Drawn and checked when first asked for. None for a black box."""
         if self.procedure.black_box:
             return None
-        inner = draw_folds(self.procedure.inner, self.data, self.outer.train)
+        if self.shares:
+            inner = other_folds(self.shares, self.outer)
+        else:
+            inner = draw_folds(self.procedure.inner, self.data, self.outer.train)
         within = f" in {self.place}" if self.outer.n_test else ""
         check_inner(self.data, self.procedure, inner, within)
         return inner
@@ -52,6 +57,8 @@ class NestedSplit:
 
     @cached_property
     def _foreseen(self) -> Outline | None:
+        if self.shares and self.shares.scheme != "leave-one-out":
+            return None
         return foresee(self.procedure.inner, self.data, self.outer)
 
     @property
@@ -77,17 +84,21 @@ def nest(
     return NestedSplit(name, outer, place, data, procedure).checked()
 
 
-def nest_all_rows(data: Dataset, procedure: CheckedProcedure) -> NestedSplit:
+def nest_all_rows(
+    data: Dataset, procedure: CheckedProcedure, outer: Folds | None = None
+) -> NestedSplit:
     """The split that holds nothing out, and gives the final model."""
     rows = np.arange(data.n_rows)
-    return nest(data, procedure, "final", Split(0, 0, rows[:0], rows), "the fit on all rows")
+    split, shares = Split(0, 0, rows[:0], rows), outer if procedure.shares_folds else None
+    return NestedSplit("final", split, "the fit on all rows", data, procedure, shares).checked()
 
 
 def nest_each(data: Dataset, procedure: CheckedProcedure, outer: Folds) -> tuple[NestedSplit, ...]:
     """Check the outer folds. The loop asks for all their inner folds before its first fit."""
     check_folds(data, procedure.scoring, outer, "outer")
+    shares = outer if procedure.shares_folds else None
     nested = tuple(
-        NestedSplit(f"outer{index}", split, f"outer {outer.name(split)}", data, procedure)
+        NestedSplit(f"outer{index}", split, f"outer {outer.name(split)}", data, procedure, shares)
         for index, split in enumerate(outer.splits)
     )
     check_fit_count(len(nested) * count_fits(procedure, [nested[0].checked()]))
@@ -117,7 +128,10 @@ def sample_places(data: Dataset, outer: Folds, n_inner: int) -> list[int]:
 
 
 def count_fits(procedure: CheckedProcedure, splits: Iterable[NestedSplit]) -> int:
-    return sum(procedure.n_candidates * split.outline.n_splits + 1 for split in splits)
+    halves = [
+        one.outline.n_splits * (1 if one.shares and one.outer.n_test else 2) for one in splits
+    ]
+    return procedure.n_candidates * sum(halves) // 2 + len(halves)
 
 
 def check_fit_count(fits: int) -> None:

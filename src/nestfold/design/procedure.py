@@ -45,6 +45,7 @@ class CheckedProcedure:
     seed: int
     param_names: frozenset[str]  # of the per-row values at hand
     black_box: bool  # one self-tuning estimator, with no inner loop of ours
+    shares_folds: bool = False  # the outer ones serve as inner folds, and `inner` for other rows
 
     @property
     def adaptive(self) -> dict[str, Family]:
@@ -90,6 +91,7 @@ def prepare(
         frozenset(data.metadata),
         settings.origin == "estimator"
         and any(tunes_itself(step.estimator) for step in examples[0].steps),
+        settings.shares_folds,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from nestfold.arrays import Estimator
 from nestfold.design.families import Family
 from nestfold.design.folds import FoldSpec
+from nestfold.design.folds.shared import SHARED
 from nestfold.design.scoring import Aggregate
 from nestfold.errors import Given, NestfoldError, check_choice
 
@@ -38,7 +39,12 @@ class ProcedureSettings:
 
     @property
     def inner_folds(self) -> FoldSpec:
-        return FoldSpec(self.inner, "inner", int(self.seed))
+        """Shared folds need outer ones. Without those, they are the default count."""
+        return FoldSpec(None if self.shares_folds else self.inner, "inner", int(self.seed))
+
+    @property
+    def shares_folds(self) -> bool:
+        return isinstance(self.inner, str) and self.inner == SHARED
 
 
 def check_seed(seed: Any) -> int:

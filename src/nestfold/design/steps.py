@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
-from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector, VarianceThreshold
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
@@ -34,6 +34,14 @@ _ONLY_BY_ROUTING = (
     FixedThresholdClassifier, OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier, RFECV,
     SequentialFeatureSelector, TunedThresholdClassifierCV,
 )  # fmt: skip
+_UNSUPERVISED = (
+    "decomposition",
+    "impute",
+    "kernel_approximation",
+    "pipeline",
+    "preprocessing",
+    "random_projection",
+)
 _PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
@@ -89,6 +97,10 @@ class Step:
     @property
     def resamples(self) -> bool:
         return hasattr(self.estimator, "fit_resample")
+
+    @cached_property
+    def ignores_outcome(self) -> bool:
+        return all(map(_ignores_outcome, (self.estimator, *self.parts)))
 
     @cached_property
     def draws_folds(self) -> bool:
@@ -213,6 +225,15 @@ def _requests(estimator: Estimator) -> Requests:
         declined = any(weight_request(part) is False for part in _wrapped(estimator))
         return requests if declined else Requests()
     return requests
+
+
+def _ignores_outcome(part: Estimator) -> bool:
+    """No tag tells: a filter says that it does not require y, and yet reads it."""
+    home = type(part).__module__.split(".")
+    unsupervised = (
+        home[0] == "sklearn" and home[1] in _UNSUPERVISED and type(part) is not TargetEncoder
+    )
+    return unsupervised or type(part) in (ColumnTransformer, VarianceThreshold)
 
 
 def _runs_in_parallel(owner: Any, key: str, n_jobs: Any) -> bool:

@@ -14,10 +14,13 @@ from nestfold.design.fold_checks import check_class_sizes, check_folds, check_in
 from nestfold.design.fold_notes import fold_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
+from nestfold.design.folds.shared import check_shareable
+from nestfold.design.folds.split import by_repeat
 from nestfold.design.nesting import (
     NestedSplit,
     check_fit_count,
     count_fits,
+    nest_all_rows,
     nest_each,
     sample_places,
 )
@@ -43,6 +46,10 @@ class Design:
     @cached_property
     def n_fits(self) -> int:
         return count_fits(self.procedure, self.splits)
+
+    @property
+    def all_rows(self) -> NestedSplit:
+        return nest_all_rows(self.data, self.procedure, self.outer)
 
     @cached_property
     def sample(self) -> list[NestedSplit]:
@@ -88,6 +95,9 @@ def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldS
     check_fit_count(spec.repeats * 4)
     data, outer, inner = _draw_outer(data, settings, spec)
     check_folds(data, make_scorings(data, settings)[0], outer, "outer")
+    if settings.shares_folds:
+        sizes = (sorted(outer.splits[i].n_test for i in own) for own in by_repeat(outer.splits))
+        return data.n_rows - max(sum(own[-2:]) for own in sizes)
     n_inner = len(draw_folds(inner, data, outer.splits[0].train).splits)
     check_fit_count(len(outer.splits) * n_inner)
     trained = (outer.splits[place].train for place in sample_places(data, outer, n_inner))
@@ -101,7 +111,12 @@ def _draw_outer(
     outer, inner = draw_folds(spec, data, np.arange(data.n_rows)), settings.inner_folds
     if settings.aggregate != "pooled":
         check_class_sizes(data, spec, outer)
-    if inner.is_count and outer.scheme == "forward":
+    if settings.shares_folds:
+        check_shareable(data, outer)
+        inner = replace(
+            inner, given="loo" if outer.scheme == "leave-one-out" else outer.per_repeat - 1
+        )
+    elif inner.is_count and outer.scheme == "forward":
         gap = getattr(spec.given, "gap", 0) if data.time is None else 0
         embargo, window = getattr(spec.given, "embargo", gap), getattr(spec.given, "window", None)
         if data.time is None:

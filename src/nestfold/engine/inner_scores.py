@@ -10,7 +10,8 @@ from nestfold.design import Candidate, NestedSplit, Standings, short_digest
 from nestfold.design.candidates import CandidateMaker
 from nestfold.design.trials import Trials
 from nestfold.engine.diagnosis import commonest_failure
-from nestfold.engine.inner_task import InnerTask
+from nestfold.engine.fitting import REFIT
+from nestfold.engine.inner_task import InnerTask, OuterFitsTask
 from nestfold.engine.job import Job
 from nestfold.engine.schedule import Branch, make_branches
 from nestfold.engine.work import Work
@@ -75,9 +76,12 @@ def score_candidates(
 def _tasks(job: Job, split: NestedSplit, part: int | Branch, block: int) -> list[InnerTask]:
     assert split.inner is not None
     branch = job.branches[part] if isinstance(part, int) else part
-    folds = tuple(enumerate(split.inner.splits))
+    shared = split.shares is not None  # then a fit must not depend on which split asks for it
+    folds = tuple((REFIT if shared else n, one) for n, one in enumerate(split.inner.splits))
     if split.inner.scheme == "leave-one-out" and branch.has_closed_form:
         block = len(folds)
+    elif shared and not split.outer.n_test and isinstance(part, int) and block == 1:
+        return [OuterFitsTask.of(job, one, part) for _, one in folds]
     name = f"{split.name}-{short_digest([split.inner.digest, branch.digest, block])}"
     return [
         InnerTask(f"{name}-{start}", len(own) * len(branch.candidates), own, part)
@@ -96,7 +100,7 @@ def _combined(
         result.arrays["responses"][:, span]
         for task, result in results.items()
         if scoring.pools_responses
-        for span in task.spans()
+        for span in task.spans
     ]
     for result in results.values():
         log.absorb_messages(result)

@@ -8,6 +8,7 @@ from nestfold.design.candidates import labelled_apart
 from nestfold.engine.inner_scores import score_candidates, splits_per_task
 from nestfold.engine.job import Job
 from nestfold.engine.refit_task import RefitTask
+from nestfold.engine.sharing import Sharing
 from nestfold.engine.work import Runner, Work, interleave
 from nestfold.store.task_result import TaskResult
 
@@ -55,6 +56,7 @@ def cross_validate(runner: Runner, splits: Sequence[NestedSplit]) -> list[Refitt
         [held_out] = yield [RefitTask(split, choice.candidate)]
         return Refitted(split, choice, held_out)
 
+    runner = Sharing(runner) if job.procedure.shares_folds else runner
     return _told_apart(job, interleave(runner, [outer_split(split) for split in splits]))
 
 

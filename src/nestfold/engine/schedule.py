@@ -1,12 +1,13 @@
 """The candidates as a tree of pipeline prefixes, so that a shared step is fitted once a split."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from sklearn import get_config
 
+from nestfold.arrays import Array
 from nestfold.design import Candidate, CheckedProcedure, Step, short_digest
 from nestfold.design.identity import describe
 from nestfold.shortcuts import SHORTCUTS
@@ -44,6 +45,23 @@ class Siblings:
         default = params["with_mean"] and params["with_std"]
         return models if default and models.shortcut and models.shortcut.can_standardise else None
 
+    @cached_property
+    def reads_only_X(self) -> bool:
+        return all(node.children and node.step.ignores_outcome for node in self.nodes)
+
+    def leading_to(self, wanted: Array) -> "Siblings":
+        """Only the steps of these candidates, which are flagged by their index."""
+        nodes = [
+            Node(
+                node.step,
+                kept,
+                [one.leading_to(wanted) for one in node.children if wanted[one.candidates].any()],
+            )
+            for node in self.nodes
+            if (kept := [index for index in node.candidates if wanted[index]])
+        ]
+        return self if wanted[self.candidates].all() else replace(self, nodes=nodes)
+
     def descendants(self) -> Iterator["Siblings"]:
         yield self
         for node in self.nodes:
@@ -62,6 +80,10 @@ class Branch:
     @property
     def has_closed_form(self) -> bool:
         return any(root.shortcut and root.shortcut.can_leave_one_out for root in self.roots)
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        return {index: place for place, index in enumerate(self.candidates)}
 
     @cached_property
     def digest(self) -> str:

@@ -1,14 +1,17 @@
 """Walks a branch of the schedule depth first on one split, yielding responses as they appear."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+import numpy as np
 import sklearn
 
-from nestfold.arrays import Array, Estimator
+from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import Rows, copy_of, is_frame
+from nestfold.data.matrix import stack_rows
 from nestfold.design import Split, Step
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job
@@ -31,8 +34,12 @@ class Walk:
     split: Split
     fitter: Fitter
     log: TaskResult  # takes the failures, and the use of shortcuts
+    # These part the held-out rows into folds, which no step sees together.
+    ends: tuple[int, ...] = ()
+    # By the identity of a matrix that other outcomes meet too: the first halves done on it.
+    prepared: Mapping[int, dict[Node, Shortcut]] = field(default_factory=dict)
 
-    def responses(self, roots: Sequence[Siblings]) -> Iterator[Responses]:
+    def with_rows(self, roots: Sequence[Siblings]) -> Iterator[tuple[Siblings, Rows, Rows]]:
         positions, source = self.split.train, None
         for root in roots:
             first = self.branch.candidates[root.nodes[0].candidates[0]]
@@ -42,7 +49,11 @@ class Walk:
                 train, held = (
                     self.fitter.rows(one, positions, first) for one in (positions, self.split.test)
                 )
-            yield from self._siblings(root, train, held)
+            yield root, train, held
+
+    def responses(self, roots: Sequence[Siblings]) -> Iterator[Responses]:
+        for root, train, held in self.with_rows(roots):
+            yield from self.through(root, train, held)
         for index in self.branch.whole:
             yield from self._whole(index)
 
@@ -66,52 +77,68 @@ class Walk:
             with self.job.timed():
                 model = fit_model(self.fitter, candidate, self.split.train)
                 held = self.fitter.rows(self.split.test, model.train, candidate)
-                response = model.held_out(self.job.data, held, metric)
+                response = self._by_fold(
+                    lambda rows: model.held_out(self.job.data, rows, metric), held
+                )
         except Exception as error:
             self._fail([index], error)
         else:
             yield [index], response[None]
 
-    def _siblings(self, siblings: Siblings, train: Rows, held: Rows) -> Iterator[Responses]:
-        shortcut, nodes = siblings.shortcut, siblings.nodes
-        if shortcut is None:
-            yield from self._plainly(nodes[0], train, held)
-        elif found := self._scaled_by_models(siblings, train, held):
+    def through(self, siblings: Siblings, train: Rows, held: Rows) -> Iterator[Responses]:
+        """The responses of all candidates that pass through these steps."""
+        nodes = siblings.nodes
+        if not nodes[0].children:
+            for start in range(0, len(nodes), most := self._most_members):
+                yield from self._models(siblings.shortcut, nodes[start : start + most], train, held)
+        elif found := not self.prepared and self._scaled_by_models(siblings, train, held):
             yield from found
         else:
-            most = len(nodes) if shortcut.transforms else self._most_members
-            for start in range(0, len(nodes), most):
-                yield from self._together(shortcut, nodes[start : start + most], train, held)
+            for node, *rows in self.transformed(siblings, train, held):
+                for child in node.children:
+                    yield from self.through(child, *rows)
+                del rows  # freed before the next sibling's are made
 
-    def _together(
-        self, shortcut: type[Shortcut], nodes: Sequence[Node], train: Rows, held: Rows
+    def transformed(
+        self, siblings: Siblings, train: Rows, held: Rows
+    ) -> Iterator[tuple[Node, Rows, Rows]]:
+        """Each of these transformers that does not fail, with what it makes of the rows."""
+        for nodes, outputs in self._served(siblings.shortcut, siblings.nodes, train, held):
+            if outputs:
+                [trained], [tested] = outputs["fit_transform"], outputs["transform"]
+                yield nodes[0], train.with_X(trained), held.with_X(tested)
+                del outputs, trained, tested
+            elif rows := self._transform(nodes[0], train, held):
+                yield nodes[0], *rows
+                del rows
+
+    def _models(
+        self, shortcut: type[Shortcut] | None, nodes: Sequence[Node], train: Rows, held: Rows
     ) -> Iterator[Responses]:
+        for own, outputs in self._served(shortcut, nodes, train, held):
+            if not outputs:
+                yield from self._model(own[0], train, held)
+                continue
+            try:
+                yield from self.read(own, outputs, self.fitter.alignment(own[0].step, train))
+            except ValueError as error:
+                self._fail([index for node in own for index in node.candidates], error)
+
+    def _served(
+        self, shortcut: type[Shortcut] | None, nodes: Sequence[Node], train: Rows, held: Rows
+    ) -> Iterator[tuple[Sequence[Node], Mapping[str, Any] | None]]:
+        """Some nodes with their outputs from the shortcut, or one that must be fitted plainly."""
+        if shortcut is None:
+            yield nodes, None
+            return
         for answer in self._answers(shortcut, nodes, train, held):
             own = [nodes[member] for member in answer.members]
             self.count(shortcut, len(own), answer.reason if isinstance(answer, Declined) else "")
             if isinstance(answer, Declined):
-                for node in own:
-                    yield from self._plainly(node, train, held)
-            elif shortcut.transforms:
-                [trained], [tested] = answer.outputs["fit_transform"], answer.outputs["transform"]
-                yield from self._below(own[0], train.with_X(trained), held.with_X(tested))
-                del answer, trained, tested  # freed before the next sibling's are made
+                yield from (([node], None) for node in own)
             else:
-                alignment = self.fitter.alignment(own[0].step, train)
-                try:
-                    yield from self._read(own, answer.outputs, alignment)
-                except ValueError as error:
-                    self._fail([index for node in own for index in node.candidates], error)
-
-    def _plainly(self, node: Node, train: Rows, held: Rows) -> Iterator[Responses]:
-        if not node.children:
-            yield from self._model(node, train, held)
-        elif outputs := self._transform(node, train, held):
-            yield from self._below(node, *outputs)
-
-    def _below(self, node: Node, train: Rows, held: Rows) -> Iterator[Responses]:
-        for child in node.children:
-            yield from self._siblings(child, train, held)
+                yield own, answer.outputs
+            del answer
 
     def _transform(self, node: Node, train: Rows, held: Rows) -> tuple[Rows, Rows] | None:
         step = node.step
@@ -119,7 +146,8 @@ class Walk:
             with self.job.timed(), _validated_already(step):
                 estimator = step.fresh(self.fitter.seed)
                 trained = self.fitter.fit_transform(step, estimator, train)
-                return trained, transform(step, estimator, held)
+                applied = self._by_fold(lambda rows: transform(step, estimator, rows).X, held)
+                return trained, held.with_X(applied)
         except Exception as error:
             self._fail(node.candidates, error)
             return None
@@ -130,15 +158,25 @@ class Walk:
             with self.job.timed(), _validated_already(step):
                 estimator = step.fresh(self.fitter.seed)
                 alignment = self.fitter.fit_last(step, estimator, train)
-                outputs = {}
-                for method in self._methods([node], estimator):
-                    X = copy_of(held.X) if step.may_write else held.X
-                    output = step.requests.call(estimator, method, X, held.metadata)
-                    outputs[method] = read_output(output, estimator, method, X, times)[None]
-            return self._read([node], outputs, alignment, estimator)
+
+                def output(method: str, rows: Rows) -> Array:
+                    X = copy_of(rows.X) if step.may_write else rows.X
+                    raw = step.requests.call(estimator, method, X, rows.metadata)
+                    return read_output(raw, estimator, method, X, times)
+
+                methods = self._methods([node], estimator)
+                outputs = {one: self._by_fold(partial(output, one), held)[None] for one in methods}
+            return self.read([node], outputs, alignment, estimator)
         except Exception as error:
             self._fail(node.candidates, error)
             return []
+
+    def _by_fold(self, call: Callable[[Rows], Matrix], held: Rows) -> Matrix:
+        if not self.ends:
+            return call(held)
+        return stack_rows(
+            [call(held.take(own)) for own in np.split(np.arange(len(held.y)), self.ends)]
+        )
 
     def _scaled_by_models(self, scaler: Siblings, train: Rows, held: Rows) -> list[Responses]:
         """The responses of the models behind a scaler, if their shortcut can do its work too."""
@@ -160,7 +198,7 @@ class Walk:
         if isinstance(answer, Served) and not others:
             alignment = self.fitter.alignment(models.nodes[0].step, train)
             with suppress(ValueError):
-                return self._read(models.nodes, answer.outputs, alignment)
+                return self.read(models.nodes, answer.outputs, alignment)
         return []
 
     def _answers(
@@ -168,22 +206,14 @@ class Walk:
     ) -> Iterator[Served | Declined]:
         """Both halves of a shortcut. If it fails, the members still unanswered are declined."""
         step, left = nodes[0].step, set(range(len(nodes)))
-        if not shortcut.transforms:
-            asked["methods"] = self._methods(nodes, step.estimator)
         if step.needs_class_numbers:
             train = self.fitter.alignment(step, train).encoded(train)
-        if step.may_write:
-            train = replace(train, X=copy_of(train.X), y=train.y.copy())
-        fold = Fold(train.X, held.X, train.weight if step.takes_weight else None, **asked)
-        if not (step.flat and shortcut.only_reads_members):
-            self.fitter.seed_globally(step)
         try:
-            if shortcut.transforms and is_frame(train.X):
-                raise DeclinedError(FRAME)
             with self.job.timed(len(nodes)):
-                seed, shared = self.fitter.seed, shortcut.only_reads_members
-                members = [n.step.estimator if shared else n.step.fresh(seed) for n in nodes]
-                answers = iter(shortcut(members, fold).solve(train.y))
+                ready = self.first_half(shortcut, nodes, train, held, **asked)
+                if not (step.flat and shortcut.only_reads_members):
+                    self.fitter.seed_globally(step)
+                answers = iter(ready.solve(train.y.copy() if step.may_write else train.y))
             while left:
                 with self.job.timed(len(nodes)):
                     answer = next(answers)
@@ -197,6 +227,23 @@ class Walk:
         if left:
             yield Declined(sorted(left), reason)
 
+    def first_half(
+        self, shortcut: type[Shortcut], nodes: Sequence[Node], train: Rows, held: Rows, **asked: Any
+    ) -> Shortcut:
+        step = nodes[0].step
+        done = {} if step.may_write else self.prepared.get(id(train.X), {})
+        if nodes[0] not in done:
+            if shortcut.transforms and is_frame(train.X):
+                raise DeclinedError(FRAME)
+            if not shortcut.transforms:
+                asked["methods"] = self._methods(nodes, step.estimator)
+            X = copy_of(train.X) if step.may_write else train.X
+            fold = Fold(X, held.X, train.weight if step.takes_weight else None, **asked)
+            seed, shared = self.fitter.seed, shortcut.only_reads_members
+            members = [n.step.estimator if shared else n.step.fresh(seed) for n in nodes]
+            done[nodes[0]] = shortcut(members, fold)
+        return done[nodes[0]]
+
     def _methods(self, nodes: Sequence[Node], estimator: Estimator) -> frozenset[str]:
         response = self.job.procedure.scoring.metric.response
         thresholds = {
@@ -204,7 +251,7 @@ class Walk:
         }
         return frozenset(method_for(response, estimator, threshold) for threshold in thresholds)
 
-    def _read(
+    def read(
         self, nodes: Sequence[Node], outputs: Any, alignment: Alignment, fitted: Estimator = None
     ) -> list[Responses]:
         """Turn the nodes' outputs into their candidates' responses, one threshold at a time."""

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from nestfold.engine.job import Job
@@ -19,6 +19,7 @@ Work: TypeAlias = Generator[Sequence[Task[Job]], list[TaskResult], R]
 
 class Runner(Protocol):
     job: Job
+    kept: dict[str, TaskResult]
 
     def perform(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult]]:
         """Yield each task with its result, in any order."""
@@ -29,6 +30,7 @@ class InPlace:
     """Runs tasks here and now: for a task that holds whole evaluations, such as a permutation."""
 
     job: Job
+    kept: dict[str, TaskResult] = field(default_factory=dict)
 
     def perform(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult]]:
         return ((task, task.compute(self.job)) for task in tasks)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic
 
 from nestfold.errors import NestfoldError
@@ -22,11 +22,16 @@ class Coordinator(Generic[W]):
     executor: Executor
     progress: Progress
     directory: RunDirectory | None = None
+    kept: dict[str, TaskResult] = field(default_factory=dict)
 
     def perform(self, tasks: Sequence[T]) -> Generator[tuple[T, TaskResult]]:
         pending, lost = [], []
         for task in tasks:
-            if self.directory and (stored := self.directory.read_task(task.key)):
+            stored = self.kept.get(task.key) or (
+                self.directory and self.directory.read_task(task.key)
+            )
+            if stored:
+                self._keep(task, stored)
                 self.progress.skip(task.cost)
                 yield task, stored
             else:
@@ -43,7 +48,12 @@ class Coordinator(Generic[W]):
             self._commit(task, result)
             yield task, result
 
+    def _keep(self, task: Task[Any], result: TaskResult) -> None:
+        if task.kept:
+            self.kept[task.key] = result
+
     def _commit(self, task: Task[Any], result: TaskResult) -> None:
+        self._keep(task, result)
         if self.directory:
             self.directory.write_task(task.key, result)
         self.progress.advance(task.cost)

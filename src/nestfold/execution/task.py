@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 from weakref import WeakSet
 
 import joblib
@@ -67,6 +67,7 @@ class Task(ABC, Generic[W]):
 
     key: str  # names its result in a run directory
     cost: int  # in candidate fits
+    kept: ClassVar[bool] = False  # its result stays in memory, for a later phase that asks again
 
     @abstractmethod
     def compute(self, job: W) -> TaskResult: ...

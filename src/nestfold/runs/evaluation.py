@@ -8,7 +8,7 @@ import pandas as pd
 
 from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import findings
-from nestfold.design import Design, NestedSplit, Note, check_fit_count, count_fits, nest_all_rows
+from nestfold.design import Design, NestedSplit, Note, check_fit_count, count_fits
 from nestfold.design.notes import notes_table
 from nestfold.engine import Job, OuterScores, Runner, in_order, make_job
 from nestfold.engine.advice import with_advice
@@ -34,7 +34,7 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
         manifest = make_manifest(design, resources.time_limit)
         if stored := complete_record(folder, manifest, {one.name: vars(one) for one in extras}):
             return stored
-        all_rows = nest_all_rows(design.data, design.procedure)
+        all_rows = design.all_rows
     job = make_job(design.data, design.procedure, len(design.splits), resources.time_limit)
     n_jobs = design.settings.n_jobs if resources.n_jobs is None else resources.n_jobs
     died = folder is not None and ended_abruptly(folder)
@@ -68,9 +68,12 @@ def _fit_everything(
             notes.append(Note("no-final-model", f"There is no final model. {final}", "warning"))
         else:
             tables[FINAL_SELECTION], model = final
-    for extra in extras:
+    found = {}
+    for extra in sorted(extras, key=lambda extra: extra.reuses):
         coordinator.progress.begin(extra.title, extra.fits(design))
-        tables |= extra.run(design, coordinator, refitted)
+        found[extra.name] = extra.run(design, coordinator, refitted)
+    for extra in extras:
+        tables |= found[extra.name]
     return _record(design, refitted, extras, tables, notes), model
 
 

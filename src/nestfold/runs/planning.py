@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nestfold.analyses.base import Extra
-from nestfold.design import Design, check_fit_count, count_fits, nest_all_rows
+from nestfold.design import Design, check_fit_count, count_fits
 from nestfold.engine.foresight import foreseen_uses
 from nestfold.engine.schedule import make_branches
 from nestfold.runs.resources import Resources
@@ -20,7 +20,7 @@ def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) 
     fits |= {f"for {extra.name}": extra.fits(design) for extra in extras}
     if resources.folder:
         check_folder(resources.folder)
-        all_rows = nest_all_rows(design.data, design.procedure)
+        all_rows = design.all_rows
         fits["for the final model"] = count_fits(design.procedure, [all_rows])
     check_fit_count(sum(fits.values()))
     return fits

@@ -13,10 +13,10 @@ from nestfold.data import matrix
 from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait, flatten, short_digest
 from nestfold.design.baseline import describe_baseline
 from nestfold.design.folds.chance import stands_in
+from nestfold.design.folds.shared import SHARED
 from nestfold.design.identity import package_versions
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
-from nestfold.design.nesting import nest_all_rows
 from nestfold.design.spelling import spelled
 from nestfold.engine.job import libraries_of
 from nestfold.results import Info, MetricInfo
@@ -106,7 +106,9 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "aggregate": scoring.aggregate,
         "positive": int(scoring.positive),
         "per_group": bool(scoring.per_group),
-        "inner": "its own" if procedure.black_box else prints.describe(procedure.inner.given),
+        "inner": "its own"
+        if procedure.black_box
+        else prints.describe(SHARED if procedure.shares_folds else procedure.inner.given),
         "rule": prints.describe(getattr(rule, "function", rule)),
         "shortcuts": procedure.shortcuts,
         "seed": procedure.seed,
@@ -146,7 +148,7 @@ def _weighs_own_censoring(design: Design) -> bool:
         Trait.WEIGHS_CENSORING in one.metric.traits for one in (procedure.scoring, *procedure.also)
     )
     if main:
-        nested = *design.splits, nest_all_rows(data, procedure)
+        nested = *design.splits, design.all_rows
         splits += [split for one in nested for split in one.inner_splits]
     return (main or any(also)) and not all(stands_in(data, s.test, s) for s in splits)
 

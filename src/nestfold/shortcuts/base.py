@@ -95,6 +95,8 @@ class Shortcut(ABC):
     transforms: ClassVar[bool] = False  # it stands in for a transformer, not for the last step
     can_leave_one_out: ClassVar[bool] = False
     can_standardise: ClassVar[bool] = False
+    first_half_counts: ClassVar[bool] = True  # `prepare` does real work, if it is defined
+    serves_many: ClassVar[bool] = False
 
     @classmethod
     def handles(cls, estimator: Estimator, *, exactly: bool = False) -> bool:
@@ -116,6 +118,10 @@ class Shortcut(ABC):
         """Why it would decline such rows, whatever their values, or None."""
         return outlook.obstacle if cls.needs_dense else None
 
+    @classmethod
+    def has_first_half(cls) -> bool:
+        return cls.first_half_counts and cls.prepare is not Shortcut.prepare
+
     def __init__(self, members: Sequence[Estimator], fold: Fold) -> None:
         self.members, self.fold = members, fold
         self.first = members[0]  # speaks for all in what does not vary
@@ -127,6 +133,13 @@ class Shortcut(ABC):
     @abstractmethod
     def solve(self, y: Array) -> Answers:
         """The second half, for one outcome of the training rows. It may be called many times."""
+
+    def solve_each(self, outcomes: Array) -> tuple[Mapping[str, Array], Array]:
+        """Many outcomes at once, a row each, where it `serves_many`.
+
+        Gives outputs by member, outcome and row, and flags the outcomes that are left to `solve`.
+        """
+        raise NotImplementedError
 
     def answers(self, outputs: Mapping[str, Array], *declined: tuple[Any, str]) -> Answers:
         """From outputs stacked over all members. A member's first flag gives its reason."""

@@ -35,7 +35,9 @@ def shuffles(y, groups=None, wanted="auto", count=30, kind="classification", **s
     data = make_dataset(np.zeros((len(y), 1)), y, kind, gather(structure, groups=groups))
     shuffle = choose_shuffle(data, wanted)
     randoms = (np.random.default_rng([0, number, *b"permutation"]) for number in range(count))
-    return shuffle, [shuffle.apply(data, random, {"sample_weight"}) for random in randoms]
+    return shuffle, [
+        shuffle.apply(data, shuffle.order(random), {"sample_weight"}) for random in randoms
+    ]
 
 
 def test_against_a_plain_loop():
@@ -246,7 +248,8 @@ def test_it_resumes_and_a_longer_test_repeats_no_permutation(tmp_path, monkeypat
         return compute(task, job)
 
     def run(count, **options):
-        return nf.permutation_test(ridge(), *numeric(), outer=2, n_permutations=count, **options)
+        procedure = ridge(shortcuts="off")  # so that each is a task
+        return nf.permutation_test(procedure, *numeric(), outer=2, n_permutations=count, **options)
 
     whole = run(9)
     monkeypatch.setattr(PermutationTask, "compute", counting)

@@ -9,7 +9,7 @@ from nestfold.analyses.base import Extra
 from nestfold.arrays import Floats
 from nestfold.design import Design, signed_gap
 from nestfold.engine import REFIT, Job, OuterScores, Refitted, Runner, in_order
-from nestfold.engine.inner_task import InnerTask
+from nestfold.engine.inner_task import InnerTask, OuterFitsTask
 from nestfold.engine.schedule import make_branches
 from nestfold.errors import InPython, NestfoldError
 from nestfold.execution.task import Task
@@ -43,6 +43,7 @@ class CommonGapTask(Task[Job]):
 class GapSplit(Extra):
     name = "gap_split"
     title = "Splitting the gap"
+    reuses = True
 
     def fits(self, design: Design) -> int:
         if design.procedure.black_box:
@@ -54,13 +55,31 @@ class GapSplit(Extra):
         return len(design.splits) * design.procedure.n_candidates
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
-        tasks = [_task(design, one) for one in refitted]
-        common = np.array([result.arrays["common"] for result in in_order(runner, tasks)])
+        known = {one.split: _from_kept_fits(runner, one) for one in refitted}
+        tasks = {one.split: _task(design, one) for one in refitted if known[one.split] is None}
+        results = in_order(runner, [*tasks.values()])
+        known |= {
+            split: float(one.arrays["common"]) for split, one in zip(tasks, results, strict=True)
+        }
+        common = np.array([*known.values()])
         scores = OuterScores.of(design.data, design.procedure.scoring, refitted)
         inner = np.array([one.choice.score for one in refitted])
         gaps = signed_gap(inner, scores.by_split, scores.scoring.metric.direction)
         splits = split_columns(scores.splits, 1).values()
         return {GAP_SPLIT: GAP_SPLIT.of(*splits, gaps, common, gaps - common)}
+
+
+def _from_kept_fits(runner: Runner, refitted: Refitted) -> float | None:
+    """The mean gap, if an earlier phase has fitted every candidate on these training rows."""
+    job, standings = runner.job, refitted.choice.standings
+    outer = np.full(len(standings.scores), np.nan)
+    for part, branch in enumerate(job.branches):
+        kept = runner.kept.get(OuterFitsTask.of(job, refitted.split, part).key)
+        if kept is None:
+            return None
+        outer[[*branch.candidates]] = kept.arrays["scores"][0]
+    gaps = signed_gap(standings.scores, outer, standings.direction)
+    return None if job.procedure.adaptive else float(gaps[np.isfinite(standings.scores)].mean())
 
 
 def _task(design: Design, refitted: Refitted) -> CommonGapTask:

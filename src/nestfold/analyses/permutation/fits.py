@@ -7,15 +7,27 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
+from nestfold.analyses.permutation.fixed_folds import same_folds_for_all, scores_on_fixed_folds
 from nestfold.analyses.permutation.power import shuffle_notes
-from nestfold.analyses.permutation.shuffles import SHUFFLES, Shuffle, choose_shuffle
-from nestfold.analyses.permutation.significance import PERMUTATION_TEST, PERMUTATIONS, as_good
+from nestfold.analyses.permutation.shuffles import (
+    SHUFFLES,
+    Shuffle,
+    choose_shuffle,
+    generator,
+    shuffle_in_folds,
+)
+from nestfold.analyses.permutation.significance import (
+    PERMUTATION_TEST,
+    PERMUTATIONS,
+    WITHIN_FOLDS,
+    as_good,
+)
 from nestfold.data import WEIGHT, Dataset
-from nestfold.design import Design, FoldSpec, NestedSplit, Note, draw_folds
+from nestfold.design import Design, Folds, FoldSpec, NestedSplit, Note, draw_folds
 from nestfold.design.nesting import nest_each
 from nestfold.design.requests import requests_of
 from nestfold.engine import Job, OuterScores, Refitted, cross_validate
-from nestfold.engine.work import InPlace, Runner, in_order
+from nestfold.engine.work import InPlace, Runner
 from nestfold.errors import NestfoldError, check_choice, spell
 from nestfold.execution.task import Task
 from nestfold.results import Tables
@@ -33,6 +45,7 @@ class PermutationTask(Task[Job]):
     shuffle: Shuffle
     spec: FoldSpec
     weights: set[str]
+    fixed: Folds | None  # the outer folds, where outcomes are shuffled within them
 
     def compute(self, job: Job) -> TaskResult:
         procedure, result = replace(job.procedure, also=()), self._blank()
@@ -53,12 +66,11 @@ class PermutationTask(Task[Job]):
         The real labelling had to pass the same checks, which read no predictor and no score.
         Drawing only from the labellings that pass them therefore keeps the test exact.
         """
-        random = np.random.default_rng([self.spec.seed, number, *b"permutation"])
-        redraws = 0
+        random, redraws = generator(self.spec.seed, number), 0
         while True:
-            data = self.shuffle.apply(job.data, random, self.weights)
+            data = self.shuffle.apply(job.data, self.shuffle.order(random), self.weights)
             try:
-                outer = draw_folds(self.spec, data, np.arange(data.n_rows))
+                outer = self.fixed or draw_folds(self.spec, data, np.arange(data.n_rows))
                 splits = [one.checked() for one in nest_each(data, job.procedure, outer)]
                 return data, splits, redraws
             except NestfoldError:
@@ -113,20 +125,31 @@ class Permutation(Extra):
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits
-        name, common = f"permutation-{shuffle.name}", (shuffle, design.spec, _weight_names(design))
+        inside = shuffle_in_folds(design, shuffle)
+        shuffle, count = inside or shuffle, self.n_permutations
+        name, weights = f"permutation-{shuffle.name}", _weight_names(design)
+        scores, redraws = np.full(count, np.nan), np.zeros(count, np.intp)
+        if not weights & design.data.metadata.keys() and (inside or same_folds_for_all(design)):
+            scores = scores_on_fixed_folds(design, runner, shuffle, count, name)
+        common = shuffle, design.spec, weights, design.outer if inside else None
         tasks = [
             PermutationTask(f"{name}-{own.start}-{own.stop}", cost * len(own), own, *common)
-            for own in _blocks(self.n_permutations)
+            for own in _blocks(count)
+            if np.isnan(scores[own]).any()
         ]
-        whole = tasks[0].joined(runner.job, in_order(runner, tasks))
-        numbers, causes = range(self.n_permutations), dict(whole.failures)
-        scores, failures = whole.arrays["scores"], [causes.get(number, "") for number in numbers]
-        table = PERMUTATIONS.of(numbers, scores, whole.arrays["redraws"], failures)
+        causes: dict[int, str] = {}
+        for task, result in runner.perform(tasks):
+            scores[task.numbers] = result.arrays["scores"]
+            redraws[task.numbers] = result.arrays["redraws"]
+            causes |= dict(result.failures)
+        failures = [causes.get(number, "") for number in range(count)]
+        table = PERMUTATIONS.of(range(count), scores, redraws, failures)
         scoring = design.procedure.scoring
         observed = OuterScores.of(design.data, scoring, refitted).estimate()
         count = as_good(observed, scores, scoring.metric.direction)
         p_value, labellings = (count + 1) / (len(scores) + 1), shuffle.labellings(design.data)
-        test = PERMUTATION_TEST.of([p_value], [count], [shuffle.name], [labellings])
+        test = PERMUTATION_TEST.of([p_value], [count], [shuffle.name], [labellings], [True])
+        test = test if inside else test.drop(columns=WITHIN_FOLDS)
         return {PERMUTATIONS: table, PERMUTATION_TEST: test}
 
 

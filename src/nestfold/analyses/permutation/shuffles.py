@@ -9,6 +9,7 @@ from scipy.special import gammaln
 
 from nestfold.arrays import Matrix, Positions
 from nestfold.data import GROUPS, Dataset, take_rows
+from nestfold.design import Design, Folds
 from nestfold.errors import NestfoldError, Option
 
 SHUFFLES = ("auto", "within_groups", "equal_groups", "any_groups")
@@ -19,6 +20,7 @@ SHUFFLE_WORDS = {
     "any_groups": "between whole groups",
 }
 _ENOUGH_LABELLINGS = 1_000  # to reach the p-value that 999 permutations can give
+_MOST_STUCK = 0.1  # of the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +38,31 @@ class Shuffle:
         pairs = self.block[self.unit] * (self.place.max() + 1) + self.place
         return np.unique(pairs, return_inverse=True)[1]
 
-    def apply(self, data: Dataset, random: np.random.Generator, weights: Set[str]) -> Dataset:
+    def within(self, folds: Folds) -> "Shuffle":
+        """The same, but no outcome leaves its fold."""
+        fold = np.empty(len(self.block), np.intp)
+        for split in folds.splits:
+            fold[self.unit[split.test]] = split.fold
+        block = np.unique(self.block * len(folds.splits) + fold, return_inverse=True)[1]
+        return replace(self, block=block)
+
+    def order(self, random: np.random.Generator) -> Positions:
+        """For each row, the row whose outcome it takes."""
         donors = np.empty(len(self.block), np.intp)
         donors[np.argsort(self.block, kind="stable")] = np.lexsort(
             (random.random(len(self.block)), self.block)
         )
         sizes = np.bincount(self.unit)
         starts = np.cumsum(sizes) - sizes
-        order = np.argsort(self.unit, kind="stable")[starts[donors[self.unit]] + self.place]
+        return np.argsort(self.unit, kind="stable")[starts[donors[self.unit]] + self.place]
+
+    def apply(self, data: Dataset, order: Positions, weights: Set[str]) -> Dataset:
         metadata = dict(data.metadata)
         # Weights may derive from the outcome, so they go with it wherever they can.
         for name in metadata.keys() & weights:
             if self.name != "any_groups" or _weighs_outcomes(data, metadata[name]):
                 metadata[name] = take_rows(metadata[name], order)
-        shuffled = replace(data, outcome=data.outcome.reordered(order), metadata=metadata)
-        vars(shuffled).update(numbers=data.numbers, group_codes=data.group_codes)  # cached
-        return shuffled
+        return data.reordered(order, metadata)
 
     def labellings(self, data: Dataset) -> float:
         """How many distinct labellings it can give, up to 1e18."""
@@ -61,6 +72,10 @@ class Shuffle:
         repeated = gammaln(alike.value_counts().to_numpy() + 1).sum()
         logarithm = gammaln(np.bincount(self.block) + 1).sum() - repeated
         return float(np.exp(min(logarithm, np.log(1e18))).round())
+
+
+def generator(seed: int, number: int) -> np.random.Generator:
+    return np.random.default_rng([seed, number, *b"permutation"])
 
 
 def choose_shuffle(data: Dataset, wanted: str) -> Shuffle:
@@ -80,6 +95,21 @@ def choose_shuffle(data: Dataset, wanted: str) -> Shuffle:
             'Use shuffle="auto".',
         )
     return shuffle
+
+
+def shuffle_in_folds(design: Design, shuffle: Shuffle) -> Shuffle | None:
+    """With shared folds, outcomes that stay in their fold leave both levels stratified as before.
+
+    The folds then need no redrawing, and the test is exact given their class counts.
+    """
+    outer, data = design.outer, design.data
+    if not (design.procedure.shares_folds and outer.stratified and outer.n_repeats == 1):
+        return None
+    inside = shuffle.within(outer)
+    # Folds of few groups may leave little to shuffle that the whole table would not.
+    stuck = (np.mean(np.bincount(one.cells)[one.cells] == 1) for one in (shuffle, inside))
+    roomy = np.diff([*stuck])[0] <= _MOST_STUCK and inside.labellings(data) >= _ENOUGH_LABELLINGS**2
+    return inside if roomy else None
 
 
 def _automatic(data: Dataset) -> str:

@@ -15,7 +15,10 @@ from nestfold.results import Record, Schema
 from nestfold.wording import counted, number
 
 PERMUTATIONS = Schema("permutation", "permutation score redraws failure")
-PERMUTATION_TEST = Schema("permutation_test", "p_value as_good shuffle labellings")
+WITHIN_FOLDS = "within_folds"
+PERMUTATION_TEST = Schema(
+    "permutation_test", f"p_value as_good shuffle labellings {WITHIN_FOLDS}", optional=WITHIN_FOLDS
+)
 _TIE = 1e-12  # relative
 
 _ASSUMPTIONS = {
@@ -96,13 +99,15 @@ def headline(result: Record) -> str:
 
 def paragraphs(result: Record) -> list[str]:
     scores, label = result.table(PERMUTATIONS.name)["score"], result.info.metric.label
-    shuffle = result.table(PERMUTATION_TEST.name)["shuffle"].iloc[0]
+    test = result.table(PERMUTATION_TEST.name).iloc[0]
+    shuffle, kept = test["shuffle"], WITHIN_FOLDS in test
+    folds = "kept every outcome in its outer fold" if kept else "drew its folds afresh"
     return [
         f"Permutation test: {headline(result)}",
         *(f"Warning: {note.message}" for note in cautions(result)),
         f"The real outcomes gave {label} {number(result.estimate)}, and the shuffled ones "
         f"{number(scores.mean())} on average, from {number(scores.min())} to "
-        f"{number(scores.max())}. Each run drew its folds afresh and repeated all the selection.",
+        f"{number(scores.max())}. Each run {folds} and repeated all the selection.",
         "A small p is evidence that the predictors carry some information on the outcome. It does "
         f"not say how much, or that the model is useful. {_ASSUMPTIONS[shuffle]}",
     ]
@@ -110,8 +115,9 @@ def paragraphs(result: Record) -> list[str]:
 
 def methods_words(result: Record) -> str:
     test, count = result.table(PERMUTATION_TEST.name).iloc[0], len(result.table(PERMUTATIONS.name))
+    folds = "within each outer fold" if WITHIN_FOLDS in test else "drawing the folds afresh"
     return (
         f"Significance was assessed by {counted(count, 'permutation')} of the outcome "
-        f"{SHUFFLE_WORDS[test['shuffle']]}, drawing the folds afresh and repeating the whole "
+        f"{SHUFFLE_WORDS[test['shuffle']]}, {folds} and repeating the whole "
         f"nested evaluation for each ({p_words(test['p_value'])})."
     )

@@ -38,14 +38,15 @@ def metric_name(typed: str) -> str:
     return name
 
 
-def count_or(word: str, least: int) -> PlainValidator:
+def count_or(word: str, least: int, *others: str) -> PlainValidator:
     def check(given: Any) -> Any:
         value = as_number(given)
-        if isinstance(value, str) and value.lower() == word:
-            return word
+        if isinstance(value, str) and value.lower() in (word, *others):
+            return value.lower()
         if type(value) is int and value >= least:
             return value
-        raise NestfoldError(f'Give a whole number of {least} or more, or "{word}", not {given!r}.')
+        words = " or ".join(f'"{one}"' for one in (word, *others))
+        raise NestfoldError(f"Give a whole number of {least} or more, or {words}, not {given!r}.")
 
     return PlainValidator(check)
 

@@ -84,7 +84,7 @@ class StudyKeys(Keys):
     shortcuts: Shortcuts = "all"
 
     outer: _Folds = None
-    inner: _Folds = None
+    inner: Annotated[Any, fields.count_or("loo", 2, "shared")] = None
     repeats: Annotated[int, Field(ge=1)] = 1
     embargo: _Span = None
     window: _Span = None

@@ -36,7 +36,8 @@ class FoldSpec:
         else:
             valid = hasattr(given, "split") or hasattr(given, "__iter__")
         if not valid:
-            others = InPython('"loo", or a scikit-learn splitter.', 'or "loo".')
+            shared = '"shared", ' * (self.level == "inner")
+            others = shared, InPython('"loo", or a scikit-learn splitter.', 'or "loo".')
             cause = Given(self.level, given), " does not describe folds."
             raise NestfoldError(cause, ("Give a count of 2 or more, ", others))
         if not np.issubdtype(type(self.repeats), np.integer) or self.repeats < 1:

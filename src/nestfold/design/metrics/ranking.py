@@ -10,6 +10,7 @@ from nestfold.design.metrics import base
 from nestfold.design.metrics.base import AREA, CLASSIFICATION, CONCORDANCE, Trait, Truth, ratio
 from nestfold.design.metrics.labels import needs_every_class
 
+_PAIRS_A_ROW = 32  # up to which counting the pairs of many candidates beats sorting
 _EPSILON = np.finfo(np.float64).eps
 
 
@@ -39,6 +40,15 @@ def _ranked(scores: Array, is_case: Array, weight: Floats) -> tuple[Array, Array
 
 
 def _auc(scores: Array, is_case: Array, weight: Floats) -> Floats:
+    n_cases = np.count_nonzero(is_case)
+    n_pairs = n_cases * (len(is_case) - n_cases)
+    if 0 < n_pairs <= _PAIRS_A_ROW * len(is_case) and len(scores) > 100 and (weight == 1).all():
+        high, low = (np.ascontiguousarray(scores[:, rows].T) for rows in (is_case, ~is_case))
+        halves = np.zeros(low.shape, np.uint16)
+        for case in high:
+            halves += case > low
+            halves += case >= low
+        return np.asarray(halves.sum(axis=0) / 2 / n_pairs)
     _, cases, controls = _ranked(scores, is_case, weight)
     area: Floats = np.trapezoid(cases, controls, axis=1) + cases[:, 0] * controls[:, 0] / 2
     return ratio(area, cases[:, -1] * controls[:, -1])

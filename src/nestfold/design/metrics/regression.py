@@ -1,4 +1,4 @@
-"""Metrics for a numeric target."""
+"""Metrics for a numeric target. They take a stack of outcomes as well as one."""
 
 from functools import partial
 
@@ -22,15 +22,15 @@ def rmse(truth: Truth, predicted: Array) -> Floats:
 
 
 def r2(truth: Truth, predicted: Array) -> Floats:
-    variance = truth.mean(np.square(truth.y - truth.mean(truth.y)))
+    variance = truth.mean(np.square(truth.y - truth.mean(truth.y)[..., None]))
     return 1 - truth.mean(squared_error(truth, predicted)) / variance
 
 
 def correlation(truth: Truth, predicted: Array) -> Floats:
     """Pearson's r. A constant prediction scores zero: it carries no information."""
-    observed = truth.y - truth.mean(truth.y)
-    shifted = predicted - predicted[:, :1]  # makes a constant exactly zero
-    centred = shifted - truth.mean(shifted)[:, None]
+    observed = truth.y - truth.mean(truth.y)[..., None]
+    shifted = predicted - predicted[..., :1]  # makes a constant exactly zero
+    centred = shifted - truth.mean(shifted)[..., None]
     scale = np.sqrt(truth.mean(centred**2) * truth.mean(observed**2))
     return np.clip(ratio(truth.mean(centred * observed), scale), -1, 1)
 

@@ -76,6 +76,10 @@ def metric(
     return replace(made, name=name or made.name, label=name or made.label, units=units)
 
 
+def is_built_in(found: Metric) -> bool:
+    return any(found.compute == known.compute for known in BUILT_IN.values())
+
+
 def check_direction(direction: object) -> None:
     if direction not in ("higher", "lower"):
         raise NestfoldError(

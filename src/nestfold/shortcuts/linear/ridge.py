@@ -1,6 +1,8 @@
 """Ridge regression and classification: one Gram matrix serves every penalty."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -17,6 +19,7 @@ from nestfold.shortcuts.outcomes import class_codes, numeric_target
 # Scores are on the scale of the -1 and +1 that code the classes.
 LABEL_MARGIN = 1e-7
 RANK_MARGIN = 1e-12
+MOST_WEIGHTS = 2**23
 
 
 class RidgeShortcut(Shortcut):
@@ -26,7 +29,7 @@ class RidgeShortcut(Shortcut):
     options = "alpha class_weight copy_X fit_intercept max_iter positive random_state solver tol"
     allowed = {"solver": ("auto", "cholesky", "svd"), "positive": (False,)}
     smallest_group = 1
-    only_reads_members = can_leave_one_out = can_standardise = True
+    only_reads_members = can_leave_one_out = can_standardise = serves_many = True
 
     @classmethod
     def declines(cls, estimator: Estimator) -> str | None:
@@ -50,6 +53,23 @@ class RidgeShortcut(Shortcut):
         predictions, ill = self.solver(numeric_target(y)[:, None])
         return self.answers({"predict": predictions[:, :, 0]}, (ill, "ill-conditioned"))
 
+    def solve_each(self, outcomes: Array) -> tuple[Mapping[str, Array], Array]:
+        predictions, ill = self._for_each(numeric_target(outcomes))
+        return {"predict": predictions}, np.full(len(outcomes), ill.any())
+
+    def _for_each(self, targets: Floats) -> tuple[Floats, Array]:
+        """Predictions are linear in the targets, so one matrix a member gives those of any."""
+        weights, ill = self._weights_of_targets
+        return targets @ weights, ill
+
+    @cached_property
+    def _weights_of_targets(self) -> tuple[Floats, Array]:
+        n_rows, n_tested = len(self.fold.X_train), len(self.fold.X_test)
+        if len(self.members) * n_rows * (n_rows + n_tested) > MOST_WEIGHTS:
+            raise DeclinedError("too many rows")
+        weights, ill = self.solver(np.eye(n_rows))
+        return np.ascontiguousarray(weights.transpose(0, 2, 1)), ill
+
 
 class RidgeClassifierShortcut(RidgeShortcut):
     name = "ridge classifier"
@@ -65,24 +85,40 @@ class RidgeClassifierShortcut(RidgeShortcut):
         classes, codes = class_codes(y)
         if self.fold.leave_one_out and np.bincount(codes).min() < 2:
             raise DeclinedError("a class has a single row")
-        binary = len(classes) == 2
         solver = self._class_weighted(classes, codes) if self.first.class_weight else self.solver
-        coded = np.array([1]) if binary else np.arange(len(classes))
-        scores, ill = solver(np.where(codes[:, None] == coded, 1.0, -1.0))
-        outputs = {}
-        declined: list[tuple[Any, str]] = [(ill, "ill-conditioned")]
+        scores, ill = solver(_signs(codes, len(classes)))
+        outputs, doubts = self._read(scores, classes)
+        return self.answers(outputs, (ill, "ill-conditioned"), *doubts)
+
+    def solve_each(self, outcomes: Array) -> tuple[Mapping[str, Array], Array]:
+        if self.first.class_weight:
+            raise DeclinedError("the rows' weights depend on the outcome")
+        classes, _ = class_codes(outcomes[0])
+        signs = _signs(classes.searchsorted(outcomes), len(classes))
+        scores, ills = zip(*map(self._for_each, np.moveaxis(signs, -1, 0)), strict=True)
+        outputs, doubts = self._read(np.stack(scores, axis=-1), classes)
+        return outputs, np.any([flags.any(axis=0) for flags, _ in doubts], axis=0) | ills[0].any()
+
+    def _read(
+        self, scores: Floats, classes: Array
+    ) -> tuple[dict[str, Array], list[tuple[Any, str]]]:
+        """From scores whose last axes are rows and classes: outputs, and where rounding decides."""
+        binary, outputs, doubts = len(classes) == 2, {}, []
         if "predict" in self.fold.methods:
-            votes = np.concatenate([-scores, scores], axis=2) if binary else scores
-            outputs["predict"] = classes[votes.argmax(axis=2)]
-            ranked = np.sort(votes, axis=2)
-            close = ranked[:, :, -1] - ranked[:, :, -2] < LABEL_MARGIN
-            declined.append((close.any(axis=1), "a row lies on the decision boundary"))
+            if binary:
+                called, lead = (scores[..., 0] > 0).astype(np.intp), 2 * abs(scores[..., 0])
+            else:
+                called, lead = scores.argmax(axis=-1), np.diff(np.sort(scores)[..., -2:])[..., 0]
+            outputs["predict"] = classes[called]
+            doubts.append(
+                ((lead < LABEL_MARGIN).any(axis=-1), "a row lies on the decision boundary")
+            )
         if "decision_function" in self.fold.methods:
-            outputs["decision_function"] = scores[:, :, 0] if binary else scores
+            outputs["decision_function"] = scores[..., 0] if binary else scores
             # AUC turns on the order of the rows, which rounding settles where scores tie.
-            gaps = np.diff(np.sort(scores, axis=1), axis=1)
-            declined.append(((gaps < RANK_MARGIN).any(axis=(1, 2)), "tied decision scores"))
-        return self.answers(outputs, *declined)
+            gaps = np.diff(np.sort(scores.swapaxes(-1, -2)))
+            doubts.append(((gaps < RANK_MARGIN).any(axis=(-1, -2)), "tied decision scores"))
+        return outputs, doubts
 
     def _class_weighted(self, classes: Array, codes: Positions) -> Solver:
         weight = self.fold.checked_weight()
@@ -91,3 +127,9 @@ class RidgeClassifierShortcut(RidgeShortcut):
             raise DeclinedError("a class weight is not positive")
         weight = by_class[codes] * (1 if weight is None else weight)
         return self.solver_for(replace(self.fold, weight=weight))
+
+
+def _signs(codes: Positions, n_classes: int) -> Floats:
+    """A last axis of -1 and +1 for each class, or for the second of two."""
+    coded = np.array([1]) if n_classes == 2 else np.arange(n_classes)
+    return np.where(codes[..., None] == coded, 1.0, -1.0)

@@ -12,7 +12,7 @@ from nestfold.shortcuts.base import Answers, Shortcut
 
 class EnsembleShortcut(Shortcut):
     varies = frozenset({"n_estimators"})
-    needs_dense = False
+    needs_dense = first_half_counts = False
 
     def prepare(self) -> None:
         [size] = self.varies

@@ -7,34 +7,14 @@ import numpy as np
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.design import Design, Metric, Split
+from nestfold.design import Design, Metric
 from nestfold.design.metrics import Truth
-from nestfold.engine import REFIT, Fitter, Job, Refitted, Runner
-from nestfold.engine.walk import Walk
+from nestfold.engine import Refitted, Runner, in_order
+from nestfold.engine.inner_task import MOST_RESPONSES, OuterFitsTask
 from nestfold.errors import NestfoldError
-from nestfold.execution.task import Task
 from nestfold.results import Schema, Tables
-from nestfold.store.task_result import TaskResult
 
-_MOST_VALUES = 20_000_000  # predictions held at once
 _ATTEMPTS = 100
-
-
-@dataclass(eq=False)
-class FlatTask(Task[Job]):
-    """Gives the `responses` of one branch's `candidates` on a split, but for those that fail."""
-
-    split: Split
-    part: int
-
-    def compute(self, job: Job) -> TaskResult:
-        branch, result = job.branches[self.part], TaskResult()
-        walk = Walk(job, branch, self.split, Fitter(job.data, job.procedure, REFIT), result)
-        if found := list(walk.responses(branch.roots)):
-            indices, stacks = zip(*found, strict=True)
-            result.arrays["candidates"] = np.concatenate(indices)
-            result.arrays["responses"] = np.concatenate(stacks)
-        return result
 
 
 @dataclass(frozen=True)
@@ -79,23 +59,25 @@ def _obstacle(design: Design) -> str:
     values = (
         procedure.n_candidates * outer.n_repeats * data.n_rows * max(1, len(data.outcome.classes))
     )
-    if values > _MOST_VALUES:
-        return f"would hold {values:,} predictions, past the limit of {_MOST_VALUES:,}"
+    if values > MOST_RESPONSES:
+        return f"would hold {values:,} predictions, past the limit of {MOST_RESPONSES:,}"
     return ""
 
 
 def _flat_responses(design: Design, runner: Runner) -> Array:
     """By repeat, candidate and row. A candidate that fails anywhere is left out."""
+    job = runner.job
     tasks = [
-        FlatTask(f"{one.name}-bbc-{branch.digest}", len(branch.candidates), one.outer, part)
-        for one in design.splits
-        for part, branch in enumerate(runner.job.branches)
+        OuterFitsTask.of(job, one, part)
+        for one in design.outer.splits
+        for part in range(len(job.branches))
     ]
-    found = [(task.split, one.arrays) for task, one in runner.perform(tasks) if one.arrays]
+    found = in_order(runner, tasks)
     shape = (design.outer.n_repeats, design.procedure.n_candidates, design.data.n_rows)
-    flat = np.full((*shape, *(found[0][1]["responses"].shape[2:] if found else ())), np.nan)
-    for split, arrays in found:
-        flat[split.repeat, arrays["candidates"][:, None], split.test] = arrays["responses"]
+    flat = np.full((*shape, *found[0].arrays["responses"].shape[2:]), np.nan)
+    for task, result in zip(tasks, found, strict=True):
+        [(_, split)], candidates = task.splits, np.array([*task.branch(job).candidates])
+        flat[split.repeat, candidates[:, None], split.test] = result.arrays["responses"]
     usable = np.isfinite(flat).all(axis=(0, *range(2, flat.ndim)))
     if not usable.any():
         raise NestfoldError(
