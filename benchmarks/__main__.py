@@ -5,13 +5,14 @@ import warnings
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import glmnet, kills, scaling, speed, store, workers
+from benchmarks import glmnet, kills, ordinary, scaling, speed, store, workers
 from benchmarks.workloads import WORKLOADS
 
 PARTS = {
     "glmnet": glmnet.main,
     "workers": workers.main,
     "permutations": workers.permutations,
+    "fixed-folds": workers.on_fixed_folds,
     "memory": scaling.memory,
     "growth": scaling.growth,
     "store": store.main,
@@ -19,13 +20,14 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    known = [*(workload.name for workload in WORKLOADS), *PARTS]
+    known = [*(workload.name for workload in (*ordinary.ORDINARY, *WORKLOADS)), *PARTS]
     wanted = sys.argv[1:] or known
     if not set(wanted) <= set(known):
         raise SystemExit(f"Choose from: {' '.join(known)}")
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        if chosen := [workload for workload in WORKLOADS if workload.name in wanted]:
-            speed.main(chosen)
+        for part, workloads in ((ordinary, ordinary.ORDINARY), (speed, WORKLOADS)):
+            if chosen := [workload for workload in workloads if workload.name in wanted]:
+                part.main(chosen)
         for name in filter(wanted.__contains__, PARTS):
             PARTS[name]()

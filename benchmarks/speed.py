@@ -13,11 +13,11 @@ from benchmarks.timing import header, row, timed
 AGREEMENT = {"exact": 1e-9, "all": 0.05}
 
 
-def ours(workload, X, y):
+def ours(workload, X, y, inner=None):
     procedure = nf.Procedure(
         nf.grid(workload.estimator, workload.params),
         metric=workload.scoring,
-        inner=workload.folds(1),
+        inner=inner or workload.folds(workload.inner_seed),
         aggregate="mean",
         shortcuts=workload.shortcuts,
     )
@@ -26,7 +26,9 @@ def ours(workload, X, y):
 
 def theirs(workload, X, y, estimator, params):
     if params is not None:
-        estimator = GridSearchCV(estimator, params, scoring=workload.scoring, cv=workload.folds(1))
+        estimator = GridSearchCV(
+            estimator, params, scoring=workload.scoring, cv=workload.folds(workload.inner_seed)
+        )
     outer = workload.folds(0)
     return cross_validate(
         estimator, X, y, cv=outer, scoring=workload.scoring, return_estimator=True

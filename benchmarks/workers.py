@@ -1,5 +1,7 @@
 """Two workers against one, with the start of the pool included, and a permutation test."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
@@ -42,3 +44,30 @@ def permutations():
         lambda: nf.permutation_test(procedure, X, y, n_jobs=2, progress=False), most=1
     )
     print(f"\n999 permutations of 40 candidates in 5 x 5 folds, two workers: {seconds:.1f} s")
+
+
+def on_fixed_folds():
+    header(
+        "scaler and ridge, 50 penalties, 200 x 5,000",
+        "one evaluation, s",
+        "with 999 permutations, s",
+        "evaluations",
+    )
+    for name, model, (X, y), metric, inner in [
+        ("numbers", Ridge(), workloads.regression(200, 5_000), "mse", None),
+        (
+            "classes, shared folds",
+            RidgeClassifier(),
+            workloads.classification(200, 5_000),
+            "roc_auc",
+            "shared",
+        ),
+    ]:
+        procedure = nf.Procedure(
+            nf.grid(workloads.scaled(model), workloads.ALPHAS), metric=metric, inner=inner
+        )
+        one, many = (
+            timed(partial(call, procedure, X, y, progress=False))[0]
+            for call in (nf.evaluate, nf.permutation_test)
+        )
+        row(name, f"{one:.2f}", f"{many:.2f}", f"{many / one:.1f}")

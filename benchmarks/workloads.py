@@ -64,19 +64,20 @@ def scaled(model, **before):
     return Pipeline([("scale", StandardScaler()), *before.items(), ("model", model)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workload:
     name: str
     data: Callable
     estimator: object
     params: dict
     scoring: str
-    target: float
+    target: float | tuple
     shortcuts: str = "exact"
     # scikit-learn's own path estimator, from the inner folds, with the grid that is left over.
     # It sits behind the scaler, so its inner folds leak: it is timed, and not compared.
     built_in: Callable | None = None
     cached: bool = False  # also time Pipeline(memory=)
+    inner_seed: int = 1
 
     def folds(self, seed):
         kind = KFold if self.scoring == MSE else StratifiedKFold

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from validation import cache, tables
+from validation import cache, sharing, tables
 from validation.published import DESIGNS, simulate_design
 from validation.settings import SETTINGS
 from validation.simulate import simulate
@@ -25,6 +25,7 @@ def main():
         parser.error("--data-sets must be 1 or more")
     fit_missing(options.cache, options.data_sets, options.jobs)
     print_tables(options.cache, options.data_sets, options.jobs)
+    sharing.print_tables(options.data_sets, options.jobs)
 
 
 def fit_missing(folder, count, jobs):

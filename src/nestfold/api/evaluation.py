@@ -19,7 +19,7 @@ from nestfold.design.searches import (
     search_settings,
     with_times_as_predicted,
 )
-from nestfold.design.settings import check_seed
+from nestfold.design.settings import Shortcuts, check_seed
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
 from nestfold.runs.evaluation import carry_out
@@ -40,6 +40,7 @@ def evaluate(
     also: Any = (),
     extras: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
     metric: Any = None,
+    shortcuts: Shortcuts | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     scheduler: Any = None,
@@ -72,6 +73,8 @@ def evaluate(
     metric : optional
         For a bare estimator, or a search whose `refit` function reads several metrics. A procedure
         or any other search owns its metric.
+    shortcuts : {"off", "exact", "all"}, optional
+        For a search or a bare estimator, "exact" by default. A procedure says it itself.
     seed : int
         Drives the outer folds.
     n_jobs : int, optional
@@ -97,7 +100,7 @@ def evaluate(
     """
     metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
     folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
-    design = design_of(procedure, X, y, metadata, folds, also, metric)
+    design = design_of(procedure, X, y, metadata, folds, also, metric, shortcuts)
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
     return as_result(carry_out(design, resolve_extras(extras), resources))
 
@@ -116,6 +119,7 @@ def plan(
     also: Any = (),
     extras: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
     metric: Any = None,
+    shortcuts: Shortcuts | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     scheduler: Any = None,
@@ -129,13 +133,20 @@ def plan(
     """
     metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
     folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
-    design = design_of(procedure, X, y, metadata, folds, also, metric)
+    design = design_of(procedure, X, y, metadata, folds, also, metric, shortcuts)
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
     return plan_of(design, resolve_extras(extras), resources)
 
 
 def design_of(
-    procedure: Any, X: Any, y: Any, metadata: Metadata, outer: FoldSpec, also: Any, metric: Any
+    procedure: Any,
+    X: Any,
+    y: Any,
+    metadata: Metadata,
+    outer: FoldSpec,
+    also: Any,
+    metric: Any,
+    shortcuts: Shortcuts | None = None,
 ) -> Design:
     if isinstance(procedure, Procedure):
         if metric is not None:
@@ -145,6 +156,13 @@ def design_of(
         settings = search_settings(procedure, metric, y)
     else:
         settings = estimator_settings(procedure, metric, y)
+    if shortcuts is not None and shortcuts != settings.shortcuts:
+        if isinstance(procedure, Procedure):
+            raise NestfoldError(
+                f"The procedure has shortcuts={settings.shortcuts!r}, for its final model too.",
+                f"Set Procedure(..., shortcuts={shortcuts!r}) instead.",
+            )
+        settings = replace(settings, shortcuts=shortcuts)
     settings = replace(settings, also=(*settings.also, *further_metrics(also)))
     if is_survival(y):
         settings = with_times_as_predicted(settings)

@@ -7,6 +7,7 @@ from typing import Any
 from nestfold.analyses.permutation.significance import PermutationTest
 from nestfold.api.evaluation import evaluate
 from nestfold.arrays import Matrix
+from nestfold.design.settings import Shortcuts
 
 
 def permutation_test(
@@ -23,6 +24,7 @@ def permutation_test(
     outer: Any = None,
     repeats: int = 1,
     metric: Any = None,
+    shortcuts: Shortcuts | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     scheduler: Any = None,
@@ -32,7 +34,7 @@ def permutation_test(
 ) -> PermutationTest:
     """Test whether a procedure predicts better than it does on shuffled outcomes.
 
-    Every permutation draws its folds afresh and repeats the whole nested evaluation. This is
+    Every permutation repeats the whole nested evaluation. This is
     `evaluate` with the extra "permutation", and the arguments not listed here are the same.
     Rows in time order are refused.
 

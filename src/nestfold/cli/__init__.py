@@ -10,6 +10,7 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 from nestfold.cli.app import app
 from nestfold.cli.console import prepare_streams, tell
 from nestfold.cli.spelling import in_command_terms
+from nestfold.collector import collect_rarely
 from nestfold.errors import NestfoldError, listing
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
@@ -18,6 +19,8 @@ _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     prepare_streams()
+    if arguments is None:  # the process is ours
+        collect_rarely()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")

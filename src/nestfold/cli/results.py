@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 import nestfold
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
@@ -16,7 +18,7 @@ from nestfold.tables.options import ReadOptions
 from nestfold.tables.scores import read_scores
 
 
-def present(result: Result, folder: Path | None, *, as_json: bool) -> None:
+def present(result: Result, folder: Path | None, *, as_json: bool, jobs: int = -1) -> None:
     """Print a result, then write its report. A disk that is full must not cost the estimate."""
     if as_json:
         show_json(_facts(result))
@@ -26,7 +28,7 @@ def present(result: Result, folder: Path | None, *, as_json: bool) -> None:
     if folder:
         from nestfold.report.export import write_outputs  # matplotlib is slow to load
 
-        tell(f"\nReport: {write_outputs(result, folder)}")
+        tell(f"\nReport: {write_outputs(result, folder, joblib.effective_n_jobs(jobs))}")
 
 
 def _facts(result: Result) -> dict[str, Any]:

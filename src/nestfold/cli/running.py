@@ -34,7 +34,7 @@ def run_study(source: Path, flags: StudyFlags) -> None:
             raise
         if folder:
             remember_table(folder, table, result)
-        present(result, folder, as_json=machine.json)
+        present(result, folder, as_json=machine.json, jobs=machine.jobs)
     if folder:
         write_row_sources(folder, table)
     else:

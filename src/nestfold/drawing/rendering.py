@@ -17,6 +17,7 @@ import pandas as pd
 from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from nestfold.drawing.marks import INK, PALETTE, legend_above
@@ -59,7 +60,10 @@ _CJK_FONTS = (
     *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),  # Windows
 )
 _NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
-_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_SAVING: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": dict.fromkeys(("Creator", "Date", "Format", "Type"))},
+    "png": {"pil_kwargs": {"compress_level": 3}},
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,14 +92,18 @@ class Drawing:
     @cached_property
     def figure(self) -> Figure:
         with self._styled():
-            figure = Figure((_WIDTH, self._chart.height), layout="constrained")
-            self._chart.draw(figure.subplots(**self._chart.panels))
-            if not figure.legends and figure.axes[0].get_legend_handles_labels()[0]:
-                legend_above(figure.axes[0])
-            _use_plain_log_labels(figure)
+            figure = self._drawn()
             # Ticks are made lazily. Making them now gives them this style wherever they are shown.
             for text in figure.findobj(Text):
                 text.set_parse_math(False)
+        return figure
+
+    def _drawn(self) -> Figure:
+        figure = Figure((_WIDTH, self._chart.height), layout="constrained")
+        self._chart.draw(figure.subplots(**self._chart.panels))
+        if not figure.legends and figure.axes[0].get_legend_handles_labels()[0]:
+            legend_above(figure.axes[0])
+        _use_plain_log_labels(figure)
         return figure
 
     def save(self, path: str | PathLike[str]) -> Path:
@@ -124,14 +132,14 @@ class Drawing:
 
     def _rendered(self, kind: str) -> tuple[bytes, bool]:
         """The file's content, and whether the fonts had every character."""
-        stream, figure = io.BytesIO(), self.figure
+        figure = self.figure
         with self._styled(), warnings.catch_warnings(record=True) as caught:
             warnings.filterwarnings("always", _NO_GLYPH)
-            figure.savefig(stream, format=kind, metadata=_NO_METADATA if kind == "svg" else None)
+            content = _saved(figure, kind)
         others = [one for one in caught if not re.match(_NO_GLYPH, str(one.message))]
         for one in others:
             warnings.warn(one.message, stacklevel=3)
-        return stream.getvalue(), len(others) == len(caught)
+        return content, len(others) == len(caught)
 
     @contextmanager
     def _styled(self) -> Iterator[None]:
@@ -153,9 +161,18 @@ def as_svg(chart: Chart) -> str:
 def all_forms(chart: Chart) -> dict[str, bytes]:
     """A chart's files by suffix, from laying it out once."""
     drawing = Drawing(chart)
-    svg, _ = drawing._rendered("svg")
-    drawing.figure.set_layout_engine(None)
-    return {"svg": svg, "png": drawing._rendered("png")[0], "csv": as_csv(chart.table)}
+    with drawing._styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _NO_GLYPH)
+        figure = drawing._drawn()
+        ConstrainedLayoutEngine().execute(figure)  # savefig would draw once more to do it
+        figure.set_layout_engine(None)
+        files = {kind: _saved(figure, kind) for kind in ("svg", "png")}
+    return files | {"csv": as_csv(chart.table)}
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    figure.savefig(stream := io.BytesIO(), format=kind, **_SAVING.get(kind, {}))
+    return stream.getvalue()
 
 
 def _holds_another_table(path: Path, table: pd.DataFrame) -> bool:

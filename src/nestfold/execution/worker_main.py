@@ -15,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 
+from nestfold.collector import collect_rarely
 from nestfold.execution.base import POLL_SECONDS, Lost
 from nestfold.execution.child_process import ChildProcess, DiedError
 from nestfold.execution.shared_job import receive_job
@@ -23,6 +24,7 @@ from nestfold.execution.task import Workload, run_task
 
 def serve(connection: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
+    collect_rarely()
     with suppress(EOFError, OSError):  # the parent is gone
         connection.send("started")
         try:

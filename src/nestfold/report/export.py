@@ -3,7 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from nestfold.drawing.rendering import Drawing, all_forms
+from nestfold.drawing.rendering import Drawing
+from nestfold.drawing.side_by_side import forms_of
 from nestfold.errors import Option
 from nestfold.paths import expanded
 from nestfold.report.page import charts_of, render_page, report_sections
@@ -20,15 +21,15 @@ def figures(result: Record) -> dict[str, Drawing]:
     return {chart.name: Drawing(chart) for chart in charts_of(report_sections(result))}
 
 
-def write_outputs(result: Record, folder: str | PathLike[str]) -> Path:
+def write_outputs(result: Record, folder: str | PathLike[str], cores: int = 1) -> Path:
     """Write report.html, figures/ and tables/ into a folder. Gives the path of the page."""
     folder, sections = expanded(folder), report_sections(result)
     files = {folder / "tables" / f"{n}.csv": as_csv(result.table(n)) for n in result.table_names}
-    svgs = {}
-    for chart in charts_of(sections):
-        forms = all_forms(chart)
-        files |= {folder / "figures" / f"{chart.name}.{kind}": forms[kind] for kind in forms}
-        svgs[chart.name] = forms["svg"].decode()
+    charts = list(charts_of(sections))
+    forms = forms_of(charts, cores)
+    for name in (chart.name for chart in charts):
+        files |= {folder / "figures" / f"{name}.{kind}": own for kind, own in forms[name].items()}
+    svgs = {name: own["svg"].decode() for name, own in forms.items()}
     page = folder / "report.html"
     files[page] = render_page(result, sections, svgs).encode()
     again = (
