@@ -4,6 +4,7 @@ import importlib.util
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.compose import TransformedTargetRegressor
@@ -80,6 +81,11 @@ def with_degenerate_columns(X):
     return np.column_stack([X, X[:, :4], np.zeros(len(X)), np.full(len(X), 0.1), nearly_constant])
 
 
+def as_mixed_frame(X):
+    frame = pd.DataFrame(X).add_prefix("x").astype({"x1": "Float64", "x2": "float32"})
+    return frame.assign(x3=frame["x3"] > 0, x4=frame["x4"].round().astype("Int64"))
+
+
 def with_twin_rows(X):
     X[-3:], X[5:8] = X[[0, 1, 1]], X[8:11]
     return X
@@ -127,6 +133,13 @@ EXACT_DATA = {
     "a column for one row": lambda labels: draw(
         labels, change=lambda X: np.column_stack([X, np.arange(len(X)) == 2])
     ),
+    "float32, wide": lambda labels: draw(labels, columns=70, change=np.float32),
+    "float32, far from zero": lambda labels: draw(labels, change=lambda X: np.float32(X + 1e4)),
+    "float32 outcome": lambda labels: (
+        None if labels else replace(draw(False), y_train=np.float32(draw(False).y_train))
+    ),
+    "booleans": lambda labels: draw(labels, columns=30, change=lambda X: X > 0),
+    "mixed frame": lambda labels: draw(labels, change=as_mixed_frame),
     "many blocks": lambda labels: draw(labels, rows=30, columns=4500),
 }
 WEIGHTED = frozenset({"weights", "wide weights"})

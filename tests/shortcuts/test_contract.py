@@ -41,7 +41,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 BY_NAME = {shortcut.name: shortcut for shortcut in SHORTCUTS}
 # Shares of the largest plain output. The transforms of steps must be identical.
-ERRORS = {"exact": 1e-8, "tolerance": 1e-2}
+ERRORS = {"exact": 1e-8, "single": 1e-3, "tolerance": 1e-2}
 
 
 def members_of(case):
@@ -110,6 +110,11 @@ def dense(X):
     return X.toarray() if sparse.issparse(X) else X
 
 
+def guarantee_on(fold, guarantee="exact"):
+    single = np.float32 in (getattr(fold.X_train, "dtype", None), fold.y_train.dtype)
+    return "single" if single and guarantee == "exact" else guarantee
+
+
 def assert_same(answer, plain, member, guarantee):
     assert answer.keys() == plain.keys()
     for name, expected in plain.items():
@@ -120,7 +125,7 @@ def assert_same(answer, plain, member, guarantee):
             # The layout decides the order of the sums in the next step.
             assert sparse.issparse(actual) or np.isfortran(actual) == np.isfortran(expected)
         elif name == "predict" and is_classifier(member):
-            clear = slice(None) if guarantee == "exact" else clear_rows(plain["predict_proba"])
+            clear = clear_rows(plain["predict_proba"]) if guarantee == "tolerance" else slice(None)
             np.testing.assert_array_equal(actual[clear], expected[clear])
         else:
             scale = max(np.abs(expected).max(), guarantee == "tolerance")
@@ -154,7 +159,7 @@ def test_a_shortcut_declines_or_equals_plain_fits(case, data):
             assert data not in (ORDINARY - case.may_decline) | case.also_serves, answer
         else:
             plain = plainly(member.set_params(**case.tight), fold)
-            assert_same(answer, plain, member, shortcut.guarantee)
+            assert_same(answer, plain, member, guarantee_on(fold, shortcut.guarantee))
 
 
 def on_ordinary_data(case, data):
@@ -186,7 +191,7 @@ def test_scaling_by_a_model_shortcut_declines_or_equals_the_real_scaler(case, da
         scaler = StandardScaler().fit(fold.X_train)
         train, test = map(scaler.transform, (fold.X_train, fold.X_test))
         expected = plainly(member, replace(fold, X_train=train, X_test=test))
-        assert_same(answer, expected, member, "exact")
+        assert_same(answer, expected, member, guarantee_on(fold))
 
 
 def leaves_one_out(case, data):
@@ -208,7 +213,7 @@ def test_leave_one_out_declines_or_equals_plain_fits(case, data):
             if name == "predict" and is_classifier(member):
                 assert answer[name][2] == expected[0]
             else:
-                error = ERRORS["exact"] * max(np.abs(answer[name]).max(), 1)
+                error = ERRORS[guarantee_on(fold)] * max(np.abs(answer[name]).max(), 1)
                 np.testing.assert_allclose(answer[name][2], expected[0], rtol=0, atol=error)
 
 

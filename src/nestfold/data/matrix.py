@@ -118,6 +118,30 @@ def numeric_array(X: Matrix) -> Array | None:
     return np.ascontiguousarray(X.to_numpy()) if plain else None
 
 
+def float_type(X: Matrix) -> type[np.floating] | None:
+    """The precision in which scikit-learn reads a dense table, if it holds only numbers."""
+    if isinstance(X, np.ndarray):
+        kinds = {X.dtype}
+    elif is_frame(X):
+        kinds = set((as_pandas(X.head(0)) if is_polars(X) else X).dtypes)
+    else:
+        return None
+    if not kinds or any(k.kind not in "biuf" or isinstance(k, pd.SparseDtype) for k in kinds):
+        return None
+    common = np.result_type(*kinds) if all(isinstance(k, np.dtype) for k in kinds) else np.float64
+    if common in (np.float32, np.float64):
+        return np.float32 if common == np.float32 else np.float64
+    return None if np.issubdtype(common, np.floating) else np.float64
+
+
+def as_floats(X: Matrix) -> Array | None:
+    """Such a table in that precision and in its own layout, with NaN for what is missing."""
+    if (kind := float_type(X)) is None:
+        return None
+    values = X.to_numpy(kind) if isinstance(X, pd.DataFrame) else np.asarray(X)
+    return values.astype(kind, copy=False)
+
+
 def as_pandas(X: Matrix) -> pd.DataFrame:
     """A pandas view of a frame of either kind, built without pyarrow."""
     return pd.DataFrame({name: X[name].to_numpy() for name in X.columns}) if is_polars(X) else X

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
 
+from nestfold.data.matrix import float_type
 from nestfold.design import Design, Step
 from nestfold.design.steps import tags_of
 from nestfold.engine.fitting import Fitter
 from nestfold.engine.schedule import Branch, Siblings
-from nestfold.shortcuts.base import FRAME, Outlook, obstacle_in
+from nestfold.shortcuts.base import Outlook, obstacle_in
 from nestfold.store.task_result import ShortcutUse
 
 Uses = Iterator[tuple[ShortcutUse, int]]  # each with a number of candidates
@@ -20,37 +21,40 @@ Uses = Iterator[tuple[ShortcutUse, int]]  # each with a number of candidates
 def foreseen_uses(design: Design, branch: Branch) -> Uses:
     data, fitter = design.data, Fitter(design.data, design.procedure, 0)
     rows, n_rows = np.arange(data.n_rows), design.splits[0].inner_splits[0].n_train
-    seen: dict[object, tuple[Outlook, object]] = {}
+    seen: dict[object, Outlook] = {}
     for root in branch.roots:
         first = branch.candidates[root.candidates[0]]
         if (source := (design.procedure.columns[first.family_name], first.needs_names)) not in seen:
             X = fitter.rows(rows, rows, first).X
             width = X.shape[1] if len(X.shape) > 1 else None
             facts = n_rows, width, len(data.outcome.classes), data.weight is not None
-            seen[source] = Outlook(*facts, obstacle_in(X)), getattr(X, "dtype", None)
-        yield from _uses(root, *seen[source])
+            seen[source] = Outlook(*facts, obstacle_in(X), float_type(X) is np.float32)
+        yield from _uses(root, seen[source])
 
 
-def _uses(group: Siblings, outlook: Outlook, dtype: object) -> Uses:
+def _uses(group: Siblings, outlook: Outlook) -> Uses:
     for node in group.nodes:
         step, shortcut = node.step, group.shortcut
         if shortcut:
             own = replace(outlook, weighted=outlook.weighted and step.takes_weight)
-            framed = shortcut.transforms and outlook.obstacle == FRAME
-            reason = FRAME if framed else shortcut.foresees(step.estimator, own)
+            reason = shortcut.foresees(step.estimator, own)
             yield ShortcutUse(shortcut.name, shortcut.guarantee, reason or ""), len(node.candidates)
         elif group.declined:
             yield group.declined, len(node.candidates)
         for child in node.children:
-            yield from _uses(child, _behind(step, outlook, dtype), dtype)
+            yield from _uses(child, _behind(step, outlook))
 
 
-def _behind(step: Step, outlook: Outlook, dtype: object) -> Outlook:
+def _behind(step: Step, outlook: Outlook) -> Outlook:
     """A scaler or a selector leaves its input's form. Any other step is hoped to mend it."""
     same_columns = isinstance(step.estimator, OneToOneFeatureMixin)
-    keeps_form = (same_columns or isinstance(step.estimator, SelectorMixin)) and dtype is not None
+    keeps_form = isinstance(step.estimator, SelectorMixin) or (
+        same_columns and not tags_of(step.estimator).input_tags.categorical
+    )
     preserved = getattr(tags_of(step.estimator).transformer_tags, "preserves_dtype", ())
-    single = dtype == np.float32 and "float32" in preserved
-    obstacle = outlook.obstacle if keeps_form or single else None
-    width = outlook.n_columns if same_columns else None
-    return replace(outlook, n_columns=width, obstacle=FRAME if step.gives_frames else obstacle)
+    return replace(
+        outlook,
+        n_columns=outlook.n_columns if same_columns else None,
+        obstacle=outlook.obstacle if keeps_form else None,
+        single=outlook.single and (keeps_form or "float32" in preserved),
+    )

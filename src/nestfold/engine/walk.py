@@ -10,7 +10,7 @@ import numpy as np
 import sklearn
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.data import Rows, copy_of, is_frame
+from nestfold.data import Rows, copy_of
 from nestfold.data.matrix import stack_rows
 from nestfold.design import Split, Step
 from nestfold.engine.fitting import Fitter, transform
@@ -19,7 +19,7 @@ from nestfold.engine.model import fit_model, read_output, survival_times
 from nestfold.engine.responses import Alignment, method_for
 from nestfold.engine.schedule import Branch, Node, Siblings
 from nestfold.errors import failure_of
-from nestfold.shortcuts.base import FRAME, Declined, DeclinedError, Fold, Served, Shortcut
+from nestfold.shortcuts.base import Declined, DeclinedError, Fold, Served, Shortcut
 from nestfold.store.task_result import ShortcutUse, TaskResult
 
 Responses = tuple[list[int], Array]  # candidates, and their responses stacked
@@ -233,8 +233,6 @@ class Walk:
         step = nodes[0].step
         done = {} if step.may_write else self.prepared.get(id(train.X), {})
         if nodes[0] not in done:
-            if shortcut.transforms and is_frame(train.X):
-                raise DeclinedError(FRAME)
             if not shortcut.transforms:
                 asked["methods"] = self._methods(nodes, step.estimator)
             X = copy_of(train.X) if step.may_write else train.X

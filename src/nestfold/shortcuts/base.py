@@ -16,8 +16,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from nestfold.arrays import Array, Estimator, Floats, Matrix
+from nestfold.data.matrix import as_floats, float_type
 
-FRAME = "input is a data frame"
+NOT_FINITE = "missing, infinite or enormous values"
 
 
 class DeclinedError(Exception):
@@ -35,9 +36,19 @@ class Fold:
     leave_one_out: bool = False  # predict each training row from the others, in place of X_test
     standardise: bool = False  # first do the work of a default StandardScaler
 
+    @property
+    def single(self) -> bool:
+        """Whether an estimator that keeps float32 would work in it."""
+        return float_type(self.X_train) is np.float32
+
+    def floats(self) -> tuple[Array, Array]:
+        """Both matrices as finite arrays, in float32 if `single`. Declines anything else."""
+        return _finite(floats_of(self.X_train)), _finite(floats_of(self.X_test))
+
     def dense(self) -> tuple[Floats, Floats]:
-        """Both matrices as finite float64 arrays. Declines anything else."""
-        return _dense(self.X_train), _dense(self.X_test)
+        """The same in float64."""
+        train, test = self.floats()
+        return train.astype(np.float64, copy=False), test.astype(np.float64, copy=False)
 
     def checked_weight(self) -> Floats | None:
         if self.weight is None:
@@ -60,7 +71,8 @@ class Outlook:
     n_columns: int | None
     n_classes: int
     weighted: bool
-    obstacle: str | None  # why they will not be a dense array of finite doubles
+    obstacle: str | None  # why they will not be a dense table of finite numbers
+    single: bool = False  # as in Fold
 
 
 @dataclass(frozen=True)
@@ -163,21 +175,24 @@ def is_among(estimator: Estimator, classes: tuple[type, ...], exactly: bool) -> 
 
 def obstacle_in(X: Matrix) -> str | None:
     try:
-        _dense(X)
+        _finite(floats_of(X))
     except DeclinedError as error:
         return str(error)
     return None
 
 
-def _dense(X: Matrix) -> Floats:
-    if not isinstance(X, np.ndarray):
-        raise DeclinedError("sparse input" if hasattr(X, "tocsr") else FRAME)
-    if X.ndim != 2 or X.shape[1] == 0:
+def floats_of(X: Matrix) -> Array:
+    if hasattr(X, "tocsr"):
+        raise DeclinedError("sparse input")
+    if len(X.shape) != 2 or X.shape[1] == 0:
         raise DeclinedError("input is not a matrix with columns")
-    if X.dtype != np.float64 and X.dtype.kind not in "iu":
-        raise DeclinedError(f"{X.dtype} input")
-    dense: Floats = X.astype(np.float64, copy=False)
-    flat = dense.ravel(order="K")
+    if (values := as_floats(X)) is None:
+        raise DeclinedError("input is not all numbers of single or double precision")
+    return values
+
+
+def _finite(X: Array) -> Array:
+    flat = X.ravel(order="K")
     if not math.isfinite(np.vdot(flat, flat)):  # the quickest pass over every value
-        raise DeclinedError("missing, infinite or enormous values")
-    return dense
+        raise DeclinedError(NOT_FINITE)
+    return X

@@ -7,7 +7,7 @@ from nestfold.shortcuts.base import DeclinedError
 
 
 def numeric_target(y: Array) -> Floats:
-    if y.dtype != np.float64 and y.dtype.kind not in "iu":
+    if y.dtype not in (np.float32, np.float64) and y.dtype.kind not in "iu":
         raise DeclinedError(f"{y.dtype} outcome")
     if not np.isfinite(y).all():
         raise DeclinedError("missing or infinite outcome")

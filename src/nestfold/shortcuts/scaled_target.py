@@ -42,7 +42,8 @@ class _ScaledTarget(Shortcut):
 
     def solve(self, y: Array) -> Answers:
         scaler = clone(self.first.transformer).set_output(transform="default")
-        scaled = scaler.fit_transform(numeric_target(y)[:, None].copy())[:, 0]
+        numeric_target(y)
+        scaled = scaler.fit_transform(y[:, None].copy())[:, 0]  # in the outcome's own precision
         answers = list(self.prepared.solve(scaled))
         for stack in (one.outputs["predict"] for one in answers if isinstance(one, Served)):
             stack *= scaler.scale_ if scaler.with_std else 1

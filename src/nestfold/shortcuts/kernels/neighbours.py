@@ -46,6 +46,8 @@ class NeighboursShortcut(Shortcut):
         if not np.isfinite(size.sum()):
             raise DeclinedError("values overflow")
         rounding = 8 * (train.shape[1] + 4) * np.finfo(np.float64).eps * size
+        if self.fold.single:  # some metrics subtract in that precision
+            rounding += 8 * np.finfo(np.float32).eps * squares
         tied = (np.diff(squares, axis=0, append=np.inf) <= rounding).any(axis=1)
         touching = squares <= NEAREST * size
         closeness = 1 / np.sqrt(np.where(touching, 1, squares))

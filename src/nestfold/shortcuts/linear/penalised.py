@@ -11,18 +11,25 @@ import numpy as np
 from nestfold.arrays import Array, Floats
 from nestfold.shortcuts.base import DeclinedError, Fold
 from nestfold.shortcuts.blocks import blocks
-from nestfold.shortcuts.linear.shifted import MAX_CONDITION, Solver, shifted_solver, spectrum
+from nestfold.shortcuts.linear.shifted import Solver, condition_limit, shifted_solver, spectrum
 
 # A mean this small beside a row is the rounding error left by an earlier centring.
 CENTRED = 1e-13
 # With less spread beside its mean, the way a column is summed shows in its standardised values.
 NEARLY_CONSTANT = 1e-4
+# The estimator's intercept cancels a mean this many times a column's range, and digits with it.
+FARTHEST_SINGLE = 100
 # Narrower blocks would slow the matrix products.
 MIN_BLOCK = 256
 
 
 def kernel_solver(
-    kernel: Floats, cross: Floats | None, root: Floats, alphas: Floats, free: Floats | None = None
+    kernel: Floats,
+    cross: Floats | None,
+    root: Floats,
+    alphas: Floats,
+    limit: float,
+    free: Floats | None = None,
 ) -> Solver:
     """Kernel ridge without an intercept. Without `cross`, each row is predicted from the others.
 
@@ -31,7 +38,7 @@ def kernel_solver(
     """
     weighted, root = kernel if (root == 1).all() else kernel * np.outer(root, root), root[:, None]
     if cross is not None:
-        solve = shifted_solver(weighted, alphas)
+        solve = shifted_solver(weighted, alphas, limit)
 
         def predict(targets: Floats) -> tuple[Floats, Array]:
             duals, ill = solve(targets * root)
@@ -40,7 +47,7 @@ def kernel_solver(
         return predict
     if not root.all():
         raise DeclinedError("zero weights")
-    vectors, inverses, ill = spectrum(weighted, alphas)
+    vectors, inverses, ill = spectrum(weighted, alphas, limit)
     if free is not None:
         vectors = vectors - np.outer(free, free @ vectors)
     divisors = (inverses @ (vectors**2).T)[:, :, None] * root
@@ -66,6 +73,9 @@ class LinearProblem:
         self.centre = _centre(self.X, self.share) if intercept else None
         if fold.standardise and (fold.weight is not None or self.centre is None):
             raise DeclinedError("weights, no intercept, or columns that are centred already")
+        self.limit = condition_limit(fold)
+        if fold.single and intercept and not fold.standardise and _far_from_origin(self.X):
+            raise DeclinedError("rows too far from the origin for single precision")
         if fold.leave_one_out and len(self.X) < 3:
             raise DeclinedError("fewer than three rows")
         self._dual = self._dual_solver() if self.X.shape[1] >= len(self.X) else None
@@ -106,9 +116,9 @@ class LinearProblem:
     def _primal(self) -> Solver:
         assert self._gram is not None
         if not self.fold.standardise:
-            return shifted_solver(self._gram, self.alphas)
+            return shifted_solver(self._gram, self.alphas, self.limit)
         factors = self._factors(self._gram.diagonal())[:, None]
-        solve = shifted_solver(factors * self._gram * factors.T, self.alphas)
+        solve = shifted_solver(factors * self._gram * factors.T, self.alphas, self.limit)
 
         def unscaled(moments: Floats) -> tuple[Floats, Array]:
             coefficients, ill = solve(factors * moments)
@@ -119,14 +129,14 @@ class LinearProblem:
     def _residuals_left_out(self, targets: Floats) -> tuple[Floats, Array]:
         moments = self._moments(targets)
         assert self._gram is not None
-        vectors, inverses, ill = spectrum(self._gram, self.alphas)
+        vectors, inverses, ill = spectrum(self._gram, self.alphas, self.limit)
         coefficients = inverses[:, :, None] * (vectors.T @ moments)
         residuals = np.empty((len(self.alphas), *targets.shape))
         for rows in _row_blocks(self.X):
             rotated = self._centred(self.X[rows]) @ vectors
             leverage = inverses @ (rotated**2).T * self.root[rows] ** 2
             slack = 1 - leverage - self.intercept * self.share[rows]
-            lost = slack < MAX_CONDITION**-0.5
+            lost = slack < self.limit**-0.5
             ill |= lost.any(axis=1)
             slack[lost] = 1
             residuals[:, rows] = (targets[rows] - _each(rotated, coefficients)) / slack[:, :, None]
@@ -162,14 +172,19 @@ class LinearProblem:
             # to the mean eigenvalue keeps it out of the condition number.
             kernel += self.share @ kernel.diagonal() / n_rows
         if not self.fold.leave_one_out:
-            return kernel_solver(kernel, cross, self.root, self.alphas)
+            return kernel_solver(kernel, cross, self.root, self.alphas, self.limit)
         constant = np.sqrt(self.share) if self.intercept else None
-        return kernel_solver(kernel, None, self.root, self.alphas, constant)
+        return kernel_solver(kernel, None, self.root, self.alphas, self.limit, constant)
 
 
 def _centre(X: Floats, share: Floats) -> Floats | None:
     centre, row = share @ X, X[share.argmax()]
     return None if centre @ centre < CENTRED**2 * (row @ row) else centre
+
+
+def _far_from_origin(X: Floats) -> bool:
+    mean, spread = X.mean(axis=0), np.ptp(X, axis=0)
+    return bool((abs(mean) > FARTHEST_SINGLE * spread)[spread > 0].any())
 
 
 def _row_blocks(X: Floats) -> list[slice]:

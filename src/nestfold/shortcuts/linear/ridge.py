@@ -17,8 +17,10 @@ from nestfold.shortcuts.linear.shifted import Solver
 from nestfold.shortcuts.outcomes import class_codes, numeric_target
 
 # Scores are on the scale of the -1 and +1 that code the classes.
-LABEL_MARGIN = 1e-7
+LABEL_MARGIN, SINGLE_LABEL_MARGIN = 1e-7, 1e-5
 RANK_MARGIN = 1e-12
+# In float32: a share of the largest score, and the share of pairs of rows that may lie so close.
+SINGLE_RANK_MARGIN, CLOSE_PAIRS = 1e-6, 1e-5
 MOST_WEIGHTS = 2**23
 
 
@@ -110,14 +112,17 @@ class RidgeClassifierShortcut(RidgeShortcut):
             else:
                 called, lead = scores.argmax(axis=-1), np.diff(np.sort(scores)[..., -2:])[..., 0]
             outputs["predict"] = classes[called]
-            doubts.append(
-                ((lead < LABEL_MARGIN).any(axis=-1), "a row lies on the decision boundary")
-            )
+            margin = SINGLE_LABEL_MARGIN if self.fold.single else LABEL_MARGIN
+            doubts.append(((lead < margin).any(axis=-1), "a row lies on the decision boundary"))
         if "decision_function" in self.fold.methods:
             outputs["decision_function"] = scores[..., 0] if binary else scores
             # AUC turns on the order of the rows, which rounding settles where scores tie.
             gaps = np.diff(np.sort(scores.swapaxes(-1, -2)))
-            doubts.append(((gaps < RANK_MARGIN).any(axis=(-1, -2)), "tied decision scores"))
+            tied = (gaps < RANK_MARGIN).any(axis=(-1, -2))
+            if self.fold.single:
+                close = gaps < SINGLE_RANK_MARGIN * abs(scores).max(axis=(-1, -2), keepdims=True)
+                tied |= close.sum(axis=(-1, -2)) > CLOSE_PAIRS * gaps.shape[-1] ** 2 / 2
+            doubts.append((tied, "tied decision scores"))
         return outputs, doubts
 
     def _class_weighted(self, classes: Array, codes: Positions) -> Solver:

@@ -10,27 +10,32 @@ import numpy as np
 from scipy.linalg import lapack
 
 from nestfold.arrays import Array, Floats
-from nestfold.shortcuts.base import DeclinedError
+from nestfold.shortcuts.base import DeclinedError, Fold
 
 MAX_CONDITION = 1e7
+MAX_SINGLE_CONDITION = 1e4  # where the estimator's own solver works in float32
 # A reduction to tridiagonal form costs about as much as this many Cholesky solves.
 FEW_PENALTIES = 5
 
 Solver = Callable[[Floats], tuple[Floats, Array]]  # gives a stack, one item an alpha, and the flags
 
 
-def shifted_solver(gram: Floats, alphas: Floats) -> Solver:
+def condition_limit(fold: Fold) -> float:
+    return MAX_SINGLE_CONDITION if fold.single else MAX_CONDITION
+
+
+def shifted_solver(gram: Floats, alphas: Floats, limit: float) -> Solver:
     _require_finite(gram)
     if len(alphas) > FEW_PENALTIES and len(gram) > 1:
-        return _tridiagonal(gram, alphas)
-    return partial(_cholesky, gram, alphas)
+        return _tridiagonal(gram, alphas, limit)
+    return partial(_cholesky, gram, alphas, limit)
 
 
-def spectrum(gram: Floats, alphas: Floats) -> tuple[Floats, Floats, Array]:
+def spectrum(gram: Floats, alphas: Floats, limit: float) -> tuple[Floats, Floats, Array]:
     """Eigenvectors, the inverted eigenvalues for each alpha, and the flags."""
     _require_finite(gram)
     values, vectors = np.linalg.eigh(gram)
-    ill = _ill(values, alphas)
+    ill = _ill(values, alphas, limit)
     return vectors, 1 / np.where(ill[:, None], 1, values + alphas[:, None]), ill
 
 
@@ -39,11 +44,11 @@ def _require_finite(gram: Floats) -> None:
         raise DeclinedError("values overflow")
 
 
-def _ill(ascending: Floats, alphas: Floats) -> Array:
-    return np.asarray((ascending[0] + alphas) * MAX_CONDITION <= ascending[-1] + alphas)
+def _ill(ascending: Floats, alphas: Floats, limit: float) -> Array:
+    return np.asarray((ascending[0] + alphas) * limit <= ascending[-1] + alphas)
 
 
-def _cholesky(gram: Floats, alphas: Floats, right: Floats) -> tuple[Floats, Array]:
+def _cholesky(gram: Floats, alphas: Floats, limit: float, right: Floats) -> tuple[Floats, Array]:
     """The factors are not kept, since each is as large as `gram`."""
     solutions, ill = np.zeros((len(alphas), *right.shape)), np.ones(len(alphas), dtype=bool)
     for i, alpha in enumerate(alphas):
@@ -51,17 +56,17 @@ def _cholesky(gram: Floats, alphas: Floats, right: Floats) -> tuple[Floats, Arra
         system.flat[:: len(gram) + 1] += alpha
         norm = lapack.dlange("1", system)
         factor, solution, failed = lapack.dposv(system, right, lower=True, overwrite_a=True)
-        if not failed and lapack.dpocon(factor, norm, uplo="L")[0] * MAX_CONDITION > 1:
+        if not failed and lapack.dpocon(factor, norm, uplo="L")[0] * limit > 1:
             solutions[i], ill[i] = solution, False
     return solutions, ill
 
 
-def _tridiagonal(gram: Floats, alphas: Floats) -> Solver:
+def _tridiagonal(gram: Floats, alphas: Floats, limit: float) -> Solver:
     """As good as an eigendecomposition here, at under half its cost."""
     packed, diagonal, beside, scales, _ = lapack.dsytrd(gram.T, lower=True, lwork=32 * len(gram))
     reflectors = np.asfortranarray(packed[1:, :-1])
     values, failed = lapack.dsterf(diagonal, beside)
-    ill = _ill(values, alphas) | bool(failed)
+    ill = _ill(values, alphas, limit) | bool(failed)
 
     def rotate(columns: Floats, transpose: str) -> Floats:
         work = 64 * columns.shape[1]

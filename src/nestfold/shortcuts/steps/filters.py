@@ -80,12 +80,13 @@ def _lean_scores(score_func: object, fold: Fold, y: Array) -> Floats:
     """The two F statistics to the last bit, without the p-values that take most of their time."""
     if score_func not in (f_classif, f_regression):
         raise DeclinedError("another score function")
+    if not isinstance(fold.X_train, np.ndarray) or fold.X_train.dtype != np.float64:
+        raise DeclinedError("other input may be scored in single precision")
     X, _ = fold.dense()
-    if X is not fold.X_train:
-        raise DeclinedError("integer input, which may be scored in single precision")
     with np.errstate(divide="ignore", invalid="ignore"):
         if score_func is f_regression:
-            explained = feature_selection.r_regression(X, numeric_target(y)) ** 2
+            numeric_target(y)
+            explained = feature_selection.r_regression(X, y) ** 2
             scores: Floats = explained / (1 - explained) * (len(X) - 2)
             largest = np.finfo(np.float64).max
             return np.nan_to_num(scores, posinf=largest, neginf=largest)

@@ -32,7 +32,7 @@ class PCAShortcut(Shortcut):
         return _reason(estimator, _exact_solver(estimator, *shape), *shape)
 
     def prepare(self) -> None:
-        self.train, self.test = self.fold.dense()
+        self.train, self.test = self.fold.floats()
         solver = _exact_solver(self.first, *self.train.shape)
         self.reasons = [_reason(member, solver, *self.train.shape) for member in self.members]
         pairs = zip(self.members, self.reasons, strict=True)
