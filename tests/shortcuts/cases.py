@@ -15,7 +15,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
@@ -353,14 +353,25 @@ CASES = {
         "logistic regression",
         LogisticRegression(),
         {"C": [1, 0.01, 1e4]},
-        may_decline=WEIGHTED | MULTICLASS,
-        also_serves=frozenset({"mixed units", "far from zero", "ties"}),
+        also_serves=frozenset({"mixed units", "far from zero", "ties", "integers", "zero weights"}),
     ),
-    "lbfgs, no intercept, unconverged": Case(
+    "lbfgs, balanced, no intercept, unconverged": Case(
         "logistic regression",
-        LogisticRegression(fit_intercept=False, max_iter=3),
+        LogisticRegression(fit_intercept=False, max_iter=3, class_weight="balanced"),
         {"C": [10]},
-        may_decline=WEIGHTED | MULTICLASS,
+    ),
+    "liblinear": Case(
+        "logistic regression by liblinear",
+        logistic(1, solver="liblinear", class_weight="balanced", max_iter=10),
+        {"C": [3, 0.01]},
+        may_decline=MULTICLASS,
+        also_serves=frozenset({"mixed units", "ties", "integers", "zero weights"}),
+    ),
+    "linear svc": Case(
+        "linear SVC",
+        LinearSVC(random_state=0, intercept_scaling=3, max_iter=30),
+        {"C": [3, 0.01]},
+        also_serves=frozenset({"mixed units", "ties", "integers", "zero weights"}),
     ),
     "svr, standardised target": Case(
         "SVM kernel, standardised target",

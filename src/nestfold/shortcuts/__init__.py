@@ -3,7 +3,7 @@
 from nestfold.shortcuts import scaled_target
 from nestfold.shortcuts.base import Shortcut
 from nestfold.shortcuts.kernels import kernel_ridge, neighbours, svm
-from nestfold.shortcuts.linear import lasso_path, lbfgs, logistic_path, pls, ridge
+from nestfold.shortcuts.linear import lasso_path, lbfgs, liblinear, logistic_path, pls, ridge
 from nestfold.shortcuts.steps import elimination, filters, pca, scaler
 from nestfold.shortcuts.trees import boosting, forest, rounds
 
@@ -27,6 +27,8 @@ SHORTCUTS: tuple[type[Shortcut], ...] = (
     logistic_path.LogisticPath,
     logistic_path.ElasticNetLogisticPath,
     lbfgs.LbfgsShortcut,
+    liblinear.LiblinearLogistic,
+    liblinear.LinearSVCShortcut,
     scaled_target.ScaledTargetLassoPath,
     scaled_target.ScaledTargetSVM,
 )

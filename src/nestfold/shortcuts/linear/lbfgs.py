@@ -1,101 +1,112 @@
-"""Two-class L2 logistic regression, by the optimiser that scikit-learn calls, minus its checks.
+"""L2 logistic regression by SciPy's L-BFGS-B and scikit-learn's compiled losses."""
 
-On a few hundred rows the checks outlast the solver. L-BFGS stops short of the optimum and magnifies
-rounding on its way, so the objective here must agree with scikit-learn's to the last bit. One real
-fit confirms that in each process.
-"""
-
-import math
+import importlib
 import warnings
-from functools import cache
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.estimators.elastic_net_logistic import respond
-from nestfold.shortcuts.base import Answers, DeclinedError, Outlook
-from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
-from nestfold.shortcuts.outcomes import class_codes
+from nestfold.shortcuts.base import DeclinedError
+from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut
+from nestfold.shortcuts.linear.repeated import Fit, RepeatedFits, Training, class_weights
 
-MOST_ROWS = 1000
-_LINE_SEARCH = {"maxls": 50, "ftol": 64 * np.finfo(np.float64).eps}
+# What scikit-learn asks of the optimiser, and SciPy's defaults.
+_LINE_SEARCHES, _ROUNDINGS, _MEMORY, _MOST_EVALUATIONS = 50, 64.0, 10, 15_000
+_NEW_POINT, _EVALUATE, _CONVERGED = 1, 3, 4
+
+_Objective = Callable[[Array, Array], float]  # at a point; it writes the gradient
+_Minimiser = Callable[[_Objective, Array, Estimator], tuple[Floats, bool]]
 
 
-class LbfgsShortcut(LogisticShortcut):
+def _bare(objective: _Objective, start: Array, model: Estimator) -> tuple[Floats, bool]:
+    """The last point, and whether it converged. This is SciPy's loop around its private routine."""
+    advance = importlib.import_module("scipy.optimize._lbfgsb").setulb
+    size = len(start)
+    point, gradient, no_bounds = np.zeros(size), np.zeros(size), np.zeros(size)
+    problem = _MEMORY, point, no_bounds, no_bounds, np.zeros(size, np.int32)
+    floats = np.zeros((2 * _MEMORY + 5) * size + 11 * _MEMORY**2 + 8 * _MEMORY)
+    integers, task, flags, counts, search = (np.zeros(n, np.int32) for n in (3 * size, 2, 4, 44, 2))
+    state = floats, integers, task, flags, counts, np.zeros(29), _LINE_SEARCHES, search
+    value, iterations = 0.0, 0
+    for _ in range(_MOST_EVALUATIONS):
+        advance(*problem, value, gradient, _ROUNDINGS, model.tol, *state)
+        if (asked := task.item(0)) == _EVALUATE:
+            value = objective(point.astype(start.dtype, copy=False), gradient)
+        elif asked != _NEW_POINT or (iterations := iterations + 1) >= model.max_iter:
+            return point, asked == _CONVERGED
+    raise DeclinedError("the optimiser's limit on evaluations is near")
+
+
+def _public(objective: _Objective, start: Array, model: Estimator) -> tuple[Floats, bool]:
+    def both(point: Array) -> tuple[float, Array]:
+        gradient = np.empty(len(point))
+        return objective(point, gradient), gradient
+
+    options = {"maxiter": model.max_iter, "gtol": model.tol, "maxls": _LINE_SEARCHES}
+    options["ftol"] = _ROUNDINGS * np.finfo(np.float64).eps
+    found = minimize(both, start, method="L-BFGS-B", jac=True, options=options)
+    return found.x, not found.status
+
+
+class _Problem:
+    """scikit-learn's objective. A point holds each feature's coefficients, then the intercepts."""
+
+    def __init__(self, minimiser: _Minimiser, first: Estimator, data: Training) -> None:
+        X, several = data.X, len(data.classes) > 2
+        self.minimiser, self.X, self.y = minimiser, X, data.codes.astype(X.dtype)
+        weight = None if data.weight is None else data.weight.astype(X.dtype)
+        if first.class_weight is not None:
+            by_class = class_weights(first.class_weight, data.classes, data.codes, weight)
+            weight = by_class[data.codes].astype(X.dtype) * (1 if weight is None else weight)
+        self.weight, self.total = weight, len(X) if weight is None else weight.sum()
+        losses = importlib.import_module("sklearn._loss._loss")
+        kind = losses.CyHalfMultinomialLoss if several else losses.CyHalfBinomialLoss
+        self.pointwise = kind().loss_gradient
+        self.shape = (-1, len(data.classes)) if several else (-1,)
+        self.outputs = len(data.classes) if several else 1
+        self.has_intercept = bool(first.fit_intercept)
+        self.losses = np.empty_like(self.y)
+        self.residuals = np.empty(len(X) * self.outputs, X.dtype).reshape(self.shape)
+
+    def fit(self, model: Estimator) -> tuple[Array, Any]:
+        width, strength = self.X.shape[1], 1.0 / (model.C * float(self.total))
+        start = np.zeros((width + self.has_intercept) * self.outputs, self.X.dtype)
+        point, converged = self.minimiser(partial(self._objective, strength), start, model)
+        if not converged:
+            message = "lbfgs failed to converge. Raise max_iter, or scale the data."
+            warnings.warn(message, ConvergenceWarning, stacklevel=1)
+        coef = point.astype(start.dtype, copy=False).reshape(-1, self.outputs)
+        return coef[:width].T, coef[width] if self.has_intercept else 0
+
+    def _objective(self, strength: float, point: Array, gradient: Array) -> float:
+        X, residuals, width = self.X, self.residuals, self.X.shape[1]
+        coef, slope = point.reshape(self.shape), gradient.reshape(self.shape)
+        scores = X @ (slopes := coef[:width])
+        if self.has_intercept:
+            scores += coef[width]
+        self.pointwise(self.y, scores, self.weight, self.losses, residuals, 1)
+        residuals /= self.total
+        pull = X.T @ residuals if self.outputs == 1 else (residuals.T @ X).T
+        slope[:width] = (pull + strength * slopes).astype(X.dtype, copy=False)
+        if self.has_intercept:
+            slope[width] = np.add.reduce(residuals)
+        flat = slopes.ravel()
+        return float(np.add.reduce(self.losses) / self.total) + float(
+            0.5 * strength * (flat @ flat)
+        )
+
+
+def _route(minimiser: _Minimiser, first: Estimator, data: Training) -> Fit:
+    return _Problem(minimiser, first, data).fit
+
+
+class LbfgsShortcut(RepeatedFits, LogisticShortcut):
     name = "logistic regression"
-    varies = frozenset({"C"})
-    allowed = {"solver": ("lbfgs",), "class_weight": (None,)}
-    smallest_group = 1
-
-    @classmethod
-    def declines(cls, estimator: Estimator) -> str | None:
-        other = None if penalty_of(estimator) == "l2" else "a penalty other than L2"
-        return super().declines(estimator) or other
-
-    @classmethod
-    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
-        return _unsuited(outlook.n_rows, outlook.n_classes, outlook.weighted) or outlook.obstacle
-
-    def solve(self, y: Array) -> Answers:
-        (classes, codes), fold = class_codes(y), self.fold
-        if reason := _unsuited(len(codes), len(classes), fold.weight is not None):
-            raise DeclinedError(reason)
-        train, test = fold.dense()
-        if train is not fold.X_train:
-            raise DeclinedError("integer input")
-        if not _reproduces_scikit_learn():
-            raise DeclinedError("this build of scikit-learn rounds differently")
-        train, y = np.ascontiguousarray(train), codes.astype(np.float64)
-        scores = np.stack([_decisions(member, train, y, test) for member in self.members])
-        return self.answers({one: respond(one, scores[..., None], classes) for one in fold.methods})
-
-
-def _unsuited(n_rows: int, n_classes: int, weighted: bool) -> str | None:
-    if n_classes > 2 or weighted:
-        return "over two classes, or sample weights"
-    return "plain fits are cheaper at this size" if n_rows > MOST_ROWS else None
-
-
-def _decisions(model: Estimator, X: Floats, y: Floats, X_test: Floats) -> Floats:
-    n_rows, width = X.shape
-    strength, other = 1 / (model.C * n_rows), 1 - y
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        slopes = point[:width]
-        losses, residuals = _pointwise(X @ slopes + point[width:].sum(), y, other)
-        residuals /= n_rows
-        gradient = np.empty_like(point)
-        gradient[:width] = X.T @ residuals + strength * slopes
-        gradient[width:] = residuals.sum()
-        return losses.sum() / n_rows + 0.5 * strength * (slopes @ slopes), gradient
-
-    options = {"maxiter": model.max_iter, "gtol": model.tol, **_LINE_SEARCH}
-    start = np.zeros(width + bool(model.fit_intercept))
-    found = minimize(objective, start, method="L-BFGS-B", jac=True, options=options)
-    if found.status:
-        message = f"lbfgs failed to converge ({found.message}). Raise max_iter, or scale the data."
-        warnings.warn(message, ConvergenceWarning, stacklevel=1)
-    return np.asarray(X_test @ found.x[:width] + found.x[width:].sum())
-
-
-def _pointwise(scores: Floats, y: Floats, other: Floats) -> tuple[Floats, Floats]:
-    """Each row's loss and its derivative, each by the formula that is stable at that score."""
-    low = scores <= -2
-    # The C library's functions: NumPy's vectorised ones differ from them in the last bit.
-    powers = list(map(math.exp, np.where(low, scores, -scores).tolist()))
-    power, logarithm = np.array(powers), np.array(list(map(math.log1p, powers)))
-    losses = np.where(scores > 18, power, logarithm) + np.where(low, -y, other) * scores
-    return losses, np.where(low, other * power - y, other - y * power) / (1 + power)
-
-
-@cache
-def _reproduces_scikit_learn() -> bool:
-    random = np.random.default_rng(0)
-    X = random.normal(size=(40, 6)) * [30, 1, 1, 1, 5, 0.1]
-    y = (X[:, 0] + 10 * random.normal(size=40) > 0).astype(np.float64)
-    model = LogisticRegression(C=50, max_iter=15)
-    with warnings.catch_warnings(action="ignore"):
-        return np.array_equal(model.fit(X, y).decision_function(X), _decisions(model, X, y, X))
+    allowed = {"solver": ("lbfgs",)}
+    only_reads_members = True
+    routes = (partial(_route, _bare), partial(_route, _public))

@@ -1,11 +1,8 @@
 """Logistic regression along a path of penalties."""
 
-import inspect
 import math
 from abc import abstractmethod
 from functools import partial
-
-from sklearn.utils.class_weight import compute_class_weight
 
 from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
@@ -13,13 +10,12 @@ from nestfold.estimators import elastic_net_logistic as logistic
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
 from nestfold.shortcuts.linear.paths import LOOSEST_TOL, follow_paths, stops_early
+from nestfold.shortcuts.linear.repeated import BALANCES_WEIGHTS
 from nestfold.shortcuts.outcomes import class_codes
 from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
 
 MAX_ITER = 100
 FEWEST_ITERATIONS = 50
-# scikit-learn 1.6 balances the classes by their counts, and later versions by their weights.
-BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
 
 
 class _ClassifierPath(Shortcut):
