@@ -2,9 +2,7 @@
 
 import importlib
 import warnings
-from collections.abc import Hashable
 from functools import lru_cache
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -44,7 +42,7 @@ def _route(first: Estimator, data: Training) -> Fit:
 
     def fit(model: Estimator) -> tuple[Array, Any]:
         state = model.random_state
-        seed = _seed_from(state) if isinstance(state, Integral) else _draw_seed(state)
+        seed = _seed_from(state) if isinstance(state, int) else _draw_seed(state)
         settings = solver, model.tol, bias, model.C, by_class, model.max_iter, seed
         coef, iterations = binding.train_wrap(X, y, False, *settings, 0.1, weight)
         if iterations.max() >= model.max_iter:
@@ -65,7 +63,7 @@ _seed_from = lru_cache(maxsize=64)(_draw_seed)  # starting a generator outlasts 
 class _Liblinear(RepeatedFits):
     routes = (_route,)
 
-    def variant(self) -> Hashable:
+    def variant(self) -> object:
         return _solver(self.first, wide=False), _solver(self.first, wide=True)
 
 

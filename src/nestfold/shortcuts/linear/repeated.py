@@ -7,7 +7,7 @@ private, so a real fit confirms each kind of problem once in each process.
 
 import inspect
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar, NamedTuple
 
@@ -37,7 +37,7 @@ class Training(NamedTuple):
 Fit = Callable[[Estimator], tuple[Array, Any]]  # a member's `coef_` and `intercept_`
 Route = Callable[[Estimator, Training], Fit]  # does what the members share
 
-_ROUTES: dict[Hashable, Route | None] = {}  # by kind of problem, of which there are a few dozen
+_ROUTES: dict[object, Route | None] = {}  # by kind of problem, of which there are a few dozen
 
 
 class RepeatedFits(Shortcut):
@@ -47,7 +47,7 @@ class RepeatedFits(Shortcut):
     routes: ClassVar[tuple[Route, ...]]  # the first that repeats a real fit is taken
     keeps_float32: ClassVar[bool] = True
 
-    def variant(self) -> Hashable:
+    def variant(self) -> object:
         """The settings that choose among the solver's methods."""
         return None
 
