@@ -1,33 +1,54 @@
-"""One fit, of the largest member, answers for every size."""
+"""Among members that differ only in size, one run, that of the largest, answers for all."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import clone
 
 from nestfold.arrays import Array, Estimator
-from nestfold.shortcuts.base import Answers, Shortcut
+from nestfold.shortcuts.base import Answers, Served, Shortcut
 
 
 class EnsembleShortcut(Shortcut):
-    varies = frozenset({"n_estimators"})
+    size: ClassVar[str] = "n_estimators"
+    varies = frozenset({size})
     needs_dense = first_half_counts = False
 
+    @classmethod
+    def size_of(cls, member: Estimator) -> int:
+        return getattr(member, cls.size)  # type: ignore[no-any-return]
+
     def prepare(self) -> None:
-        [size] = self.varies
-        self.sizes = [int(getattr(member, size)) for member in self.members]
+        self.runs: dict[object, list[int]] = {}
+        for place, member in enumerate(self.members):
+            others = (getattr(member, name) for name in self.varies - {self.size})
+            self.runs.setdefault(tuple((type(one), one) for one in others), []).append(place)
 
     def solve(self, y: Array) -> Answers:
-        largest = clone(self.members[self.sizes.index(max(self.sizes))])
-        self.fold.fit(largest, self.fold.X_train, y)
-        return self.answers({name: self.outputs(largest, name) for name in self.fold.methods})
+        for places in self.runs.values():
+            sizes = [self.size_of(self.members[place]) for place in places]
+            largest = deepcopy(self.members[places[sizes.index(max(sizes))]])
+            yield Served(places, self.outputs(largest, sizes, y))
 
     @abstractmethod
-    def outputs(self, largest: Estimator, method: str) -> Array:
-        """What each member's method would return, stacked."""
+    def outputs(self, largest: Estimator, sizes: Sequence[int], y: Array) -> Mapping[str, Array]:
+        """Fit this copy of a member, and stack what each method would return at each size."""
 
-    def at_sizes(self, stages: Iterable[Array]) -> Array:
-        """Stack the members' stages, counting from one."""
-        kept = {size: np.array(stage) for size, stage in enumerate(stages, 1) if size in self.sizes}
-        return np.stack([kept[size] for size in self.sizes])
+
+def at_sizes(stages: Iterable[Array], sizes: Sequence[int]) -> Array:
+    """Stack some of the stages, counting from one."""
+    kept = {size: np.array(stage) for size, stage in enumerate(stages, 1) if size in sizes}
+    return np.stack([kept[size] for size in sizes])
+
+
+@contextmanager
+def overriding(model: Estimator, method: str, replacement: Any) -> Iterator[None]:
+    """Replace a method of this one object for a while."""
+    setattr(model, method, replacement)
+    try:
+        yield
+    finally:
+        delattr(model, method)
