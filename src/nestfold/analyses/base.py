@@ -38,6 +38,10 @@ class Extra(ABC):
     def fits(self, design: Design) -> int:
         """How many more fits it takes. Raises NestfoldError if it cannot run on this design."""
 
+    def evaluations(self, design: Design) -> float:
+        """Its time, as a multiple of the evaluation's own."""
+        return self.fits(design) / design.n_fits
+
     def cautions(self, design: Design) -> Iterable[Note]:
         """What a plan should say before those fits are spent."""
         return ()

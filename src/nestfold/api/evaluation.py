@@ -127,7 +127,7 @@ def plan(
     run_dir: str | PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Plan:
-    """Check a design and show its folds, sizes, fits and shortcuts. Takes what `evaluate` takes.
+    """Check a design and show its folds, fits, shortcuts and time. Takes what `evaluate` takes.
 
     Nothing is fitted, written or connected to.
     """

@@ -11,9 +11,12 @@ import nestfold
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
 from nestfold.api.result import Result
 from nestfold.cli.console import facts_of, show, show_json, tell
+from nestfold.cli.spelling import in_command_terms
 from nestfold.cli.study.fields import metric_name
 from nestfold.design import Direction
+from nestfold.drawing.prose import as_text
 from nestfold.errors import NestfoldError
+from nestfold.report.summary import summarise
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.scores import read_scores
 
@@ -24,11 +27,15 @@ def present(result: Result, folder: Path | None, *, as_json: bool, jobs: int = -
         show_json(_facts(result))
     else:
         tell("")
-        show(result)
+        show(_summary(result))
     if folder:
         from nestfold.report.export import write_outputs  # matplotlib is slow to load
 
         tell(f"\nReport: {write_outputs(result, folder, joblib.effective_n_jobs(jobs))}")
+
+
+def _summary(result: Result) -> str:
+    return as_text(*summarise(result, in_command_terms))
 
 
 def _facts(result: Result) -> dict[str, Any]:
@@ -45,7 +52,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "gap": nestfold.gap(result).mean,
         **facts_of(info, "task", "positive", "n_rows", "n_features", "n_groups", "n_candidates"),
         **facts_of(result, "metrics", "folds", "notes"),
-        "summary": str(result),
+        "summary": _summary(result),
         "version": info.versions["nestfold"],
     }
 

@@ -44,10 +44,13 @@ def run_study(source: Path, flags: StudyFlags) -> None:
 def plan_study(source: Path, flags: StudyFlags) -> None:
     with _opened(source, flags) as study:
         table, design = assemble(study)
-        resources = Resources(time_limit=study.time_limit, run_dir=study.out)
-        planned = plan_of(design, resolve_extras(study.all_extras), resources)
+        machine = flags.machine
+        resources = Resources(machine.jobs, machine.scheduler, study.time_limit, study.out)
+        planned = plan_of(design, resolve_extras(study.all_extras), resources, in_command_terms)
     if flags.machine.json:
-        facts = facts_of(planned, "n_candidates", "n_fits", "folds", "shortcuts", "notes")
+        facts = facts_of(
+            planned, "n_candidates", "n_fits", "seconds", "folds", "shortcuts", "notes"
+        )
         show_json({"n_rows": len(table.X), **facts})
     else:
         tell("")

@@ -14,7 +14,7 @@ from nestfold.design.fold_checks import check_class_sizes, check_folds, check_in
 from nestfold.design.fold_notes import fold_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
-from nestfold.design.folds.shared import check_shareable
+from nestfold.design.folds.shared import SHARED, check_shareable
 from nestfold.design.folds.split import by_repeat
 from nestfold.design.nesting import (
     NestedSplit,
@@ -88,6 +88,15 @@ def make_design(
     for split in design.sample:
         split.checked()
     return design
+
+
+def with_shared_folds(design: Design) -> Design:
+    """What it would be with shared inner folds. Raises NestfoldError where they cannot serve."""
+    settings = replace(design.settings, inner=SHARED)
+    data, outer, inner = _draw_outer(design.data, settings, design.spec)
+    procedure = replace(design.procedure, inner=inner, shares_folds=True)
+    splits = nest_each(data, procedure, outer)
+    return replace(design, settings=settings, procedure=procedure, outer=outer, splits=splits)
 
 
 def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldSpec) -> int:

@@ -11,7 +11,10 @@ from nestfold.design import AGGREGATE_WORDS, Design, Folds, Split
 from nestfold.design.notes import notes_table
 from nestfold.drawing import Line
 from nestfold.drawing.prose import as_html, as_text
+from nestfold.errors import spell
+from nestfold.report.speed import Speller, speed_lines, time_words
 from nestfold.report.summary import note_lines
+from nestfold.runs.forecast import SLOW, Forecast, best_change
 from nestfold.runs.planning import planned_fits, planned_shortcuts
 from nestfold.runs.resources import Resources
 from nestfold.wording import count_range, counted
@@ -34,6 +37,8 @@ class Plan:
     n_candidates : int
     n_fits : int
         The fits that plain loops would make: inner fits, refits, extras and the final model.
+    seconds : float
+        The time on one core, reckoned from the models and the size of the data. It is rough.
     """
 
     folds: pd.DataFrame
@@ -41,6 +46,7 @@ class Plan:
     notes: pd.DataFrame
     n_candidates: int
     n_fits: int
+    seconds: float
     _lines: Sequence[Line]
 
     def __repr__(self) -> str:
@@ -50,20 +56,26 @@ class Plan:
         return as_html(_TITLE, self._lines)
 
 
-def plan_of(design: Design, extras: Sequence[Extra], resources: Resources) -> Plan:
+def plan_of(
+    design: Design, extras: Sequence[Extra], resources: Resources, speller: Speller = spell
+) -> Plan:
     fits, shortcuts = planned_fits(design, extras, resources), planned_shortcuts(design)
     folds = pd.DataFrame(
         {"repeat": one.outer.repeat, "fold": one.outer.fold, **one.sizes} for one in design.splits
     )
     cautions = [note for extra in extras for note in extra.cautions(design)]
     notes = notes_table([*design.notes_from(design.sample), *cautions])
+    forecast = Forecast.of(design, extras, resources, shortcuts)
     lines = [
         *_design_lines(design),
         ("Fits", ", ".join(f"{count:,} {what}" for what, count in fits.items()) + "."),
         ("Shortcuts", "\n".join(map(_shortcut_words, shortcuts.itertuples())) or "None applies."),
+        ("Time", time_words(forecast)),
+        *speed_lines(best_change(forecast) if forecast.wait > SLOW else None, speller),
         *note_lines(notes, most=len(notes)),
     ]
-    return Plan(folds, shortcuts, notes, design.procedure.n_candidates, sum(fits.values()), lines)
+    counts = design.procedure.n_candidates, sum(fits.values())
+    return Plan(folds, shortcuts, notes, *counts, forecast.seconds, lines)
 
 
 def _design_lines(design: Design) -> list[Line]:

@@ -7,6 +7,8 @@ import pandas as pd
 
 from nestfold.analyses.catalogue import analyses_of
 from nestfold.drawing import Line, Place, SummaryLine, phrases
+from nestfold.errors import spell
+from nestfold.report.speed import Speller, speed_lines
 from nestfold.results import Record
 
 DETAILS = Place.SCORES, Place.PROCEDURE, Place.EXTRAS
@@ -15,7 +17,7 @@ _QUOTED_END = 220  # characters
 _QUOTING_ESTIMATORS = ("candidate-failed", "fit-warning", "no-final-model")
 
 
-def summarise(result: Record) -> tuple[str, list[Line]]:
+def summarise(result: Record, speller: Speller = spell) -> tuple[str, list[Line]]:
     lines = analysis_lines(result)
     return f"{phrases.subject_words(result)}: {phrases.data_words(result)}", [
         ("Estimate", phrases.estimate_words(result)),
@@ -24,6 +26,7 @@ def summarise(result: Record) -> tuple[str, list[Line]]:
         ("Baseline", phrases.baseline_words(result)),
         *placed(lines, *DETAILS, Place.CHECKS),
         *ledger_lines(result),
+        *speed_lines(result.info.speed_up, speller),
         *note_lines(result.notes, _NOTES_SHOWN, brief=True),
     ]
 

@@ -40,6 +40,17 @@ class MetricInfo:
 
 
 @dataclass(frozen=True)
+class SpeedUp:
+    """The one change that would save the most time: an option, or what a shortcut declined."""
+
+    times: float  # faster, as reckoned
+    option: str = ""
+    value: str | int | None = None
+    shortcut: str = ""
+    declined: str = ""
+
+
+@dataclass(frozen=True)
 class Info:
     """What was run. A field added later needs a default, so that older directories still open."""
 
@@ -67,6 +78,7 @@ class Info:
     # This is procedure [0] of [1] that were evaluated on these data in neighbouring directories.
     ledger: tuple[int, int] = (1, 1)
     also: list[MetricInfo] = field(default_factory=list)  # the metrics that select nothing
+    speed_up: SpeedUp | None = field(default=None, compare=False)  # only after a slow run
 
     @property
     def unit(self) -> str:

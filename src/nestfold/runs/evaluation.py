@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from time import monotonic
 
 import pandas as pd
 
@@ -18,7 +19,8 @@ from nestfold.engine.loop import Refitted, choose_final, cross_validate
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.progress import Progress
-from nestfold.results import FINAL_SELECTION, METRICS, NOTES, Record, Tables, by_name
+from nestfold.results import FINAL_SELECTION, METRICS, NOTES, SHORTCUT_USE, Record, Tables, by_name
+from nestfold.runs.forecast import SLOW, Forecast, best_change
 from nestfold.runs.notes import fit_notes, score_notes
 from nestfold.runs.provenance import make_info, make_manifest
 from nestfold.runs.resources import Resources
@@ -46,7 +48,12 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
     with ExitStack() as lock, closing(coordinator):  # the work stops before the lock is released
         if folder:
             coordinator.directory = lock.enter_context(open_directory(folder, manifest))
+        start = monotonic()
         record, model = _fit_everything(design, extras, coordinator, all_rows)
+        if monotonic() - start > SLOW:
+            uses = record.table(SHORTCUT_USE.name)
+            change = best_change(Forecast.of(design, extras, resources, uses))
+            record = replace(record, info=replace(record.info, speed_up=change))
         return coordinator.directory.finish(record, model) if coordinator.directory else record
 
 

@@ -109,6 +109,8 @@ class Shortcut(ABC):
     can_standardise: ClassVar[bool] = False
     first_half_counts: ClassVar[bool] = True  # `prepare` does real work, if it is defined
     serves_many: ClassVar[bool] = False
+    # Its time in plain fits, for plans: of the slowest member once, and of each member.
+    cost: ClassVar[tuple[float, float]] = (0.7, 0.02)
 
     @classmethod
     def handles(cls, estimator: Estimator, *, exactly: bool = False) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from nestfold.arrays import Array, Positions
 from nestfold.design import Folds, Split, resolve_metric
 from nestfold.errors import NestfoldError
-from nestfold.results import Info, MetricInfo, Record
+from nestfold.results import Info, MetricInfo, Record, SpeedUp
 from nestfold.store.archive import pack, unpack
 
 _MANY_SPLITS = 100  # fewer are simply listed
@@ -37,6 +37,7 @@ def read_record(path: Path) -> Record:
         info = _with_standard_metrics(info, tables["metrics"])
     main, *also = (_build(MetricInfo, one) for one in (info["metric"], *info["also"]))
     info |= {"metric": main, "also": also, "ledger": tuple(info["ledger"])}
+    info["speed_up"] = info.get("speed_up") and _build(SpeedUp, info["speed_up"])
     inner = facts["inner"] and _read_folds(facts["inner"], "inner", arrays)
     return Record(_build(Info, info), _read_folds(facts["outer"], "outer", arrays), inner, tables)
 

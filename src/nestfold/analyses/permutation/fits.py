@@ -7,7 +7,11 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
-from nestfold.analyses.permutation.fixed_folds import same_folds_for_all, scores_on_fixed_folds
+from nestfold.analyses.permutation.fixed_folds import (
+    same_folds_for_all,
+    scores_on_fixed_folds,
+    share_of_work,
+)
 from nestfold.analyses.permutation.power import shuffle_notes
 from nestfold.analyses.permutation.shuffles import (
     SHUFFLES,
@@ -120,16 +124,20 @@ class Permutation(Extra):
         choose_shuffle(design.data, self.shuffle)
         return self.n_permutations * design.n_fits
 
+    def evaluations(self, design: Design) -> float:
+        shuffle = choose_shuffle(design.data, self.shuffle)
+        return self.n_permutations * (share_of_work(design) if _keeps_folds(design, shuffle) else 1)
+
     def cautions(self, design: Design) -> Iterator[Note]:
         return shuffle_notes(design.data, self.shuffle)
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits
-        inside = shuffle_in_folds(design, shuffle)
+        inside, keeps_folds = shuffle_in_folds(design, shuffle), _keeps_folds(design, shuffle)
         shuffle, count = inside or shuffle, self.n_permutations
         name, weights = f"permutation-{shuffle.name}", _weight_names(design)
         scores, redraws = np.full(count, np.nan), np.zeros(count, np.intp)
-        if not weights & design.data.metadata.keys() and (inside or same_folds_for_all(design)):
+        if keeps_folds:
             scores = scores_on_fixed_folds(design, runner, shuffle, count, name)
         common = shuffle, design.spec, weights, design.outer if inside else None
         tasks = [
@@ -151,6 +159,12 @@ class Permutation(Extra):
         test = PERMUTATION_TEST.of([p_value], [count], [shuffle.name], [labellings], [True])
         test = test if inside else test.drop(columns=WITHIN_FOLDS)
         return {PERMUTATIONS: table, PERMUTATION_TEST: test}
+
+
+def _keeps_folds(design: Design, shuffle: Shuffle) -> bool:
+    """Weights move with the outcomes, so with them no work is the same for all."""
+    same = shuffle_in_folds(design, shuffle) or same_folds_for_all(design)
+    return bool(same) and not _weight_names(design) & design.data.metadata.keys()
 
 
 def _weight_names(design: Design) -> set[str]:

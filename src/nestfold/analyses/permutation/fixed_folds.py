@@ -11,7 +11,7 @@ from nestfold.analyses.permutation.shuffles import Shuffle, generator
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design import Design, Folds, FoldSpec, Split, Standings, choose
 from nestfold.design.folds import kinds
-from nestfold.engine import REFIT, Job, Runner, in_order
+from nestfold.engine import REFIT, Job, Runner, in_order, make_job
 from nestfold.engine.many_outcomes import Outcomes, joined
 from nestfold.engine.schedule import Siblings, make_branches
 from nestfold.errors import NestfoldError
@@ -62,6 +62,12 @@ def scores_on_fixed_folds(
     by_split = np.hstack([[next(results) for _ in design.splits] for _ in blocks])
     scoring = design.procedure.scoring
     return np.asarray(scoring.by_repeat(design.data, design.outer.splits, by_split).mean(axis=0))
+
+
+def share_of_work(design: Design) -> float:
+    """Roughly what one permutation costs, beside the evaluation itself."""
+    size = _block_size(design, make_job(design.data, design.procedure, len(design.splits)))
+    return 1 if not size else 0.5 if size == _IN_TURN else 0.01
 
 
 def _block_size(design: Design, job: Job) -> int:
