@@ -147,7 +147,7 @@ WORKLOADS = [
         4,
     ),
     Workload(
-        "forest",
+        "forest-sizes",
         cancer,
         RandomForestClassifier(random_state=0),
         {"max_features": ["sqrt", 0.3], "n_estimators": [25, 50, 100, 200]},

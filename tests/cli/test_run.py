@@ -300,3 +300,14 @@ def test_a_target_that_its_file_calls_categories_is_classes(nestfold):
     line = "plan t.arff --target y --outer 2 --inner 2 --models pls"
     assert "Task: multiclass" in nestfold(line).err
     assert "Task: regression" in nestfold(f"{line} --task regression").err
+
+
+def test_advice_on_speed_is_spelled_as_a_flag(nestfold, save, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr("nestfold.report.plan.SLOW", -1)
+    monkeypatch.setattr("nestfold.runs.evaluation.SLOW", -1)
+    save(labels=None)
+    study = "cohort.csv --target y --drop patient --models ridge --shortcuts off --jobs 1"
+    for command in ("plan", "run"):
+        assert "With --shortcuts exact," in nestfold(f"{command} {study}").out
+    assert nestfold(f"plan {study} --json").json["seconds"] > 0
