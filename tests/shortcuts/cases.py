@@ -19,6 +19,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
+from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.shortcuts.base import Declined, Fold
 
 
@@ -163,6 +164,13 @@ def optional(library, name, **settings):
     if importlib.util.find_spec(library) is None:
         return None
     return getattr(importlib.import_module(library), name)(random_state=0, n_jobs=1, **settings)
+
+
+def coxnet():
+    if importlib.util.find_spec("sksurv") is None:
+        return None
+    kind = importlib.import_module("sksurv.linear_model").CoxnetSurvivalAnalysis
+    return kind(n_alphas=8, alpha_min_ratio=0.1)
 
 
 def logistic(l1_ratio, **settings):
@@ -413,6 +421,20 @@ CASES = {
         skips=frozenset({"integers", "degenerate columns", "four rows"}) | WIDE,
         tight={"tol": 1e-8, "max_iter": 20_000},
     ),
+    "linear svc, path": Case(
+        "linear SVC path",
+        LinearSVC(class_weight="balanced", dual=False),
+        {"C": [1, 0.01]},
+        tight={"tol": 1e-10},
+        skips=frozenset(DATA),  # it has no probabilities. See test_svc_path.py.
+    ),
+    "pls for classes": Case(
+        "partial least squares for classes",
+        PLSClassifier(),
+        {"n_components": [5, 1]},
+    ),
+    # These data have no censored times. See test_coxnet_path.py.
+    "coxnet": Case("Cox elastic-net path", coxnet(), {}, skips=frozenset(DATA | EXACT_DATA)),
     "elastic-net logistic": Case(
         "elastic-net logistic path",
         ElasticNetLogistic(),

@@ -7,6 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
+from sklearn.svm import LinearSVC
 
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
 from nestfold.shortcuts import SHORTCUTS
@@ -85,6 +86,21 @@ def test_logistic_regression(classes, l1_ratios, options, weighted, class_weight
         assert_matches_plain_fits(members, fold)
 
 
+@pytest.mark.parametrize(
+    ("classes", "kind", "options"),
+    [
+        (2, "wide", {"class_weight": "balanced", "intercept_scaling": 2.5}),
+        (3, "wide", {"class_weight": {"sick": 0.4}}),
+        (3, "tall", {"class_weight": "balanced", "fit_intercept": False}),
+        (2, "tall", {"penalty": "l1", "class_weight": {"sick": 3}}),
+        (3, "wide", {"penalty": "l1"}),
+    ],
+)
+def test_linear_svc(classes, kind, options):
+    members = [LinearSVC(C=C, **options, **TIGHT) for C in (0.5, 0.001, 0.05)]
+    assert_matches_plain_fits(members, make_fold(classes, kind=kind))
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_elastic_net_logistic(classes):
     members = [
@@ -121,6 +137,9 @@ def test_every_spelling_of_the_penalty_is_reproduced_or_declined(solver):
         (Lasso(max_iter=5), "max_iter=5"),
         (LogisticRegression(max_iter=5), "max_iter=5"),
         (LogisticRegression(C=np.inf), "no penalty"),
+        (LinearSVC(loss="hinge"), "hinge"),
+        (LinearSVC(penalty="l1", dual=True), "does not support"),
+        (LinearSVC(multi_class="crammer_singer"), "crammer_singer"),
         (ElasticNetLogistic(max_iter=5), "max_iter=5"),
         (ElasticNetLogistic(alpha=-1), "invalid"),
     ],

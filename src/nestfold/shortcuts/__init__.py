@@ -3,7 +3,17 @@
 from nestfold.shortcuts import scaled_target
 from nestfold.shortcuts.base import Shortcut
 from nestfold.shortcuts.kernels import kernel_ridge, neighbours, svm
-from nestfold.shortcuts.linear import lasso_path, lbfgs, liblinear, logistic_path, pls, ridge
+from nestfold.shortcuts.linear import (
+    coxnet_path,
+    lasso_path,
+    lbfgs,
+    liblinear,
+    logistic_path,
+    pls,
+    pls_classes,
+    ridge,
+    svc_path,
+)
 from nestfold.shortcuts.steps import elimination, filters, pca, scaler
 from nestfold.shortcuts.trees import boosting, forest, rounds
 
@@ -16,6 +26,7 @@ SHORTCUTS: tuple[type[Shortcut], ...] = (
     ridge.RidgeClassifierShortcut,
     kernel_ridge.KernelRidgeShortcut,
     pls.PLSShortcut,
+    pls_classes.PLSClassifierShortcut,
     neighbours.NeighboursShortcut,
     svm.SVMShortcut,
     forest.ForestShortcut,
@@ -26,6 +37,8 @@ SHORTCUTS: tuple[type[Shortcut], ...] = (
     lasso_path.LassoPath,
     logistic_path.LogisticPath,
     logistic_path.ElasticNetLogisticPath,
+    coxnet_path.CoxnetPath,
+    svc_path.LinearSVCPath,
     lbfgs.LbfgsShortcut,
     liblinear.LiblinearLogistic,
     liblinear.LinearSVCShortcut,

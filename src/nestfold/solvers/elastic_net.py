@@ -116,6 +116,10 @@ def _newton(
     point = objective.at(coef)
     for steps in range(max_iter + 1):
         slope, curvature = loss.derivatives(point.scores)
+        if loss.quadratic and not steps and max_iter:  # one step solves it, with no search
+            target = minimise_quadratic(columns, coef, slope, curvature, l1, l2, allowance / 2)
+            point = objective.at(target)
+            continue
         gradient = slope @ columns.T + l2 * point.coef
         violation = abs(gradient + l1 * np.sign(point.coef)) - l1 * (point.coef == 0)
         excess = (violation / allowance).max()

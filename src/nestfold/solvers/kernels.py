@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
 
 from nestfold.arrays import Array, Floats
 
@@ -128,3 +129,48 @@ def walk(factor: Floats, pull: Floats, coef: Floats, l1: Floats, live: Array, st
             cosine, sine = row[0] / radius, rest[0] / radius
             for b in range(len(row)):
                 row[b], rest[b] = cosine * row[b] + sine * rest[b], cosine * rest[b] - sine * row[b]
+
+
+@compiled
+def solve_small_support(
+    columns: Floats,
+    coef: Floats,
+    slope: Floats,
+    curvature: Floats,
+    l1: Floats,
+    l2: Floats,
+    support: Array,
+    damping: float,
+) -> None:
+    """Minimise a single output's quadratic over `support`, updating `coef` and `slope`."""
+    size, samples = len(support), len(slope)
+    factor, vectors, scaled = np.empty((size, size)), np.empty((4, size)), np.empty(samples)
+    pull, values, own_l1, live = vectors[0], vectors[1], vectors[2], support.copy()
+    for a in range(size):  # a row of the Hessian, and from it a row of Cholesky's factor
+        j, row = support[a], factor[a, a:]
+        gradient = l2[j] * coef[j] + (l1[j] if coef[j] > 0.0 else -l1[j])
+        for i in range(samples):
+            gradient += columns[j, i] * slope[i]
+            scaled[i] = columns[j, i] * curvature[i]
+        pull[a], values[a], own_l1[a], live[a] = -gradient, coef[j], l1[j], a
+        for b in range(len(row)):
+            other, total = columns[support[a + b]], 0.0
+            for i in range(samples):
+                total += scaled[i] * other[i]
+            row[b] = total
+        row[0] += damping * row[0] + l2[j]
+        for above in range(a):
+            earlier, share = factor[above, a:], factor[above, a]
+            for b in range(len(row)):
+                row[b] -= share * earlier[b]
+        if not row[0] > 0.0:
+            return
+        scale = row[0] ** -0.5
+        for b in range(len(row)):
+            row[b] *= scale
+    walk(factor, pull, values, own_l1, live, vectors[3])
+    for a in range(size):
+        j = support[a]
+        change, coef[j] = values[a] - coef[j], values[a]
+        for i in range(samples):
+            slope[i] += change * columns[j, i] * curvature[i]

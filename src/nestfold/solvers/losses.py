@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from nestfold.arrays import Floats, Positions
+from nestfold.arrays import Array, Floats, Positions
 
 
 class Curvature(NamedTuple):
@@ -110,6 +110,23 @@ class MultinomialLoss(Loss):
     def best_constant(self) -> Floats:
         logs: Floats = np.log(self.observed.sum(axis=1))
         return logs - float(logs.mean())
+
+
+class SquaredHingeLoss(Loss):
+    trusted_change = 0.0  # the curvature jumps at the margin
+
+    def __init__(self, positive: Array, weight: Floats) -> None:
+        self.weight, self.sign = weight, 2.0 * positive[None] - 1.0
+
+    def value(self, scores: Floats) -> float:
+        return float(self.weight @ np.maximum(1.0 - self.sign * scores, 0.0)[0] ** 2)
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
+        curvature = 2.0 * self.weight * (self.sign * scores < 1.0)
+        return curvature * (scores - self.sign), Curvature(curvature)
+
+    def best_constant(self) -> Floats:
+        return self.sign @ self.weight
 
 
 def log_loss(labels: Positions, weight: Floats) -> Loss:

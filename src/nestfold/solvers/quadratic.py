@@ -14,6 +14,7 @@ from nestfold.solvers.problem import sample_blocks
 
 ROUNDS = 30
 LARGEST_DIRECT = 2500
+SMALL_SUPPORT = 6e5  # multiplications in its Hessian, below which a plain loop beats LAPACK
 SWEEP_COST = 20  # of one multiplication, against one in a direct solve
 DAMPING = 1e-12  # makes duplicate columns, and more columns than samples, solvable
 
@@ -36,7 +37,12 @@ def minimise_quadratic(
         state = (columns, coef, moved, curvature.diagonal, coupling, shared, stiffness)
         if kernels.sweep(*state, l1, l2, allowance, _sweeps_worth_trying(coef, slope.shape[1])):
             break
-        if 0 < np.count_nonzero(coef) <= LARGEST_DIRECT:
+        _, support = coef.nonzero()
+        if len(coef) == 1 and len(support) ** 2 * (len(support) + len(shared)) <= SMALL_SUPPORT:
+            single = coef[0], moved[0], curvature.diagonal[0]
+            kernels.solve_small_support(columns, *single, l1, l2, support.copy(), DAMPING)
+            continue
+        if 0 < len(support) <= LARGEST_DIRECT:
             gradient = (moved - coupling * shared) @ columns.T + l2 * coef + l1 * np.sign(coef)
             _solve_support(columns, coef, gradient, curvature, l1, l2)
         moved = slope + curvature.times((coef - start) @ columns)

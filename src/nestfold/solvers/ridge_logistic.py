@@ -1,4 +1,4 @@
-"""L2 logistic paths by Newton's method, in the span of the samples where the data are wide."""
+"""L2 paths by Newton's method, in the span of the samples where the data are wide."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -8,13 +8,13 @@ from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
 from nestfold.estimators import elastic_net_logistic as logistic
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
+from nestfold.shortcuts.linear.liblinear import LARGEST_VALUE, SEVERAL_CLASSES
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
-from nestfold.shortcuts.linear.paths import LOOSEST_TOL, follow_paths, stops_early
+from nestfold.shortcuts.linear.paths import LOOSEST_TOL, MAX_ITER, follow_paths, stops_early
 from nestfold.shortcuts.linear.repeated import BALANCES_WEIGHTS
 from nestfold.shortcuts.outcomes import class_codes
 from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
 
-MAX_ITER = 100
 FEWEST_ITERATIONS = 50
 
 
@@ -77,8 +77,8 @@ class LogisticPath(_ClassifierPath, LogisticShortcut):
     def check(self, classes: Array) -> None:
         first, fold = self.first, self.fold
         if first.solver == "liblinear" and len(classes) > 2:
-            raise DeclinedError("liblinear with more than two classes")
-        if first.solver == "liblinear" and fold.X_train.max() > 1e30:
+            raise DeclinedError(SEVERAL_CLASSES)
+        if first.solver == "liblinear" and fold.floats()[0].max() > LARGEST_VALUE:
             raise DeclinedError("values too large for liblinear")
         if first.class_weight == "balanced" and fold.weight is not None and not BALANCES_WEIGHTS:
             raise DeclinedError("balanced classes with sample weights")

@@ -8,6 +8,7 @@ import numpy as np
 from nestfold.arrays import Array, Estimator, Floats
 from nestfold.solvers.problem import Penalty, Solution
 
+MAX_ITER = 100
 LOOSEST_TOL = 1e-4  # any looser, and a member's score would depend on where its warm start lay
 
 

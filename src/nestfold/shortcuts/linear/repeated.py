@@ -52,16 +52,13 @@ class RepeatedFits(Shortcut):
         return None
 
     def prepare(self) -> None:
-        train, _ = self.fold.dense()
-        single = self.keeps_float32 and self.fold.X_train.dtype == np.float32
-        self.train = np.ascontiguousarray(self.fold.X_train if single else train)
+        train, self.test = self.fold.floats()
+        self.train = np.ascontiguousarray(train, None if self.keeps_float32 else np.float64)
 
     def solve(self, y: Array) -> Answers:
-        data = Training(self.train, *class_codes(y), self.fold.checked_weight())
-        if data.weight is not None and not np.bincount(data.codes, data.weight).all():
-            raise DeclinedError("a class without weight")
+        data = Training(self.train, *weighed_classes(y, self.fold))
         fit = self._route(data)(self.first, data)
-        scores = np.stack([_scores(fit, member, self.fold.X_test) for member in self.members])
+        scores = np.stack([_scores(fit, member, self.test) for member in self.members])
         outputs = {method: respond(method, scores, data.classes) for method in self.fold.methods}
         return self.answers(outputs, (~np.isfinite(scores).all(axis=(1, 2)), "scores overflow"))
 
@@ -75,6 +72,14 @@ class RepeatedFits(Shortcut):
         if (route := _ROUTES[kind]) is None:
             raise DeclinedError("it does not repeat this version of scikit-learn")
         return route
+
+
+def weighed_classes(y: Array, fold: Fold) -> tuple[Array, Positions, Floats | None]:
+    """The classes, each row's position among them, and the rows' own weights."""
+    (classes, codes), weight = class_codes(y), fold.checked_weight()
+    if weight is not None and not np.bincount(codes, weight).all():
+        raise DeclinedError("a class without weight")
+    return classes, codes, weight
 
 
 def class_weights(setting: Any, classes: Array, codes: Positions, weight: Array | None) -> Floats:
