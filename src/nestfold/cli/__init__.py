@@ -10,8 +10,8 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 from nestfold.cli.app import app
 from nestfold.cli.console import prepare_streams, tell
 from nestfold.cli.spelling import in_command_terms
-from nestfold.collector import collect_rarely
 from nestfold.errors import NestfoldError, listing
+from nestfold.own_process import claim
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
 
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     prepare_streams()
     if arguments is None:  # the process is ours
-        collect_rarely()
+        claim()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")

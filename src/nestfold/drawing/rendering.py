@@ -41,6 +41,7 @@ _STYLE = {
     "axes.titlesize": 9.5,
     "figure.labelsize": 9,
     "figure.titlesize": 9.5,
+    "font.sans-serif": ["DejaVu Sans"],
     "font.size": 9,
     "legend.fontsize": 8.5,
     "legend.frameon": False,
@@ -183,7 +184,7 @@ def _holds_another_table(path: Path, table: pd.DataFrame) -> bool:
 @cache
 def _fonts() -> list[str]:
     installed = set(font_manager.fontManager.get_font_names())
-    return ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed), "sans-serif"]
+    return ["sans-serif", *(name for name in _CJK_FONTS if name in installed)]
 
 
 def _use_plain_log_labels(figure: Figure) -> None:

@@ -11,6 +11,7 @@ from nestfold.execution.process_worker import ProcessWorker
 from nestfold.execution.shared_job import SharedJob
 from nestfold.execution.task import Task, Workload, run_task
 from nestfold.execution.thread_worker import ThreadWorker
+from nestfold.own_process import can_fork
 from nestfold.store.task_result import TaskResult
 
 _WORTH_WORKERS = 2.5  # seconds of work; starting a worker takes about half of that
@@ -25,7 +26,8 @@ class LocalExecutor(Executor):
     def __init__(self, job: Workload, n_workers: int, *, resumable: bool, isolate: bool) -> None:
         """With `isolate`, or a time limit, no task runs in this process."""
         self._job, self._n_workers = job, n_workers
-        self._works_here = job.time_limit is None and not isolate
+        starts_at_once = n_workers > 1 and can_fork()
+        self._works_here = job.time_limit is None and not isolate and not starts_at_once
         self._in_calling_thread = self._works_here and n_workers == 1 and not resumable
         self._thread: ThreadWorker | None = None
         self._processes: list[ProcessWorker] = []

@@ -1,5 +1,6 @@
 """A worker process as its parent sees it. Its death costs only the task that it holds."""
 
+import multiprocessing
 from contextlib import suppress
 from typing import Any
 
@@ -12,13 +13,10 @@ from nestfold.execution.child_process import ChildProcess, DiedError
 from nestfold.execution.shared_job import SharedJob
 from nestfold.execution.task import Task
 from nestfold.execution.worker_main import serve
+from nestfold.own_process import ONE_THREAD, can_fork
 from nestfold.store.task_result import TaskResult
 
 _MOST_STARTS = 3
-_ONE_THREAD = {
-    f"{library}_THREADS": "1"
-    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM")
-} | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}  # pandas imports pyarrow, which has one
 
 
 class ProcessWorker:
@@ -31,8 +29,10 @@ class ProcessWorker:
     def _start(self) -> None:
         self.ready = False  # until the job is loaded, so that no task is blamed for that
         self._fresh = True
-        # Unlike "spawn", loky does not run the user's script again.
-        self._child = ChildProcess(get_context("loky"), serve, env=_ONE_THREAD)
+        if can_fork():  # which has the imports already
+            self._child = ChildProcess(multiprocessing.get_context("fork"), serve)
+        else:  # unlike "spawn", loky does not run the user's script again
+            self._child = ChildProcess(get_context("loky"), serve, env=ONE_THREAD)
         self.connection = self._child.connection
 
     def begin(self, task: Task[Any]) -> None:

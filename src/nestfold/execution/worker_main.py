@@ -7,24 +7,22 @@ only another fork, which is as fresh as the worker and needs no imports.
 import multiprocessing
 import os
 import signal
-import sys
 import traceback
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from nestfold.collector import collect_rarely
 from nestfold.execution.base import POLL_SECONDS, Lost
 from nestfold.execution.child_process import ChildProcess, DiedError
 from nestfold.execution.shared_job import receive_job
 from nestfold.execution.task import Workload, run_task
+from nestfold.own_process import can_fork, claim
 
 
 def serve(connection: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
-    collect_rarely()
+    claim()
     with suppress(EOFError, OSError):  # the parent is gone
         connection.send("started")
         try:
@@ -33,8 +31,7 @@ def serve(connection: Any) -> None:
             connection.send_bytes(_report(error))
             return
         connection.send("ready")
-        # Another thread could hold a lock. Linux lists those of compiled code too.
-        if sys.platform == "linux" and len(list(Path("/proc/self/task").glob("*"))) == 1:
+        if can_fork():
             _pass_tasks_to_forks(connection, job)
         else:
             _run_tasks(connection, job)

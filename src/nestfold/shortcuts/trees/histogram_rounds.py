@@ -8,7 +8,7 @@ fits confirm it in each process.
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from heapq import heappop, heappush
 from typing import Any
 
@@ -62,7 +62,7 @@ class Rounds:
         self, pilot: Estimator, binned: Array, y: Array, weight: Any, X_test: Matrix
     ) -> None:
         self.pilot, self.binned, self.bins = pilot, binned, pilot._bin_mapper
-        self.y = pilot._encode_y(y)
+        self.y = np.ascontiguousarray(pilot._encode_y(y))
         weight = None if weight is None else np.ascontiguousarray(weight, dtype=np.float64)
         self.weight = pilot._finalize_sample_weight(weight, self.y)
         self.held = self.bins.transform(pilot._preprocess_X(X_test, reset=False))
@@ -116,8 +116,8 @@ class _Grower:
         self.rounds, self.model = rounds, model
         binned, bins, constant = rounds.binned, rounds.bins, len(hessians) == 1
         threads = private._openmp_effective_n_threads()
-        self.builder = private.HistogramBuilder(
-            binned, bins.n_bins, gradients, hessians, constant, threads
+        self.new_builder = partial(
+            private.HistogramBuilder, binned, bins.n_bins, gradients, hessians, constant, threads
         )
         self.splitter = private.Splitter(
             X_binned=binned,
@@ -167,6 +167,7 @@ class _Grower:
 
     def _root(self) -> _Node:
         self.partition[:] = self.in_order
+        self.builder = self.new_builder()  # for the root, it reads a copy made at its start
         rows = self.splitter.partition
         histograms = self.builder.compute_histograms_brute(rows)
         first = histograms.base[0]  # every feature's bins hold all the rows
