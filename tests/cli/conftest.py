@@ -55,7 +55,7 @@ def save(tmp_path, monkeypatch):
 def nestfold(capsys, save, monkeypatch, request):
     """Calls the command in this process. Only tests that ask for `pages` wait for the figures."""
     if "pages" not in request.fixturenames:
-        monkeypatch.setattr("nestfold.report.export.write_outputs", lambda _, folder: folder)
+        monkeypatch.setattr("nestfold.report.export.write_outputs", lambda _, folder, cores: folder)
 
     def call(line, *more):
         arguments = [*line.split(), *more]
