@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nestfold.arrays import Floats, Positions
-from nestfold.solvers.newton import Objective, Point
+from nestfold.solvers.l1_kernels import excess_of, gather
+from nestfold.solvers.newton import Objective
 from nestfold.solvers.problem import Penalty, Problem, Solution
+from nestfold.solvers.quadratic import minimise_quadratic
 
 LONGEST_STRIDE = 3.0  # the L1 term falls by at most this factor between warm starts
 WAYPOINT_TOL = 0.05
@@ -39,6 +41,10 @@ class _Path:
         self.coef = problem.null_intercept[:, None]  # for the support, then the constant
         self.trend = np.zeros_like(self.coef)  # how the latest stride changed them
         self.pull = _largest(problem.null_gradient)
+        # One form for every layout, so that the loop that reads it is compiled once.
+        X, (rows, width) = problem.X, problem.X.shape
+        self.flat, self.strides = X.ravel("A"), (1, rows) if X.flags.f_contiguous else (width, 1)
+        self.flat.flags.writeable = False
 
     def solve(self, penalty: Penalty, tol: float) -> Solution:
         threshold = self.problem.threshold(penalty, tol)
@@ -50,21 +56,33 @@ class _Path:
         while True:
             features = np.concatenate([features, newcomers])
             coef = _widen(coef, len(features))
-            point, used, solved = _newton(
-                self.problem, features, coef, penalty, threshold, self.max_iter - iterations
+            coef, slope, used, solved = _newton(
+                *self._restricted(features, penalty, threshold), coef, self.max_iter - iterations
             )
-            coef, iterations = point.coef, iterations + used
-            self.pull = _largest(self.problem.gradient(point.scores))
+            iterations += used
+            self.pull = _largest(self.problem.gradient(slope))
             newcomers = self._newcomers(features, penalty.l1 + threshold)
             if not solved or not len(newcomers) or iterations >= self.max_iter:
                 break
-        kept = np.asarray(coef.any(axis=0))
+        kept = _largest(coef) != 0
         kept[-1] = True
-        self.trend = (coef - _widen(self.coef, len(features)))[:, kept]
-        self.support, self.coef = features[kept[:-1]], coef[:, kept]
+        self.trend = (coef - _widen(self.coef, len(features))).compress(kept, axis=1)
+        self.support, self.coef = features[kept[:-1]], coef.compress(kept, axis=1)
         self.l1, self.stride = min(penalty.l1, self.problem.steepest), stride
         converged = solved and not len(newcomers)
         return self.problem.solution(self.support, self.coef, converged, iterations)
+
+    def _restricted(
+        self, features: Positions, penalty: Penalty, threshold: float
+    ) -> tuple[Objective, Floats]:
+        """The objective on these features and the constant, and the violation allowed in each."""
+        problem, weight, size = self.problem, self.problem.loss.weight, len(features) + 1
+        columns, squares = np.empty((size, len(weight))), np.zeros(size)
+        gather(self.flat, self.strides, features, problem.means, weight, columns, squares)
+        columns[-1], squares[-1] = problem.constant, problem.constant**2
+        penalised = problem.penalised(size)
+        objective = Objective(problem.loss, columns, penalty.l2 * penalised, penalty.l1 * penalised)
+        return objective, np.maximum(problem.rounding_of(squares), threshold)
 
     def _extrapolate(self, stride: float) -> Floats:
         """Carry the coefficients on in a straight line, stopping each at zero."""
@@ -92,37 +110,21 @@ def _widen(coef: Floats, n_features: int) -> Floats:
     return wider
 
 
-def _largest(gradient: Floats) -> Floats:
-    """Each feature's largest absolute gradient over the outputs."""
-    return np.asarray(abs(gradient[0]) if len(gradient) == 1 else abs(gradient).max(axis=0))
+def _largest(values: Floats) -> Floats:
+    """Each feature's largest absolute value over the outputs."""
+    return np.asarray(abs(values[0]) if len(values) == 1 else abs(values).max(axis=0))
 
 
 def _newton(
-    problem: Problem,
-    features: Positions,
-    coef: Floats,
-    penalty: Penalty,
-    threshold: float,
-    max_iter: int,
-) -> tuple[Point, int, bool]:
-    """The best point on these features, the iterations used, and whether it converged."""
-    from nestfold.solvers.quadratic import minimise_quadratic  # loads numba
-
-    loss, columns = problem.loss, problem.columns(features)
-    penalised = problem.penalised(len(columns))
-    l1, l2 = penalty.l1 * penalised, penalty.l2 * penalised
-    objective = Objective(loss, columns, l2, l1)
-    allowance = np.maximum(problem.rounding(columns), threshold)
-    point = objective.at(coef)
+    objective: Objective, allowance: Floats, coef: Floats, max_iter: int
+) -> tuple[Floats, Floats, int, bool]:
+    """The best coefficients, the slope there, the iterations used, and whether they converged."""
+    loss, columns, l2, l1 = objective
+    assert l1 is not None
+    point, gradient = objective.at(coef), np.empty(coef.shape)
     for steps in range(max_iter + 1):
         slope, curvature = loss.derivatives(point.scores)
-        if loss.quadratic and not steps and max_iter:  # one step solves it, with no search
-            target = minimise_quadratic(columns, coef, slope, curvature, l1, l2, allowance / 2)
-            point = objective.at(target)
-            continue
-        gradient = slope @ columns.T + l2 * point.coef
-        violation = abs(gradient + l1 * np.sign(point.coef)) - l1 * (point.coef == 0)
-        excess = (violation / allowance).max()
+        excess = excess_of(columns, point.coef, slope, l1, l2, allowance, gradient)
         if excess <= 1 or steps == max_iter:
             break
         accuracy = allowance * (0.5 if loss.quadratic else max(0.5, FORCING * excess))
@@ -131,4 +133,4 @@ def _newton(
         if better is None:
             break
         point = better
-    return point, max(steps, 1), bool(excess <= 1)
+    return point.coef, slope, max(steps, 1), bool(excess <= 1)

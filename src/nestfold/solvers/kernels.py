@@ -1,4 +1,7 @@
-"""The compiled loops. They use scalar operations only, which keeps compilation short."""
+"""How loops are compiled, and those of the L2 paths. Scalar operations keep compilation short.
+
+numba's cache watches one file at a time: touch `l1_kernels.py` after changing what it calls here.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar, cast
@@ -6,8 +9,9 @@ from typing import TypeVar, cast
 import numba
 import numpy as np
 
-from nestfold.arrays import Array, Floats
+from nestfold.arrays import Floats
 
+TILE = 1024
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
 
 
@@ -21,156 +25,104 @@ def compiled(function: Kernel) -> Kernel:
 
 
 @compiled
-def sweep(
+def solve_factored(factor: Floats, vector: Floats) -> None:
+    """Divide in place by factor.T @ factor, of which the leading upper triangle is read."""
+    size = np.uintp(len(vector))
+    for a in range(size):
+        solved = vector[a] / factor[a, a]
+        vector[a] = solved
+        for b in range(np.uintp(a + 1), size):  # unsigned positions let these loops vectorise
+            vector[b] -= solved * factor[a, b]
+    for a in range(len(vector) - 1, -1, -1):
+        total = vector[a]
+        for b in range(np.uintp(a + 1), size):
+            total -= factor[a, b] * vector[b]
+        vector[a] = total / factor[a, a]
+
+
+@compiled
+def conjugate_gradients(
     columns: Floats,
-    coef: Floats,
-    slope: Floats,
     diagonal: Floats,
     coupling: Floats,
-    shared: Floats,
-    stiffness: Floats,
-    l1: Floats,
     l2: Floats,
-    allowance: Floats,
-    sweeps: int,
-) -> bool:
-    """Coordinate descent on a penalised quadratic. Says whether a sweep found nothing to mend.
+    factors: Floats,
+    work: Floats,
+    scores: Floats,
+    forcing: float,
+    most: int,
+) -> int:
+    """An approximate Newton step, preconditioned by a factor for each output. Counts its rounds.
 
-    Updates `coef`, and with it the quadratic's slope in the scores, `slope - coupling * shared`.
-    `stiffness` caches each coordinate's curvature, and is negative until that is needed.
+    `work` holds the step, minus the gradient, and two more such arrays. All but the second start
+    as zeros. `scores` is overwritten.
     """
-    outputs, samples = slope.shape
-    for _ in range(sweeps):
-        settled = True
-        for j in range(len(columns)):
+    step, residual, direction, other = work[0], work[1], work[2], work[3]
+    (outputs, samples), width = scores.shape, len(columns)
+    previous, goal = 1.0, 0.0
+    for rounds in range(most):
+        for k in range(outputs):
+            for j in range(width):
+                other[k, j] = residual[k, j]
+        _centre(other)
+        for k in range(outputs):
+            solve_factored(factors[k], other[k])
+        _centre(other)
+        size = 0.0
+        for k in range(outputs):
+            for j in range(width):
+                size += residual[k, j] * other[k, j]
+        if rounds == 0:
+            goal = forcing * size
+        if not size > goal:
+            return rounds
+
+        for k in range(outputs):
+            for j in range(width):
+                direction[k, j] = other[k, j] + size / previous * direction[k, j]
+                other[k, j] = l2[j] * direction[k, j]
+        for first in range(0, samples, TILE):  # both passes over these samples find them cached
+            own = range(np.uintp(first), np.uintp(min(first + TILE, samples)))
             for k in range(outputs):
-                old = coef[k, j]
-                gradient = l2[j] * old
-                for i in range(samples):
-                    gradient += columns[j, i] * slope[k, i]
-                if outputs > 1:
-                    for i in range(samples):
-                        gradient -= columns[j, i] * coupling[k, i] * shared[i]
-                if old == 0.0:
-                    violation = abs(gradient) - l1[j]
-                else:
-                    violation = abs(gradient + (l1[j] if old > 0.0 else -l1[j]))
-                if violation <= allowance[j]:
-                    continue
-                settled = False
-                if stiffness[k, j] < 0.0:
+                for i in own:
+                    scores[k, i] = 0.0
+            for j in range(width):
+                for k in range(outputs):
+                    along = direction[k, j]
+                    for i in own:
+                        scores[k, i] += along * columns[j, i]
+            for i in own:
+                shared = 0.0
+                for k in range(outputs):
+                    shared += coupling[k, i] * scores[k, i]
+                for k in range(outputs):
+                    scores[k, i] = diagonal[k, i] * scores[k, i] - coupling[k, i] * shared
+            for j in range(width):
+                for k in range(outputs):
                     total = 0.0
-                    for i in range(samples):
-                        # The small excess keeps the curvature positive where a class is certain.
-                        own = diagonal[k, i] * (1.0 + 1e-14) - coupling[k, i] * coupling[k, i]
-                        total += columns[j, i] * columns[j, i] * own
-                    stiffness[k, j] = total + l2[j] + 1e-100
-                pull = stiffness[k, j] * old - gradient
-                new = 0.0
-                if abs(pull) > l1[j]:
-                    new = (pull - (l1[j] if pull > 0.0 else -l1[j])) / stiffness[k, j]
-                coef[k, j] = new
-                change = new - old
-                for i in range(samples):
-                    slope[k, i] += change * columns[j, i] * diagonal[k, i]
-                if outputs > 1:
-                    for i in range(samples):
-                        shared[i] += change * columns[j, i] * coupling[k, i]
-        if settled:
-            return True
-    return False
+                    for i in own:
+                        total += columns[j, i] * scores[k, i]
+                    other[k, j] += total
+        bend = 0.0
+        for k in range(outputs):
+            for j in range(width):
+                bend += other[k, j] * direction[k, j]
+        for k in range(outputs):
+            for j in range(width):
+                step[k, j] += size / bend * direction[k, j]
+                residual[k, j] -= size / bend * other[k, j]
+        previous = size
+    return most
 
 
 @compiled
-def walk(factor: Floats, pull: Floats, coef: Floats, l1: Floats, live: Array, step: Floats) -> None:
-    """Move `coef` to a quadratic's minimum, fixing at zero each entry that would change sign.
-
-    The Hessian is factor.T @ factor, with `factor` upper triangular, and `pull` is minus the
-    gradient. `live` starts as 0, 1, ... All but `l1` are overwritten.
-    """
-    size = len(coef)
-    while size > 0:
-        for a in range(size):
-            step[a] = pull[a]
-        for a in range(size):
-            solved = step[a] / factor[a, a]
-            step[a] = solved
-            row, rest = factor[a, a + 1 : size], step[a + 1 : size]
-            for b in range(len(row)):
-                rest[b] -= solved * row[b]
-        for a in range(size - 1, -1, -1):
-            total = step[a]
-            row, rest = factor[a, a + 1 : size], step[a + 1 : size]
-            for b in range(len(row)):
-                total -= row[b] * rest[b]
-            step[a] = total / factor[a, a]
-
-        length, blocked = 1.0, -1
-        for a in range(size):
-            old = coef[live[a]]
-            if l1[live[a]] > 0.0 and old * (old + length * step[a]) <= 0.0 and step[a] != 0.0:
-                length, blocked = -old / step[a], a
-        for a in range(size):
-            coef[live[a]] += length * step[a]
-            pull[a] *= 1.0 - length
-        if blocked < 0:
-            return
-        coef[live[blocked]] = 0.0
-
-        # Delete that column of the factor, and rotate rows until it is triangular again.
-        size -= 1
-        for a in range(size + 1):
-            for b in range(blocked if a <= blocked else a - 1, size):
-                factor[a, b] = factor[a, b + 1]
-        for a in range(blocked, size):
-            live[a], pull[a] = live[a + 1], pull[a + 1]
-            row, rest = factor[a, a:size], factor[a + 1, a:size]
-            radius = (row[0] * row[0] + rest[0] * rest[0]) ** 0.5
-            cosine, sine = row[0] / radius, rest[0] / radius
-            for b in range(len(row)):
-                row[b], rest[b] = cosine * row[b] + sine * rest[b], cosine * rest[b] - sine * row[b]
-
-
-@compiled
-def solve_small_support(
-    columns: Floats,
-    coef: Floats,
-    slope: Floats,
-    curvature: Floats,
-    l1: Floats,
-    l2: Floats,
-    support: Array,
-    damping: float,
-) -> None:
-    """Minimise a single output's quadratic over `support`, updating `coef` and `slope`."""
-    size, samples = len(support), len(slope)
-    factor, vectors, scaled = np.empty((size, size)), np.empty((4, size)), np.empty(samples)
-    pull, values, own_l1, live = vectors[0], vectors[1], vectors[2], support.copy()
-    for a in range(size):  # a row of the Hessian, and from it a row of Cholesky's factor
-        j, row = support[a], factor[a, a:]
-        gradient = l2[j] * coef[j] + (l1[j] if coef[j] > 0.0 else -l1[j])
-        for i in range(samples):
-            gradient += columns[j, i] * slope[i]
-            scaled[i] = columns[j, i] * curvature[i]
-        pull[a], values[a], own_l1[a], live[a] = -gradient, coef[j], l1[j], a
-        for b in range(len(row)):
-            other, total = columns[support[a + b]], 0.0
-            for i in range(samples):
-                total += scaled[i] * other[i]
-            row[b] = total
-        row[0] += damping * row[0] + l2[j]
-        for above in range(a):
-            earlier, share = factor[above, a:], factor[above, a]
-            for b in range(len(row)):
-                row[b] -= share * earlier[b]
-        if not row[0] > 0.0:
-            return
-        scale = row[0] ** -0.5
-        for b in range(len(row)):
-            row[b] *= scale
-    walk(factor, pull, values, own_l1, live, vectors[3])
-    for a in range(size):
-        j = support[a]
-        change, coef[j] = values[a] - coef[j], values[a]
-        for i in range(samples):
-            slope[i] += change * columns[j, i] * curvature[i]
+def _centre(coef: Floats) -> None:
+    """Multinomial L2 solutions sum to zero over the classes, so steps are kept that way too."""
+    outputs, width = coef.shape
+    if outputs > 1:
+        for j in range(width):
+            total = 0.0
+            for k in range(outputs):
+                total += coef[k, j]
+            for k in range(outputs):
+                coef[k, j] -= total / outputs

@@ -1,13 +1,11 @@
 """Lasso and elastic-net regression."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from nestfold.arrays import Floats
-from nestfold.solvers.elastic_net import elastic_net_path
 from nestfold.solvers.losses import SquaredLoss
 from nestfold.solvers.problem import Penalty, Problem, Solution
 
@@ -25,6 +23,8 @@ def least_squares_path(
     tol: float,
 ) -> Iterator[Solution]:
     """Minimise half the weighted mean squared error plus each penalty, which needs an L1 term."""
+    from nestfold.solvers.elastic_net import elastic_net_path  # loads numba
+
     weight = weight / weight.sum()
     offset = float(weight @ y) if fit_intercept else 0.0
     samples, features = X.shape
@@ -37,7 +37,7 @@ def least_squares_path(
         problem = Problem(X, SquaredLoss(y - offset, weight), None if fit_intercept else 0.0)
     for solution in elastic_net_path(problem, penalties, tol, MAX_ITER):
         shift = offset - solution.coef @ means[solution.features]
-        yield replace(solution, intercept=solution.intercept + shift)
+        yield solution._replace(intercept=solution.intercept + shift)
 
 
 def _equivalent_rows(X: Floats, means: Floats, y: Floats, weight: Floats) -> Floats:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from nestfold.arrays import Floats, Positions
-from nestfold.solvers.elastic_net import elastic_net_path
 from nestfold.solvers.losses import Loss, log_loss
 from nestfold.solvers.problem import Penalty, Problem, Solution
 from nestfold.solvers.ridge_logistic import ridge_logistic_path
@@ -39,5 +38,8 @@ def classifier_path(
 ) -> Iterator[Solution]:
     """Minimise the loss plus each penalty. See `Problem` for the intercept."""
     problem = Problem(X, loss, penalised_constant)
-    smooth = not any(penalty.l1 for penalty in penalties) and min(X.shape) <= LARGEST_NEWTON
-    return (ridge_logistic_path if smooth else elastic_net_path)(problem, penalties, tol, max_iter)
+    if not any(penalty.l1 for penalty in penalties) and min(X.shape) <= LARGEST_NEWTON:
+        return ridge_logistic_path(problem, penalties, tol, max_iter)
+    from nestfold.solvers.elastic_net import elastic_net_path  # loads numba
+
+    return elastic_net_path(problem, penalties, tol, max_iter)

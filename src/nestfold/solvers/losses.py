@@ -21,6 +21,9 @@ class Curvature(NamedTuple):
             product -= self.coupling * (self.coupling * change).sum(axis=0)
         return product
 
+    def coupled(self) -> Floats:
+        return np.zeros(self.diagonal.shape) if self.coupling is None else self.coupling
+
     def per_output(self) -> Floats:
         """The Hessians' own diagonals."""
         if self.coupling is None:
@@ -52,7 +55,6 @@ class SquaredLoss(Loss):
     """Half the squared error."""
 
     quadratic = True
-    trusted_change = np.inf
 
     def __init__(self, target: Floats, weight: Floats) -> None:
         self.target, self.weight = target, weight
@@ -93,7 +95,7 @@ class BinomialLoss(Loss):
 class MultinomialLoss(Loss):
     def __init__(self, labels: Positions, weight: Floats) -> None:
         self.weight = weight
-        self.outputs = int(labels.max()) + 1
+        self.root, self.outputs = np.sqrt(weight), int(labels.max()) + 1
         self.observed = weight * (labels == np.arange(self.outputs)[:, None])
 
     def value(self, scores: Floats) -> float:
@@ -105,7 +107,7 @@ class MultinomialLoss(Loss):
         probability = np.exp(scores - scores.max(axis=0))
         probability /= probability.sum(axis=0)
         expected = self.weight * probability
-        return expected - self.observed, Curvature(expected, np.sqrt(self.weight) * probability)
+        return expected - self.observed, Curvature(expected, self.root * probability)
 
     def best_constant(self) -> Floats:
         logs: Floats = np.log(self.observed.sum(axis=1))

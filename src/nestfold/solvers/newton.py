@@ -35,7 +35,8 @@ class Objective(NamedTuple):
     def search(self, start: Point, step: Floats, gradient: Floats) -> Point | None:
         """Halve a Newton step until the objective falls enough. None if it never does."""
         point = self.at(start.coef + step)
-        if abs(point.scores - start.scores).max() <= self.loss.trusted_change:
+        trusted = self.loss.trusted_change
+        if self.loss.quadratic or abs(point.scores - start.scores).max() <= trusted:
             return point
         promised = np.vdot(gradient, step) + self._l1_term(point.coef) - self._l1_term(start.coef)
         ceiling = self.value(start) + ROUNDING

@@ -1,7 +1,6 @@
 """What the solvers minimise: loss(scores) + l1 * sum(|coef|) + l2 / 2 * sum(coef ** 2)."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,7 @@ class Penalty(NamedTuple):
         return cls(float(strength) * float(l1_ratio), float(strength) * (1.0 - float(l1_ratio)))
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     features: Positions | slice  # all other coefficients are zero
     coef: Floats  # outputs by features
     intercept: Floats
@@ -47,24 +45,23 @@ class Problem:
         self.constant = 1.0 if penalised_constant is None else float(penalised_constant)
         self.means = loss.weight @ X if self.free_intercept else np.zeros(X.shape[1])
         self.null_intercept = loss.best_constant() * self.free_intercept
-        self.null_gradient = self.gradient(self.null_intercept[:, None] + np.zeros(len(X)))
+        slope, _ = loss.derivatives(self.null_intercept[:, None] + np.zeros(len(X)))
+        self.null_gradient = self.gradient(slope)
         self.steepest = float(abs(self.null_gradient).max())
 
-    def gradient(self, scores: Floats) -> Floats:
-        """The loss's gradient for every feature: outputs by features."""
-        slope, _ = self.loss.derivatives(scores)
+    def gradient(self, slope: Floats) -> Floats:
+        """The loss's gradient, outputs by features, from its slope in the scores."""
         # Taking the intercept's share from the slope is the same as centring X.
         if self.free_intercept:
             slope = slope - slope.sum(axis=1, keepdims=True) * self.loss.weight
         return slope @ self.X
 
-    def columns(self, features: Positions) -> Floats:
-        """A copy of these columns and the constant one, each as a contiguous row."""
-        padded = np.concatenate([features, [0]])
-        columns = np.ascontiguousarray(self.X.T[padded])
-        columns -= self.means[padded, None]
-        columns[-1] = self.constant
-        return columns
+    def columns(self, order: Literal["F", "K"]) -> Floats:
+        """A centred copy of the columns and the constant one, a row each. "F" is contiguous."""
+        rows = np.empty_like(self.X, order=order, shape=(len(self.X), self.X.shape[1] + 1))
+        np.subtract(self.X, self.means, out=rows[:, :-1])
+        rows[:, -1] = self.constant
+        return rows.T
 
     def penalised(self, n_columns: int) -> Floats:
         """One for each column that bears the penalty, and zero for a free intercept."""
@@ -81,17 +78,19 @@ class Problem:
 
     def rounding(self, columns: Floats) -> Floats:
         """How much of each column's gradient may be rounding error. Never zero."""
-        size = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, self.loss.weight))
-        floor: Floats = ROUNDING * self.loss.unit * size + 1e-100
-        return floor
+        return self.rounding_of(np.einsum("ji,ji,i->j", columns, columns, self.loss.weight))
+
+    def rounding_of(self, squares: Floats) -> Floats:
+        """The same, from the columns' weighted sums of squares."""
+        return ROUNDING * self.loss.unit * np.sqrt(squares) + 1e-100
 
     def solution(
         self, features: Positions | slice, coef: Floats, converged: bool, iterations: int
     ) -> Solution:
-        """Turn coefficients of `columns(features)` into coefficients of X."""
+        """Turn coefficients of centred features and the constant into coefficients of X."""
         intercept = coef[:, -1] * self.constant - coef[:, :-1] @ self.means[features]
         if len(intercept) > 1:
-            intercept -= intercept.mean()
+            intercept -= intercept.sum() / len(intercept)
         return Solution(features, coef[:, :-1], intercept, converged, iterations)
 
 

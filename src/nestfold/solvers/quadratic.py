@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from nestfold.arrays import Floats, Positions
-from nestfold.solvers import kernels
+from nestfold.solvers.l1_kernels import solve_small_support, sweep, walk
 from nestfold.solvers.losses import Curvature
 from nestfold.solvers.problem import sample_blocks
 
@@ -30,17 +30,16 @@ def minimise_quadratic(
 ) -> Floats:
     """New coefficients, given the loss's slope and curvature in the scores at `start`."""
     coef, moved = start.copy(), slope.copy()
-    coupling = np.zeros(slope.shape) if curvature.coupling is None else curvature.coupling
-    stiffness = np.full(coef.shape, -1.0)
+    coupling, stiffness = curvature.coupled(), np.zeros(coef.shape)
     for _ in range(ROUNDS):
         shared = np.zeros(slope.shape[1])
         state = (columns, coef, moved, curvature.diagonal, coupling, shared, stiffness)
-        if kernels.sweep(*state, l1, l2, allowance, _sweeps_worth_trying(coef, slope.shape[1])):
+        if sweep(*state, l1, l2, allowance, _sweeps_worth_trying(coef, slope.shape[1])):
             break
         _, support = coef.nonzero()
         if len(coef) == 1 and len(support) ** 2 * (len(support) + len(shared)) <= SMALL_SUPPORT:
             single = coef[0], moved[0], curvature.diagonal[0]
-            kernels.solve_small_support(columns, *single, l1, l2, support.copy(), DAMPING)
+            solve_small_support(columns, *single, l1, l2, support.copy(), DAMPING)
             continue
         if 0 < len(support) <= LARGEST_DIRECT:
             gradient = (moved - coupling * shared) @ columns.T + l2 * coef + l1 * np.sign(coef)
@@ -71,7 +70,7 @@ def _solve_support(
     if not failed:
         values = coef[support]
         workspace = np.arange(len(values)), np.empty(len(values))
-        kernels.walk(lower.T, -gradient[support], values, l1[features], *workspace)
+        walk(lower.T, -gradient[support], values, l1[features], *workspace)
         coef[support] = values
 
 

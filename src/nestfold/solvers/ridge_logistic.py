@@ -12,6 +12,7 @@ from nestfold.solvers.problem import BLOCK_SIZE, Penalty, Problem, Solution
 from nestfold.solvers.ridge_steps import ConjugateGradients, direct_step
 from nestfold.solvers.span import GramSpan, QRSpan
 
+SPAN_ERROR = 1e-5  # as a share of the tolerance; below this a solution needs no second check
 SMALL_HESSIAN = 2e6  # multiplications; below this it is cheapest to form one at every step
 
 
@@ -20,22 +21,24 @@ def ridge_logistic_path(
 ) -> Iterator[Solution]:
     """Solve for each penalty in turn. Fastest where they run from strong to weak."""
     samples, features = problem.X.shape
-    columns = problem.columns(np.arange(features))
     if features <= samples:
-        newton = _Newton(problem, columns, tol, max_iter)
+        newton = _Newton(problem, problem.columns("F"), tol, max_iter)
         for penalty in penalties:
             yield problem.solution(slice(None), *newton.solve(penalty))
         return
-    span: GramSpan | QRSpan = GramSpan(columns)
+    columns = problem.columns("K")
+    span: GramSpan | QRSpan = (gram := GramSpan(columns))
+    accurate = gram.error(samples - problem.free_intercept) < SPAN_ERROR * tol
     newton = _Newton(problem, span.columns, tol, max_iter)
     batch_size = 1 + BLOCK_SIZE // (features * problem.loss.outputs)
     done = 0
     while batch := penalties[done : done + batch_size]:
-        reduced, _, iterations = zip(*map(newton.solve, batch), strict=True)
+        reduced, converged, iterations = zip(*map(newton.solve, batch), strict=True)
         flat = np.concatenate(reduced)
         coefs = np.concatenate([span.expand(flat[:, :-1]), flat[:, -1:]], axis=1)
         coefs = coefs.reshape(len(batch), -1, len(columns))
-        converged = _stationary(problem, columns, coefs, batch, tol)
+        if not (accurate and all(converged)):
+            converged = _stationary(problem, columns, coefs, batch, tol)
         if isinstance(span, GramSpan) and not all(converged):
             span = QRSpan(columns)
             newton = _Newton(problem, span.columns, tol, max_iter)
@@ -47,7 +50,7 @@ def ridge_logistic_path(
 
 def _stationary(
     problem: Problem, columns: Floats, coefs: Floats, penalties: Sequence[Penalty], tol: float
-) -> list[bool]:
+) -> tuple[bool, ...]:
     """Check the gradient on the original columns, as a span may have lost digits."""
     scores = (coefs.reshape(-1, len(columns)) @ columns).reshape(*coefs.shape[:2], -1)
     slopes = np.concatenate([problem.loss.derivatives(one)[0] for one in scores])
@@ -56,17 +59,18 @@ def _stationary(
     gradient = (slopes @ columns.T).reshape(coefs.shape)
     gradient += l2 * problem.penalised(len(columns)) * coefs
     allowance = np.maximum(threshold, 10 * problem.rounding(columns))
-    return [bool(fine) for fine in (abs(gradient) <= allowance).all(axis=(1, 2))]
+    return tuple((abs(gradient) <= allowance).all(axis=(1, 2)).tolist())
 
 
 class _Newton:
     """The latest solutions and Hessian blocks, from which the next solve starts."""
 
     def __init__(self, problem: Problem, columns: Floats, tol: float, max_iter: int) -> None:
+        columns = np.ascontiguousarray(columns)
         self.problem, self.columns, self.tol, self.max_iter = problem, columns, tol, max_iter
         self.penalised = problem.penalised(len(columns))
         self.rounding = problem.rounding(columns)
-        self.history: list[tuple[float, Floats]] = []
+        self.history: list[tuple[float, Point]] = []
         small = problem.loss.outputs == 1 and len(columns) * columns.size <= SMALL_HESSIAN
         self.step = partial(direct_step, columns) if small else ConjugateGradients(columns).step
 
@@ -88,7 +92,7 @@ class _Newton:
             if better is None:
                 break
             point = better
-        self.history = [*self.history[-1:], (penalty.l2, point.coef)] if converged else []
+        self.history = [*self.history[-1:], (penalty.l2, point)] if converged else []
         return point.coef, converged, max(steps, 1)
 
     def _start(self, objective: Objective, l2: float) -> Point:
@@ -99,7 +103,7 @@ class _Newton:
             return objective.at(coef)
         (older_l2, older), (latest_l2, latest) = self.history[0], self.history[-1]
         if not older_l2 > latest_l2 > l2 > 0:
-            return objective.at(latest)
+            return latest
         reach = min(math.log(latest_l2 / l2) / math.log(older_l2 / latest_l2), 1.0)
-        guess = latest + reach * (latest - older)
-        return min(objective.at(latest), objective.at(guess), key=objective.value)
+        guess = Point(*(new + reach * (new - old) for new, old in zip(latest, older, strict=True)))
+        return min(latest, guess, key=objective.value)

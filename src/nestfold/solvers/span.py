@@ -9,6 +9,7 @@ from scipy.linalg import qr
 from scipy.linalg.lapack import dpstrf, dtrtrs
 
 from nestfold.arrays import Floats
+from nestfold.solvers.problem import ROUNDING
 
 
 class GramSpan:
@@ -19,7 +20,13 @@ class GramSpan:
         upper, pivots, rank, _ = dpstrf(self.features.T @ self.features)
         upper = np.triu(upper[:rank])
         self.basis, self.triangle = pivots[:rank] - 1, upper[:, :rank]
-        self.columns = np.concatenate([upper[:, np.argsort(pivots)], columns[-1:]])
+        self.columns = np.concatenate([upper.take(np.argsort(pivots), axis=1), columns[-1:]])
+
+    def error(self, rank: int) -> float:
+        """Roughly the relative error in the basis, given the most dimensions that it may have."""
+        if len(self.basis) != rank or not rank:
+            return np.inf  # what was left out may be real
+        return float(ROUNDING * (self.triangle[0, 0] / self.triangle[-1, -1]) ** 2)
 
     def expand(self, reduced: Floats) -> Floats:
         per_sample = np.zeros((len(reduced), self.features.shape[1]))

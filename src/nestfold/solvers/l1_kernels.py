@@ -1,0 +1,201 @@
+"""The compiled loops of the paths with an L1 term."""
+
+import numpy as np
+
+from nestfold.arrays import Array, Floats, Positions
+from nestfold.solvers.kernels import compiled, solve_factored
+
+TILE = 64  # samples whose rows stay in the cache while their columns are copied
+
+
+@compiled
+def gather(
+    flat: Floats,
+    strides: tuple[int, int],
+    features: Positions,
+    means: Floats,
+    weight: Floats,
+    columns: Floats,
+    squares: Floats,
+) -> None:
+    """Copy centred columns of a flattened matrix into rows, and add up their weighted squares."""
+    for first in range(0, len(weight), TILE):
+        for j in range(len(features)):
+            start, mean, total = features[j] * strides[1], means[features[j]], 0.0
+            for i in range(first, min(first + TILE, len(weight))):
+                value = flat[np.uintp(start + i * strides[0])] - mean
+                columns[j, np.uintp(i)] = value
+                total += weight[np.uintp(i)] * value * value
+            squares[j] += total
+
+
+@compiled
+def excess_of(
+    columns: Floats,
+    coef: Floats,
+    slope: Floats,
+    l1: Floats,
+    l2: Floats,
+    allowance: Floats,
+    gradient: Floats,
+) -> float:
+    """The worst violation of optimality, over its allowance. Writes the smooth part's gradient."""
+    outputs, samples = slope.shape
+    worst = 0.0
+    for j in range(len(columns)):
+        for k in range(outputs):
+            total = l2[j] * coef[k, j]
+            for i in range(samples):
+                total += columns[j, i] * slope[k, i]
+            gradient[k, j] = total
+            share = _violation(total, coef[k, j], l1[j]) / allowance[j]
+            if share > worst or share != share:
+                worst = share
+    return worst
+
+
+@compiled
+def _violation(gradient: float, coef: float, l1: float) -> float:
+    return abs(gradient) - l1 if coef == 0.0 else abs(gradient + (l1 if coef > 0.0 else -l1))
+
+
+@compiled
+def sweep(
+    columns: Floats,
+    coef: Floats,
+    slope: Floats,
+    diagonal: Floats,
+    coupling: Floats,
+    shared: Floats,
+    stiffness: Floats,
+    l1: Floats,
+    l2: Floats,
+    allowance: Floats,
+    sweeps: int,
+) -> bool:
+    """Coordinate descent on a penalised quadratic. Says whether a sweep found nothing to mend.
+
+    Updates `coef`, and with it the quadratic's slope in the scores, `slope - coupling * shared`.
+    `stiffness` caches each coordinate's curvature, and is zero until that is needed.
+    """
+    outputs, samples = slope.shape
+    for _ in range(sweeps):
+        settled = True
+        for j in range(len(columns)):
+            for k in range(outputs):
+                old = coef[k, j]
+                gradient = l2[j] * old
+                for i in range(samples):
+                    gradient += columns[j, i] * slope[k, i]
+                if outputs > 1:
+                    for i in range(samples):
+                        gradient -= columns[j, i] * coupling[k, i] * shared[i]
+                if _violation(gradient, old, l1[j]) <= allowance[j]:
+                    continue
+                settled = False
+                if stiffness[k, j] == 0.0:
+                    total = 0.0
+                    for i in range(samples):
+                        # The small excess keeps the curvature positive where a class is certain.
+                        own = diagonal[k, i] * (1.0 + 1e-14) - coupling[k, i] * coupling[k, i]
+                        total += columns[j, i] * columns[j, i] * own
+                    stiffness[k, j] = total + l2[j] + 1e-100
+                pull = stiffness[k, j] * old - gradient
+                new = 0.0
+                if abs(pull) > l1[j]:
+                    new = (pull - (l1[j] if pull > 0.0 else -l1[j])) / stiffness[k, j]
+                coef[k, j] = new
+                change = new - old
+                for i in range(samples):
+                    slope[k, i] += change * columns[j, i] * diagonal[k, i]
+                if outputs > 1:
+                    for i in range(samples):
+                        shared[i] += change * columns[j, i] * coupling[k, i]
+        if settled:
+            return True
+    return False
+
+
+@compiled
+def walk(factor: Floats, pull: Floats, coef: Floats, l1: Floats, live: Array, step: Floats) -> None:
+    """Move `coef` to a quadratic's minimum, fixing at zero each entry that would change sign.
+
+    The Hessian is factor.T @ factor, with `factor` upper triangular, and `pull` is minus the
+    gradient. `live` starts as 0, 1, ... All but `l1` are overwritten.
+    """
+    size = len(coef)
+    while size > 0:
+        for a in range(size):
+            step[a] = pull[a]
+        solve_factored(factor, step[:size])
+
+        length, blocked = 1.0, -1
+        for a in range(size):
+            old = coef[live[a]]
+            if l1[live[a]] > 0.0 and old * (old + length * step[a]) <= 0.0 and step[a] != 0.0:
+                length, blocked = -old / step[a], a
+        for a in range(size):
+            coef[live[a]] += length * step[a]
+            pull[a] *= 1.0 - length
+        if blocked < 0:
+            return
+        coef[live[blocked]] = 0.0
+
+        # Delete that column of the factor, and rotate rows until it is triangular again.
+        size -= 1
+        for a in range(size + 1):
+            row = factor[a, max(blocked, a - 1) : size + 1]
+            for b in range(len(row) - 1):
+                row[b] = row[b + 1]
+        for a in range(blocked, size):
+            live[a], pull[a] = live[a + 1], pull[a + 1]
+            row, rest = factor[a, a:size], factor[a + 1, a:size]
+            radius = (row[0] * row[0] + rest[0] * rest[0]) ** 0.5
+            cosine, sine = row[0] / radius, rest[0] / radius
+            for b in range(len(row)):
+                row[b], rest[b] = cosine * row[b] + sine * rest[b], cosine * rest[b] - sine * row[b]
+
+
+@compiled
+def solve_small_support(
+    columns: Floats,
+    coef: Floats,
+    slope: Floats,
+    curvature: Floats,
+    l1: Floats,
+    l2: Floats,
+    support: Array,
+    damping: float,
+) -> None:
+    """Minimise a single output's quadratic over `support`, updating `coef` and `slope`."""
+    size, samples = len(support), len(slope)
+    factor, vectors, scaled = np.empty((size, size)), np.empty((4, size)), np.empty(samples)
+    pull, values, own_l1, live = vectors[0], vectors[1], vectors[2], support.copy()
+    for a in range(size):  # a row of the Hessian, and from it a row of Cholesky's factor
+        j, row = support[a], factor[a, a:]
+        gradient = l2[j] * coef[j] + (l1[j] if coef[j] > 0.0 else -l1[j])
+        for i in range(samples):
+            gradient += columns[j, i] * slope[i]
+            scaled[i] = columns[j, i] * curvature[i]
+        pull[a], values[a], own_l1[a], live[a] = -gradient, coef[j], l1[j], a
+        for b in range(len(row)):
+            other, total = columns[support[a + b]], 0.0
+            for i in range(samples):
+                total += scaled[i] * other[i]
+            row[b] = total
+        row[0] += damping * row[0] + l2[j]
+        for above in range(a):
+            earlier, share = factor[above, a:], factor[above, a]
+            for b in range(len(row)):
+                row[b] -= share * earlier[b]
+        if not row[0] > 0.0:
+            return
+        scale = row[0] ** -0.5
+        for b in range(len(row)):
+            row[b] *= scale
+    walk(factor, pull, values, own_l1, live, vectors[3])
+    for a in range(size):
+        j = support[a]
+        change, coef[j] = values[a] - coef[j], values[a]
+        for i in range(samples):
+            slope[i] += change * columns[j, i] * curvature[i]
