@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn import ensemble
+from sklearn import ensemble, feature_selection, impute, preprocessing
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -193,6 +193,49 @@ TREES = {"also_serves": ANY_MATRIX, "skips": ARITHMETIC}
 HISTOGRAM = {"min_samples_leaf": 3, "max_features": 0.5, "max_bins": 16, "random_state": 0}
 LIGHTGBM = {"min_child_samples": 2, "verbose": -1, "colsample_bytree": 0.7}
 TIGHT = {"tol": 1e-11, "max_iter": 100_000}
+GAPS = {"missing in training", "missing held out", "float32", "ties"}
+# A shortcut, the further data that it must serve, and its steps.
+CLEANING = [
+    (
+        "min-max scaler",
+        {"degenerate columns", "float32"},
+        preprocessing.MinMaxScaler(),
+        preprocessing.MinMaxScaler((-1, 3), clip=True),
+    ),
+    ("max-abs scaler", {"degenerate columns", "float32"}, preprocessing.MaxAbsScaler()),
+    (
+        "robust scaler",
+        {"degenerate columns", "float32"},
+        preprocessing.RobustScaler(),
+        preprocessing.RobustScaler(with_centering=False, quantile_range=(10, 80)),
+    ),
+    (
+        "variance threshold",
+        {"degenerate columns", "float32"},
+        feature_selection.VarianceThreshold(),
+        feature_selection.VarianceThreshold(0.9),
+    ),
+    (
+        "simple imputer",
+        GAPS,
+        impute.SimpleImputer(),
+        impute.SimpleImputer(strategy="median", add_indicator=True),
+        impute.SimpleImputer(strategy="most_frequent"),
+        impute.SimpleImputer(strategy="constant", fill_value=-1),
+    ),
+    (
+        "one-hot encoder",
+        GAPS,
+        preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    ),
+    (
+        "ordinal encoder",
+        GAPS,
+        preprocessing.OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+        ),
+    ),
+]
 
 CASES = {
     "scaler": Case(
@@ -258,6 +301,23 @@ CASES = {
     "pca, whitened": Case(
         "principal components", PCA(whiten=True, copy=False), {"n_components": [0.8, 2, None]}
     ),
+    "pca, randomized": Case(
+        "principal components",
+        PCA(svd_solver="randomized", n_oversamples=2, random_state=0),
+        {"n_components": [3, 1, 7]},
+    ),
+    # Where it takes the Gram matrix, its outputs are not identical: see test_preprocessing.py.
+    "pca, exact solver among the paths": Case(
+        "principal components by Gram matrix",
+        PCA(),
+        {"n_components": [3, 1]},
+        skips=LARGE,
+    ),
+    **{
+        f"{shortcut}, {number}": Case(shortcut, step, {}, also_serves=frozenset(served))
+        for shortcut, served, *steps in CLEANING
+        for number, step in enumerate(steps)
+    },
     "ridge": Case("ridge", Ridge(), MANY, also_serves=LARGE | {"far from zero", "zero weights"}),
     "ridge, no intercept": Case("ridge", Ridge(fit_intercept=False, solver="svd"), FEW),
     "ridge, next to no penalty": Case("ridge", Ridge(), {"alpha": [1e-12, 1e-9]}),

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 
@@ -15,7 +14,7 @@ from nestfold.arrays import Estimator
 from nestfold.design.abilities import will_offer
 from nestfold.design.families import Family
 from nestfold.design.spelling import short_names, show, told_apart
-from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step
+from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step, on_arrays
 from nestfold.design.trials import Trials
 from nestfold.errors import NestfoldError, suggest
 
@@ -42,7 +41,7 @@ class Candidate:
     @property
     def needs_names(self) -> bool:
         """Whether it could tell a frame from an array of the same numbers."""
-        return self.steps[0].reads_names or get_config()["transform_output"] != "default"
+        return self.steps[0].wants_frame
 
     def place_of(self, step: Step) -> str:
         """One of its steps, to begin a sentence."""
@@ -69,7 +68,7 @@ class CandidateMaker:
         """The candidate with this setting, or one for each threshold."""
         family = self._family
         try:
-            steps = tuple(self._steps_of(family.estimator, params, ""))
+            steps = on_arrays([*self._steps_of(family.estimator, params, "")])
             plain = Candidate("", self._name, family, params, steps)
             if family.calibrate:
                 plain = replace(plain, steps=(make_step("", plain.build()),))

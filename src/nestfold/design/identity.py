@@ -111,7 +111,8 @@ class Describer:
     def _plain(self, value: Any, cloned: bool) -> dict[str, Any] | None:
         each, kind = functools.partial(self.describe, cloned=cloned), type(value).__name__
         if isinstance(value, list | tuple):
-            return {kind: list(map(each, value))}
+            as_they_are = set(map(type, value)) <= {bool, int, str}  # such as thousands of columns
+            return {kind: list(value if as_they_are else map(each, value))}
         if isinstance(value, set | frozenset):
             return {kind: sorted(map(each, value), key=repr)}
         if isinstance(value, dict | types.MappingProxyType):

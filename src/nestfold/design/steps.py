@@ -3,13 +3,14 @@
 import inspect
 import sys
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -18,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import Tags, get_tags
 
 from nestfold.arrays import Estimator
@@ -42,6 +43,12 @@ _UNSUPERVISED = (
     "preprocessing",
     "random_projection",
 )
+# One reads a frame's categories, and the others fail when asked for a frame.
+_FRAME_SETTINGS = {
+    ("categorical_features", "from_dtype"),
+    ("sparse_output", True),
+    ("encode", "onehot"),
+}
 _PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
@@ -89,6 +96,8 @@ class Step:
     stops_early: bool
     # XGBoost refuses labels other than 0, 1, 2, ..., and LightGBM misreads them in watched rows.
     needs_class_numbers: bool
+    frames_unread: bool = False  # set_output asks for frames, which no later step can tell
+    path: str = ""  # inside the composite step `name`, the prefix of this part's parameters
 
     @property
     def library(self) -> str:
@@ -135,11 +144,47 @@ class Step:
 
     def seed(self, base: tuple[int, int], parameter: str = "") -> int:
         """A seed from the procedure's seed, the split and this step's name, and nothing else."""
+        parameter = parameter and self.path + parameter
         return zlib.crc32(f"{base}|{self.name}|{parameter}".encode()) >> 1
 
     def fresh(self, base: tuple[int, int]) -> Estimator:
         made = _shallow_copy(self.estimator) if self.flat else clone(self.estimator, safe=False)
         return self.prepared(made, base)
+
+    @cached_property
+    def wants_frame(self) -> bool:
+        """Whether it could tell a frame from one array. An encoder keeps each column's type."""
+        encoders = (
+            type(one) in (OneHotEncoder, OrdinalEncoder) for one in (self.estimator, *self.parts)
+        )
+        return self.reads_names or self.gives_frames or any(encoders)
+
+    @cached_property
+    def mixes_containers(self) -> bool:
+        """Whether it joins frames by their indexes, while some part gives arrays and loses them."""
+        inside = (one for one in self.parts if hasattr(one, "transform") and not is_chain(one))
+        own = output_container(self.estimator)
+        return own != "default" and any(output_container(one) != own for one in inside)
+
+    @cached_property
+    def minds_frames(self) -> bool:
+        """Whether it may do otherwise if the steps up to it, and it too, give arrays."""
+        settings = self.estimator.get_params().items() if self.native else ()
+        telling = any(
+            isinstance(value, _SCALARS) and (key.rpartition("__")[2], value) in _FRAME_SETTINGS
+            for key, value in settings
+        )
+        searches = self.draws_folds  # and so may swap in any step
+        return self.reads_names or telling or searches or self.mixes_containers
+
+    @cached_property
+    def unread(self) -> "Step":
+        """This step where nothing after it can tell frames from arrays."""
+        marked = replace(self, key=f"{self.key} unread", frames_unread=True)
+        if self.minds_frames:
+            return marked
+        estimator = giving_arrays(clone(self.estimator))
+        return replace(marked, estimator=estimator, gives_frames=False, flat=False)
 
     def varied(self, changes: Mapping[str, Any]) -> "Step | None":
         """This step with other plain values, if that needs no cloning: ten times quicker."""
@@ -162,6 +207,19 @@ class Step:
         return estimator
 
 
+def giving_arrays(estimator: Estimator) -> Estimator:
+    able = hasattr(estimator, "set_output")
+    return estimator.set_output(transform="default") if able else estimator
+
+
+def on_arrays(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """These steps, without the frames that none of them can tell from arrays."""
+    if not any(step.gives_frames for step in steps):
+        return tuple(steps)
+    last = max((place for place, step in enumerate(steps) if step.minds_frames), default=0)
+    return (*steps[:last], *(step.unread if step.gives_frames else step for step in steps[last:]))
+
+
 def _shallow_copy(estimator: Estimator) -> Estimator:
     made: Estimator = object.__new__(type(estimator))
     made.__dict__.update(vars(estimator))
@@ -175,7 +233,8 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
     owners = {"": estimator} | {f"{k}__": v for k, v in params.items() if hasattr(v, "fit")}
     code = [*owners.values(), *filter(inspect.isroutine, others)]
     native = all(library_of(part) in ("sklearn", "nestfold") for part in code) and not any(
-        callable(value) and library_of(value) != "sklearn" for value in others
+        callable(value) and library_of(value) != "sklearn" and not _is_arithmetic(value)
+        for value in others
     )
     frozen = isinstance(estimator, FrozenEstimator)
 
@@ -184,7 +243,7 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
             if stem in key and not frozen and key.rpartition("__")[2].startswith(stem):
                 yield key, value, owners.get(key[: key.rfind("__") + 2] if "__" in key else "")
 
-    gives_frames = any(output_container(owner) != "default" for owner in owners.values())
+    asked = {get_config()["transform_output"], *map(output_container, owners.values())}
     by_name = "candidates" in params or any(  # a Procedure has predictor sets
         isinstance(owner, ColumnTransformer | FunctionTransformer) for owner in owners.values()
     )
@@ -208,8 +267,8 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         may_write=not native
         or any(not value for _, value, _ in named("copy"))
         or any(value for _, value, _ in named("kw_args")),
-        reads_names=not native or frozen or by_name or gives_frames or _names_columns(params),
-        gives_frames=gives_frames,
+        reads_names=not native or frozen or by_name or _names_columns(params),
+        gives_frames=asked != {"default"},
         takes_weight=not frozen and takes_weight(estimator),
         requests=Requests() if flat else _requests(estimator),
         parts=() if frozen else tuple(owners.values())[1:],
@@ -245,6 +304,12 @@ def _runs_in_parallel(owner: Any, key: str, n_jobs: Any) -> bool:
 def _takes_seed(owner: Any) -> bool:
     """An unshuffled TargetEncoder refuses one."""
     return not (isinstance(owner, TargetEncoder) and owner.shuffle is False)
+
+
+def _is_arithmetic(value: Any) -> bool:
+    """Such as `np.log1p`, or an encoder's `dtype`."""
+    numeric = isinstance(value, type) and value in np.ScalarType
+    return numeric or (isinstance(value, np.ufunc) and getattr(np, value.__name__, None) is value)
 
 
 def _is_immutable(value: Any) -> bool:

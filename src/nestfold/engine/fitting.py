@@ -30,6 +30,12 @@ class Fitter:
     def seed(self) -> tuple[int, int]:
         return self.procedure.seed, self.split_number
 
+    @property
+    def shows_models(self) -> bool:
+        """Whether a scorer calls the model itself, and so may read columns by name."""
+        scorings = [self.procedure.scoring, *self.procedure.also * (self.split_number == REFIT)]
+        return any(one.metric.response == "model" for one in scorings)
+
     def rows(
         self, positions: Positions, train: Positions, candidate: Candidate, *, named: bool = False
     ) -> Rows:
@@ -38,11 +44,7 @@ class Fitter:
         if procedure.pairwise:
             X = take_columns(data.predictors(positions, None, named=False), train.tolist())
             return data.rows(positions, X)
-        # A scorer that calls the model itself may read columns by name.
-        scorings = [procedure.scoring, *procedure.also * (self.split_number == REFIT)]
-        named = (
-            named or candidate.needs_names or any(s.metric.response == "model" for s in scorings)
-        )
+        named = named or candidate.needs_names or self.shows_models
         columns = procedure.columns[candidate.family_name]
         return data.rows(positions, data.predictors(positions, columns, named=named))
 

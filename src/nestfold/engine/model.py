@@ -1,7 +1,7 @@
 """A candidate fitted whole, by the user's real estimator."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from nestfold.design import Candidate, FoldSpec, Metric, Response, Step, draw_fo
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
 from nestfold.design.requests import APPLYING, requests_of
-from nestfold.design.steps import fit_arguments
+from nestfold.design.steps import fit_arguments, giving_arrays
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.responses import Alignment, method_for
 
@@ -61,6 +61,13 @@ class Model(Fitted):
     """A candidate fitted on the training rows of a split."""
 
     train: Positions  # without those that early stopping watched
+
+    def last_step(self, steps: Sequence[Step], rows: Rows) -> tuple["Model", Rows]:
+        """The model without its transformers, and what they make of these rows."""
+        *before, last = (part for _, part in flatten(self.estimator))
+        for step, part in zip(steps[:-1], before, strict=True):
+            rows = transform(step, part, rows)
+        return replace(self, estimator=last), rows
 
     def held_out(self, data: Dataset, rows: Rows, wanted: Metric | Response) -> Array:
         """A response on held-out rows. Only a scorer is ever shown their outcomes."""
@@ -121,6 +128,9 @@ def fit_model(
         (step, step.prepared(part, fitter.seed))
         for step, (_, part) in zip(candidate.steps, flatten(estimator), strict=True)
     )
+    for step, part in () if named or fitter.shows_models else before:
+        if step.frames_unread and not step.gives_frames:
+            giving_arrays(part)
     watched = None
     if last.stops_early:
         train, to_watch = carve(fitter.data, train, last.seed(fitter.seed))

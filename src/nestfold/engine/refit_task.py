@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.data import OutcomeType
+from nestfold.data import OutcomeType, Rows, copy_of
 from nestfold.design import Candidate, Metric, NestedSplit, Response, short_digest
 from nestfold.design.searches import own_inner_score
 from nestfold.engine.diagnosis import diagnose
@@ -71,9 +71,19 @@ class RefitTask(Task[Job]):
         return None
 
     def _responses(self, job: Job, fitter: Fitter, model: Model) -> dict[str, Array]:
+        def held_out() -> Rows:
+            return fitter.rows(self.split.test, model.train, self.candidate)
+
+        steps, behind = self.candidate.steps, None
+        if all(step.native for step in steps[:-1]) and not fitter.shows_models:
+            behind = model.last_step(steps, held_out())  # transformed once for every response
+
         def respond(wanted: Metric | Response) -> Array:
-            rows = fitter.rows(self.split.test, model.train, self.candidate)  # a step may write
-            return model.held_out(job.data, rows, wanted)
+            if behind is None:
+                return model.held_out(job.data, held_out(), wanted)  # a step may write
+            last, rows = behind
+            own = rows.with_X(copy_of(rows.X)) if steps[-1].may_write else rows
+            return last.held_out(job.data, own, wanted)
 
         arrays = {} if job.scores_only else {"prediction": respond("prediction")}
         for scoring in (job.procedure.scoring, *job.procedure.also):

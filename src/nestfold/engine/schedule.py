@@ -1,14 +1,14 @@
 """The candidates as a tree of pipeline prefixes, so that a shared step is fitted once a split."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from sklearn import get_config
 
 from nestfold.arrays import Array
 from nestfold.design import Candidate, CheckedProcedure, Step, short_digest
+from nestfold.design.composites import Chain, Composite, taken_apart
 from nestfold.design.identity import describe
 from nestfold.shortcuts import SHORTCUTS
 from nestfold.shortcuts.base import Shortcut
@@ -23,13 +23,24 @@ class Node:
     children: list["Siblings"] = field(default_factory=list)  # none at a model
 
 
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """One part of some sibling composites, as a tree of its own that ends in transformers."""
+
+    roots: list["Siblings"]
+    passing: list[int]  # the candidates for which it has no step
+    n_chains: int  # that differ
+
+
 @dataclass(eq=False)
 class Siblings:
-    """Sibling steps that one shortcut serves, or a single step that is fitted plainly."""
+    """Steps that one shortcut serves, composites that share their parts, or one plain step."""
 
     nodes: list[Node]
     shortcut: type[Shortcut] | None = None
     declined: ShortcutUse | None = None
+    composite: Composite | None = None  # the first's, whose layout all have
+    lanes: dict[str, Lane] = field(default_factory=dict)
 
     @property
     def candidates(self) -> list[int]:
@@ -61,12 +72,6 @@ class Siblings:
             if (kept := [index for index in node.candidates if wanted[index]])
         ]
         return self if wanted[self.candidates].all() else replace(self, nodes=nodes)
-
-    def descendants(self) -> Iterator["Siblings"]:
-        yield self
-        for node in self.nodes:
-            for child in node.children:
-                yield from child.descendants()
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +108,7 @@ def make_branches(
             source = procedure.columns[candidate.family_name], candidate.needs_names
             sources.setdefault(source, []).append(index)
     for indices in sources.values():
-        units += _groups(procedure, candidates, indices, 0)
+        units += _groups(procedure, {index: candidates[index].steps for index in indices}, True)
     branches = []
     for chunk in np.array_split(np.arange(len(units)), max(1, min(most, len(units)))):
         own = [units[position] for position in chunk]
@@ -116,26 +121,48 @@ def make_branches(
 
 
 def _groups(
-    procedure: CheckedProcedure, candidates: Mapping[int, Candidate], indices: list[int], depth: int
+    procedure: CheckedProcedure, chains: Mapping[int, Chain], to_models: bool
 ) -> list[Siblings]:
+    """The first steps of these chains, which are by candidate, with all that follows them."""
     nodes: dict[tuple[str, bool], Node] = {}
-    for index in indices:
-        steps = candidates[index].steps
-        key = steps[depth].key, depth == len(steps) - 1
-        nodes.setdefault(key, Node(steps[depth], [])).candidates.append(index)
+    for index, (first, *rest) in chains.items():
+        nodes.setdefault((first.key, not rest), Node(first, [])).candidates.append(index)
     groups: dict[object, Siblings] = {}
-    for (_, is_model), node in nodes.items():
-        step = node.step
-        if not is_model:
-            node.children = _groups(procedure, candidates, node.candidates, depth + 1)
+    for (_, is_last), node in nodes.items():
+        step, is_model = node.step, is_last and to_models
+        if not is_last:
+            later = {index: chains[index][1:] for index in node.candidates}
+            node.children = _groups(procedure, later, to_models)
         shortcut, declined = _choose(procedure, step, is_model)
-        shared: object = node
+        whole = is_model or procedure.shortcuts == "off" or step.addressed(procedure.param_names)
+        composite = None if whole else taken_apart(step)
+        shared: object = composite.layout if composite else node
         if shortcut:
             fixed = {k: v for k, v in step.params.items() if k not in shortcut.varies}
-            kind = step.name, type(step.estimator), step.takes_weight
+            kind = step.name, step.path, type(step.estimator), step.takes_weight
             shared = shortcut, kind, repr(describe(fixed))
-        groups.setdefault(shared, Siblings([], shortcut, declined)).nodes.append(node)
+        groups.setdefault(shared, Siblings([], shortcut, declined, composite)).nodes.append(node)
+    for group in groups.values():
+        if group.composite:
+            group.lanes = _lanes(procedure, group.nodes)
     return [kept for group in groups.values() for kept in _if_worthwhile(group)]
+
+
+def _lanes(procedure: CheckedProcedure, nodes: list[Node]) -> dict[str, Lane]:
+    parts: dict[str, dict[int, Chain]] = {}
+    for node in nodes:
+        composite = taken_apart(node.step)
+        assert composite
+        for name, chain in composite.chains.items():
+            parts.setdefault(name, {}).update(dict.fromkeys(node.candidates, chain))
+    return {
+        name: Lane(
+            _groups(procedure, {index: one for index, one in chains.items() if one}, False),
+            [index for index, one in chains.items() if not one],
+            len({tuple(step.key for step in one) for one in chains.values()}),
+        )
+        for name, chains in parts.items()
+    }
 
 
 def _if_worthwhile(group: Siblings) -> list[Siblings]:
@@ -170,9 +197,8 @@ def _objection(procedure: CheckedProcedure, step: Step, shortcut: type[Shortcut]
         return "it takes per-row values"
     if step.fault:
         return "invalid settings"
-    framed = step.gives_frames or get_config()["transform_output"] != "default"
-    if framed and shortcut.transforms:
-        return "its output is a data frame"
+    if step.gives_frames and shortcut.transforms:
+        return "a later step may read its data frame"
     try:
         reason = shortcut.declines(step.estimator)
     except (TypeError, ValueError):  # an estimator without declared constraints, badly set

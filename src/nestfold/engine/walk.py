@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +13,10 @@ from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import Rows, copy_of
 from nestfold.data.matrix import stack_rows
 from nestfold.design import Split, Step
+from nestfold.design.composites import Composite
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job
+from nestfold.engine.lanes import Lanes
 from nestfold.engine.model import fit_model, read_output, survival_times
 from nestfold.engine.responses import Alignment, method_for
 from nestfold.engine.schedule import Branch, Node, Siblings
@@ -103,6 +105,9 @@ class Walk:
         self, siblings: Siblings, train: Rows, held: Rows
     ) -> Iterator[tuple[Node, Rows, Rows]]:
         """Each of these transformers that does not fail, with what it makes of the rows."""
+        if siblings.composite:
+            yield from self._composites(siblings, siblings.composite, train, held)
+            return
         for nodes, outputs in self._served(siblings.shortcut, siblings.nodes, train, held):
             if outputs:
                 [trained], [tested] = outputs["fit_transform"], outputs["transform"]
@@ -110,6 +115,23 @@ class Walk:
                 del outputs, trained, tested
             elif rows := self._transform(nodes[0], train, held):
                 yield nodes[0], *rows
+                del rows
+
+    def _composites(
+        self, siblings: Siblings, composite: Composite, train: Rows, held: Rows
+    ) -> Iterator[tuple[Node, Rows, Rows]]:
+        """Whatever fails part by part is fitted whole, so that errors are the composite's own."""
+        inside = replace(self, log=replace(self.log, failures=[]))
+        left = dict.fromkeys(siblings.nodes)
+        self.fitter.seed_globally(siblings.nodes[0].step)  # for a function that selects columns
+        with suppress(Exception):
+            for output in Lanes(siblings, composite, train, held, inside.transformed).outputs():
+                del left[output[0]]
+                yield output
+                del output
+        for node in left:
+            if rows := self._transform(node, train, held):
+                yield node, *rows
                 del rows
 
     def _models(

@@ -14,13 +14,21 @@ from nestfold.shortcuts.linear import (
     ridge,
     svc_path,
 )
-from nestfold.shortcuts.steps import elimination, filters, pca, scaler
+from nestfold.shortcuts.steps import cleaning, elimination, encoders, filters, gram_pca, pca, scaler
 from nestfold.shortcuts.trees import boosting, forest, rounds
 
 SHORTCUTS: tuple[type[Shortcut], ...] = (
     scaler.ScalerShortcut,
+    scaler.MinMaxShortcut,
+    scaler.MaxAbsShortcut,
+    scaler.RobustShortcut,
+    cleaning.ImputerShortcut,
+    cleaning.VarianceShortcut,
+    encoders.OneHotShortcut,
+    encoders.OrdinalShortcut,
     filters.FilterShortcut,
     elimination.EliminationShortcut,
+    gram_pca.GramPCAShortcut,
     pca.PCAShortcut,
     ridge.RidgeShortcut,
     ridge.RidgeClassifierShortcut,

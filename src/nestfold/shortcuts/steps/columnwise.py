@@ -6,30 +6,38 @@ One real fit confirms that in each process, for each setting and precision.
 
 from abc import abstractmethod
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from nestfold.arrays import Array, Estimator
-from nestfold.shortcuts.base import Answers, DeclinedError, Fold, Shortcut, transformed
+from nestfold.arrays import Array, Estimator, Matrix
+from nestfold.shortcuts.base import Answers, DeclinedError, Fold, Shortcut, obstacle_in, transformed
+
+SPARSE, NOT_NUMBERS = obstacle_in(sparse.eye(1)), obstacle_in(np.array([[""]]))
 
 
 class ColumnwiseShortcut(Shortcut):
     varies = frozenset()
     smallest_group = 1
     only_reads_members = transforms = True
-    takes_gaps: ClassVar[bool] = False
+
+    @staticmethod
+    def samples(X: Array) -> list[Array]:
+        """The tables on which a real fit confirms it, given one of numbers."""
+        return [X]
 
     @staticmethod
     @abstractmethod
-    def outputs(step: Estimator, fold: Fold) -> tuple[Array, Array]:
+    def outputs(step: Estimator, fold: Fold) -> tuple[Matrix, Matrix]:
         """What `fit_transform` makes of the training rows, and `transform` of the others."""
 
     def prepare(self) -> None:
         self.made = self.outputs(self.first, self.fold)
-        settings = tuple((name, getattr(self.first, name)) for name in self.options.split())
+        names = self.options.split()
+        settings = tuple((k, v) for k, v in vars(self.first).items() if k in names)
         if not _confirmed(type(self), settings, self.fold.single):
-            raise DeclinedError("this release of scikit-learn rounds differently")
+            raise DeclinedError("a real fit did not confirm it")
 
     def solve(self, y: Array) -> Answers:
         return [transformed(member, *self.made) for member in range(len(self.members))]
@@ -39,11 +47,20 @@ class ColumnwiseShortcut(Shortcut):
 def _confirmed(
     shortcut: type[ColumnwiseShortcut], settings: tuple[tuple[str, Any], ...], single: bool
 ) -> bool:
-    X = np.random.default_rng(0).normal(1, [1, 30, 0.1, 1e9], size=(21, 4))
-    X = X.astype(np.float32 if single else np.float64)
-    if shortcut.takes_gaps:
-        X[[0, 1, 2, 20], [0, 0, 1, 1]] = np.nan
+    numbers = np.random.default_rng(0).normal(1, [1, 30, 0.1, 1e9], size=(21, 4))
     step = shortcut.classes[0](**dict(settings)).set_output(transform="default")
-    found = shortcut.outputs(step, Fold(X[:14], X[14:]))
-    real = step.fit_transform(X[:14].copy()), step.transform(X[14:].copy())
-    return all(map(np.array_equal, found, real))
+    agreed: list[bool] = []
+    for X in shortcut.samples(numbers.astype(np.float32 if single else np.float64)):
+        try:
+            found = shortcut.outputs(step, Fold(X[:14], X[14:]))
+        except DeclinedError:  # these settings are for the other kind of table
+            continue
+        real = step.fit_transform(X[:14].copy()), step.transform(X[14:].copy())
+        agreed += map(_identical, found, real)
+    return bool(agreed) and all(agreed)
+
+
+def _identical(found: Matrix, real: Matrix) -> bool:
+    if (type(found), found.dtype) != (type(real), real.dtype):
+        return False
+    return np.array_equal(*(X.toarray() if sparse.issparse(X) else X for X in (found, real)))
