@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nestfold.arrays import Floats, Positions
-from nestfold.solvers.l1_kernels import excess_of, gather
+from nestfold.solvers.l1_kernels import excess_of, gather, screen
 from nestfold.solvers.newton import Objective
 from nestfold.solvers.problem import Penalty, Problem, Solution
 from nestfold.solvers.quadratic import minimise_quadratic
 
-LONGEST_STRIDE = 3.0  # the L1 term falls by at most this factor between warm starts
+STRIDE = 3.0  # the L1 term falls by this factor from one waypoint to the next
+LONGEST_STRIDE = 4.0  # from one of the penalties to the next, without a waypoint
 WAYPOINT_TOL = 0.05
 FEWEST_NEWCOMERS = 30
 FORCING = 0.03  # how far each Newton step's quadratic is solved, relative to the violation
@@ -20,12 +21,12 @@ def elastic_net_path(
     problem: Problem, penalties: Sequence[Penalty], tol: float, max_iter: int
 ) -> Iterator[Solution]:
     """Solve for each penalty in turn. Fastest where they run from strong to weak."""
-    path = _Path(problem, max_iter)
+    path, longest = _Path(problem, max_iter), STRIDE
     for penalty in penalties:
-        while path.l1 > LONGEST_STRIDE * penalty.l1 > 1e-12 * problem.steepest:
-            scale = path.l1 / LONGEST_STRIDE / penalty.l1
+        while path.l1 > longest * penalty.l1 > 1e-12 * problem.steepest:
+            scale = path.l1 / STRIDE / penalty.l1
             path.solve(Penalty(penalty.l1 * scale, penalty.l2 * scale), WAYPOINT_TOL)
-        solution = path.solve(penalty, tol)
+        solution, longest = path.solve(penalty, tol), LONGEST_STRIDE
         yield solution
         if not solution.converged:
             path = _Path(problem, max_iter)
@@ -40,7 +41,7 @@ class _Path:
         self.support: Positions = np.empty(0, dtype=np.intp)
         self.coef = problem.null_intercept[:, None]  # for the support, then the constant
         self.trend = np.zeros_like(self.coef)  # how the latest stride changed them
-        self.pull = _largest(problem.null_gradient)
+        self.gradient = problem.null_gradient
         # One form for every layout, so that the loop that reads it is compiled once.
         X, (rows, width) = problem.X, problem.X.shape
         self.flat, self.strides = X.ravel("A"), (1, rows) if X.flags.f_contiguous else (width, 1)
@@ -49,27 +50,26 @@ class _Path:
     def solve(self, penalty: Penalty, tol: float) -> Solution:
         threshold = self.problem.threshold(penalty, tol)
         stride = max(self.l1 - penalty.l1, 0.0)
-        features, coef = self.support, self._extrapolate(stride)
+        coef, iterations = self._extrapolate(stride), 0
         # The strong rule: a feature's gradient seldom moves faster than the penalty.
-        newcomers = self._newcomers(features, penalty.l1 - stride)
-        iterations = 0
+        wanted = self._with_newcomers(self.support, penalty.l1 - stride)
         while True:
-            features = np.concatenate([features, newcomers])
-            coef = _widen(coef, len(features))
+            features, start = wanted, _widen(coef, len(wanted))
             coef, slope, used, solved = _newton(
-                *self._restricted(features, penalty, threshold), coef, self.max_iter - iterations
+                *self._restricted(features, penalty, threshold), start, self.max_iter - iterations
             )
             iterations += used
-            self.pull = _largest(self.problem.gradient(slope))
-            newcomers = self._newcomers(features, penalty.l1 + threshold)
-            if not solved or not len(newcomers) or iterations >= self.max_iter:
+            self.gradient = self.problem.gradient(slope)
+            wanted = self._with_newcomers(features, penalty.l1 + threshold)
+            if not solved or len(wanted) == len(features) or iterations >= self.max_iter:
                 break
-        kept = _largest(coef) != 0
-        kept[-1] = True
-        self.trend = (coef - _widen(self.coef, len(features))).compress(kept, axis=1)
-        self.support, self.coef = features[kept[:-1]], coef.compress(kept, axis=1)
+        used_by_any = coef[0] != 0 if len(coef) == 1 else np.asarray(coef.any(axis=0))
+        used_by_any[-1] = True
+        (kept,) = used_by_any.nonzero()
+        self.trend = (coef - _widen(self.coef, len(features))).take(kept, axis=1)
+        self.support, self.coef = features[kept[:-1]], coef.take(kept, axis=1)
         self.l1, self.stride = min(penalty.l1, self.problem.steepest), stride
-        converged = solved and not len(newcomers)
+        converged = solved and len(wanted) == len(features)
         return self.problem.solution(self.support, self.coef, converged, iterations)
 
     def _restricted(
@@ -80,8 +80,8 @@ class _Path:
         columns, squares = np.empty((size, len(weight))), np.zeros(size)
         gather(self.flat, self.strides, features, problem.means, weight, columns, squares)
         columns[-1], squares[-1] = problem.constant, problem.constant**2
-        penalised = problem.penalised(size)
-        objective = Objective(problem.loss, columns, penalty.l2 * penalised, penalty.l1 * penalised)
+        l1, l2 = problem.by_column(penalty.l1, size), problem.by_column(penalty.l2, size)
+        objective = Objective(problem.loss, columns, l2, l1)
         return objective, np.maximum(problem.rounding_of(squares), threshold)
 
     def _extrapolate(self, stride: float) -> Floats:
@@ -89,17 +89,17 @@ class _Path:
         if not 0 < stride <= 1.5 * self.stride:
             return self.coef
         guess = self.coef + self.trend * (stride / self.stride)
-        return np.where(guess * self.coef > 0, guess, 0.0)
+        return guess * (guess * self.coef > 0)
 
-    def _newcomers(self, features: Positions, cutoff: float) -> Positions:
-        """Other features whose gradients exceed the cutoff: the largest, if there are many."""
-        promising = self.pull > cutoff
-        promising[features] = False
-        (newcomers,) = promising.nonzero()
-        room = max(FEWEST_NEWCOMERS, len(features))
-        if len(newcomers) > room:
-            return newcomers[np.argpartition(self.pull[newcomers], -room)[-room:]]
-        return newcomers
+    def _with_newcomers(self, features: Positions, cutoff: float) -> Positions:
+        """Add the features whose gradients exceed the cutoff: the largest, if there are many."""
+        width, room = self.gradient.shape[1], max(FEWEST_NEWCOMERS, len(features))
+        found, pull = np.empty(width, np.intp), np.empty(width)
+        count = screen(self.gradient, features, cutoff, found, pull)
+        if not count:
+            return features
+        chosen = pull[:count].argpartition(-room)[-room:] if count > room else slice(count)
+        return np.concatenate([features, found[chosen]])
 
 
 def _widen(coef: Floats, n_features: int) -> Floats:
@@ -108,11 +108,6 @@ def _widen(coef: Floats, n_features: int) -> Floats:
     wider[:, : coef.shape[1] - 1] = coef[:, :-1]
     wider[:, -1] = coef[:, -1]
     return wider
-
-
-def _largest(values: Floats) -> Floats:
-    """Each feature's largest absolute value over the outputs."""
-    return np.asarray(abs(values[0]) if len(values) == 1 else abs(values).max(axis=0))
 
 
 def _newton(

@@ -9,6 +9,24 @@ TILE = 64  # samples whose rows stay in the cache while their columns are copied
 
 
 @compiled
+def screen(gradient: Floats, features: Positions, cutoff: float, found: Array, pull: Floats) -> int:
+    """Count the other features whose gradients exceed the cutoff, and list them and those sizes."""
+    for j in range(len(pull)):
+        pull[j] = abs(gradient[0, j])
+    for k in range(1, len(gradient)):
+        for j in range(len(pull)):
+            pull[j] = max(pull[j], abs(gradient[k, j]))
+    for j in features:
+        pull[j] = -np.inf
+    count = 0
+    for j in range(len(pull)):
+        if pull[j] > cutoff:
+            found[count], pull[count] = j, pull[j]
+            count += 1
+    return count
+
+
+@compiled
 def gather(
     flat: Floats,
     strides: tuple[int, int],
@@ -22,10 +40,9 @@ def gather(
     for first in range(0, len(weight), TILE):
         for j in range(len(features)):
             start, mean, total = features[j] * strides[1], means[features[j]], 0.0
-            for i in range(first, min(first + TILE, len(weight))):
-                value = flat[np.uintp(start + i * strides[0])] - mean
-                columns[j, np.uintp(i)] = value
-                total += weight[np.uintp(i)] * value * value
+            for i in range(np.uintp(first), np.uintp(min(first + TILE, len(weight)))):
+                columns[j, i] = value = flat[np.uintp(start + np.intp(i) * strides[0])] - mean
+                total += weight[i] * value * value
             squares[j] += total
 
 
@@ -170,7 +187,7 @@ def solve_small_support(
     """Minimise a single output's quadratic over `support`, updating `coef` and `slope`."""
     size, samples = len(support), len(slope)
     factor, vectors, scaled = np.empty((size, size)), np.empty((4, size)), np.empty(samples)
-    pull, values, own_l1, live = vectors[0], vectors[1], vectors[2], support.copy()
+    pull, values, own_l1, live = vectors[0], vectors[1], vectors[2], np.empty(size, np.intp)
     for a in range(size):  # a row of the Hessian, and from it a row of Cholesky's factor
         j, row = support[a], factor[a, a:]
         gradient = l2[j] * coef[j] + (l1[j] if coef[j] > 0.0 else -l1[j])

@@ -33,10 +33,10 @@ def least_squares_path(
         rows = _equivalent_rows(X, means, y - offset, weight)
         problem = Problem(rows[:, :-1].copy(), SquaredLoss(rows[:, -1], np.ones(len(rows))), 0.0)
     else:
-        means = np.zeros(features)
+        means = None
         problem = Problem(X, SquaredLoss(y - offset, weight), None if fit_intercept else 0.0)
     for solution in elastic_net_path(problem, penalties, tol, MAX_ITER):
-        shift = offset - solution.coef @ means[solution.features]
+        shift = offset if means is None else offset - solution.coef @ means[solution.features]
         yield solution._replace(intercept=solution.intercept + shift)
 
 

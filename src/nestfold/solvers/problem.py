@@ -53,7 +53,7 @@ class Problem:
         """The loss's gradient, outputs by features, from its slope in the scores."""
         # Taking the intercept's share from the slope is the same as centring X.
         if self.free_intercept:
-            slope = slope - slope.sum(axis=1, keepdims=True) * self.loss.weight
+            slope = slope - np.add.reduce(slope, 1)[:, None] * self.loss.weight
         return slope @ self.X
 
     def columns(self, order: Literal["F", "K"]) -> Floats:
@@ -63,11 +63,12 @@ class Problem:
         rows[:, -1] = self.constant
         return rows.T
 
-    def penalised(self, n_columns: int) -> Floats:
-        """One for each column that bears the penalty, and zero for a free intercept."""
-        factor = np.ones(n_columns)
-        factor[-1] = not self.free_intercept
-        return factor
+    def by_column(self, strength: float, n_columns: int) -> Floats:
+        """A penalty for each column, which is zero for a free intercept."""
+        penalties = np.empty(n_columns)
+        penalties.fill(strength)
+        penalties[-1] = 0.0 if self.free_intercept else strength
+        return penalties
 
     def threshold(self, penalty: Penalty, tol: float) -> float:
         """The largest violation of the optimality conditions that counts as converged."""

@@ -30,16 +30,16 @@ def minimise_quadratic(
 ) -> Floats:
     """New coefficients, given the loss's slope and curvature in the scores at `start`."""
     coef, moved = start.copy(), slope.copy()
-    coupling, stiffness = curvature.coupled(), np.zeros(coef.shape)
+    coupling, stiffness, samples = curvature.coupled(), np.zeros(coef.shape), slope.shape[1]
     for _ in range(ROUNDS):
-        shared = np.zeros(slope.shape[1])
+        shared = np.zeros(samples)
         state = (columns, coef, moved, curvature.diagonal, coupling, shared, stiffness)
-        if sweep(*state, l1, l2, allowance, _sweeps_worth_trying(coef, slope.shape[1])):
+        if sweep(*state, l1, l2, allowance, _sweeps_worth_trying(coef, samples)):
             break
-        _, support = coef.nonzero()
-        if len(coef) == 1 and len(support) ** 2 * (len(support) + len(shared)) <= SMALL_SUPPORT:
+        support = coef.ravel().nonzero()[0]
+        if len(coef) == 1 and len(support) ** 2 * (len(support) + samples) <= SMALL_SUPPORT:
             single = coef[0], moved[0], curvature.diagonal[0]
-            solve_small_support(columns, *single, l1, l2, support.copy(), DAMPING)
+            solve_small_support(columns, *single, l1, l2, support, DAMPING)
             continue
         if 0 < len(support) <= LARGEST_DIRECT:
             gradient = (moved - coupling * shared) @ columns.T + l2 * coef + l1 * np.sign(coef)

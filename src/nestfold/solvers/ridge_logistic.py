@@ -57,7 +57,7 @@ def _stationary(
     l2 = np.array([penalty.l2 for penalty in penalties])[:, None, None]
     threshold = np.array([problem.threshold(penalty, tol) for penalty in penalties])[:, None, None]
     gradient = (slopes @ columns.T).reshape(coefs.shape)
-    gradient += l2 * problem.penalised(len(columns)) * coefs
+    gradient += l2 * problem.by_column(1.0, len(columns)) * coefs
     allowance = np.maximum(threshold, 10 * problem.rounding(columns))
     return tuple((abs(gradient) <= allowance).all(axis=(1, 2)).tolist())
 
@@ -68,7 +68,6 @@ class _Newton:
     def __init__(self, problem: Problem, columns: Floats, tol: float, max_iter: int) -> None:
         columns = np.ascontiguousarray(columns)
         self.problem, self.columns, self.tol, self.max_iter = problem, columns, tol, max_iter
-        self.penalised = problem.penalised(len(columns))
         self.rounding = problem.rounding(columns)
         self.history: list[tuple[float, Point]] = []
         small = problem.loss.outputs == 1 and len(columns) * columns.size <= SMALL_HESSIAN
@@ -76,7 +75,7 @@ class _Newton:
 
     def solve(self, penalty: Penalty) -> tuple[Floats, bool, int]:
         """The coefficients, whether they converged, and the iterations used."""
-        loss, l2 = self.problem.loss, penalty.l2 * self.penalised
+        loss, l2 = self.problem.loss, self.problem.by_column(penalty.l2, len(self.columns))
         objective = Objective(loss, self.columns, l2)
         allowance = np.maximum(self.rounding, self.problem.threshold(penalty, self.tol))
         point = self._start(objective, penalty.l2)
