@@ -171,6 +171,8 @@ X, LABELS, WEIGHT, _ = make_case("tall", 2)
         (LogisticRegression(solver="liblinear"), X, np.arange(60) % 3, None, "two classes"),
         (LogisticRegression(solver="liblinear"), X * 1e31, LABELS, None, "too large"),
         (LogisticRegression(), np.eye(300), np.arange(300) % 2, None, "cheaper"),
+        (LinearSVC(), np.broadcast_to(1.0, (2001, 2001)), np.arange(2001) % 2, None, "cheaper"),
+        (LinearSVC(), X, LABELS, WEIGHT * LABELS, "without weight"),
     ],
 )
 def test_data_that_are_declined(estimator, X_train, y, weight, reason):

@@ -35,8 +35,10 @@ def ridge_logistic_path(
     while batch := penalties[done : done + batch_size]:
         reduced, converged, iterations = zip(*map(newton.solve, batch), strict=True)
         flat = np.concatenate(reduced)
-        coefs = np.concatenate([span.expand(flat[:, :-1]), flat[:, -1:]], axis=1)
-        coefs = coefs.reshape(len(batch), -1, len(columns))
+        full = np.empty((len(flat), len(columns)))
+        span.expand(flat[:, :-1], out=full[:, :-1])
+        full[:, -1] = flat[:, -1]
+        coefs = full.reshape(len(batch), -1, len(columns))
         if not (accurate and all(converged)):
             converged = _stationary(problem, columns, coefs, batch, tol)
         if isinstance(span, GramSpan) and not all(converged):

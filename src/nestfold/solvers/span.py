@@ -1,7 +1,7 @@
 """Wide data in an orthonormal basis of the samples' own span, which holds every L2 solution.
 
 A span's `columns` are at most one for each sample, then the constant. `expand` turns each row of
-coefficients in that basis into coefficients of the original features.
+coefficients in that basis into coefficients of the original features, and writes them in `out`.
 """
 
 import numpy as np
@@ -28,11 +28,11 @@ class GramSpan:
             return np.inf  # what was left out may be real
         return float(ROUNDING * (self.triangle[0, 0] / self.triangle[-1, -1]) ** 2)
 
-    def expand(self, reduced: Floats) -> Floats:
+    def expand(self, reduced: Floats, out: Floats) -> None:
         per_sample = np.zeros((len(reduced), self.features.shape[1]))
         if len(self.basis):
             per_sample[:, self.basis] = dtrtrs(self.triangle, reduced.T)[0].T
-        return per_sample @ self.features.T
+        np.matmul(per_sample, self.features.T, out=out)
 
 
 class QRSpan:
@@ -43,5 +43,5 @@ class QRSpan:
         self.basis, upper = qr(features, mode="economic", overwrite_a=True, check_finite=False)
         self.columns = np.concatenate([upper, columns[-1:]])
 
-    def expand(self, reduced: Floats) -> Floats:
-        return np.asarray(reduced @ self.basis.T)
+    def expand(self, reduced: Floats, out: Floats) -> None:
+        np.matmul(reduced, self.basis.T, out=out)

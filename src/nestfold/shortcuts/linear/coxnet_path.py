@@ -22,6 +22,7 @@ class CoxnetPath(ForLoadedModule):
     varies = frozenset({"alpha_min_ratio"})
     options = """alpha_min_ratio alphas copy_X fit_baseline_model l1_ratio max_iter n_alphas
         normalize penalty_factor tol verbose"""
+    cost = (1.2, 0.05)
 
     @classmethod
     def declines(cls, estimator: Estimator) -> str | None:

@@ -10,7 +10,13 @@ from nestfold.estimators import elastic_net_logistic as logistic
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.linear.liblinear import LARGEST_VALUE, SEVERAL_CLASSES
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
-from nestfold.shortcuts.linear.paths import LOOSEST_TOL, MAX_ITER, follow_paths, stops_early
+from nestfold.shortcuts.linear.paths import (
+    LOOSEST_TOL,
+    MAX_ITER,
+    PLAIN_IS_CHEAPER,
+    follow_paths,
+    stops_early,
+)
 from nestfold.shortcuts.linear.repeated import BALANCES_WEIGHTS
 from nestfold.shortcuts.outcomes import class_codes
 from nestfold.solvers.logistic import LARGEST_NEWTON, logistic_path
@@ -84,7 +90,7 @@ class LogisticPath(_ClassifierPath, LogisticShortcut):
             raise DeclinedError("balanced classes with sample weights")
         all_l2 = all(penalty_of(member) == "l2" for member in self.members)
         if all_l2 and not _newton_pays(fold.X_train.shape, len(self.members)):
-            raise DeclinedError("plain fits are cheaper at this size")
+            raise DeclinedError(PLAIN_IS_CHEAPER)
 
 
 class ElasticNetLogisticPath(_ClassifierPath):

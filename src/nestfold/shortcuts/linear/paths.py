@@ -9,6 +9,7 @@ from nestfold.arrays import Array, Estimator, Floats
 from nestfold.solvers.problem import Penalty, Solution
 
 MAX_ITER = 100
+PLAIN_IS_CHEAPER = "plain fits are cheaper at this size"
 LOOSEST_TOL = 1e-4  # any looser, and a member's score would depend on where its warm start lay
 
 

@@ -23,6 +23,7 @@ class PLSClassifierShortcut(ForLoadedModule):
     varies = frozenset({"n_components"})
     options = "n_components"
     only_reads_members = True
+    cost = (0.7, 0.25)
 
     def solve(self, y: Array) -> Answers:
         (train, test), (classes, codes) = self.fold.floats(), class_codes(y)

@@ -6,11 +6,17 @@ import numpy as np
 
 from nestfold.arrays import Array, Estimator, Floats
 from nestfold.estimators.elastic_net_logistic import respond
-from nestfold.shortcuts.base import Answers
+from nestfold.shortcuts.base import Answers, DeclinedError
 from nestfold.shortcuts.linear.liblinear import LinearSVCSettings
-from nestfold.shortcuts.linear.paths import LOOSEST_TOL, MAX_ITER, follow_paths, stops_early
+from nestfold.shortcuts.linear.paths import (
+    LOOSEST_TOL,
+    MAX_ITER,
+    PLAIN_IS_CHEAPER,
+    follow_paths,
+    stops_early,
+)
 from nestfold.shortcuts.linear.repeated import class_weights, weighed_classes
-from nestfold.solvers.logistic import classifier_path
+from nestfold.solvers.logistic import LARGEST_NEWTON, classifier_path
 from nestfold.solvers.losses import SquaredHingeLoss
 
 
@@ -27,6 +33,8 @@ class LinearSVCPath(LinearSVCSettings):
 
     def solve(self, y: Array) -> Answers:
         train, test = self.fold.dense()
+        if self.first.penalty == "l2" and min(train.shape) > LARGEST_NEWTON:
+            raise DeclinedError(PLAIN_IS_CHEAPER)
         classes, codes, given = weighed_classes(y, self.fold)
         by_class = class_weights(self.first.class_weight, classes, codes, given)
         weight = np.ones(len(y)) if given is None else given
