@@ -46,12 +46,13 @@ class GramPCAShortcut(PCAShortcut):
 class _Spectrum:
     def __init__(self, members: Sequence[Estimator], train: Array, test: Array) -> None:
         mean, self.wide = train.mean(axis=0, dtype=np.float64), train.shape[1] > len(train)
-        self.train, self.test, self.kind = train - mean, test - mean, train.dtype
+        self.train, self.kind = train - mean, train.dtype
         tall = self.train.T if self.wide else self.train
         variances, vectors = np.linalg.eigh(tall.T @ tall)
         self.n_sound = np.count_nonzero(variances > FAINT * variances[-1])
         kept = np.flatnonzero(variances > LOST * variances[-1])[::-1]
         self.lengths, self.vectors = np.sqrt(variances[kept])[:, None], vectors[:, kept]
+        self.across = (test - mean) @ tall if self.wide else test - mean
         self.starts = Starts(members, len(vectors))
 
     def outputs(self, member: Estimator) -> tuple[Array, Array]:
@@ -69,7 +70,7 @@ class _Spectrum:
         else:
             scores, axes = self.train @ (weights * values), (shorter / values).T
         factors = signs_of(axes) * ((len(scores) - 1) ** 0.5 / values if member.whiten else 1)
-        held_out = self.test @ axes.T * factors
+        held_out = self.across @ (weights if self.wide else axes.T) * factors
         return (scores * factors).astype(self.kind), held_out.astype(self.kind)
 
 

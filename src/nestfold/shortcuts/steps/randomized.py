@@ -59,7 +59,9 @@ class Starts:
 
 def signs_of(axes: Array) -> Array:
     """Each component is turned so that its largest entry is positive."""
-    return np.asarray(np.sign(axes[np.arange(len(axes)), abs(axes).argmax(axis=1)]))
+    rows, top, bottom = np.arange(len(axes)), axes.argmax(axis=1), axes.argmin(axis=1)
+    lead = axes[rows, top] + axes[rows, bottom]
+    return np.where((lead > 0) | ((lead == 0) & (top < bottom)), 1, -1).astype(axes.dtype)
 
 
 def n_rounds(member: Estimator, smaller: int) -> int:
