@@ -7,9 +7,11 @@ from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
+from sklearn.svm import SVR
 
 import nestfold as nf
 from benchmarks import workloads
@@ -21,6 +23,11 @@ def ridge(n_penalties, sizes=()):
     steps = {"filter": SelectKBest(f_regression)} if sizes else {}
     params |= {"filter__k": sizes} if sizes else {}
     return nf.Procedure(nf.grid(workloads.scaled(Ridge(), **steps), params), metric="mse")
+
+
+def scaled(model, **params):
+    params = {f"model__{name}": values for name, values in params.items()}
+    return nf.Procedure(nf.grid(workloads.scaled(model), params), metric="mse")
 
 
 def peak(shape, procedure, as_frame):
@@ -35,6 +42,7 @@ def peak(shape, procedure, as_frame):
 def memory():
     header("500 MB X, one outer split of five", "peak over the data")
     wide, tall = (1_000, 62_500), (125_000, 500)
+    svm, pls = scaled(SVR(), C=[0.1, 1, 10]), scaled(PLSRegression(), n_components=[1, 2, 5])
     for name, *arguments in [
         ("wide, ridge, 5 penalties", wide, ridge(5), False),
         ("wide, ridge, 500 penalties", wide, ridge(500), False),
@@ -43,6 +51,9 @@ def memory():
         ("tall, ridge, 5 penalties", tall, ridge(5), False),
         ("tall, ridge, 500 penalties", tall, ridge(500), False),
         ("tall, ridge, 5,000 penalties", tall, ridge(5_000), False),
+        ("wide, SVM, 3 penalties", (500, 125_000), svm, False),
+        ("wide, PLS, 3 sizes", wide, pls, False),
+        ("tall, PLS, 3 sizes", tall, pls, False),
     ]:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             row(name, f"{process.submit(peak, *arguments).result():.2f}")

@@ -1,5 +1,7 @@
 """Preprocessing that is taken apart, or run on arrays, gives the scores of scikit-learn's loop."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -215,3 +217,19 @@ def test_the_final_model_still_gives_frames():
     model = make_pipeline(prep.StandardScaler(), Ridge()).set_output(transform="pandas")
     fitted = nf.Procedure(nf.grid(model, {"ridge__alpha": [1, 10]}), metric=MSE).fit(X[NUMBERS], y)
     assert list(fitted.estimator_[-1].feature_names_in_) == NUMBERS
+
+
+def test_memory_does_not_follow_the_length_of_a_pipeline():
+    def peak(length):
+        def scalers():
+            return make_pipeline(*(prep.MinMaxScaler() for _ in range(length)))
+
+        model = make_pipeline(scalers(), FeatureUnion([("a", scalers())]), Ridge())
+        tracemalloc.start()
+        run(model, {}, X, y, folds=KFold(3))
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    X, y = regression(3000, 100)
+    assert peak(4) < peak(2) + X.nbytes / 2

@@ -13,8 +13,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from nestfold.arrays import Estimator
 from nestfold.design.abilities import will_offer
 from nestfold.design.families import Family
+from nestfold.design.frames import on_arrays
 from nestfold.design.spelling import short_names, show, told_apart
-from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step, on_arrays
+from nestfold.design.steps import Step, flatten, is_chain, is_skipped, make_step
 from nestfold.design.trials import Trials
 from nestfold.errors import NestfoldError, suggest
 

@@ -13,9 +13,10 @@ from sklearn.pipeline import FeatureUnion
 
 from nestfold.arrays import Matrix, Positions
 from nestfold.data import is_frame
+from nestfold.design.frames import mixes_containers, on_arrays
 from nestfold.design.identity import describe, short_digest
 from nestfold.design.private_api import input_positions
-from nestfold.design.steps import Step, flatten, make_step, on_arrays
+from nestfold.design.steps import Step, flatten, make_step
 
 Chain = tuple[Step, ...]  # empty where columns pass through
 Columns = Positions | slice | int | None  # one number gives a vector, and None the whole input
@@ -74,7 +75,7 @@ def taken_apart(step: Step) -> Composite | None:
     whole, kind = step.estimator, type(step.estimator)
     if kind not in _KNOWN or whole.get_params(False).keys() - f"{_KNOWN[kind]} {_COMMON}".split():
         return None
-    read_later = step.gives_frames and (step.mixes_containers or not step.frames_unread)
+    read_later = step.gives_frames and (mixes_containers(step) or not step.frames_unread)
     if read_later or step.fault or step.requests or step.takes_weight or step.draws_folds:
         return None
     if kind is FeatureUnion:

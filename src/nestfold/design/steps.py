@@ -3,8 +3,8 @@
 import inspect
 import sys
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache, cached_property
 from numbers import Real
 from typing import Any
@@ -43,12 +43,6 @@ _UNSUPERVISED = (
     "preprocessing",
     "random_projection",
 )
-# One reads a frame's categories, and the others fail when asked for a frame.
-_FRAME_SETTINGS = {
-    ("categorical_features", "from_dtype"),
-    ("sparse_output", True),
-    ("encode", "onehot"),
-}
 _PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
@@ -159,33 +153,6 @@ class Step:
         )
         return self.reads_names or self.gives_frames or any(encoders)
 
-    @cached_property
-    def mixes_containers(self) -> bool:
-        """Whether it joins frames by their indexes, while some part gives arrays and loses them."""
-        inside = (one for one in self.parts if hasattr(one, "transform") and not is_chain(one))
-        own = output_container(self.estimator)
-        return own != "default" and any(output_container(one) != own for one in inside)
-
-    @cached_property
-    def minds_frames(self) -> bool:
-        """Whether it may do otherwise if the steps up to it, and it too, give arrays."""
-        settings = self.estimator.get_params().items() if self.native else ()
-        telling = any(
-            isinstance(value, _SCALARS) and (key.rpartition("__")[2], value) in _FRAME_SETTINGS
-            for key, value in settings
-        )
-        searches = self.draws_folds  # and so may swap in any step
-        return self.reads_names or telling or searches or self.mixes_containers
-
-    @cached_property
-    def unread(self) -> "Step":
-        """This step where nothing after it can tell frames from arrays."""
-        marked = replace(self, key=f"{self.key} unread", frames_unread=True)
-        if self.minds_frames:
-            return marked
-        estimator = giving_arrays(clone(self.estimator))
-        return replace(marked, estimator=estimator, gives_frames=False, flat=False)
-
     def varied(self, changes: Mapping[str, Any]) -> "Step | None":
         """This step with other plain values, if that needs no cloning: ten times quicker."""
         ordinary = getattr(type(self.estimator), "set_params", None) is BaseEstimator.set_params
@@ -205,19 +172,6 @@ class Step:
         elif values:
             estimator.set_params(**values)
         return estimator
-
-
-def giving_arrays(estimator: Estimator) -> Estimator:
-    able = hasattr(estimator, "set_output")
-    return estimator.set_output(transform="default") if able else estimator
-
-
-def on_arrays(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """These steps, without the frames that none of them can tell from arrays."""
-    if not any(step.gives_frames for step in steps):
-        return tuple(steps)
-    last = max((place for place, step in enumerate(steps) if step.minds_frames), default=0)
-    return (*steps[:last], *(step.unread if step.gives_frames else step for step in steps[last:]))
 
 
 def _shallow_copy(estimator: Estimator) -> Estimator:

@@ -10,10 +10,11 @@ from scipy import sparse
 from nestfold.arrays import Matrix
 from nestfold.data import Rows, is_frame
 from nestfold.data.matrix import as_floats, float_type
-from nestfold.design.composites import Composite, taken
+from nestfold.design import Step
+from nestfold.design.composites import Columns, Composite, taken
+from nestfold.engine.descent import Transformed, letting_go, visiting
 from nestfold.engine.schedule import Node, Siblings
 
-Transformed = Iterator[tuple[Node, Rows, Rows]]
 _Pair = tuple[Matrix, Matrix]  # of the training rows and the held-out rows
 _Output = tuple[frozenset[int], _Pair]  # with the candidates that it is for
 
@@ -66,28 +67,23 @@ class Lanes:
             self._kept[name] = kept
 
     def _made(self, name: str) -> Iterator[_Output]:
-        lane = self.siblings.lanes[name]
-        given = [taken(rows.X, self._columns[name]) for rows in (self.train, self.held)]
+        lane, sides = self.siblings.lanes[name], (self.train, self.held)
         if lane.passing:
+            given = (taken(one.X, self._columns[name]) for one in sides)
             yield frozenset(lane.passing), self._weighted(name, *given)
         for root in lane.roots:
-            named = root.nodes[0].step.wants_frame
-            # A composite passes no per-row values to parts that did not request them.
-            train, held = (
-                replace(rows, X=X if named else _unnamed(X), metadata={})
-                for rows, X in zip((self.train, self.held), given, strict=True)
-            )
-            for node, trained, tested in self._ends(root, train, held):
+            rows = [_given(one, self._columns[name], root.nodes[0].step) for one in sides]
+            for node, trained, tested in visiting([root], rows, self._ends):
                 yield frozenset(node.candidates), self._weighted(name, trained.X, tested.X)
                 del trained, tested
 
     def _ends(self, siblings: Siblings, train: Rows, held: Rows) -> Transformed:
-        for node, trained, tested in self.transformed(siblings, train, held):
+        outputs = self.transformed(siblings, train, held)
+        del train, held
+        for node, *rows in letting_go(siblings, outputs):
             if not node.children:
-                yield node, trained, tested
-            for child in node.children:
-                yield from self._ends(child, trained, tested)
-            del trained, tested
+                yield node, rows[0], rows[1]
+            yield from visiting(node.children, rows, self._ends)
 
     def _weighted(self, name: str, train: Matrix, held: Matrix) -> _Pair:
         weight = self.composite.weights.get(name)
@@ -113,11 +109,12 @@ class Lanes:
         return [np.hstack([_dense(X) for X in side]) for side in sides]
 
 
-def _unnamed(X: Matrix) -> Matrix:
-    """A frame of plain numbers as the array that scikit-learn would make of it."""
-    kinds = set(X.dtypes) if isinstance(X, pd.DataFrame) else ()
+def _given(rows: Rows, columns: Columns, step: Step) -> Rows:
+    """A composite passes no per-row values to parts that did not request them."""
+    X = taken(rows.X, columns)
+    kinds = set(X.dtypes) if isinstance(X, pd.DataFrame) and not step.wants_frame else ()
     plain = kinds and all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in kinds)
-    return X.to_numpy() if plain else X
+    return replace(rows, X=X.to_numpy() if plain else X, metadata={})
 
 
 def _numbers(X: Matrix) -> Matrix:

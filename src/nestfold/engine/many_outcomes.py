@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from nestfold.data import Dataset, Rows
 from nestfold.design import Split
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.resolve import is_built_in
+from nestfold.engine.descent import letting_go, visiting
 from nestfold.engine.fitting import Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.schedule import Branch, Node, Siblings
@@ -42,17 +44,16 @@ class Outcomes:
         """At least those that are `wanted`, by outcome and candidate, unless they fail."""
         fitter = Fitter(self.job.data, self.job.procedure, seed)
         walk = Walk(self.job, branch, split, fitter, TaskResult())
-        for root, train, held in walk.with_rows(branch.roots):
-            yield from self._through(walk, root, train, held, wanted)
+        yield from walk.from_roots(branch.roots, partial(self._through, walk, wanted))
 
     def _through(
-        self, walk: Walk, siblings: Siblings, train: Rows, held: Rows, wanted: Array
+        self, walk: Walk, wanted: Array, siblings: Siblings, train: Rows, held: Rows
     ) -> Iterator[Block]:
         if siblings.reads_only_X:
-            for node, trained, tested in walk.transformed(siblings, train, held):
-                for child in node.children:
-                    yield from self._through(walk, child, trained, tested, wanted)
-                del trained, tested
+            outputs = walk.transformed(siblings, train, held)
+            del train, held
+            for node, *made in letting_go(siblings, outputs):
+                yield from visiting(node.children, made, partial(self._through, walk, wanted))
             return
         done: dict[Node, Shortcut] = {}
         walk = replace(walk, prepared={id(train.X): done})

@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from nestfold.arrays import Array, Estimator, Matrix, Positions
 from nestfold.data import WEIGHT, Dataset, Metadata, Rows, copy_of
 from nestfold.design import Candidate, FoldSpec, Metric, Response, Step, draw_folds, flatten
+from nestfold.design.frames import giving_arrays
 from nestfold.design.metrics.survival import horizon
 from nestfold.design.private_api import predicts_time
 from nestfold.design.requests import APPLYING, requests_of
-from nestfold.design.steps import fit_arguments, giving_arrays
+from nestfold.design.steps import fit_arguments
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.responses import Alignment, method_for
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from nestfold.data import Rows, copy_of
 from nestfold.data.matrix import stack_rows
 from nestfold.design import Split, Step
 from nestfold.design.composites import Composite
+from nestfold.engine.descent import T, Transformed, letting_go, visiting
 from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.job import Job
 from nestfold.engine.lanes import Lanes
@@ -41,21 +43,23 @@ class Walk:
     # By the identity of a matrix that other outcomes meet too: the first halves done on it.
     prepared: Mapping[int, dict[Node, Shortcut]] = field(default_factory=dict)
 
-    def with_rows(self, roots: Sequence[Siblings]) -> Iterator[tuple[Siblings, Rows, Rows]]:
-        positions, source = self.split.train, None
-        for root in roots:
+    def from_roots(
+        self, roots: Sequence[Siblings], visit: Callable[[Siblings, Rows, Rows], Iterator[T]]
+    ) -> Iterator[T]:
+        """Neighbours that read the same columns in the same form share one copy of the rows."""
+
+        def source(root: Siblings) -> object:
             first = self.branch.candidates[root.nodes[0].candidates[0]]
-            own = self.job.procedure.columns[first.family_name], first.needs_names
-            if source != own:
-                source = own
-                train, held = (
-                    self.fitter.rows(one, positions, first) for one in (positions, self.split.test)
-                )
-            yield root, train, held
+            return self.job.procedure.columns[first.family_name], first.needs_names
+
+        for _, alike in groupby(roots, source):
+            own, train = list(alike), self.split.train
+            first = self.branch.candidates[own[0].nodes[0].candidates[0]]
+            rows = [self.fitter.rows(one, train, first) for one in (train, self.split.test)]
+            yield from visiting(own, rows, visit)
 
     def responses(self, roots: Sequence[Siblings]) -> Iterator[Responses]:
-        for root, train, held in self.with_rows(roots):
-            yield from self.through(root, train, held)
+        yield from self.from_roots(roots, self.through)
         for index in self.branch.whole:
             yield from self._whole(index)
 
@@ -96,14 +100,12 @@ class Walk:
         elif found := not self.prepared and self._scaled_by_models(siblings, train, held):
             yield from found
         else:
-            for node, *rows in self.transformed(siblings, train, held):
-                for child in node.children:
-                    yield from self.through(child, *rows)
-                del rows  # freed before the next sibling's are made
+            outputs = self.transformed(siblings, train, held)
+            del train, held
+            for node, *rows in letting_go(siblings, outputs):
+                yield from visiting(node.children, rows, self.through)
 
-    def transformed(
-        self, siblings: Siblings, train: Rows, held: Rows
-    ) -> Iterator[tuple[Node, Rows, Rows]]:
+    def transformed(self, siblings: Siblings, train: Rows, held: Rows) -> Transformed:
         """Each of these transformers that does not fail, with what it makes of the rows."""
         if siblings.composite:
             yield from self._composites(siblings, siblings.composite, train, held)
@@ -119,7 +121,7 @@ class Walk:
 
     def _composites(
         self, siblings: Siblings, composite: Composite, train: Rows, held: Rows
-    ) -> Iterator[tuple[Node, Rows, Rows]]:
+    ) -> Transformed:
         """Whatever fails part by part is fitted whole, so that errors are the composite's own."""
         inside = replace(self, log=replace(self.log, failures=[]))
         left = dict.fromkeys(siblings.nodes)

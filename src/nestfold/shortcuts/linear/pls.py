@@ -25,7 +25,8 @@ class PLSShortcut(Shortcut):
         (train, test), y = self.fold.dense(), numeric_target(y)
         counts = np.array([member.n_components for member in self.members])
         model = copy(self.first)
-        model.n_components, model.copy = min(counts.max(), *train.shape), True
+        model.n_components = min(counts.max(), *train.shape)
+        model.copy = not self.fold.single  # whose rows were just copied into float64
         model.fit(train, y)
         coupling = model.x_loadings_.T @ model.x_weights_
         sound = _count_sound(coupling, model.x_scores_)
