@@ -178,6 +178,15 @@ def test_parts_draw_the_random_numbers_that_they_would_inside_the_whole(second):
     np.testing.assert_allclose(apart.inner_scores["score"], whole.inner_scores["score"], rtol=1e-9)
 
 
+@pytest.mark.parametrize("more", [{}, {"groups": np.arange(60) // 3}])
+def test_the_folds_of_a_part_are_those_that_it_would_draw_inside_the_whole(more):
+    (X, y), grid = regression(), {"by__a__n_components": [1, 2]}
+    model = two_parts(PCA(), make_pipeline(prep.MaxAbsScaler(), prep.TargetEncoder(cv=3)))
+    apart, whole = (run(model, grid, X.round(), y, level, 2, **more) for level in ("exact", "off"))
+    assert "max-abs scaler" in served(apart)
+    np.testing.assert_allclose(apart.inner_scores["score"], whole.inner_scores["score"], rtol=1e-9)
+
+
 def test_a_part_that_fails_takes_only_its_own_candidates():
     model, grid = two_parts(PCA(), prep.StandardScaler()), {"by__a__n_components": [2, 9]}
     result = assert_as_scikit_learn(model, grid, *regression())

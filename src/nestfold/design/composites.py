@@ -76,7 +76,7 @@ def taken_apart(step: Step) -> Composite | None:
     if kind not in _KNOWN or whole.get_params(False).keys() - f"{_KNOWN[kind]} {_COMMON}".split():
         return None
     read_later = step.gives_frames and (mixes_containers(step) or not step.frames_unread)
-    if read_later or step.fault or step.requests or step.takes_weight or step.draws_folds:
+    if read_later or step.fault or step.requests or step.takes_weight:
         return None
     if kind is FeatureUnion:
         parts, selections = list(whole.transformer_list), None
@@ -87,7 +87,9 @@ def taken_apart(step: Step) -> Composite | None:
         return None
     chains = {name: _chain(step, name, part) for name, part in parts if part != "drop"}
     steps = [one for chain in chains.values() for one in chain]
-    if not all(hasattr(one.estimator, "transform") and not one.resamples for one in steps):
+    if not all(hasattr(one.estimator, "transform") for one in steps):
+        return None
+    if any(one.resamples or one.takes_structure for one in steps):
         return None
     # The global generators are seeded once for the whole, so a second user would draw otherwise.
     selectors = [one for one in (selections or {}).values() if callable(one)]
@@ -110,7 +112,7 @@ def _chain(whole: Step, name: str, part: Any) -> Chain:
 
 
 def _may_draw(step: Step) -> bool:
-    return not step.native or any(
+    return (step.draws_folds or not step.native) or any(
         inspect.isroutine(value) and value not in _NEVER_RANDOM
         for value in step.estimator.get_params().values()
     )

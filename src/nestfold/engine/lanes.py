@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from nestfold.arrays import Matrix
-from nestfold.data import Rows, is_frame
+from nestfold.data import GROUPS, TIME, Rows, is_frame
 from nestfold.data.matrix import as_floats, float_type
 from nestfold.design import Step
 from nestfold.design.composites import Columns, Composite, taken
@@ -110,11 +110,12 @@ class Lanes:
 
 
 def _given(rows: Rows, columns: Columns, step: Step) -> Rows:
-    """A composite passes no per-row values to parts that did not request them."""
+    """A composite passes its parts no per-row values, but their own folds follow these two."""
+    structure = {name: one for name, one in rows.metadata.items() if name in (GROUPS, TIME)}
     X = taken(rows.X, columns)
     kinds = set(X.dtypes) if isinstance(X, pd.DataFrame) and not step.wants_frame else ()
     plain = kinds and all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in kinds)
-    return replace(rows, X=X.to_numpy() if plain else X, metadata={})
+    return replace(rows, X=X.to_numpy() if plain else X, metadata=structure)
 
 
 def _numbers(X: Matrix) -> Matrix:
