@@ -27,7 +27,7 @@ class PLSShortcut(Shortcut):
         model = copy(self.first)
         model.n_components = min(counts.max(), *train.shape)
         model.copy = not self.fold.single  # whose rows were just copied into float64
-        model.fit(train, y)
+        model.fit(train, y.copy())
         coupling = model.x_loadings_.T @ model.x_weights_
         sound = _count_sound(coupling, model.x_scores_)
         if not sound:
