@@ -65,8 +65,15 @@ def _tridiagonal(gram: Floats, alphas: Floats, limit: float) -> Solver:
     """As good as an eigendecomposition here, at under half its cost."""
     packed, diagonal, beside, scales, _ = lapack.dsytrd(gram.T, lower=True, lwork=32 * len(gram))
     reflectors = np.asfortranarray(packed[1:, :-1])
-    values, failed = lapack.dsterf(diagonal, beside)
-    ill = _ill(values, alphas, limit) | bool(failed)
+    # Gershgorin's bounds often clear every alpha, which spares the eigenvalues.
+    reach = np.convolve(abs(beside), [1, 1])
+    ill = _ill(np.array([(diagonal - reach).min(), (diagonal + reach).max()]), alphas, limit)
+    if ill.any():
+        values, failed = lapack.dsterf(diagonal, beside)
+        ill = _ill(values, alphas, limit) | bool(failed)
+    # The systems of all alphas form one, with zeros between them.
+    sound = np.flatnonzero(~ill)
+    system = (diagonal + alphas[sound, None]).ravel(), np.tile(np.r_[beside, 0], len(sound))[:-1]
 
     def rotate(columns: Floats, transpose: str) -> Floats:
         work = 64 * columns.shape[1]
@@ -76,8 +83,9 @@ def _tridiagonal(gram: Floats, alphas: Floats, limit: float) -> Solver:
     def solve(right: Floats) -> tuple[Floats, Array]:
         rotated = rotate(right.copy(), "T")
         solutions = np.zeros((len(right), len(alphas), right.shape[1]))
-        for i in np.flatnonzero(~ill).tolist():
-            solutions[:, i] = lapack.dptsv(diagonal + alphas[i], beside, rotated)[2]
+        if len(sound):
+            found = lapack.dptsv(*system, np.tile(rotated.T, len(sound)).T, overwrite_b=True)[2]
+            solutions[:, sound] = found.T.reshape(-1, len(sound), len(right)).T
         rotate(solutions.reshape(len(right), -1), "N")
         return solutions.transpose(1, 0, 2), ill
 
