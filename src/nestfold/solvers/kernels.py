@@ -15,6 +15,11 @@ TILE = 1024
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
 
 
+def inlined(function: Kernel) -> Kernel:
+    """For a part of one compiled function, which would otherwise be optimised twice."""
+    return cast(Kernel, numba.njit(inline="always")(function))
+
+
 def compiled(function: Kernel) -> Kernel:
     # Reordering sums lets them vectorise. Unlike full fastmath, it leaves NaN meaningful.
     options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True}

@@ -3,8 +3,13 @@
 import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.solvers.kernels import compiled, solve_factored
+from nestfold.solvers.kernels import compiled, inlined, solve_factored
 
+ROUNDS = 30
+LARGEST_DIRECT = 2500
+SMALL_SUPPORT = 6e5  # multiplications in its Hessian, below which a plain loop beats LAPACK
+SWEEP_COST = 20  # of one multiplication, against one in a direct solve
+DAMPING = 1e-12  # makes duplicate columns, and more columns than samples, solvable
 TILE = 64  # samples whose rows stay in the cache while their columns are copied
 
 
@@ -77,7 +82,52 @@ def _violation(gradient: float, coef: float, l1: float) -> float:
 
 
 @compiled
-def sweep(
+def descend(
+    columns: Floats,
+    coef: Floats,
+    slope: Floats,
+    diagonal: Floats,
+    coupling: Floats,
+    shared: Floats,
+    stiffness: Floats,
+    l1: Floats,
+    l2: Floats,
+    allowance: Floats,
+    rounds: int,
+) -> int:
+    """Alternate `_sweep` with direct solves, until one of those is too large for a plain loop.
+
+    Gives the rounds then left, that one included, or zero if nothing more is to be done.
+    """
+    (outputs, samples), support = slope.shape, np.empty(coef.size, np.intp)
+    for left in range(rounds, 0, -1):
+        # Sweeps that cost a fair share of one direct solve, so that neither method wastes much.
+        size = min(_list_support(coef, support), LARGEST_DIRECT)
+        direct = 1e6 + size * size * (samples + size)
+        sweeps = 3 + int(direct / (SWEEP_COST * coef.size * (samples + 30)))
+        if _sweep(
+            columns, coef, slope, diagonal, coupling, shared, stiffness, l1, l2, allowance, sweeps
+        ):
+            break
+        size = _list_support(coef, support)
+        if outputs > 1 or size * size * (samples + size) > SMALL_SUPPORT:
+            return left
+        _solve_small_support(columns, coef[0], slope[0], diagonal[0], l1, l2, support[:size])
+    return 0
+
+
+@compiled
+def _list_support(coef: Floats, support: Array) -> int:
+    size = 0
+    for k in range(coef.shape[0]):
+        for j in range(coef.shape[1]):
+            support[size] = j
+            size += coef[k, j] != 0.0
+    return size
+
+
+@inlined
+def _sweep(
     columns: Floats,
     coef: Floats,
     slope: Floats,
@@ -173,8 +223,8 @@ def walk(factor: Floats, pull: Floats, coef: Floats, l1: Floats, live: Array, st
                 row[b], rest[b] = cosine * row[b] + sine * rest[b], cosine * rest[b] - sine * row[b]
 
 
-@compiled
-def solve_small_support(
+@inlined
+def _solve_small_support(
     columns: Floats,
     coef: Floats,
     slope: Floats,
@@ -182,35 +232,41 @@ def solve_small_support(
     l1: Floats,
     l2: Floats,
     support: Array,
-    damping: float,
 ) -> None:
     """Minimise a single output's quadratic over `support`, updating `coef` and `slope`."""
     size, samples = len(support), len(slope)
-    factor, vectors, scaled = np.empty((size, size)), np.empty((4, size)), np.empty(samples)
-    pull, values, own_l1, live = vectors[0], vectors[1], vectors[2], np.empty(size, np.intp)
+    factor, vectors = np.empty((size, size + 3)), np.empty((5, max(size, samples)))
+    pull, values, own_l1, scaled = vectors[0], vectors[1, :size], vectors[2], vectors[3]
+    live, last = np.empty(size, np.intp), size - 1
     for a in range(size):  # a row of the Hessian, and from it a row of Cholesky's factor
-        j, row = support[a], factor[a, a:]
+        j, rest = support[a], range(np.uintp(a), np.uintp(size))
         gradient = l2[j] * coef[j] + (l1[j] if coef[j] > 0.0 else -l1[j])
         for i in range(samples):
             gradient += columns[j, i] * slope[i]
             scaled[i] = columns[j, i] * curvature[i]
         pull[a], values[a], own_l1[a], live[a] = -gradient, coef[j], l1[j], a
-        for b in range(len(row)):
-            other, total = columns[support[a + b]], 0.0
+        for b in range(a, size, 4):  # four at a time, since starting a loop outlasts a short one
+            p, q = support[b], support[min(b + 1, last)]
+            r, s = support[min(b + 2, last)], support[min(b + 3, last)]
+            first = second = third = fourth = 0.0
             for i in range(samples):
-                total += scaled[i] * other[i]
-            row[b] = total
-        row[0] += damping * row[0] + l2[j]
+                first += scaled[i] * columns[p, i]
+                second += scaled[i] * columns[q, i]
+                third += scaled[i] * columns[r, i]
+                fourth += scaled[i] * columns[s, i]
+            factor[a, b], factor[a, b + 1] = first, second
+            factor[a, b + 2], factor[a, b + 3] = third, fourth
+        factor[a, a] += DAMPING * factor[a, a] + l2[j]
         for above in range(a):
-            earlier, share = factor[above, a:], factor[above, a]
-            for b in range(len(row)):
-                row[b] -= share * earlier[b]
-        if not row[0] > 0.0:
+            share = factor[above, a]
+            for c in rest:
+                factor[a, c] -= share * factor[above, c]
+        if not factor[a, a] > 0.0:
             return
-        scale = row[0] ** -0.5
-        for b in range(len(row)):
-            row[b] *= scale
-    walk(factor, pull, values, own_l1, live, vectors[3])
+        scale = factor[a, a] ** -0.5
+        for c in rest:
+            factor[a, c] *= scale
+    walk(factor, pull, values, own_l1, live, vectors[4])
     for a in range(size):
         j = support[a]
         change, coef[j] = values[a] - coef[j], values[a]

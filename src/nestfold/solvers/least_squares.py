@@ -35,9 +35,11 @@ def least_squares_path(
     else:
         means = None
         problem = Problem(X, SquaredLoss(y - offset, weight), None if fit_intercept else 0.0)
-    for solution in elastic_net_path(problem, penalties, tol, MAX_ITER):
-        shift = offset if means is None else offset - solution.coef @ means[solution.features]
-        yield solution._replace(intercept=solution.intercept + shift)
+    for used, coef, intercept, converged, steps in elastic_net_path(
+        problem, penalties, tol, MAX_ITER
+    ):
+        shift = offset if means is None else offset - coef @ means[used]
+        yield Solution(used, coef, intercept + shift, converged, steps)
 
 
 def _equivalent_rows(X: Floats, means: Floats, y: Floats, weight: Floats) -> Floats:

@@ -57,17 +57,17 @@ class SquaredLoss(Loss):
     quadratic = True
 
     def __init__(self, target: Floats, weight: Floats) -> None:
-        self.target, self.weight = target, weight
+        self.target, self.weight, self.curvature = target[None], weight, Curvature(weight[None])
         self.unit = float(np.sqrt(weight @ target**2))
 
     def value(self, scores: Floats) -> float:
-        return float(self.weight @ (scores[0] - self.target) ** 2) / 2
+        return float(self.weight @ (scores - self.target)[0] ** 2) / 2
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Curvature]:
-        return self.weight * (scores - self.target), Curvature(self.weight[None])
+        return self.curvature.diagonal * (scores - self.target), self.curvature
 
     def best_constant(self) -> Floats:
-        return np.array([self.weight @ self.target])
+        return self.target @ self.weight
 
 
 class BinomialLoss(Loss):

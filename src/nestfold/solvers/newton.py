@@ -26,7 +26,7 @@ class Objective(NamedTuple):
     l1: Floats | None = None
 
     def at(self, coef: Floats) -> Point:
-        return Point(coef, coef @ self.columns)
+        return Point(coef, coef.dot(self.columns))
 
     def value(self, point: Point) -> float:
         smooth = self.loss.value(point.scores) + np.vdot(point.coef, self.l2 * point.coef) / 2

@@ -29,7 +29,8 @@ class Solution(NamedTuple):
 
     def scores(self, X: Floats) -> Floats:
         """Samples by outputs."""
-        return X[:, self.features] @ self.coef.T + self.intercept
+        used = X[:, self.features] if isinstance(self.features, slice) else X.take(self.features, 1)
+        return used @ self.coef.T + self.intercept
 
 
 class Problem:
@@ -53,7 +54,7 @@ class Problem:
         """The loss's gradient, outputs by features, from its slope in the scores."""
         # Taking the intercept's share from the slope is the same as centring X.
         if self.free_intercept:
-            slope = slope - np.add.reduce(slope, 1)[:, None] * self.loss.weight
+            slope = slope - np.add.reduce(slope, 1, keepdims=True).dot(self.loss.weight[None])
         return slope @ self.X
 
     def columns(self, order: Literal["F", "K"]) -> Floats:

@@ -8,15 +8,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from nestfold.arrays import Floats, Positions
-from nestfold.solvers.l1_kernels import solve_small_support, sweep, walk
+from nestfold.solvers.l1_kernels import DAMPING, LARGEST_DIRECT, ROUNDS, descend, walk
 from nestfold.solvers.losses import Curvature
 from nestfold.solvers.problem import sample_blocks
-
-ROUNDS = 30
-LARGEST_DIRECT = 2500
-SMALL_SUPPORT = 6e5  # multiplications in its Hessian, below which a plain loop beats LAPACK
-SWEEP_COST = 20  # of one multiplication, against one in a direct solve
-DAMPING = 1e-12  # makes duplicate columns, and more columns than samples, solvable
 
 
 def minimise_quadratic(
@@ -31,28 +25,16 @@ def minimise_quadratic(
     """New coefficients, given the loss's slope and curvature in the scores at `start`."""
     coef, moved = start.copy(), slope.copy()
     coupling, stiffness, samples = curvature.coupled(), np.zeros(coef.shape), slope.shape[1]
-    for _ in range(ROUNDS):
+    rounds = ROUNDS
+    while True:
         shared = np.zeros(samples)
         state = (columns, coef, moved, curvature.diagonal, coupling, shared, stiffness)
-        if sweep(*state, l1, l2, allowance, _sweeps_worth_trying(coef, samples)):
-            break
-        support = coef.ravel().nonzero()[0]
-        if len(coef) == 1 and len(support) ** 2 * (len(support) + samples) <= SMALL_SUPPORT:
-            single = coef[0], moved[0], curvature.diagonal[0]
-            solve_small_support(columns, *single, l1, l2, support, DAMPING)
-            continue
-        if 0 < len(support) <= LARGEST_DIRECT:
+        if (rounds := descend(*state, l1, l2, allowance, rounds) - 1) < 0:
+            return coef
+        if 0 < np.count_nonzero(coef) <= LARGEST_DIRECT:
             gradient = (moved - coupling * shared) @ columns.T + l2 * coef + l1 * np.sign(coef)
             _solve_support(columns, coef, gradient, curvature, l1, l2)
         moved = slope + curvature.times((coef - start) @ columns)
-    return coef
-
-
-def _sweeps_worth_trying(coef: Floats, samples: int) -> int:
-    """Sweeps that cost a fair share of one direct solve, so that neither method wastes much."""
-    size = min(int(np.count_nonzero(coef)), LARGEST_DIRECT)
-    direct = 1e6 + size**2 * (samples + size)
-    return 3 + int(direct / (SWEEP_COST * coef.size * (samples + 30)))
 
 
 def _solve_support(
