@@ -26,8 +26,9 @@ def elastic_net_path(
         while path.l1 > longest * penalty.l1 > 1e-12 * problem.steepest:
             scale = path.l1 / STRIDE / penalty.l1
             path.solve(Penalty(penalty.l1 * scale, penalty.l2 * scale), WAYPOINT_TOL)
-        solution, longest = path.solve(penalty, tol), LONGEST_STRIDE
-        yield solution
+        yield (solution := path.solve(penalty, tol))
+        if problem.loss.trusted_change:  # where the curvature jumps, a long stride costs more
+            longest = LONGEST_STRIDE
         if not solution.converged:
             path = _Path(problem, max_iter)
 
