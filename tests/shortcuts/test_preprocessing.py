@@ -64,6 +64,9 @@ STEPS = [
     prep.OneHotEncoder(handle_unknown="ignore", dtype=int),
     prep.OneHotEncoder(drop="first", sparse_output=False),
     prep.OneHotEncoder(drop="if_binary", handle_unknown="infrequent_if_exist"),
+    prep.OneHotEncoder(min_frequency=3, handle_unknown="infrequent_if_exist", sparse_output=False),
+    prep.OneHotEncoder(min_frequency=0.25, handle_unknown="ignore"),
+    prep.OneHotEncoder(min_frequency=5),
     prep.OrdinalEncoder(),
     prep.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan),
 ]

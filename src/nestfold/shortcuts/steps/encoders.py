@@ -28,6 +28,7 @@ class _EncoderShortcut(ColumnwiseShortcut):
     @staticmethod
     def samples(X: Array) -> list[Array]:
         codes = np.arange(len(X))[:, None] % np.array([3, 2, 1, 4])
+        codes[:2, 1] = 2, 3  # rare ones
         return [codes, np.array(list("bcad"), object)[codes]]
 
 
@@ -40,7 +41,6 @@ class OneHotShortcut(_EncoderShortcut):
         "dtype": (np.float64, float, np.float32, int),
         "feature_name_combiner": ("concat",),
         "max_categories": (None,),
-        "min_frequency": (None,),
     }
 
     @staticmethod
@@ -49,6 +49,10 @@ class OneHotShortcut(_EncoderShortcut):
         silent = step.handle_unknown in ("ignore", "infrequent_if_exist") and step.drop is None
         if not silent and codes.min() < 0:
             raise DeclinedError(UNKNOWN)
+        if step.min_frequency is not None:
+            if step.drop is not None:
+                raise DeclinedError("both drop and min_frequency")
+            counts = _pool_infrequent(step, codes, fold.X_train.shape[0])
         dropped = (step.drop == "first") | ((step.drop == "if_binary") & (counts == 2))
         ends = np.cumsum(counts - dropped)
         if not ends[-1]:
@@ -87,6 +91,18 @@ class OrdinalShortcut(_EncoderShortcut):
             made[unknown] = step.unknown_value
         train, test = np.split(made, [fold.X_train.shape[0]])
         return train, test
+
+
+def _pool_infrequent(step: Estimator, codes: Positions, n_rows: int) -> Positions:
+    """Gives a column's rare categories its last code, in place. Returns the numbers of codes."""
+    least, counts = step.min_frequency * (1 if step.min_frequency >= 1 else n_rows), []
+    for column in codes.T:
+        common = np.bincount(column[:n_rows]) >= least
+        last, pooled = common.sum(), not common.all()
+        unknown = last if pooled and step.handle_unknown == "infrequent_if_exist" else -1
+        column[:] = np.r_[np.where(common, common.cumsum() - 1, last), unknown][column]
+        counts.append(last + pooled)
+    return np.array(counts)
 
 
 def _coded(fold: Fold) -> tuple[Positions, Positions, Array]:
