@@ -7,7 +7,7 @@ import numpy as np
 from nestfold.arrays import Floats, Positions
 from nestfold.solvers.l1_kernels import excess_of, gather, screen
 from nestfold.solvers.newton import Objective
-from nestfold.solvers.problem import Penalty, Problem, Solution
+from nestfold.solvers.problem import ROUNDING, Penalty, Problem, Solution
 from nestfold.solvers.quadratic import minimise_quadratic
 
 STRIDE = 3.0  # the L1 term falls by this factor from one waypoint to the next
@@ -47,9 +47,10 @@ class _Path:
         X, (rows, width) = problem.X, problem.X.shape
         self.flat, self.strides = X.ravel("A"), (1, rows) if X.flags.f_contiguous else (width, 1)
         self.flat.flags.writeable = False
+        self.found, self.pull = np.empty(width, np.intp), np.empty(width)
 
     def solve(self, penalty: Penalty, tol: float) -> Solution:
-        threshold = self.problem.threshold(penalty, tol)
+        threshold = float(self.problem.threshold(penalty, tol))
         stride = max(self.l1 - penalty.l1, 0.0)
         coef, iterations = self._extrapolate(stride), 0
         # The strong rule: a feature's gradient seldom moves faster than the penalty.
@@ -78,12 +79,11 @@ class _Path:
     ) -> tuple[Objective, Floats]:
         """The objective on these features and the constant, and the violation allowed in each."""
         problem, weight, size = self.problem, self.problem.loss.weight, len(features) + 1
-        columns, squares = np.empty((size, len(weight))), np.zeros(size)
-        gather(self.flat, self.strides, features, problem.means, weight, columns, squares)
-        columns[-1], squares[-1] = problem.constant, problem.constant**2
+        columns, allowance = np.empty((size, len(weight))), np.empty(size)
+        X = self.flat, self.strides, problem.means, problem.constant
+        gather(*X, features, weight, ROUNDING * problem.loss.unit, threshold, columns, allowance)
         l1, l2 = problem.by_column(penalty.l1, size), problem.by_column(penalty.l2, size)
-        objective = Objective(problem.loss, columns, l2, l1)
-        return objective, np.maximum(problem.rounding_of(squares), threshold)
+        return Objective(problem.loss, columns, l2, l1), allowance
 
     def _extrapolate(self, stride: float) -> Floats:
         """Carry the coefficients on in a straight line, stopping each at zero."""
@@ -94,13 +94,14 @@ class _Path:
 
     def _with_newcomers(self, features: Positions, cutoff: float) -> Positions:
         """Add the features whose gradients exceed the cutoff: the largest, if there are many."""
-        width, room = self.gradient.shape[1], max(FEWEST_NEWCOMERS, len(features))
-        found, pull = np.empty(width, np.intp), np.empty(width)
-        count = screen(self.gradient, features, cutoff, found, pull)
+        room = max(FEWEST_NEWCOMERS, len(features))
+        if self.problem.loss.quadratic:  # a missed feature costs it only one more step
+            room //= 2
+        count = screen(self.gradient, features, cutoff, self.found, self.pull)
         if not count:
             return features
-        chosen = pull[:count].argpartition(-room)[-room:] if count > room else slice(count)
-        return np.concatenate([features, found[chosen]])
+        chosen = self.pull[:count].argpartition(-room)[-room:] if count > room else slice(count)
+        return np.concatenate([features, self.found[chosen]])
 
 
 def _widen(coef: Floats, n_features: int) -> Floats:

@@ -35,20 +35,33 @@ def screen(gradient: Floats, features: Positions, cutoff: float, found: Array, p
 def gather(
     flat: Floats,
     strides: tuple[int, int],
-    features: Positions,
     means: Floats,
+    constant: float,
+    features: Positions,
     weight: Floats,
+    rounding: float,
+    threshold: float,
     columns: Floats,
-    squares: Floats,
+    allowance: Floats,
 ) -> None:
-    """Copy centred columns of a flattened matrix into rows, and add up their weighted squares."""
+    """Copy centred columns of a flattened matrix into rows, and then the constant.
+
+    Each is allowed the threshold, or its gradient's rounding error if that is larger.
+    """
+    for j in range(len(features)):
+        allowance[j] = 0.0
     for first in range(0, len(weight), TILE):
         for j in range(len(features)):
             start, mean, total = features[j] * strides[1], means[features[j]], 0.0
             for i in range(np.uintp(first), np.uintp(min(first + TILE, len(weight)))):
                 columns[j, i] = value = flat[np.uintp(start + np.intp(i) * strides[0])] - mean
                 total += weight[i] * value * value
-            squares[j] += total
+            allowance[j] += total
+    for i in range(len(weight)):
+        columns[-1, i] = constant
+    allowance[-1] = constant * constant
+    for j in range(len(allowance)):
+        allowance[j] = max(rounding * allowance[j] ** 0.5 + 1e-100, threshold)
 
 
 @compiled

@@ -80,11 +80,9 @@ class Problem:
 
     def rounding(self, columns: Floats) -> Floats:
         """How much of each column's gradient may be rounding error. Never zero."""
-        return self.rounding_of(np.einsum("ji,ji,i->j", columns, columns, self.loss.weight))
-
-    def rounding_of(self, squares: Floats) -> Floats:
-        """The same, from the columns' weighted sums of squares."""
-        return ROUNDING * self.loss.unit * np.sqrt(squares) + 1e-100
+        size = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, self.loss.weight))
+        floor: Floats = ROUNDING * self.loss.unit * size + 1e-100
+        return floor
 
     def solution(
         self, features: Positions | slice, coef: Floats, converged: bool, iterations: int
