@@ -42,7 +42,7 @@ def test_out_ends_with_a_report_and_a_second_call_fits_nothing(nestfold, save, p
     assert "Estimate" in first.out
     assert "ROC AUC" in Path("study/report.html").read_text("utf-8")
     monkeypatch.setattr("nestfold.runs.evaluation.cross_validate", None)
-    monkeypatch.setattr("nestfold.report.export.write_outputs", lambda _, folder: folder)
+    monkeypatch.setattr("nestfold.report.export.write_outputs", lambda _, folder, cores: folder)
     assert nestfold(f"run {QUICK} --out study").out == first.out
     Path("cohort.csv").rename("gone.csv")
     assert nestfold("report study").out == first.out

@@ -10,16 +10,24 @@ from sklearn.ensemble import (
     HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
-from sklearn.feature_selection import RFE, SelectKBest, f_regression, mutual_info_classif
+from sklearn.feature_selection import (
+    RFE,
+    SelectKBest,
+    VarianceThreshold,
+    f_regression,
+    mutual_info_classif,
+)
+from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.svm import SVC, SVR, LinearSVC
 
 import nestfold as nf
+from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.shortcuts import SHORTCUTS
 from tests.helpers import (
     assert_fold_ignores_its_outcomes,
@@ -52,12 +60,26 @@ CLASSIFIERS = {
         kneighborsclassifier__n_neighbors=[3, 5],
     ),
     "lbfgs": scaled(LogisticRegression(max_iter=20)),
+    "liblinear": scaled(LogisticRegression(solver="liblinear")),
+    "linear svc": scaled(LinearSVC(max_iter=20)),
+    "linear svc path": scaled(LinearSVC(), linearsvc__C=[0.1, 1, 10]),
+    "pls": nf.grid(PLSClassifier(), {"n_components": [1, 2]}),
     "svm": scaled(SVC(), svc__C=[0.1, 1]),
     "forest": nf.grid(RandomForestClassifier(), {"n_estimators": [2, 4]}),
     "net": scaled(nf.ElasticNetLogistic(), elasticnetlogistic__alpha=[0.1, 0.01]),
 }
 REGRESSORS = {
     "ridge": scaled(SelectKBest(f_regression, k=4), Ridge(), ridge__alpha=[1, 10]),
+    "prepared": scaled(
+        SimpleImputer(),
+        VarianceThreshold(),
+        RobustScaler(),
+        MinMaxScaler(),
+        MaxAbsScaler(),
+        PCA(svd_solver="randomized"),
+        Ridge(),
+        pca__n_components=[2, 3],
+    ),
     "kernel": nf.grid(KernelRidge(kernel="rbf"), {"alpha": [0.1, 1]}),
     "pls": nf.grid(PLSRegression(), {"n_components": [1, 2]}),
     "lasso": scaled(Lasso(), lasso__alpha=[0.01, 0.1]),
@@ -85,16 +107,19 @@ def test_changing_held_out_outcomes_changes_nothing_else(shortcuts, grouped, cla
 
 def test_that_test_runs_on_every_shortcut_of_scikit_learns_models():
     used = set()
-    for families, data, metric in (
-        (CLASSIFIERS, classification(), "roc_auc"),
-        (REGRESSORS, regression(), "mse"),
+    for families, data, metric, level in (
+        (CLASSIFIERS, classification(), "roc_auc", "all"),
+        (CLASSIFIERS, classification(), "roc_auc", "exact"),
+        (REGRESSORS, regression(), "mse", "all"),
     ):
         result = nf.evaluate(
-            nf.Procedure(families, metric=metric, inner=2, shortcuts="all"), *data, outer=2
+            nf.Procedure(families, metric=metric, inner=2, shortcuts=level), *data, outer=2
         )
         used |= set(result.table("shortcuts").query("declined == ''")["shortcut"])
     unused = {shortcut.name for shortcut in SHORTCUTS} - used
-    assert unused == {"LightGBM rounds", "XGBoost rounds"}  # tested with their libraries
+    # These are tested with their libraries, and the encoders inside a composite.
+    others = {"LightGBM rounds", "XGBoost rounds", "Cox elastic-net path"}
+    assert unused == others | {"one-hot encoder", "ordinal encoder"}
 
 
 class ForeignSGD(SGDClassifier):

@@ -13,6 +13,7 @@ from nestfold.presets import PRESETS, Shape, default_presets, find_preset, prese
 from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.presets.preprocessing import encoded_width
 from nestfold.presets.survival import cox_scores
+from nestfold.shortcuts import SHORTCUTS
 from tests.presets.tables import cohort
 
 METRICS = {"regression": "r2", "binary": "roc_auc", "multiclass": "accuracy", "survival": "c_index"}
@@ -50,9 +51,12 @@ def test_every_candidate_is_planned_on_a_shortcut(name, task):
     options = {"metric": METRICS[task], "shortcuts": "all", "rule": "one_se"}
     procedure = nf.Procedure(family_for(name, task, X), **options)
     plan = nf.plan(procedure, X, y)
-    taken = plan.shortcuts.query("declined == '' and shortcut != 'standard scaler'")
-    has_none = name == "pls" and task != "regression"
-    assert taken["candidates"].sum() == (0 if has_none else plan.n_candidates)
+    of_models = plan.shortcuts["shortcut"].isin(
+        [one.name for one in SHORTCUTS if not one.transforms]
+    )
+    assert (
+        plan.shortcuts[of_models].query("declined == ''")["candidates"].sum() == plan.n_candidates
+    )
 
 
 @pytest.mark.parametrize("name", ["ridge", "lasso", "elastic_net", "pls", "svm"])

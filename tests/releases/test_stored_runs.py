@@ -177,11 +177,13 @@ def test_it_resumes_from_the_tasks_that_are_left(stored):
     stored.case.run(folder)
 
     assert left.items() <= stored.files().items()
-    assert stored.files().keys() == whole.keys()
+    # Permutations on fixed folds, and the fits that BBC and the gap share, are other tasks now.
+    redone = "permutation-", "outer-fits-", "-bbc-", "-gap-split-"
+    assert all(any(one in name for one in redone) for name in stored.files().keys() ^ whole.keys())
     if "scikit-learn" in other and stored.case is CASES["command_pls"]:
         pytest.skip("discriminant analysis gives other labels in other versions of scikit-learn")
     resumed, tolerance = nf.load(folder), 1e-2 if other else 1e-6
-    for name in set(expected.table_names) - ({"notes", "shortcuts"} if other else set()):
+    for name in set(expected.table_names) - {"shortcuts"} - ({"notes"} if other else set()):
         table = expected.table(name).drop(columns="message", errors="ignore")  # may be reworded
         if name == "metrics" and stored.case is CASES["forward_inner_folds"]:
             # 0.1.0 gave a renamed MAE the baseline of the mean.

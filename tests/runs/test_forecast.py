@@ -38,7 +38,9 @@ def planned(family, data=WIDE, metric="mse", run=None, **options):
 
 def test_the_time_follows_the_work():
     def seconds(inner=None, **run):
-        return planned(FORESTS, classification(), "roc_auc", run, inner=inner).seconds
+        return planned(
+            FORESTS, classification(), "roc_auc", run, inner=inner, shortcuts="off"
+        ).seconds
 
     once = seconds()
     assert seconds(repeats=3) == pytest.approx(3 * once, rel=0.02)

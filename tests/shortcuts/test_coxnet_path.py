@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+import nestfold as nf
 from nestfold.shortcuts.base import DeclinedError, Fold
 from nestfold.shortcuts.linear.coxnet_path import CoxnetPath
+from tests.helpers import assert_fold_ignores_its_outcomes
 from tests.shortcuts.cases import by_member
 
 Coxnet = pytest.importorskip("sksurv.linear_model").CoxnetSurvivalAnalysis
@@ -50,3 +52,13 @@ def test_survival_curves_are_left_to_plain_fits():
     fold = Fold(train, test, None, frozenset({"predict_survival_function"}))
     with pytest.raises(DeclinedError, match="curves"):
         CoxnetPath([Coxnet(alpha_min_ratio=0.1)], fold).solve(y)
+
+
+def test_held_out_outcomes_do_not_reach_the_path():
+    X, y, _ = draw(6)
+    changed, outer = y.copy(), [(np.arange(20, 60), np.arange(20))]
+    changed[:20] = y[:20][::-1]
+    family = nf.grid(Coxnet(n_alphas=5), {"alpha_min_ratio": [0.5, 0.1]})
+    procedure = nf.Procedure(family, metric="c_index", inner=2, shortcuts="all")
+    assert (nf.plan(procedure, X, y).shortcuts["declined"] == "").all()
+    assert_fold_ignores_its_outcomes(procedure, X, y, changed, outer)

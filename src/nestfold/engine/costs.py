@@ -68,15 +68,18 @@ class Costs:
 
     def _own(self, group: Siblings, n_rows: int, width: int) -> float:
         plain = [seconds_of(node.step, n_rows, width) for node in group.nodes]
+        if group.lanes:
+            roots = (root for lane in group.lanes.values() for root in self._as_waived(lane.roots))
+            return _PER_SPLIT * len(plain) + sum(self._through(one, n_rows, width) for one in roots)
         if group.shortcut is None:
             return sum(plain)
-        once, each = group.shortcut.cost
+        served = group.shortcut.seconds([node.step.estimator for node in group.nodes], plain)
         share = sum(
             share
             for use, share in self.declined.items()
             if use.shortcut == group.shortcut.name and use != self.waived
         )
-        return share * sum(plain) + (1 - share) * (once * max(plain) + each * sum(plain))
+        return share * sum(plain) + (1 - share) * served
 
 
 def _regrouped(groups: Sequence[Siblings], waived: ShortcutUse) -> list[Siblings]:

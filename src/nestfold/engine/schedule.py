@@ -145,7 +145,7 @@ def _groups(
     for group in groups.values():
         if group.composite:
             group.lanes = _lanes(procedure, group.nodes)
-    return [kept for group in groups.values() for kept in _if_worthwhile(group)]
+    return [kept for group in groups.values() for kept in _if_worthwhile(procedure, group)]
 
 
 def _lanes(procedure: CheckedProcedure, nodes: list[Node]) -> dict[str, Lane]:
@@ -165,10 +165,15 @@ def _lanes(procedure: CheckedProcedure, nodes: list[Node]) -> dict[str, Lane]:
     }
 
 
-def _if_worthwhile(group: Siblings) -> list[Siblings]:
+def _if_worthwhile(procedure: CheckedProcedure, group: Siblings) -> list[Siblings]:
     shortcut = group.shortcut
     if shortcut is None or len(group.nodes) >= shortcut.smallest_group:
         return [group]
+    if shortcut.guarantee != "exact":  # an exact one may serve fewer
+        step, exactly = group.nodes[0].step, replace(procedure, shortcuts="exact")
+        other, _ = _choose(exactly, step, not shortcut.transforms)
+        if other and other.smallest_group == 1:
+            return [Siblings([node], other) for node in group.nodes]
     reason = f"too few candidates differ only in {' or '.join(sorted(shortcut.varies))}"
     return [
         Siblings([node], None, ShortcutUse(shortcut.name, declined=reason)) for node in group.nodes

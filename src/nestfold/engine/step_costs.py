@@ -32,7 +32,8 @@ def is_guessed(step: Step) -> bool:
 
 
 def width_behind(step: Step, n_columns: int) -> int:
-    kept = (step.params.get(name) for name in ("k", "n_components", "n_features_to_select"))
+    names = "k", "n_components", "n_features_to_select"
+    kept = (getattr(part, name, None) for part in (step.estimator, *step.parts) for name in names)
     return min(n_columns, *(int(one) for one in kept if isinstance(one, Integral)), n_columns)
 
 

@@ -110,7 +110,7 @@ class Shortcut(ABC):
     first_half_counts: ClassVar[bool] = True  # `prepare` does real work, if it is defined
     serves_many: ClassVar[bool] = False
     # Its time in plain fits, for plans: of the slowest member once, and of each member.
-    cost: ClassVar[tuple[float, float]] = (0.7, 0.02)
+    cost: ClassVar[tuple[float, float]] = (0.4, 0.005)
 
     @classmethod
     def handles(cls, estimator: Estimator, *, exactly: bool = False) -> bool:
@@ -131,6 +131,12 @@ class Shortcut(ABC):
     def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
         """Why it would decline such rows, whatever their values, or None."""
         return outlook.obstacle if cls.needs_dense else None
+
+    @classmethod
+    def seconds(cls, members: Sequence[Estimator], plain: Sequence[float]) -> float:
+        """Roughly its time on one split, from that of fitting each member."""
+        once, each = cls.cost
+        return once * max(plain) + each * sum(plain)
 
     @classmethod
     def has_first_half(cls) -> bool:

@@ -21,6 +21,7 @@ NEARLY_CONSTANT = 1e-4
 FARTHEST_SINGLE = 100
 # Narrower blocks would slow the matrix products.
 MIN_BLOCK = 256
+_WIDE_BLOCK = 1_000  # columns
 
 
 def kernel_solver(
@@ -142,8 +143,8 @@ class LinearProblem:
             residuals[:, rows] = (targets[rows] - _each(rotated, coefficients)) / slack[:, :, None]
         return residuals, ill
 
-    def _centred(self, X: Floats, columns: slice = slice(None)) -> Floats:
-        return X[:, columns] if self.centre is None else X[:, columns] - self.centre[columns]
+    def _centred(self, X: Floats) -> Floats:
+        return X if self.centre is None else X - self.centre
 
     def _factors(self, squares: Floats, columns: slice = slice(None)) -> Floats:
         """What scales each column to unit variance, or zero where it is constant."""
@@ -158,13 +159,17 @@ class LinearProblem:
         n_rows, width = self.X.shape
         X_test = self.X[:0] if self.fold.leave_one_out else self.X_test
         kernel, cross = np.zeros((n_rows, n_rows)), np.zeros((len(X_test), n_rows))
-        for columns in blocks(width, n_rows, MIN_BLOCK):
-            block = self._centred(self.X, columns)
-            held_out = self._centred(X_test, columns)
+        pieces = blocks(width, n_rows, _WIDE_BLOCK)
+        buffer = np.empty((n_rows + len(X_test)) * -(-width // len(pieces)))
+        for columns in pieces:
+            size = columns.stop - columns.start
+            both = buffer[: (n_rows + len(X_test)) * size].reshape(-1, size)
+            block, held_out = both[:n_rows], both[n_rows:]
+            block[:], held_out[:] = self.X[:, columns], X_test[:, columns]
+            if self.centre is not None:
+                both -= self.centre[columns]
             if self.fold.standardise:
-                factors = self._factors(np.einsum("ij,ij->j", block, block), columns)
-                block *= factors
-                held_out *= factors
+                both *= self._factors(np.einsum("ij,ij->j", block, block), columns)
             kernel += block @ block.T
             cross += held_out @ block.T
         if self.intercept:

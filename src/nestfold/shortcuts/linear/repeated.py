@@ -44,7 +44,7 @@ class RepeatedFits(Shortcut):
     varies = frozenset({"C"})
     smallest_group = 1
     first_half_counts = False
-    cost = (0.0, 0.5)
+    cost = (0.0, 0.3)
     routes: ClassVar[tuple[Route, ...]]  # the first that repeats a real fit is taken
     keeps_float32: ClassVar[bool] = True
 

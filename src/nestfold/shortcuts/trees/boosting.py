@@ -56,6 +56,7 @@ class HistogramBoostingShortcut(_Staged):
     options = f"""{SHARED_OPTIONS} categorical_features class_weight early_stopping
         interaction_cst l2_regularization max_bins max_iter monotonic_cst quantile scoring"""
     smallest_group = 1
+    saved_a_tree = 6e-4
     first_half_counts = True
 
     @classmethod

@@ -16,19 +16,34 @@ class EnsembleShortcut(Shortcut):
     size: ClassVar[str] = "n_estimators"
     varies = frozenset({size})
     needs_dense = first_half_counts = False
+    saved_a_tree: ClassVar[float] = 0  # seconds, beside a plain fit
 
     @classmethod
     def size_of(cls, member: Estimator) -> int:
         return getattr(member, cls.size)  # type: ignore[no-any-return]
 
+    @classmethod
+    def runs_of(cls, members: Sequence[Estimator]) -> list[list[int]]:
+        """The places of those that differ only in size."""
+        runs: dict[object, list[int]] = {}
+        for place, member in enumerate(members):
+            others = (getattr(member, name) for name in cls.varies - {cls.size})
+            runs.setdefault(tuple((type(one), one) for one in others), []).append(place)
+        return list(runs.values())
+
+    @classmethod
+    def seconds(cls, members: Sequence[Estimator], plain: Sequence[float]) -> float:
+        own = [
+            max(whole - cls.saved_a_tree * cls.size_of(member), whole / 10)
+            for member, whole in zip(members, plain, strict=True)
+        ]
+        return sum(max(own[place] for place in run) for run in cls.runs_of(members))
+
     def prepare(self) -> None:
-        self.runs: dict[object, list[int]] = {}
-        for place, member in enumerate(self.members):
-            others = (getattr(member, name) for name in self.varies - {self.size})
-            self.runs.setdefault(tuple((type(one), one) for one in others), []).append(place)
+        self.runs = self.runs_of(self.members)
 
     def solve(self, y: Array) -> Answers:
-        for places in self.runs.values():
+        for places in self.runs:
             sizes = [self.size_of(self.members[place]) for place in places]
             largest = deepcopy(self.members[places[sizes.index(max(sizes))]])
             yield Served(places, self.outputs(largest, sizes, y))

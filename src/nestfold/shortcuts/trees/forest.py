@@ -24,6 +24,7 @@ class ForestShortcut(EnsembleShortcut):
         min_weight_fraction_leaf n_estimators n_jobs oob_score random_state verbose warm_start"""
     allowed = {"oob_score": (False, True)}
     smallest_group = 1
+    saved_a_tree = 1e-3
 
     def outputs(self, largest: Estimator, sizes: Sequence[int], y: Array) -> Mapping[str, Array]:
         if largest.bootstrap:  # nothing reads the score, but without a bootstrap it is an error

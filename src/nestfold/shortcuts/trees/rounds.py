@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.shortcuts.base import DeclinedError, is_among
+from nestfold.shortcuts.base import DeclinedError
+from nestfold.shortcuts.loaded import ForLoadedModule
 from nestfold.shortcuts.trees.ensembles import EnsembleShortcut, overriding
 
 _AFTER_BINNING = """colsample_bylevel colsample_bynode colsample_bytree gamma grow_policy
@@ -17,18 +18,7 @@ _AFTER_BINNING = """colsample_bylevel colsample_bynode colsample_bytree gamma gr
     num_parallel_tree reg_alpha reg_lambda scale_pos_weight subsample"""
 
 
-class _Rounds(EnsembleShortcut):
-    """Finds its classes among the loaded modules: whoever holds such a model has imported it."""
-
-    library: ClassVar[str]
-    class_names: ClassVar[tuple[str, ...]]
-
-    @classmethod
-    def handles(cls, estimator: Estimator, *, exactly: bool = False) -> bool:
-        module = sys.modules.get(cls.library)
-        loaded = tuple(getattr(module, name) for name in cls.class_names if hasattr(module, name))
-        return is_among(estimator, loaded, exactly)
-
+class _Rounds(ForLoadedModule, EnsembleShortcut):
     @classmethod
     def declines(cls, estimator: Estimator) -> str | None:
         rounds = cls.size_of(estimator)
@@ -80,6 +70,7 @@ class XGBoostShortcut(_Rounds):
         random_state reg_alpha reg_lambda sampling_method scale_pos_weight subsample tree_method
         validate_parameters verbosity"""
     allowed = {"booster": (None, "gbtree"), "callbacks": (None,), "early_stopping_rounds": (None,)}
+    saved_a_tree = 3e-4
     varies = frozenset(_AFTER_BINNING.split())
     smallest_group = 1
     first_half_counts = True
