@@ -28,7 +28,7 @@ bench: .venv/.dev
 	$(ONE_THREAD) $(BIN)/python -m benchmarks $(ONLY)
 
 validate: .venv/.dev
-	$(ONE_THREAD) $(BIN)/python -m validation
+	$(ONE_THREAD) $(BIN)/python -m validation $(ONLY)
 
 sweep: .venv/.dev
 	$(ONE_THREAD) $(BIN)/python -m validation.sweep $(ONLY)

@@ -3,9 +3,14 @@
 import argparse
 from pathlib import Path
 
+import pandas as pd
 from joblib import Parallel, delayed
 
 from validation import cache, sharing, tables
+from validation.coverage import settings as coverage
+from validation.coverage import tables as coverage_tables
+from validation.coverage.simulate import CENTRES
+from validation.coverage.simulate import simulate as simulate_intervals
 from validation.published import DESIGNS, simulate_design
 from validation.settings import SETTINGS
 from validation.simulate import simulate
@@ -20,22 +25,38 @@ def main():
     parser.add_argument(
         "--cache", type=Path, default=Path(".validation_cache"), help="delete it to fit afresh"
     )
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}, in place of all")
     options = parser.parse_args()
+    if not set(options.parts) <= PARTS.keys():
+        parser.error(f"the parts are {', '.join(PARTS)}")
     if options.data_sets is not None and options.data_sets < 1:
         parser.error("--data-sets must be 1 or more")
-    fit_missing(options.cache, options.data_sets, options.jobs)
-    print_tables(options.cache, options.data_sets, options.jobs)
-    sharing.print_tables(options.data_sets, options.jobs)
+    for name in options.parts or PARTS:
+        PARTS[name](options.cache, options.data_sets, options.jobs)
 
 
-def fit_missing(folder, count, jobs):
+def estimates(folder, count, jobs):
+    wanted = [(simulate, one) for one in SETTINGS] + [(simulate_design, one) for one in DESIGNS]
+    fit_missing(wanted, folder, count, jobs)
+    print_tables(folder, count, jobs)
+
+
+def jackknife(folder, count, jobs):
+    """Its cache holds the intervals themselves, so delete it after any change to them."""
+    settings, folder = (*coverage.SETTINGS, *CENTRES), folder / "jackknife"
+    fit_missing([(simulate_intervals, one) for one in settings], folder, count, jobs)
+    stored = {one: cache.read(folder, one.name, count or one.count) for one in settings}
+    cells = [coverage_tables.cells_of(one, found) for one, (found, _) in stored.items()]
+    coverage_tables.print_tables(pd.concat(cells, ignore_index=True))
+    print(f"\nThat took {sum(s for _, s in stored.values()) / 60:.0f} minutes of processor time.")
+
+
+def fit_missing(wanted, folder, count, jobs):
     folder.mkdir(parents=True, exist_ok=True)
-    wanted = [(simulate, setting, count or setting.count) for setting in SETTINGS]
-    wanted += [(simulate_design, design, count or design.count) for design in DESIGNS]
     missing = [
         (path, numbers, compute, subject)
-        for compute, subject, own_count in wanted
-        for path, numbers in cache.batches(folder, subject.name, own_count)
+        for compute, subject in wanted
+        for path, numbers in cache.batches(folder, subject.name, count or subject.count)
         if not path.exists()
     ]
     missing.sort(key=lambda batch: batch[1].start)  # an interrupted study has some of everything
@@ -62,6 +83,12 @@ def print_tables(folder, count, jobs):
     total = sum(seconds) + sum(seconds for _, seconds in stored.values())
     print(f"\nThe fits took {total / 60:.0f} minutes of processor time.")
 
+
+PARTS = {
+    "estimates": estimates,
+    "sharing": lambda _, count, jobs: sharing.print_tables(count, jobs),
+    "jackknife": jackknife,
+}
 
 if __name__ == "__main__":
     main()

@@ -1,7 +1,7 @@
 """What an analysis offers to an evaluation and to its report."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, TypeAlias
 
@@ -18,9 +18,10 @@ Findings: TypeAlias = tuple[Tables, list[Note]]
 
 @dataclass(frozen=True)
 class Extra(ABC):
-    """Further fits that leave tables in the result. Its fields are options, all plain values."""
+    """Work that leaves tables in the result. Its fields are options, but for `declared` ones."""
 
     name: ClassVar[str]
+    asked_as: ClassVar[str] = ""  # in `extras`, where that is not its name
     title: ClassVar[str]  # for the progress bar and the plan
     reuses: ClassVar[bool] = False  # the fits of other extras, so it runs after them
 
@@ -33,6 +34,16 @@ class Extra(ABC):
                     f"Give a whole number from {least:,} to {most:,}.",
                 )
             object.__setattr__(self, option.name, int(value))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Plain values. A stored result that holds the same ones needs no further work."""
+        return vars(self)
+
+    @property
+    def designs(self) -> Mapping[str, Design]:
+        """Of other procedures that it runs, by the digests that `engine.Beside` takes."""
+        return {}
 
     @abstractmethod
     def fits(self, design: Design) -> int:
@@ -53,6 +64,11 @@ class Extra(ABC):
 
 def count_option(default: int, *, least: int, most: int) -> Any:
     return field(default=default, metadata={"range": (least, most)})
+
+
+def declared(default: Any) -> Any:
+    """A field that an argument of `evaluate` fills, and that `extras` cannot."""
+    return field(default=default, metadata={"declared": True})
 
 
 def refuse_time(design: Design, doing: str) -> None:

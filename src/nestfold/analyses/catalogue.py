@@ -14,13 +14,16 @@ from nestfold.errors import NestfoldError, check_choice, suggest
 from nestfold.results import Record
 
 # In the report's order.
-_FOLDERS = """folds performance groups intervals permutation gap selection stability importance
-    calibration final_model shortcuts checks"""
+_FOLDERS = """folds performance groups intervals comparators subgroups centres learning_curve
+    permutation gap selection stability importance calibration thresholds final_model shortcuts
+    checks"""
 ANALYSES: tuple[Analysis, ...] = tuple(
     import_module(f"nestfold.analyses.{folder}.analysis").ANALYSIS for folder in _FOLDERS.split()
 )
 EXTRAS: dict[str, Any] = dict(
-    sorted((extra.name, extra) for analysis in ANALYSES for extra in analysis.extras)
+    sorted(
+        (extra.asked_as or extra.name, extra) for analysis in ANALYSES for extra in analysis.extras
+    )
 )
 
 
@@ -38,7 +41,7 @@ def resolve_extras(given: Any) -> list[Extra]:
     extras = []
     for name, options in given.items():
         check_choice("extra", name, EXTRAS)
-        known = [field.name for field in fields(EXTRAS[name])]
+        known = [one.name for one in fields(EXTRAS[name]) if "declared" not in one.metadata]
         if not isinstance(options, Mapping):
             raise NestfoldError(
                 f"The options of the extra {name!r} are {options!r}.", "Give a dict, empty or not."

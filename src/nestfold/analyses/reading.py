@@ -9,8 +9,8 @@ from nestfold.arrays import Positions
 from nestfold.data import GROUPS, TIME, WEIGHT, Dataset, Outcome
 from nestfold.design import Scoring, resolve_metric
 from nestfold.errors import NestfoldError
-from nestfold.results import Record
-from nestfold.results.tables import GROUP_PREDICTIONS
+from nestfold.results import Info, Record
+from nestfold.results.tables import GROUP_PREDICTIONS, PREDICTIONS
 
 SPLIT = ["repeat", "fold"]
 
@@ -78,8 +78,22 @@ def known_scoring(result: Record) -> Scoring | None:
     if not info.metric.standard:
         return None
     metric = resolve_metric(info.metric.standard, info.task)
-    positive = 1 if info.positive is None else info.classes.index(info.positive)
-    return Scoring(metric, info.aggregate, positive, info.per_group)
+    return Scoring(
+        metric, info.aggregate, positive_place(result), info.per_group, info.skips_undefined
+    )
+
+
+def positive_place(result: Record) -> int:
+    info = result.info
+    return 1 if info.positive is None else info.classes.index(info.positive)
+
+
+def with_tables(result: Record, info: Info | None = None, **tables: pd.DataFrame) -> Record:
+    """A bare record with some of its parts replaced."""
+    kept = dict(result._tables)
+    if PREDICTIONS.name in tables:  # from which the groups' are made
+        kept.pop(GROUP_PREDICTIONS.name, None)
+    return Record(info or result.info, result.outer, result.inner, kept | tables)
 
 
 def judged_classes(result: Record) -> list[Any]:

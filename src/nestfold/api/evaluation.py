@@ -1,16 +1,18 @@
 """Nested cross-validation from end to end, and its plan."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
-from nestfold.analyses.catalogue import resolve_extras
+import pandas as pd
+
 from nestfold.api.procedure import Procedure
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
 from nestfold.data import Metadata, gather, is_survival
-from nestfold.design import Design, FoldSpec, make_design
+from nestfold.design import Design, Family, FoldSpec, make_design
 from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.searches import (
     OWNS_ITS_METRIC,
@@ -19,10 +21,12 @@ from nestfold.design.searches import (
     search_settings,
     with_times_as_predicted,
 )
-from nestfold.design.settings import Shortcuts, check_seed
+from nestfold.design.settings import ProcedureSettings, Shortcuts, check_seed
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
+from nestfold.runs.comparators import selecting_alike, simple_model
 from nestfold.runs.evaluation import carry_out
+from nestfold.runs.questions import Questions
 from nestfold.runs.resources import Resources
 
 
@@ -39,6 +43,10 @@ def evaluate(
     repeats: int = 1,
     also: Any = (),
     extras: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
+    interval: str | None = None,
+    against: Mapping[str, Any] | None = None,
+    by: Mapping[str, Any] | None = None,
+    risk_thresholds: Sequence[float] = (),
     metric: Any = None,
     shortcuts: Shortcuts | None = None,
     seed: int = 0,
@@ -70,6 +78,15 @@ def evaluate(
         Scored from the same predictions. They select nothing.
     extras : list of str, or dict of options by name
         Analyses that need the data or more fits.
+    interval : {"corrected_t", "jackknife"}, optional
+        The method of the intervals in the summary, the report and `metrics`. The first by default.
+    against : dict, optional
+        Comparators by name, to run on the same outer folds: procedures, searches, estimators,
+        families, or lists of columns for a simple model. They give the table "comparators".
+    by : dict of arrays, or frame, optional
+        Labels by name. Their levels are the subgroups in the table "subgroups".
+    risk_thresholds : list of float
+        Probabilities of the positive class from which one would act, for the table of that name.
     metric : optional
         For a bare estimator, or a search whose `refit` function reads several metrics. A procedure
         or any other search owns its metric.
@@ -101,8 +118,9 @@ def evaluate(
     metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
     folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
     design = design_of(procedure, X, y, metadata, folds, also, metric, shortcuts)
+    asked = Questions(extras, interval, _comparators(against, design, y), by, risk_thresholds)
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
-    return as_result(carry_out(design, resolve_extras(extras), resources))
+    return as_result(carry_out(*asked.put_to(design, X, y), resources))
 
 
 def plan(
@@ -118,6 +136,10 @@ def plan(
     repeats: int = 1,
     also: Any = (),
     extras: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
+    interval: str | None = None,
+    against: Mapping[str, Any] | None = None,
+    by: Mapping[str, Any] | None = None,
+    risk_thresholds: Sequence[float] = (),
     metric: Any = None,
     shortcuts: Shortcuts | None = None,
     seed: int = 0,
@@ -134,8 +156,9 @@ def plan(
     metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
     folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
     design = design_of(procedure, X, y, metadata, folds, also, metric, shortcuts)
+    asked = Questions(extras, interval, _comparators(against, design, y), by, risk_thresholds)
     resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
-    return plan_of(design, resolve_extras(extras), resources)
+    return plan_of(*asked.put_to(design, X, y), resources)
 
 
 def design_of(
@@ -167,3 +190,29 @@ def design_of(
     if is_survival(y):
         settings = with_times_as_predicted(settings)
     return make_design(settings, X, y, metadata, outer)
+
+
+def _comparators(
+    against: Any, design: Design, y: Any
+) -> dict[str, Callable[[], ProcedureSettings]]:
+    against = {} if against is None else against
+    if not isinstance(against, Mapping) or not all(isinstance(name, str) for name in against):
+        raise NestfoldError(
+            "against does not name its comparators.",
+            'Give a dict, such as {"clinical": ["age", "sex"]} or {"untuned": Ridge()}.',
+        )
+    return {name: partial(_comparator, given, design, y) for name, given in against.items()}
+
+
+def _comparator(given: Any, design: Design, y: Any) -> ProcedureSettings:
+    """What has no metric or folds of its own takes the procedure's."""
+    if isinstance(given, Procedure):
+        return given._settings()
+    if is_search(given):
+        return search_settings(given, None, y)
+    if isinstance(given, str | list | tuple | pd.Index):
+        given = simple_model(design, [given] if isinstance(given, str) else list(given))
+    settings = selecting_alike(design, given)
+    return (
+        settings if isinstance(given, Family | Mapping) else replace(settings, origin="estimator")
+    )

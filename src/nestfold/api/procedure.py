@@ -18,7 +18,7 @@ from nestfold.design import Aggregate, Candidate, Family, check_fit_count, count
 from nestfold.design.abilities import will_offer
 from nestfold.design.candidates import expand, named_families
 from nestfold.design.procedure import prepare
-from nestfold.design.settings import ProcedureSettings, Shortcuts
+from nestfold.design.settings import ProcedureSettings, Shortcuts, UndefinedFolds
 from nestfold.design.step_notes import procedure_notes
 from nestfold.design.steps import kind_of
 from nestfold.engine import choose_final, make_job
@@ -74,6 +74,9 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         Drives the inner folds, the searches, and every `random_state` left at None.
     n_jobs : int, optional
         Worker processes; -1 for all cores. Results do not depend on it.
+    undefined_folds : {"refuse", "skip"}
+        What becomes of a fold whose outcomes leave the metric undefined, as a centre without events
+        does AUC. "skip" scores the other folds, at both levels, and names it.
 
     Attributes
     ----------
@@ -97,6 +100,8 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     'Ridge: alpha=0.01'
     """
 
+    undefined_folds: UndefinedFolds = "refuse"  # for one that release 0.1.0 pickled
+
     def __init__(
         self,
         candidates: Estimator | Family | Mapping[str, Estimator | Family],
@@ -110,6 +115,7 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         shortcuts: Shortcuts = "exact",
         seed: int = 0,
         n_jobs: int | None = None,
+        undefined_folds: UndefinedFolds = "refuse",
     ) -> None:
         self.candidates = candidates
         self.metric = metric
@@ -121,6 +127,7 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         self.shortcuts = shortcuts
         self.seed = seed
         self.n_jobs = n_jobs
+        self.undefined_folds = undefined_folds
 
     def fit(
         self,

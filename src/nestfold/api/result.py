@@ -1,11 +1,16 @@
 """The result of an evaluation, as users hold and read it."""
 
+from functools import cached_property
 from os import PathLike
 
+import pandas as pd
+
+from nestfold.analyses.intervals.estimation import with_intervals
+from nestfold.analyses.reading import with_tables
 from nestfold.drawing.prose import as_html, as_text
 from nestfold.paths import expanded
 from nestfold.report.summary import summarise
-from nestfold.results import Record
+from nestfold.results import METRICS, Record
 from nestfold.store.directory import load_record
 
 
@@ -22,6 +27,15 @@ class Result(Record):
         The outer folds, whose `splits` each have `train` and `test` row positions.
     """
 
+    def table(self, name: str) -> pd.DataFrame:
+        """A copy of any of the result's tables, those of `extras` included."""
+        return self._metrics.copy() if name == METRICS.name else super().table(name)
+
+    @cached_property
+    def _metrics(self) -> pd.DataFrame:
+        """Intervals are read from the other tables, so a run of an earlier release has them too."""
+        return with_intervals(with_tables(self))
+
     def __repr__(self) -> str:
         return as_text(*summarise(self))
 
@@ -30,7 +44,7 @@ class Result(Record):
 
 
 def as_result(record: Record) -> Result:
-    return Result(**vars(record))
+    return Result(**vars(with_tables(record)))
 
 
 def load(run_dir: str | PathLike[str]) -> Result:

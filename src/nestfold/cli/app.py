@@ -119,16 +119,26 @@ def gap(
 
 
 @app.command(sort_key=7)
-def compare(*runs: Path, rope: float | None = None, json: Json = False) -> None:
+def compare(
+    *runs: Path,
+    method: Literal["corrected_t", "jackknife"] | None = None,
+    metric: str | None = None,
+    rope: float | None = None,
+    json: Json = False,
+) -> None:
     """Compare two or more runs that share their data and outer folds.
 
     Parameters
     ----------
     runs
         The run directories.
+    method
+        By default the jackknife if every run chose it, and else the corrected t.
+    metric
+        Any that their predictions allow, in place of the one that they selected by.
     rope
         The largest difference, in the metric's units, that is of no practical importance.
     """
     from nestfold.cli.results import compare_runs
 
-    compare_runs(runs, rope, as_json=json)
+    compare_runs(runs, method, metric, rope, as_json=json)

@@ -15,7 +15,7 @@ _MODELS = """\
 Presets to choose among, with commas between them. By default, a set that suits the table:
 ridge, lasso, elastic_net, logistic, pls, svm, knn, forest, boosting, cox, coxnet"""
 _EXTRAS = """Further analyses, with commas between them:
-bates, conservative_z, bbc, gap_split, importance, permutation"""
+bates, conservative_z, bbc, gap_split, importance, permutation, families, centres, learning_curve"""
 
 
 def parted(lists: Iterable[str]) -> tuple[str, ...]:
@@ -61,6 +61,8 @@ class SelectionFlags:
     """How folds are combined: pooled, mean or weighted. By default, as suits the metric."""
     per_group: Annotated[bool | None, Parameter(negative=())] = None
     """Score one vote per group instead of each row."""
+    undefined_folds: str | None = None
+    """refuse (the default), or skip a fold that cannot be scored, as a centre with no events."""
     rule: str | None = None
     """best (the default), or one_se for the simplest within a standard error of the best."""
     shortcuts: str | None = None
@@ -85,6 +87,14 @@ class EvaluationFlags:
     """Drives the folds and the models. 0 by default."""
     also: tuple[str, ...] = ()
     """Further metrics to report, with commas between them. They select nothing."""
+    interval: str | None = None
+    """corrected_t (the default), or jackknife, which is narrower and serves any metric."""
+    against: tuple[str, ...] = ()
+    """Compare with a simple model on these predictors, such as age,sex."""
+    by: tuple[str, ...] = ()
+    """Columns whose values are subgroups to report. age:50:65 cuts a number into bands."""
+    risk_thresholds: tuple[str, ...] = ()
+    """Risks from which one would act, such as 0.1,0.2, for sensitivity and the like."""
     extras: Annotated[tuple[str, ...], Parameter(help=_EXTRAS)] = ()
     permutations: int | None = None
     """Test the whole procedure against this many shuffles of the target."""

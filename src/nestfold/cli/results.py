@@ -20,6 +20,15 @@ from nestfold.report.summary import summarise
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.scores import read_scores
 
+_ASKED = (
+    "comparators",
+    "subgroups",
+    "centres",
+    "centres_pooled",
+    "learning_curve",
+    "risk_thresholds",
+)
+
 
 def present(result: Result, folder: Path | None, *, as_json: bool, jobs: int = -1) -> None:
     """Print a result, then write its report. A disk that is full must not cost the estimate."""
@@ -52,6 +61,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "gap": nestfold.gap(result).mean,
         **facts_of(info, "task", "positive", "n_rows", "n_features", "n_groups", "n_candidates"),
         **facts_of(result, "metrics", "folds", "notes"),
+        **{name: result.table(name) if name in result.table_names else None for name in _ASKED},
         "summary": _summary(result),
         "version": info.versions["nestfold"],
     }
@@ -99,12 +109,22 @@ def show_gap(
         show(gap)
 
 
-def compare_runs(folders: Sequence[Path], rope: float | None, *, as_json: bool) -> None:
+def compare_runs(
+    folders: Sequence[Path],
+    method: str | None,
+    metric: str | None,
+    rope: float | None,
+    *,
+    as_json: bool,
+) -> None:
     if len({folder.resolve() for folder in folders}) < max(2, len(folders)):
         raise NestfoldError(
             "A comparison needs two or more different runs.", "Name each run directory once."
         )
-    comparison = nestfold.compare({str(f): nestfold.load(f) for f in folders}, rope=rope)
+    with suppress(NestfoldError):  # a run's own metric can have any name
+        metric = metric and metric_name(metric)
+    results = {str(folder): nestfold.load(folder) for folder in folders}
+    comparison = nestfold.compare(results, method=method, metric=metric, rope=rope)
     if as_json:
         show_json({"comparisons": comparison.table, "summary": str(comparison)})
     else:

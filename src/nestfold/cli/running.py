@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nestfold.analyses.catalogue import resolve_extras
 from nestfold.api.result import as_result
 from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.flags import StudyFlags, parted
@@ -23,11 +22,11 @@ from nestfold.runs.resources import Resources
 
 def run_study(source: Path, flags: StudyFlags) -> None:
     with _opened(source, flags) as study:
-        table, design = assemble(study)
+        table, design, extras = assemble(study)
         machine, folder = flags.machine, study.out and expanded(study.out)
         resources = Resources(machine.jobs, machine.scheduler, study.time_limit, folder)
         try:
-            result = as_result(carry_out(design, resolve_extras(study.all_extras), resources))
+            result = as_result(carry_out(design, extras, resources))
         except KeyboardInterrupt as interrupt:
             if not folder:  # which would have said for itself what it keeps
                 interrupt.add_note("Nothing was kept. With --out FOLDER, a run can be resumed.")
@@ -43,10 +42,10 @@ def run_study(source: Path, flags: StudyFlags) -> None:
 
 def plan_study(source: Path, flags: StudyFlags) -> None:
     with _opened(source, flags) as study:
-        table, design = assemble(study)
+        table, design, extras = assemble(study)
         machine = flags.machine
         resources = Resources(machine.jobs, machine.scheduler, study.time_limit, study.out)
-        planned = plan_of(design, resolve_extras(study.all_extras), resources, in_command_terms)
+        planned = plan_of(design, extras, resources, in_command_terms)
     if flags.machine.json:
         facts = facts_of(
             planned, "n_candidates", "n_fits", "seconds", "folds", "shortcuts", "notes"

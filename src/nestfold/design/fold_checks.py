@@ -1,5 +1,6 @@
 """Whether the drawn folds can give the scores that were asked for. Nothing is fitted."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from nestfold.arrays import Positions
 from nestfold.data import Dataset
-from nestfold.design.folds import Folds, FoldSpec
+from nestfold.design.folds import Folds, FoldSpec, Split
 from nestfold.design.folds.split import by_repeat, training_counts
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.rules import one_se
@@ -58,13 +59,23 @@ def check_folds(
                     f"{_scarcity(data)}Use folds that test more rows, or another metric.",
                 )
     else:
-        for split in folds.splits:
-            if reason := scoring.undefined(data, split.test, split):
+        for places in by_repeat(folds.splits):
+            unscored = list(unscored_folds(data, scoring, [folds.splits[at] for at in places]))
+            if unscored and (not scoring.skips or len(unscored) == len(places)):
+                split, reason = unscored[0]
                 raise NestfoldError(
-                    f"{level.capitalize()} {folds.name(split)}{within} {reason}, "
-                    f"so its {label} is undefined.",
-                    _remedy(data, scoring, folds, level),
+                    f"{level.capitalize()} {folds.name(split)}{within} {reason}, so its {label} is "
+                    f"undefined{', as is that of every other' * scoring.skips}.",
+                    _remedy(data, scoring, folds, level, len(unscored) / len(places)),
                 )
+
+
+def unscored_folds(
+    data: Dataset, scoring: Scoring, splits: Iterable[Split]
+) -> Iterator[tuple[Split, str]]:
+    """Those on which the outcomes alone leave the metric undefined, and why."""
+    found = ((split, scoring.undefined(data, split.test, split)) for split in splits)
+    return ((split, reason) for split, reason in found if reason)
 
 
 def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within: str = "") -> None:
@@ -74,7 +85,8 @@ def check_inner(data: Dataset, procedure: CheckedProcedure, folds: Folds, within
         undefined = scoring.pools_responses and any(
             scoring.undefined(data, split.test, split) for split in folds.splits
         )
-        if undefined or len(folds.splits) < 2:
+        counted = scoring.fold_weights(data, folds.splits) > 0 if scoring.skips else folds.splits
+        if undefined or sum(map(bool, counted)) < 2:
             needs = f" needs {scoring.metric.label} on each of two or more inner folds"
             raise NestfoldError(
                 (Option("rule", "one_se"), f"{needs}, which {folds.description} cannot give."),
@@ -102,14 +114,17 @@ def _scarcity(data: Dataset) -> str:
     return f"{count:,} of the {total:,} {noun} have {data.outcome.stratum_name(rarest)}. "
 
 
-def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str) -> Message:
+def _remedy(data: Dataset, scoring: Scoring, folds: Folds, level: str, share: float) -> Message:
+    """`share` is that of the folds which cannot be scored."""
     advice: Message = "Use more data" if folds.per_repeat <= 2 else f"Use fewer {level} folds"
     if folds.stratified and data.outcome.strata is not None:
         rows = np.union1d(folds.splits[0].train, folds.splits[0].test)
         if 2 <= (count := _holders(data, _rarest(data), rows)) < folds.per_repeat:
             advice = "Use ", Option(level, count)
     other = _POOLED if scoring.metric.poolable else "another metric"
-    return _scarcity(data), advice, ", or ", other, "."
+    skip = " To score the other folds alone, use ", Option("undefined_folds", "skip"), "."
+    few_groups = data.groups is not None and share < 0.5
+    return _scarcity(data), advice, ", or ", other, ".", skip if few_groups else ""
 
 
 def check_inner_is_reusable(given: Any) -> None:

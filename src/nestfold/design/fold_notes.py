@@ -5,12 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nestfold.data import Dataset
-from nestfold.design.folds import Folds
+from nestfold.design.fold_checks import unscored_folds
+from nestfold.design.folds import Folds, Split
 from nestfold.design.folds.split import training_counts
 from nestfold.design.nesting import NestedSplit
 from nestfold.design.notes import Note, pooling_notes
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.errors import listing
+from nestfold.wording import counted
+
+_NAMED = 8
 
 
 def _missing_class_notes(
@@ -47,10 +51,32 @@ def _missing_class_notes(
         yield Note("class-missing-in-test", message, count=len(untested))
 
 
+def _unscored_notes(data: Dataset, procedure: CheckedProcedure, outer: Folds) -> Iterator[Note]:
+    for scoring in (procedure.scoring, *procedure.also):
+        skips = scoring.skips and scoring.aggregate != "pooled"
+        if skips and (unscored := list(unscored_folds(data, scoring, outer.splits))):
+            places = [_with_its_groups(data, outer, split) for split, _ in unscored]
+            rest = f"; and {len(places) - _NAMED} more" * (len(places) > _NAMED)
+            yield Note(
+                "folds-unscored",
+                f"{scoring.metric.label} leaves out {len(places)} of {len(outer.splits)} outer "
+                f"folds, and describes only the others: {'; '.join(places[:_NAMED])}{rest}. The "
+                f"first {unscored[0][1]}. Their rows still train, and are predicted.",
+                "warning",
+                len(places),
+            )
+
+
+def _with_its_groups(data: Dataset, outer: Folds, split: Split) -> str:
+    groups = "" if data.groups is None else f"{listing(np.unique(data.groups[split.test]), 4)}, "
+    return f"{outer.name(split)} ({groups}{counted(split.n_test, 'row')})"
+
+
 def fold_notes(
     data: Dataset, procedure: CheckedProcedure, outer: Folds, nested: Sequence[NestedSplit]
 ) -> Iterator[Note]:
     yield from _missing_class_notes(data, outer, nested)
+    yield from _unscored_notes(data, procedure, outer)
     inner = nested[0].inner
     ignores_time = inner and inner.scheme != "forward" and len(inner.splits) > 1
     if outer.scheme == "forward" and ignores_time:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nestfold.data import Dataset
-from nestfold.design.fold_checks import check_folds, check_inner
+from nestfold.design.fold_checks import check_inner
 from nestfold.design.folds import Folds, Split, draw_folds
 from nestfold.design.folds.outline import Outline, foresee
 from nestfold.design.folds.shared import other_folds
@@ -94,8 +94,7 @@ def nest_all_rows(
 
 
 def nest_each(data: Dataset, procedure: CheckedProcedure, outer: Folds) -> tuple[NestedSplit, ...]:
-    """Check the outer folds. The loop asks for all their inner folds before its first fit."""
-    check_folds(data, procedure.scoring, outer, "outer")
+    """The loop asks for all their inner folds before its first fit."""
     shares = outer if procedure.shares_folds else None
     nested = tuple(
         NestedSplit(f"outer{index}", split, f"outer {outer.name(split)}", data, procedure, shares)

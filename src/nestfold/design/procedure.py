@@ -14,12 +14,12 @@ from nestfold.design.folds import FoldSpec
 from nestfold.design.metrics import Metric, resolve_metric
 from nestfold.design.positive import check_orientation, find_positive, with_own_positive
 from nestfold.design.private_api import check_readers
-from nestfold.design.request_checks import check_requests
+from nestfold.design.request_checks import check_requests, refuse_unused
 from nestfold.design.rules import Rule, resolve_rule
 from nestfold.design.scoring import Scoring, make_scoring
 from nestfold.design.settings import ProcedureSettings, Shortcuts
 from nestfold.design.steps import kind_of, tags_of, tunes_itself
-from nestfold.errors import InPython, NestfoldError, Option
+from nestfold.errors import InPython, Message, NestfoldError, Option
 
 _METHODS = {
     "proba": ("predict_proba",),
@@ -69,14 +69,45 @@ def prepare(
     main, families = resolve_metric(settings.metric), named_families(settings.candidates)
     candidates, examples = expand(families, int(settings.seed))
     data = make_dataset(X, y, _kind(examples, main, y), metadata)
+    procedure = _checked(settings, data, families, candidates, examples)
+    refuse_unused(data, _requested(procedure, data, outer))
+    return data, procedure
+
+
+def prepare_another(settings: ProcedureSettings, data: Dataset) -> CheckedProcedure:
+    """Check a second procedure against the same data, of which it need not use every part."""
+    main, families = resolve_metric(settings.metric), named_families(settings.candidates)
+    candidates, examples = expand(families, int(settings.seed))
+    kind = _kind(examples, main, data.outcome.values)
+    if (kind == "classification") != data.outcome.classifies:
+        raise NestfoldError(
+            f"{examples[0].label} is for {kind}, but the target is {data.outcome.type}.",
+            "Use a model of the same kind as the procedure's.",
+        )
+    procedure = _checked(settings, data, families, candidates, examples)
+    _requested(procedure, data, ())
+    return procedure
+
+
+def _requested(procedure: CheckedProcedure, data: Dataset, outer: Sequence[FoldSpec]) -> set[str]:
+    scorings = procedure.scoring, *procedure.also
+    return check_requests(data, procedure.examples, scorings, [procedure.inner, *outer])
+
+
+def _checked(
+    settings: ProcedureSettings,
+    data: Dataset,
+    families: Mapping[str, Family],
+    candidates: tuple[Candidate, ...],
+    examples: tuple[Candidate, ...],
+) -> CheckedProcedure:
     scorings = make_scorings(data, settings)
     _check_abilities(examples, [scoring.metric for scoring in scorings], data)
-    check_requests(data, examples, scorings, [settings.inner_folds, *outer])
     columns = {
         name: None if family.columns is None else column_positions(data.X, list(family.columns))
         for name, family in families.items()
     }
-    return data, CheckedProcedure(
+    return CheckedProcedure(
         families,
         candidates,
         examples,
@@ -131,7 +162,8 @@ def make_scorings(data: Dataset, settings: ProcedureSettings) -> list[Scoring]:
         aggregate = settings.aggregate
         if scorings and aggregate == "pooled" and not metric.poolable:
             aggregate = None  # further metrics follow a stated aggregation only where they can
-        scoring = make_scoring(metric, data, aggregate, own, settings.per_group)
+        skips = settings.undefined_folds == "skip"
+        scoring = make_scoring(metric, data, aggregate, own, settings.per_group, skips)
         first = scorings.setdefault(metric.name, scoring).metric
         if _meaning(first) != _meaning(metric):
             raise NestfoldError(
@@ -162,12 +194,16 @@ def _check_abilities(
                     "Thresholds need two classes and a metric of labels, such as f1.",
                 )
         for user, response in needs:
-            methods = _METHODS.get(response, ("predict",))
-            if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
-                raise NestfoldError(
-                    f"{user} needs {' or '.join(methods)}, which {candidate.label} lacks.",
-                    ("Choose another metric or model. ", CALIBRATE),
-                )
+            check_response(candidate, response, user, "Choose another metric or model.")
+
+
+def check_response(candidate: Candidate, response: str, user: Message, remedy: str) -> None:
+    methods = _METHODS.get(response, ("predict",))
+    if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
+        raise NestfoldError(
+            (user, f" needs {' or '.join(methods)}, which {candidate.label} lacks."),
+            (remedy, " ", CALIBRATE),
+        )
 
 
 def _is_pairwise(candidates: Sequence[Candidate], data: Dataset, columns: Iterable[Any]) -> bool:

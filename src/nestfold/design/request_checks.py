@@ -20,7 +20,8 @@ def check_requests(
     candidates: Sequence[Candidate],
     scorings: Sequence[Scoring],
     folds: Iterable[FoldSpec],
-) -> None:
+) -> set[str]:
+    """Gives the names of the values that are put to use."""
     used = {GROUPS, TIME, WEIGHT}
     for spec in folds:
         used |= requests_of(spec.given, ["split"]).names(["split"])
@@ -46,6 +47,10 @@ def check_requests(
         refuse_unmet(step.requests.names(), data.metadata, candidate.place_of(step))
         if obstacle := _obstacle(step, data, addressed, resampled, calls_model):
             raise NestfoldError(f"{candidate.place_of(step)} {obstacle[0]}.", obstacle[1])
+    return used
+
+
+def refuse_unused(data: Dataset, used: set[str]) -> None:
     if unused := [name for name in data.metadata if name not in used]:
         raise NestfoldError(
             f"params holds {listing(unused)}, which no step, scorer or splitter requests.",

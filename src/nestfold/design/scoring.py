@@ -30,6 +30,7 @@ class Scoring:
     aggregate: Aggregate
     positive: int = 1  # the positive class's place among the sorted labels
     per_group: bool = False
+    skips: bool = False  # folds whose outcomes leave the metric undefined
 
     @property
     def pools_responses(self) -> bool:
@@ -103,9 +104,12 @@ class Scoring:
         return np.asarray(means.argmax(axis=2)) if labels else means
 
     def fold_weights(self, data: Dataset, splits: Sequence[Split]) -> Floats:
-        if self.aggregate == "mean":
-            return np.ones(len(splits))
-        return np.array([self.truth(data, split.test).weight.sum() for split in splits])
+        weights = np.ones(len(splits))
+        if self.aggregate != "mean":
+            weights *= [self.truth(data, split.test).weight.sum() for split in splits]
+        if self.skips and self.aggregate != "pooled":
+            weights *= [not self.undefined(data, split.test, split) for split in splits]
+        return weights
 
     def by_repeat(
         self,
@@ -119,7 +123,9 @@ class Scoring:
         combined = []
         for places in by_repeat(splits):
             chosen = [place for place in places if weights[place] > 0]
-            if self.pools_responses:
+            if not chosen:
+                combined.append(np.full(fold_scores.shape[1:], np.nan))
+            elif self.pools_responses:
                 rows = np.concatenate([splits[index].test for index in chosen])
                 pooled = np.concatenate([responses[index] for index in chosen], axis=1)
                 combined.append(self.score(data, rows, pooled))
@@ -143,7 +149,12 @@ def _group_shares(data: Dataset, rows: Positions) -> tuple[Positions, Any]:
 
 
 def make_scoring(
-    metric: Metric, data: Dataset, aggregate: Any, positive: int, per_group: bool
+    metric: Metric,
+    data: Dataset,
+    aggregate: Any,
+    positive: int,
+    per_group: bool,
+    skips: bool = False,
 ) -> Scoring:
     if aggregate is None:
         aggregate = "pooled" if metric.per_row else "mean"
@@ -162,7 +173,7 @@ def make_scoring(
         )
     if per_group:
         _check_votes(metric, data)
-    return Scoring(metric, aggregate, positive, per_group)
+    return Scoring(metric, aggregate, positive, per_group, skips)
 
 
 def _check_votes(metric: Metric, data: Dataset) -> None:

@@ -14,6 +14,7 @@ from nestfold.design.scoring import Aggregate
 from nestfold.errors import Given, NestfoldError, check_choice
 
 Shortcuts = Literal["off", "exact", "all"]
+UndefinedFolds = Literal["refuse", "skip"]
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,14 @@ class ProcedureSettings:
     shortcuts: Shortcuts = "exact"
     seed: int = 0
     n_jobs: int | None = None
+    undefined_folds: UndefinedFolds = "refuse"
     also: tuple[Any, ...] = ()  # metrics that select nothing
     origin: Literal["procedure", "search", "estimator"] = "procedure"
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
         check_choice("shortcuts", self.shortcuts, get_args(Shortcuts))
+        check_choice("undefined_folds", self.undefined_folds, get_args(UndefinedFolds))
 
     @property
     def inner_folds(self) -> FoldSpec:

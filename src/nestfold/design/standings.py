@@ -1,7 +1,8 @@
 """The inner results on which a rule decides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -29,6 +30,11 @@ class Standings:
     def tied_with(self, index: int) -> Array:
         score = self.scores[index]
         return np.asarray(np.abs(self.scores - score) <= TIE_TOLERANCE * abs(score))
+
+    def of_family(self, name: str) -> "Standings":
+        own = np.array([candidate.family_name == name for candidate in self.candidates])
+        scores = {"scores": self.scores[own], "fold_scores": self.fold_scores[:, own]}
+        return replace(self, candidates=list(compress(self.candidates, own)), **scores)
 
     def first_best(self, among: Array) -> int:
         leader = int(np.nanargmin(np.where(among, self.losses, np.nan)))

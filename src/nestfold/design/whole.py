@@ -25,7 +25,7 @@ from nestfold.design.nesting import (
     sample_places,
 )
 from nestfold.design.notes import Note
-from nestfold.design.procedure import CheckedProcedure, make_scorings, prepare
+from nestfold.design.procedure import CheckedProcedure, make_scorings, prepare, prepare_another
 from nestfold.design.settings import ProcedureSettings
 from nestfold.design.step_notes import procedure_notes
 
@@ -42,6 +42,7 @@ class Design:
     remarks: tuple[Note, ...] = ()  # on what was done to the data before it got here
     # Columns that stayed out of X but may name the rows. Only the checks read them.
     labels: Mapping[str, Array] = field(default_factory=dict)
+    interval: str = "corrected_t"  # the method that its result is to use
 
     @cached_property
     def n_fits(self) -> int:
@@ -56,6 +57,11 @@ class Design:
         """The splits whose inner folds are checked with the design: all, unless very many."""
         places = sample_places(self.data, self.outer, len(self.splits[0].inner_splits))
         return [self.splits[place] for place in places]
+
+    def checked(self) -> "Design":
+        for split in self.sample:
+            split.checked()
+        return self
 
     @property
     def notes(self) -> list[Note]:
@@ -74,6 +80,7 @@ def make_design(
     check_fit_count(spec.repeats * procedure.n_candidates * 4)
     data, outer, inner = _draw_outer(data, settings, spec)
     procedure = replace(procedure, inner=inner)
+    check_folds(data, procedure.scoring, outer, "outer")
     named = {"target": y, GROUPS: metadata.get(GROUPS), TIME: metadata.get(TIME)}
     names = {
         role: str(one.name)
@@ -82,21 +89,32 @@ def make_design(
     }
     if is_survival(y):
         names["target"] = y.dtype.names[1]
-    design = Design(
-        data, settings, procedure, spec, outer, nest_each(data, procedure, outer), names
-    )
-    for split in design.sample:
-        split.checked()
-    return design
+    splits = nest_each(data, procedure, outer)
+    return Design(data, settings, procedure, spec, outer, splits, names).checked()
+
+
+def on_same_folds(design: Design, settings: ProcedureSettings) -> Design:
+    """Another procedure, which selects in its own way and predicts for this design's metrics."""
+    check_inner_is_reusable(settings.inner)
+    judged, outcome = (design.procedure.scoring, *design.procedure.also), design.data.outcome
+    settings = replace(settings, also=tuple(one.metric for one in judged))
+    if settings.positive is None and outcome.type == "binary":
+        settings = replace(settings, positive=outcome.classes.tolist()[judged[0].positive])
+    procedure = prepare_another(settings, design.data)
+    data, inner = _inner_beside(design.data, settings, design.spec, design.outer)
+    procedure = replace(procedure, inner=inner)
+    splits = nest_each(data, procedure, design.outer)
+    own = {"data": data, "settings": settings, "procedure": procedure, "splits": splits}
+    return replace(design, **own).checked()  # type: ignore[arg-type]
 
 
 def with_shared_folds(design: Design) -> Design:
     """What it would be with shared inner folds. Raises NestfoldError where they cannot serve."""
     settings = replace(design.settings, inner=SHARED)
-    data, outer, inner = _draw_outer(design.data, settings, design.spec)
+    data, inner = _inner_beside(design.data, settings, design.spec, design.outer)
     procedure = replace(design.procedure, inner=inner, shares_folds=True)
-    splits = nest_each(data, procedure, outer)
-    return replace(design, settings=settings, procedure=procedure, outer=outer, splits=splits)
+    splits = nest_each(data, procedure, design.outer)
+    return replace(design, settings=settings, procedure=procedure, splits=splits)
 
 
 def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldSpec) -> int:
@@ -116,10 +134,18 @@ def fewest_training_rows(data: Dataset, settings: ProcedureSettings, spec: FoldS
 def _draw_outer(
     data: Dataset, settings: ProcedureSettings, spec: FoldSpec
 ) -> tuple[Dataset, Folds, FoldSpec]:
-    """The outer folds, and what an inner fold count means beside them."""
-    outer, inner = draw_folds(spec, data, np.arange(data.n_rows)), settings.inner_folds
-    if settings.aggregate != "pooled":
+    outer = draw_folds(spec, data, np.arange(data.n_rows))
+    if settings.aggregate != "pooled" and settings.undefined_folds != "skip":
         check_class_sizes(data, spec, outer)
+    data, inner = _inner_beside(data, settings, spec, outer)
+    return data, outer, inner
+
+
+def _inner_beside(
+    data: Dataset, settings: ProcedureSettings, spec: FoldSpec, outer: Folds
+) -> tuple[Dataset, FoldSpec]:
+    """What an inner fold count means beside these outer folds."""
+    inner = settings.inner_folds
     if settings.shares_folds:
         check_shareable(data, outer)
         inner = replace(
@@ -139,4 +165,4 @@ def _draw_outer(
         labels = data.outcome.coded if data.outcome.classifies else None
         unshuffled = check_cv(inner.given, labels, classifier=data.outcome.classifies)
         inner = replace(inner, given=unshuffled)  # as in scikit-learn
-    return data, outer, inner
+    return data, inner

@@ -59,7 +59,10 @@ def labels(values: Iterable[object], most: int = 40) -> list[str]:
 
 def metric_label(metric: MetricInfo) -> str:
     """A metric's label, to begin the title of an axis. A function's name stays as it is."""
-    text = label(metric.label)
+    return capitalised(label(metric.label))
+
+
+def capitalised(text: str) -> str:
     return text if "_" in text else text[:1].upper() + text[1:]
 
 

@@ -59,10 +59,13 @@ class Verdicts(NamedTuple):
     if_none: str = ""
 
 
+Paragraph: TypeAlias = str | Bullets | Verdicts
+
+
 @dataclass(frozen=True, eq=False)
 class Section:
     title: str
-    paragraphs: Sequence[str | Bullets | Verdicts] = ()
+    paragraphs: Sequence[Paragraph] = ()
     charts: Sequence[Chart] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by caption, ready to show
     methods: str = ""  # sentences for the methods paragraph

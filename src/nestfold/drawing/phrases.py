@@ -9,6 +9,8 @@ from nestfold.design import AGGREGATE_WORDS, Aggregate
 from nestfold.results import Info, Record
 from nestfold.wording import count_range, counted, number
 
+JACKKNIFE = "a jackknife of the held-out predictions, widened for overlapping training sets"
+
 
 def subject_words(result: Record) -> str:
     names = result.info.names
@@ -100,6 +102,15 @@ def percent(level: float) -> str:
 def span(low: float, high: float) -> str:
     size = max(abs(low), abs(high))
     return f"{number(low, like=size)} to {number(high, like=size)}"
+
+
+def with_limits(value: float, low: float, high: float, *, signed: bool = False) -> str:
+    """A figure, and its interval in brackets if it has one."""
+    if np.isnan(value) or np.isnan(low):
+        return number(value, signed=signed)
+    size = max(abs(value), min(high - low, 1))
+    figure, *limits = (number(one, signed=signed, like=size) for one in (value, low, high))
+    return f"{figure} ({' to '.join(limits)})"
 
 
 def repeated_words(note: Mapping[Hashable, Any]) -> str:

@@ -1,6 +1,7 @@
 """What every task needs: the data, the procedure and its schedule."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from nestfold.data import Dataset
 from nestfold.design import CheckedProcedure
@@ -20,9 +21,17 @@ class Job(Workload):
     branches: tuple[Branch, ...]
     most_tasks: int
     scores_only: bool = False  # nothing is wanted of a refit but its metric's responses
+    beside: Mapping[str, "Job"] = field(default_factory=dict)  # other procedures, on the same data
 
     def before_sending(self) -> None:
-        _ = self.data.numbers
+        for job in (self, *self.beside.values()):
+            _ = job.data.numbers
+
+    def joined_by(self, others: Mapping[str, "Job"]) -> "Job":
+        jobs = self, *others.values()
+        libraries = frozenset().union(*(job.libraries for job in jobs))
+        may_crash = any(job.may_crash for job in jobs)
+        return replace(self, beside=others, libraries=libraries, may_crash=may_crash)
 
 
 def libraries_of(procedure: CheckedProcedure) -> frozenset[str]:

@@ -27,6 +27,10 @@ _FOR_FIGURES: dict[OutcomeType, tuple[Response, ...]] = {
 }
 
 
+class RefitError(NestfoldError):
+    """A winner failed on all of its training rows, or on the held-out ones."""
+
+
 def response_key(metric: Metric) -> str:
     """The name of the array that a metric is scored from."""
     return f"scorer:{metric.name}" if metric.response == "model" else metric.response
@@ -101,8 +105,8 @@ class RefitTask(Task[Job]):
         more = ("Raise ", Option("time_limit")) if job.time_limit else "Give workers more memory"
         raise self._failure(f"It {reason}.", (more, ", or remove that candidate."))
 
-    def _failure(self, cause: str, remedy: Message) -> NestfoldError:
-        return NestfoldError(
+    def _failure(self, cause: str, remedy: Message) -> RefitError:
+        return RefitError(
             f"The selected candidate ({self.candidate.label}) failed when refitted in "
             f"{self.place}. {cause}",
             (remedy, " An estimate from the other folds alone would be biased."),

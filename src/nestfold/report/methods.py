@@ -24,6 +24,8 @@ _DEPARTURES = {
     "candidate-failed": "Candidates that failed in an inner fold could not be selected in that "
     "outer split.",
     "fitted-without-weights": "Estimators that take no sample weights were fitted without them.",
+    "folds-unscored": "Folds whose outcomes left a metric undefined did not count for it, at "
+    "either level.",
     "inner-folds-ignore-time": "The inner folds did not follow the order in time.",
 }
 _RULES = {

@@ -78,6 +78,8 @@ class Info:
     # This is procedure [0] of [1] that were evaluated on these data in neighbouring directories.
     ledger: tuple[int, int] = (1, 1)
     also: list[MetricInfo] = field(default_factory=list)  # the metrics that select nothing
+    skips_undefined: bool = False  # folds on which a metric is undefined do not count for it
+    interval: str = "corrected_t"  # the method that was chosen beforehand
     speed_up: SpeedUp | None = field(default=None, compare=False)  # only after a slow run
 
     @property

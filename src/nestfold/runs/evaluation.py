@@ -34,10 +34,12 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
     folder, all_rows = resources.folder, None
     if folder:
         manifest = make_manifest(design, resources.time_limit)
-        if stored := complete_record(folder, manifest, {one.name: vars(one) for one in extras}):
+        stored = complete_record(folder, manifest, {one.name: one.options for one in extras})
+        if stored and stored.info.interval == design.interval:
             return stored
         all_rows = design.all_rows
-    job = make_job(design.data, design.procedure, len(design.splits), resources.time_limit)
+    others = {key: own for extra in extras for key, own in extra.designs.items()}
+    job = _job(design, resources).joined_by({k: _job(own, resources) for k, own in others.items()})
     n_jobs = design.settings.n_jobs if resources.n_jobs is None else resources.n_jobs
     died = folder is not None and ended_abruptly(folder)
     # The executor comes first, so that a wrong address leaves no folder behind.
@@ -55,6 +57,10 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
             change = best_change(Forecast.of(design, extras, resources, uses))
             record = replace(record, info=replace(record.info, speed_up=change))
         return coordinator.directory.finish(record, model) if coordinator.directory else record
+
+
+def _job(design: Design, resources: Resources) -> Job:
+    return make_job(design.data, design.procedure, len(design.splits), resources.time_limit)
 
 
 def _fit_everything(
@@ -77,7 +83,8 @@ def _fit_everything(
             tables[FINAL_SELECTION], model = final
     found = {}
     for extra in sorted(extras, key=lambda extra: extra.reuses):
-        coordinator.progress.begin(extra.title, extra.fits(design))
+        if fits := extra.fits(design):
+            coordinator.progress.begin(extra.title, fits)
         found[extra.name] = extra.run(design, coordinator, refitted)
     for extra in extras:
         tables |= found[extra.name]
@@ -107,7 +114,7 @@ def _record(
     scorings = design.procedure.scoring, *design.procedure.also
     scores = [OuterScores.of(design.data, one, refitted) for one in scorings]
     tables = core_tables(design.outer, refitted, scores) | further
-    info = make_info(design, {extra.name: vars(extra) for extra in extras})
+    info = make_info(design, {extra.name: extra.options for extra in extras})
     record = Record(info, design.outer, design.splits[0].inner, by_name(tables))
     found, advice = findings(design, refitted, record)
     notes = [

@@ -54,6 +54,8 @@ class Forecast:
         each = _selection(costs, design.splits[0])
         further = sum(extra.evaluations(design) for extra in self.extras)
         total = (_FIXED + each * len(design.splits)) * (1 + further)
+        for other in (own for extra in self.extras for own in extra.designs.values()):
+            total += Forecast(other, (), False, 1, _counted(planned_shortcuts(other))).seconds
         return total + (_selection(costs, design.all_rows) if self.has_final_model else 0)
 
     @property

@@ -17,7 +17,7 @@ from nestfold.store.task_result import ShortcutUse
 def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) -> dict[str, int]:
     """The fits that plain loops would make, by what they are for."""
     fits = {"inner fits and refits": design.n_fits}
-    fits |= {f"for {extra.name}": extra.fits(design) for extra in extras}
+    fits |= {f"for {extra.name}": count for extra in extras if (count := extra.fits(design))}
     if resources.folder:
         check_folder(resources.folder)
         all_rows = design.all_rows

@@ -70,6 +70,8 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         versions=versions(procedure),
         extras=extras,
         also=[MetricInfo.of(other.metric) for other in procedure.also],
+        skips_undefined=scoring.skips,
+        interval=design.interval,
     )
 
 
@@ -112,6 +114,7 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "rule": prints.describe(getattr(rule, "function", rule)),
         "shortcuts": procedure.shortcuts,
         "seed": procedure.seed,
+        "undefined_folds": "skip" if scoring.skips else None,
         "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
         "steps given values or folds since 0.2.0": refitted_steps(design) or None,
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.arrays import Array
+from nestfold.analyses.predictions import outcome_columns, predictions_table
 from nestfold.data import Dataset
 from nestfold.design import Candidate, Folds, Split, signed_gap
 from nestfold.design.baseline import baseline_responses
@@ -32,7 +32,7 @@ def core_tables(
         tables.INNER_SCORES: inner_table(choices, outer.splits),
         tables.INNER_FOLD_SCORES: _inner_folds_table(refitted),
         tables.CANDIDATES: _candidates_table(choices),
-        tables.PREDICTIONS: _predictions_table(refitted, scores[0]),
+        tables.PREDICTIONS: predictions_table(refitted, scores[0]),
         tables.ROWS: _rows_table(scores[0].data),
         tables.SHORTCUT_USE: _shortcuts_table(choices),
     }
@@ -125,46 +125,11 @@ def _plain_settings(candidate: Candidate) -> dict[str, Any]:
     return {k: v if isinstance(v, plain) else candidate.shown[k] for k, v in values.items()}
 
 
-def _outcome_columns(data: Dataset, rows: Array, name: str) -> dict[str, Array]:
-    values = data.outcome.values[rows]
-    if data.outcome.type == "survival":
-        return {name: values["time"], "event": values["event"]}
-    return {name: values}
-
-
-def _predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.DataFrame:
-    data, splits, scoring = scores.data, scores.splits, scores.scoring
-    rows, classes = np.concatenate([split.test for split in splits]), data.outcome.classes
-
-    def stacked(name: str, *shape: int) -> Array:
-        blanks = (np.full((len(split.test), *shape), np.nan) for split in splits)
-        return np.concatenate(
-            [one.refit.arrays.get(name, blank) for one, blank in zip(refitted, blanks, strict=True)]
-        )
-
-    predicted = stacked("prediction")
-    columns = {
-        "row": rows,
-        **split_columns(splits, [len(split.test) for split in splits]),
-        **_outcome_columns(data, rows, "y_true"),
-        "y_pred": classes[predicted.astype(np.intp)] if len(classes) else predicted,
-    }
-    if any("proba" in one.refit.arrays for one in refitted):
-        titles = tables.PREDICTIONS.titles(classes)
-        columns |= zip(titles, stacked("proba", len(classes)).T, strict=True)
-    if len(classes) == 2 and any("score" in one.refit.arrays for one in refitted):
-        columns["score"] = stacked("score", 2)[:, scoring.positive]
-    if scoring.metric.per_row and not scoring.per_group:
-        responses = scoring.voted(data, rows, np.concatenate(scores.responses)[None])
-        columns["row_score"] = scoring.metric.per_row(scoring.truth(data, rows), responses)[0]
-    return pd.DataFrame(columns)
-
-
 def _rows_table(data: Dataset) -> pd.DataFrame:
     rows = np.arange(data.n_rows)
     structure = {"group": data.groups, "time": data.time, "weight": data.weight}
     present = {name: column for name, column in structure.items() if column is not None}
-    return pd.DataFrame({"row": rows, **_outcome_columns(data, rows, "y"), **present})
+    return pd.DataFrame({"row": rows, **outcome_columns(data, rows, "y"), **present})
 
 
 def _metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScores]) -> pd.DataFrame:

@@ -113,6 +113,7 @@ def _pack_folds(folds: Folds, name: str, arrays: dict[str, Array]) -> dict[str, 
         "description": folds.description,
         "stratified": folds.stratified,
         "one_pool": pool is not None,
+        "by_chance": all(split.by_chance for split in splits),
         "splits": [
             [s.repeat, s.fold, s.n_test, s.n_train if pool is None else len(pool)] for s in splits
         ],
@@ -135,5 +136,6 @@ def _read_folds(facts: dict[str, Any], name: str, arrays: dict[str, Array]) -> F
     tests = np.split(arrays[f"{name}:test"], np.cumsum(test_sizes)[:-1])
     train, shared = arrays[f"{name}:train"].astype(np.intp), facts["one_pool"]
     pools = [train] * len(tests) if shared else np.split(train, np.cumsum(pool_sizes)[:-1])
-    splits = tuple(map(Split, repeats, numbers, tests, pools, [shared] * len(tests)))
+    flags = ([flag] * len(tests) for flag in (shared, facts.get("by_chance", True)))
+    splits = tuple(map(Split, repeats, numbers, tests, pools, *flags))
     return Folds(splits, facts["scheme"], facts["description"], facts["stratified"])

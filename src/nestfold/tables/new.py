@@ -85,7 +85,7 @@ def read_new_table(
         X=X,
         y=y,
         **of_roles,
-        roles=Roles(**{"target": roles.target, **named}, drop=()),
+        roles=Roles(**{"target": roles.target, **named}, drop=(), by=()),
         lines=raw.lines,
         schema=schema,
         notices=tuple(reading.notices),

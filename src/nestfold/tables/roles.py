@@ -30,6 +30,7 @@ class Roles:
     event: str | None = None
     weight: str | None = None
     drop: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()  # as typed. These alone may be predictors too
 
     def named(self) -> dict[str, str]:
         """The column of each role that has one."""
@@ -47,7 +48,7 @@ def resolve_roles(raw: RawTable, roles: Roles) -> Roles:
             (f"Column {name!r} is given to both ", Option(one), " and ", Option(other), "."),
             "Give it one role. A column with a role is never a predictor.",
         )
-    return Roles(**named, drop=drop)
+    return Roles(**named, drop=drop, by=roles.by)
 
 
 def numeric_roles(raw: RawTable, named: dict[str, str], reading: Reading) -> list[Column]:

@@ -1,6 +1,6 @@
 """Read the table of a study, deciding the kind of each column."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from nestfold.tables.loading import load_raw_table
 from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.recall import what_to_recall
 from nestfold.tables.roles import Roles, check_complete, numeric_roles, read_roles, resolve_roles
+from nestfold.tables.subgroups import as_levels, subgroup_columns
 from nestfold.tables.table import Kind, StudyTable, Table, as_frame, as_target
 from nestfold.wording import counted
 
@@ -62,7 +63,9 @@ class _StudyReader:
         target, named, n_read = self.roles.target, self.roles.named(), len(self.raw.lines)
         target_kind = self._drop_rows_without_outcome()
         kinds = self._choose_predictors()
-        values = self._convert({target: target_kind, **kinds})
+        by = subgroup_columns(self.raw, self.roles.by)
+        further = {name: self._subgroup_kind(name, cuts) for name, cuts in by.items()}
+        values = self._convert(further | {target: target_kind, **kinds})
         self._check_totals([v for v in values.values() if v.dtype != object])
         found = read_roles(self.raw, named, values, self.reading)
         check_complete(self.raw, named, found)
@@ -72,6 +75,7 @@ class _StudyReader:
             y=as_target(values[target]),
             **found,
             labels=self._labels(),
+            subgroups={name: as_levels(name, values[name], cuts) for name, cuts in by.items()},
             roles=self.roles,
             lines=self.raw.lines,
             schema={
@@ -105,6 +109,11 @@ class _StudyReader:
         if looks_like_dates(column) and (asked or not names_few_periods(column)):
             return "date"
         return "number" if asked else "text"
+
+    def _subgroup_kind(self, name: str, cuts: Sequence[float]) -> Kind:
+        """Groups keep their names as written, in which 7 and 07 differ."""
+        counts = name != self.roles.group and self._kind(self.raw.columns[name]) == "number"
+        return "number" if counts or cuts else "text"
 
     def _holds_categories(self, column: Column) -> bool:
         """By the file's word. A target keeps its codes unless it has labels to call classes by."""

@@ -12,6 +12,7 @@ from nestfold.errors import NestfoldError
 from nestfold.tables.cells.coding import Coding
 from nestfold.tables.cells.raw import Exclusion
 from nestfold.tables.cells.text import Names
+from nestfold.tables.lists import parted
 from nestfold.tables.roles import Roles
 
 Kind: TypeAlias = Literal["number", "date", "text"]
@@ -31,6 +32,7 @@ class Table(Generic[Target]):
     weight: Array | None = None
     ids: Array | None = None  # the `id` column, or else the file's row names, as written
     labels: Mapping[str, Array] = field(default_factory=dict)  # the id and unused columns, as text
+    subgroups: Mapping[str, Any] = field(default_factory=dict)  # labels, by their column
     roles: Roles  # under the names that the file gives them
     lines: Positions  # where each row stands in the file, or in the sample sheet
     schema: ColumnFacts  # what `read_new_table` needs to read another in the same way, fit for JSON
@@ -43,7 +45,8 @@ class Table(Generic[Target]):
 
     def resolve(self, typed: Iterable[str]) -> list[str]:
         """The predictors that a user means by these names."""
-        found = [self.names.resolve(name) for name in typed]
+        listed = (name for one in typed for name in parted(one, self.names.find))
+        found = list(dict.fromkeys(map(self.names.resolve, listed)))
         for name in found:
             if name not in self.X.columns:
                 raise NestfoldError(

@@ -6,9 +6,10 @@ import pandas as pd
 
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration import probabilities
+from nestfold.analyses.calibration.decision import draw_decision_axes
 from nestfold.analyses.calibration.probabilities import Calibration, calibration
 from nestfold.analyses.reading import held_out_units
-from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, first_rows, marks
+from nestfold.drawing import BLUE, GREY, Axes, Chart, Section, first_rows, marks
 from nestfold.errors import spell
 from nestfold.results import Record
 
@@ -39,7 +40,8 @@ def sections(result: Record) -> list[Section]:
         words.insert(0, "Each group is one case, with the mean of its rows' probabilities.")
     methods = (
         "Calibration slope and intercept were estimated from the outer predictions of each repeat "
-        "by unpenalised logistic regression on their logits, and net benefit by decision curves."
+        "by unpenalised logistic regression on their logits, the calibration curve by local linear "
+        "regression, and net benefit by decision curves."
     )
     charts, classes = [_calibration_curve(found)], found.decision_curve.groupby("label", sort=False)
     for place, (label, own) in enumerate(list(classes)[:_CLASSES]):
@@ -50,32 +52,52 @@ def sections(result: Record) -> list[Section]:
 
 
 def _calibration_curve(found: Calibration) -> Chart:
-    classes = list(found.curve.groupby("label", sort=False))
-    repeats = found.curve["repeat"].unique()
+    classes, repeats = found.curve["label"].unique(), found.curve["repeat"].unique()
+    # With a rare class, the whole curve would lie in a corner.
+    highest = max(
+        found.curve[["predicted", "observed"]].max(axis=None), found.histogram["to"].max()
+    )
+    end = 1 if highest > 0.5 else max(0.05, 1.1 * highest)
 
-    def draw(axes: Axes) -> None:
+    def draw(panels: Any) -> None:
+        axes, below = panels
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="Ideal")
         opacity = 1 if len(repeats) == 1 else 0.6 * marks.faint(len(repeats[:_REPEATS]))
-        named = zip(classes, marks.labels(dict(classes), 16), marks.PALETTE, _MARKERS, strict=False)
-        for (_, own), label, colour, marker in named:
-            style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1}
-            axes.plot([], [], label=f"Class {label}", **style)
-            for _, bins in own[own["repeat"].isin(repeats[:_REPEATS])].groupby("repeat"):
-                axes.plot(bins["predicted"], bins["observed"], alpha=opacity, **style)
-        # With a rare class, the whole curve would lie in a corner.
-        highest = found.curve[["predicted", "observed"]].to_numpy().max()
-        end = 1 if highest > 0.5 else max(0.05, 1.1 * highest)
+        named = zip(classes, marks.labels(classes, 16), marks.PALETTE, _MARKERS, strict=False)
+        for label, name, colour, marker in named:
+            style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1.2}
+            axes.plot([], [], label=f"Class {name}", **style)
+            for table, hidden in ((found.curve, {"lw": 0}), (found.smooth_curve, {"marker": ""})):
+                own = table[(table["label"] == label) & table["repeat"].isin(repeats[:_REPEATS])]
+                for _, one in own.groupby("repeat"):
+                    axes.plot(one["predicted"], one["observed"], alpha=opacity, **style | hidden)
+            bars = found.histogram[found.histogram["label"] == label]
+            _draw_histogram(below, bars[bars["repeat"] == repeats[0]], colour, len(classes) == 1)
         limits = -0.03 * end, 1.03 * end
-        axes.set(xlabel="Predicted probability", ylabel="Observed proportion")
-        axes.set(xlim=limits, ylim=limits, aspect="equal")
+        axes.set(ylabel="Observed proportion", xlim=limits, ylim=limits)
+        below.set(xlabel="Predicted probability", ylabel="Risks", yticks=[])
 
-    caption = "Held-out probabilities against what happened, in bins of about equal size."
+    caption = (
+        "Held-out probabilities against what happened: in bins of about equal size, and as a "
+        "smooth curve. Below is their histogram"
+    )
+    caption += ", with cases above the line and the others under it." if len(classes) == 1 else "."
     if len(repeats) > 1:
         caption += f" Each line is a repeat.{marks.first_drawn(_REPEATS, len(repeats))}"
     if len(classes) > _CLASSES:
         caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn"
         caption += ", here and as decision curves."
-    return Chart("calibration", caption, found.curve, draw, 4.2)
+    layout = {"nrows": 2, "sharex": True, "height_ratios": [4, 1]}
+    return Chart("calibration", caption, found.curve, draw, 4.8, layout)
+
+
+def _draw_histogram(axes: Axes, bars: pd.DataFrame, colour: str, by_outcome: bool) -> None:
+    edges = [*bars["from"], bars["to"].iloc[-1]]
+    if by_outcome:
+        axes.stairs(bars["cases"], edges, fill=True, color=colour)
+        axes.stairs(-bars["others"], edges, fill=True, color=GREY, alpha=0.6)
+    else:
+        axes.stairs(bars["cases"] + bars["others"], edges, color=colour)
 
 
 def _decision_curve(name: str, label: Any, table: pd.DataFrame) -> Chart:
@@ -83,13 +105,7 @@ def _decision_curve(name: str, label: Any, table: pd.DataFrame) -> Chart:
 
     def draw(axes: Axes) -> None:
         axes.plot(means["net_benefit"], color=BLUE, label="Model", zorder=3)
-        axes.plot(means["treat_all"], "--", color=ORANGE, linewidth=1.2, label="Treat all")
-        axes.axhline(0, color=GREY, linewidth=0.8, label="Treat none")
-        top = max(means.to_numpy().max(), 0.01)
-        axes.set(xlabel="Threshold probability", ylabel="Net benefit")
-        # Past the highest predicted risk nobody is treated, and there is nothing to see.
-        end = min(1, 0.1 + max(means.index[means["net_benefit"] != 0], default=1))
-        axes.set(xlim=(0, end), ylim=(-0.25 * top, 1.1 * top))
+        draw_decision_axes(axes, means.reset_index())
 
     repeated = ", as the mean of the repeats" * (table["repeat"].nunique() > 1)
     return Chart(name, f"Decision curve for treating class {label}{repeated}.", table, draw)

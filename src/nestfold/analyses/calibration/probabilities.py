@@ -1,21 +1,28 @@
 """Whether held-out probabilities mean what they say, and what acting on them would gain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.calibration.figures import INTERCEPT, SLOPE, calibration_figures
 from nestfold.analyses.calibration.risks import Risks
+from nestfold.analyses.jackknife import figure_of, jackknife
+from nestfold.analyses.predictions import stored_scores
 from nestfold.analyses.reading import SPLIT, check_result, held_out_units, judged_classes
 from nestfold.arrays import Floats
+from nestfold.design import Scoring
 from nestfold.design.families import CALIBRATE
+from nestfold.drawing.phrases import span
 from nestfold.drawing.prose import WIDE, prose
 from nestfold.errors import Message, NestfoldError
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
+_CUTS = np.arange(1, 100) / 100
 _MOST_BINS = 1_000
 _MOST_THRESHOLDS = 10_000
 
@@ -24,7 +31,7 @@ _MOST_THRESHOLDS = 10_000
 class Calibration:
     """Calibration and net benefit of the outer predictions, for each repeat.
 
-    Every table starts with `label`, the class whose probability is judged, and `repeat`.
+    All but the last table start with `label`, the class whose probability is judged, and `repeat`.
 
     Attributes
     ----------
@@ -35,11 +42,21 @@ class Calibration:
         A row per bin, with its mean `predicted` and `observed` risk and its size `n`.
     decision_curve : DataFrame
         A row per `threshold`, with the `net_benefit` of the model, `treat_all` and `treat_none`.
+    smooth_curve : DataFrame
+        The `observed` risk at each `predicted` one, by local linear regression.
+    histogram : DataFrame
+        The `cases` and `others` whose risk lies `from` one value `to` another.
+    intervals : DataFrame
+        For all repeats together: a row per `label` and `metric`, with its `estimate` and the
+        jackknife's `low` and `high`.
     """
 
     table: pd.DataFrame
     curve: pd.DataFrame
     decision_curve: pd.DataFrame
+    smooth_curve: pd.DataFrame
+    histogram: pd.DataFrame
+    intervals: pd.DataFrame
 
     @property
     def slope(self) -> float:
@@ -88,12 +105,35 @@ def calibration(
         raise NestfoldError(*obstacle)
     if not np.issubdtype(type(bins), np.integer) or not 1 <= bins <= _MOST_BINS:
         raise NestfoldError(f"bins={bins!r} is no usable count.", f"Give 1 to {_MOST_BINS:,}.")
-    cuts = np.arange(1, 100) / 100 if thresholds is None else _checked(thresholds)
-    sets = list(_risks(result))
-    table = pd.DataFrame([key | risks.summary() for key, risks in sets])
-    curves = [pd.DataFrame(key | risks.curve(bins)) for key, risks in sets]
-    benefits = [pd.DataFrame(key | risks.net_benefit(cuts)) for key, risks in sets]
-    return Calibration(table, *(pd.concat(own, ignore_index=True) for own in (curves, benefits)))
+    cuts, sets = _CUTS if thresholds is None else _checked(thresholds), list(_risks(result))
+    return Calibration(
+        pd.DataFrame([key | risks.summary() for key, risks in sets]),
+        _stacked(sets, lambda risks: risks.curve(bins)),
+        _stacked(sets, lambda risks: risks.net_benefit(cuts)),
+        _stacked(sets, Risks.smooth_curve),
+        _stacked(sets, Risks.histogram),
+        pd.DataFrame(_intervals(result)),
+    )
+
+
+def net_benefits(result: Record) -> pd.DataFrame:
+    return _stacked(_risks(result), lambda risks: risks.net_benefit(_CUTS))
+
+
+def _stacked(
+    sets: Iterable[tuple[dict[str, Any], Risks]], table: Callable[[Risks], dict[str, Any]]
+) -> pd.DataFrame:
+    return pd.concat([pd.DataFrame(key | table(risks)) for key, risks in sets], ignore_index=True)
+
+
+def _intervals(result: Record) -> Iterator[dict[str, Any]]:
+    info = result.info
+    for label, metric in product(judged_classes(result), calibration_figures(info.task).values()):
+        scoring = Scoring(metric, "pooled", info.classes.index(label), info.per_group)
+        scores = stored_scores(result, scoring)
+        assert scores is not None
+        figure = figure_of(jackknife(scores, result.outer), metric)
+        yield {"label": label, "metric": metric.name} | figure._asdict()
 
 
 def why_no_calibration(result: Record) -> tuple[str, Message] | None:
@@ -149,7 +189,7 @@ def calibration_words(found: Calibration) -> list[str]:
             f"{_over_repeats(own['slope'])}, intercept {_over_repeats(own['intercept'])}. "
             "The mean predicted risk is "
             f"{number(own['predicted'].mean())}, and {number(own['observed'].mean())} was "
-            f"observed.{undefined}"
+            f"observed.{undefined}{_interval_words(found.intervals, label)}"
         )
     if (found.table["slope"] < 0).any():
         words.append(
@@ -165,8 +205,24 @@ def calibration_words(found: Calibration) -> list[str]:
         *words,
         "The ideal slope is 1: below it, the probabilities are too extreme, and above it too "
         "timid. The ideal intercept is 0: above it, they are too low. Both come from held-out "
-        "predictions, and have no standard error here.",
+        "predictions.",
     ]
+
+
+def _interval_words(intervals: pd.DataFrame, label: Any) -> str:
+    own = intervals[intervals["label"] == label].set_index("metric").dropna(subset="low")
+    nouns = {
+        name: noun
+        for name, noun in ((SLOPE, "slope"), (INTERCEPT, "intercept"))
+        if name in own.index
+    }
+    spans = [
+        f"{span(own['low'][name], own['high'][name])} for the {noun}"
+        for name, noun in nouns.items()
+    ]
+    warning = next(filter(None, own["warning"][list(nouns)]), "")
+    words = f" The 95% jackknife interval is {', and '.join(spans)}." * bool(spans)
+    return words + f" It may be too narrow. {warning}" * bool(warning)
 
 
 def _over_repeats(values: pd.Series) -> str:

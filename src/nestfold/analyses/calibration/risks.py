@@ -13,6 +13,7 @@ from nestfold.arrays import Floats
 _CLIP = 1e-12
 _SAME = 1e-9  # logits this close differ by rounding alone
 _STEEPEST = 1e9
+_POINTS, _SPAN, _BARS = 41, 0.75, 40
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,28 @@ class Risks:
     def share(self) -> Floats:
         return np.asarray(self.weight / self.weight.sum())
 
+    @cached_property
+    def intercept(self) -> float:
+        """At a slope of one."""
+        return self._intercept(self.logits) if np.ptp(self.event) else np.nan
+
+    @cached_property
+    def line(self) -> tuple[float, float]:
+        """The intercept and the slope of one logistic regression."""
+        if self._why_no_slope():
+            return np.nan, np.nan
+        slope = self._slope()
+        return self._intercept(slope * self.logits), slope
+
     def summary(self) -> dict[str, Any]:
-        undefined = self._why_no_slope()
         return {
-            "slope": np.nan if undefined else self._slope(),
-            "intercept": self._intercept(self.logits) if np.ptp(self.event) else np.nan,
+            "slope": self.line[1],
+            "intercept": self.intercept,
             "predicted": self.share @ self.risk,
             "observed": self.share @ self.event,
             "n": len(self.risk),
             "certain_but_wrong": int((np.abs(self.event - self.risk) >= 1 - _CLIP).sum()),
-            "undefined": undefined,
+            "undefined": self._why_no_slope(),
         }
 
     def _why_no_slope(self) -> str:
@@ -87,6 +100,32 @@ class Risks:
             "observed": np.bincount(member, self.weight * self.event) / total,
             "n": np.bincount(member),
         }
+
+    def smooth_curve(self) -> dict[str, Any]:
+        """A local linear fit on the nearest rows (loess), between the outermost percentiles."""
+        least, most = np.percentile(self.risk, [1, 99], method="nearest")
+        predicted, observed = np.unique(np.linspace(least, most, _POINTS)), []
+        for point in predicted:
+            offset = self.risk - point
+            reach = np.quantile(np.abs(offset), _SPAN) * (1 + _SAME) + _CLIP
+            weight = self.weight * (1 - (np.abs(offset) / reach).clip(max=1) ** 3) ** 3
+            x, y = (np.average(one, weights=weight) for one in (offset, self.event))
+            spread = weight @ (offset - x) ** 2
+            tilts = spread > _SAME * weight.sum() * reach**2
+            observed.append(
+                y - (x * (weight @ ((offset - x) * self.event)) / spread if tilts else 0)
+            )
+        return {"predicted": predicted, "observed": np.clip(observed, 0, 1)}
+
+    def histogram(self) -> dict[str, Any]:
+        edges = np.linspace(
+            0, 1 if self.risk.max() > 0.5 else max(0.05, self.risk.max()), _BARS + 1
+        )
+        cases, others = (
+            np.histogram(self.risk.clip(0, 1), edges, weights=self.weight * kind)[0]
+            for kind in (self.event, 1 - self.event)
+        )
+        return {"from": edges[:-1], "to": edges[1:], "cases": cases, "others": others}
 
     def net_benefit(self, thresholds: Floats) -> dict[str, Any]:
         order = np.argsort(self.risk)

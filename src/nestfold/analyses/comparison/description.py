@@ -11,6 +11,11 @@ from nestfold.errors import NestfoldError
 from nestfold.results import MetricInfo
 from nestfold.wording import number
 
+_TESTS = {
+    "corrected_t": "the corrected resampled t of Nadeau and Bengio, on each split's difference",
+    "jackknife": "a jackknife of the difference, leaving out each row or group in turn",
+}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
@@ -27,6 +32,7 @@ class Comparison:
         Those of the only pair, where two results were compared.
     warnings : tuple of str
         Why the tests may be too sure on these data.
+    method : str
     """
 
     table: pd.DataFrame
@@ -34,6 +40,7 @@ class Comparison:
     level: float
     rope: float | None
     warnings: tuple[str, ...]
+    method: str = "corrected_t"
 
     @property
     def difference(self) -> float:
@@ -68,11 +75,10 @@ class Comparison:
                 *map(self._pair_words, self.table.to_dict("records")),
                 " ".join(["Warning: the tests may be too sure.", *self.warnings])
                 * bool(self.warnings),
-                "The test is the corrected resampled t of Nadeau and Bengio, on the difference in "
-                "each split. It describes the procedures' average performance, not two fitted "
-                "models. Its allowance for overlapping training sets is a heuristic, which can "
-                "fail for nearly identical procedures. A large p does not show that two are alike."
-                * bool(tested),
+                f"The test is {_TESTS[self.method]}. It describes the procedures' average "
+                "performance, not two fitted models. Its allowance for overlapping training sets "
+                "is a heuristic, which can fail for nearly identical procedures. A large p does "
+                "not show that two are alike." * bool(tested),
                 "Keeping the best of them is selection again, and its estimate is then optimistic. "
                 "To allow for that, make them the candidates of one procedure.",
             ]

@@ -75,6 +75,7 @@ def _check_metric(both: str, first: HeldOut, other: HeldOut) -> None:
         "the metric's options": (0, 0) if None in options else options,
         "direction": (ours.metric.direction, theirs.metric.direction),
         "aggregate": (ours.aggregate, theirs.aggregate),
+        "undefined_folds": (ours.skips_undefined, theirs.skips_undefined),
         "per_group": (ours.per_group, theirs.per_group),
         "positive class": (ours.positive, theirs.positive if one_sided else ours.positive),
         "score of the baseline": (0, 0) if alike else baselines,
@@ -83,5 +84,5 @@ def _check_metric(both: str, first: HeldOut, other: HeldOut) -> None:
         if own != their:
             raise NestfoldError(
                 f"{both} were not scored alike. They differ in {fact}: {own!r} and {their!r}.",
-                "Evaluate both with the same metric, combined over folds in the same way.",
+                ("Name one ", Option("metric"), " to compare, or evaluate both in the same way."),
             )

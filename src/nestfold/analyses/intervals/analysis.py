@@ -10,6 +10,7 @@ from nestfold.analyses.intervals.estimation import FROM_EXTRAS, interval
 from nestfold.analyses.intervals.fits.bates import Bates
 from nestfold.analyses.intervals.fits.bbc import Bbc
 from nestfold.analyses.intervals.fits.conservative_z import ConservativeZ
+from nestfold.analyses.intervals.kept_shifts import findings
 from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
 from nestfold.drawing.phrases import percent, span
 from nestfold.results import Record
@@ -60,4 +61,6 @@ def _interval_chart(result: Record, given: list[Interval]) -> Chart:
     return Chart("intervals", caption, table, draw, marks.rows_high(len(table) + 1))
 
 
-ANALYSIS = Analysis(extras=[Bates, Bbc, ConservativeZ], lines=lines, sections=sections)
+ANALYSIS = Analysis(
+    extras=[Bates, Bbc, ConservativeZ], findings=findings, lines=lines, sections=sections
+)

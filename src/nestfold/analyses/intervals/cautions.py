@@ -9,6 +9,7 @@ import numpy as np
 
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.reading import held_out_units
+from nestfold.analyses.tails import are_heavy, heavy_tails_words
 from nestfold.arrays import Floats
 from nestfold.design import Trait
 from nestfold.wording import counted
@@ -17,9 +18,6 @@ _FEWEST_UNITS, _FEWEST_OF_EQUAL_WEIGHT = 30, 20
 _FEWEST_GROUPS_TO_REPEAT = 50
 _FEWEST_OF_A_CLASS = 20
 _FEWEST_MISRANKED = 5
-_LIGHT_TAILS = 3  # variance over squared mean, which is 2 for the squares of normal errors
-# The errors of a numeric outcome have no bound, so a sample understates their skewness.
-_ROWS_PER_SQUARED_SKEWNESS = {"classes": 25, "numbers": 100}
 
 
 def cautions(held: HeldOut) -> Iterator[str]:
@@ -49,6 +47,12 @@ def below_chance(held: HeldOut, high: float) -> Iterator[str]:
             "It lies wholly below chance. That is more often an accident of a sample without "
             "signal than a procedure that is worse than guessing."
         )
+
+
+def pooled_ranks(held: HeldOut) -> Iterator[str]:
+    info = held.result.info
+    if info.aggregate == "pooled" and info.metric.pooling_understates:
+        yield "Pooling biases the figure downward, and the interval does not allow for that."
 
 
 def _few_units(held: HeldOut, noun: str) -> str:
@@ -91,16 +95,12 @@ def _nearly_perfect(held: HeldOut) -> str:
 
 
 def _heavy_tails(held: HeldOut) -> str:
-    losses = _losses(held)
-    if losses is None or not losses.var() > _LIGHT_TAILS * losses.mean() ** 2:
+    losses, info = _losses(held), held.result.info
+    if losses is None or not are_heavy(
+        losses, held.effective_count(), of_classes=bool(info.classes)
+    ):
         return ""
-    skewness = np.mean(((losses - losses.mean()) / losses.std()) ** 3)
-    rows = _ROWS_PER_SQUARED_SKEWNESS["classes" if held.result.info.classes else "numbers"]
-    if held.effective_count() >= rows * skewness**2:
-        return ""
-    return (
-        f"A few {held.result.info.unit}s carry much of the loss, and new data may hold worse ones."
-    )
+    return heavy_tails_words(info.unit)
 
 
 def _losses(held: HeldOut) -> Floats | None:

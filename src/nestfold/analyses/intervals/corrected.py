@@ -4,15 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from nestfold.analyses.intervals.formulas import Spread, corrected_t
+from nestfold.analyses.intervals.formulas import corrected_t
 from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.analyses.jackknife.combining import IN_TIME_ORDER
+from nestfold.analyses.spread import Spread
 from nestfold.arrays import Floats
 from nestfold.design.folds.split import has_copies
 from nestfold.results import Record
 
-IN_TIME_ORDER = (
-    "Scores at successive times depend on each other in a way that no method here allows for."
-)
+
+def split_scores(result: Record) -> Floats:
+    """Of the splits that count."""
+    scores = result.folds["outer_score"]
+    skips = result.info.skips_undefined and result.info.aggregate != "pooled"
+    return np.asarray(scores.dropna() if skips else scores)
 
 
 def obstacle(result: Record) -> str:
@@ -23,11 +28,11 @@ def obstacle(result: Record) -> str:
     if info.aggregate == "pooled" and not info.metric.per_row:
         return (
             f"Pooled {info.metric.label} is no mean over rows or splits, so their spread does not "
-            "describe it. Aggregate by the mean, with folds large enough to score."
+            "describe it. The jackknife gives an interval here."
         )
-    if len(splits) < 2:
+    if len(split_scores(result)) < 2:
         return "A single split shows no spread. Use several folds."
-    if result.folds["outer_score"].isna().any():
+    if np.isnan(split_scores(result)).any():
         return f"{info.metric.label} is undefined on some outer splits. Use fewer folds."
     if result.outer.scheme == "given" and any(has_copies(s.train) for s in splits):
         return "The correction is for splits without copies of rows, and these are bootstrap draws."

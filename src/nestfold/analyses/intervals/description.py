@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nestfold.drawing.phrases import percent, span
+from nestfold.drawing.phrases import JACKKNIFE, percent, span
 from nestfold.drawing.prose import prose
 from nestfold.results import MetricInfo
 from nestfold.wording import number
@@ -28,6 +28,12 @@ METHODS = {
         "the corrected resampled t of Nadeau and Bengio",
         _AVERAGE.format(size="the outer training size"),
         f"Its allowance for overlapping training sets is a heuristic. {_INDEPENDENT}",
+    ),
+    "jackknife": IntervalMethod(
+        "jackknife",
+        JACKKNIFE,
+        _AVERAGE.format(size="the outer training size"),
+        f"That widening was set by simulation. {_INDEPENDENT}",
     ),
     "bates": IntervalMethod(
         "Bates",
@@ -60,6 +66,9 @@ METHODS = {
 }
 
 
+AROUND_THE_ESTIMATE = ("corrected_t", "jackknife")  # which a run may choose, for any metric
+
+
 @dataclass(frozen=True, repr=False)
 class Interval:
     """An approximate interval for a procedure's performance. Print it to read it in words.
@@ -69,7 +78,7 @@ class Interval:
     low, high : float
         Within the metric's range. NaN where no interval is valid.
     centre : float
-        The result's estimate for "corrected_t". The other methods have their own.
+        The result's estimate for "corrected_t" and "jackknife". The other methods have their own.
     method : str
     level : float
     target, limits : str
@@ -89,6 +98,7 @@ class Interval:
     warnings: tuple[str, ...] = ()
     unavailable: str = ""
     details: str = ""  # how it was made, as a phrase
+    advice: str = ""
 
     @property
     def target(self) -> str:
@@ -106,11 +116,11 @@ def headline(found: Interval) -> str:
     title = METHODS[found.method].title
     if found.unavailable:
         return f"None ({title}). {found.unavailable}"
-    centre = "" if found.method == "corrected_t" else f", around {number(found.centre)}"
+    centre = "" if found.method in AROUND_THE_ESTIMATE else f", around {number(found.centre)}"
     words = f"{span(found.low, found.high)} ({percent(found.level)}, {title}{centre})."
     if found.warnings:
         words += " Warning: it may be too narrow. " + " ".join(found.warnings)
-    return words
+    return f"{words} {found.advice}".rstrip()
 
 
 def paragraphs(found: Interval) -> list[str]:

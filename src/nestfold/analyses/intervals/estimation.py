@@ -3,27 +3,34 @@
 from dataclasses import replace
 from functools import partial
 from numbers import Real
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nestfold.analyses.intervals import formulas
-from nestfold.analyses.intervals.cautions import below_chance, cautions, hidden_shares
-from nestfold.analyses.intervals.corrected import IN_TIME_ORDER, corrected_spread, is_flat, obstacle
-from nestfold.analyses.intervals.description import METHODS, Interval
+from nestfold.analyses.intervals.cautions import below_chance, cautions, hidden_shares, pooled_ranks
+from nestfold.analyses.intervals.corrected import corrected_spread, is_flat, obstacle, split_scores
+from nestfold.analyses.intervals.description import AROUND_THE_ESTIMATE, METHODS, Interval
 from nestfold.analyses.intervals.held_out import HeldOut
+from nestfold.analyses.intervals.other_metrics import held_out, is_calibration
+from nestfold.analyses.jackknife import figure_of
+from nestfold.analyses.jackknife.combining import IN_TIME_ORDER
+from nestfold.analyses.jackknife.limits import NO_SPREAD
 from nestfold.analyses.reading import check_result
+from nestfold.analyses.spread import Spread
 from nestfold.errors import Given, NestfoldError, check_choice
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
 FROM_EXTRAS = ("bates", "conservative_z", "bbc")
 _RMSE = "root_mean_squared_error"
-_NO_SPREAD = "The held-out scores do not vary, so they give no measure of the uncertainty."
 
 
 def interval(
     result: Record,
     method: str | None = None,
+    metric: Any = None,
     *,
     level: float = 0.95,
     fixed_class_counts: bool = False,
@@ -33,12 +40,17 @@ def interval(
     Parameters
     ----------
     result : Result
-    method : {"corrected_t", "bates", "conservative_z", "bbc", "wald"}, optional
-        "corrected_t" by default. The next three need the extra of that name in `evaluate`.
+    method : {"corrected_t", "jackknife", "bates", "conservative_z", "bbc", "wald"}, optional
+        By default the one that `evaluate` was given, or else "corrected_t". "bates",
+        "conservative_z" and "bbc" need the extra of that name.
+    metric : str, scorer or Metric, optional
+        For the first two methods: any that the stored predictions allow, in place of the one that
+        selected. The jackknife also takes "calibration_slope", "calibration_intercept" and
+        "observed_expected", and is their default.
     level : float
     fixed_class_counts : bool
         The study chose how many rows of each class to take, as in a case-control design. The
-        corrected t then allows for no variation in the class shares.
+        corrected t and the jackknife then allow for no variation in the class shares.
 
     Returns
     -------
@@ -57,11 +69,21 @@ def interval(
     ('corrected_t', True)
     """
     check_result(result, "An interval is read from a result, not from")
-    method = "corrected_t" if method is None else method
+    level, held = check_level(level), held_out(result, metric)
+    allowed = ("jackknife",) if is_calibration(held) else AROUND_THE_ESTIMATE
+    if method is None:
+        method = result.info.interval if result.info.interval in allowed else allowed[0]
     check_choice("interval method", method, METHODS)
-    blank, held = Interval(method, check_level(level), result.info.metric), HeldOut(result)
+    if method not in allowed and (held.given or held.result.info.metric != result.info.metric):
+        raise NestfoldError(
+            f"The {METHODS[method].title} interval is not for {held.result.info.metric.label}.",
+            'Use the method "jackknife", which takes any figure.',
+        )
+    blank = Interval(method, level, held.result.info.metric)
     if result.outer.scheme == "forward":
         return replace(blank, unavailable=IN_TIME_ORDER)
+    if method == "jackknife":
+        return _jackknife(blank, held, fixed_class_counts)
     if method in FROM_EXTRAS and method not in result.table_names:
         raise NestfoldError(
             f"The {METHODS[method].title} interval needs fits that this result does not hold.",
@@ -76,6 +98,18 @@ def interval(
     return replace(found, warnings=warnings)
 
 
+def with_intervals(result: Record) -> pd.DataFrame:
+    """The table `metrics`, with each one's interval by the run's own method."""
+    table = result.metrics
+    found = [interval(result, None, name) for name in table["metric"]]
+    return table.assign(
+        low=[one.low for one in found],
+        high=[one.high for one in found],
+        warning=[" ".join(one.warnings) for one in found],
+        unavailable=[one.unavailable for one in found],
+    )
+
+
 def check_level(level: object) -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise NestfoldError(
@@ -85,9 +119,9 @@ def check_level(level: object) -> float:
     return float(level)
 
 
-def _from_spread(blank: Interval, spread: formulas.Spread, details: str) -> Interval:
+def _from_spread(blank: Interval, spread: Spread, details: str) -> Interval:
     if is_flat(spread, spread.centre):
-        return replace(blank, unavailable=_NO_SPREAD)
+        return replace(blank, unavailable=NO_SPREAD)
     figures = [spread.centre, *spread.limits(blank.level)]
     centre, low, high = np.clip(figures, blank.metric.low, blank.metric.high).tolist()
     if low == high:
@@ -95,18 +129,34 @@ def _from_spread(blank: Interval, spread: formulas.Spread, details: str) -> Inte
     return replace(blank, centre=centre, low=low, high=high, details=details)
 
 
+def _jackknife(blank: Interval, held: HeldOut, fixed_class_counts: bool) -> Interval:
+    found, info = held.jackknife(fixed_class_counts), held.result.info
+    figure = figure_of(found, info.metric, blank.level)
+    if figure.unavailable:
+        return replace(blank, unavailable=figure.unavailable)
+    warnings = [figure.warning, *below_chance(held, figure.high), *pooled_ranks(held)]
+    units = counted(int(np.isfinite(found.shifts).sum(axis=1).max()), "set")
+    details = "leaving out each group in turn" if info.n_groups else "leaving out each row in turn"
+    if np.isfinite(found.shifts).any(axis=0).sum() < len(np.unique(held.units[held.shares > 0])):
+        details = f"leaving out each of {units} of {'groups' if info.n_groups else 'rows'} in turn"
+    limits = {"centre": figure.estimate, "low": figure.low, "high": figure.high}
+    return replace(blank, **limits, warnings=tuple(filter(None, warnings)), details=details)  # type: ignore[arg-type]
+
+
 def _corrected_t(blank: Interval, held: HeldOut, fixed_class_counts: bool) -> Interval:
     result = held.result
     if reason := obstacle(result):
         return replace(blank, unavailable=reason)
     effects = held.class_effects if held.stratified and not fixed_class_counts else None
-    scores = result.folds["outer_score"].to_numpy()
+    scores = split_scores(result)
     details = f"from {counted(len(scores), 'outer split')}"
     if result.info.n_groups:
         details += ", with whole groups counted in place of rows"
     if effects is not None and effects.any():
         details += ", widened for the variation in class shares that stratified folds hide"
     found = _from_spread(blank, corrected_spread(held, scores, result.estimate, effects), details)
+    if result.outer.n_repeats > 1:
+        found = replace(found, advice="With repeats, the jackknife interval is safer.")
     if fixed_class_counts or found.unavailable:
         return found
     return replace(found, warnings=tuple(hidden_shares(held)))
@@ -144,7 +194,7 @@ def _bbc(blank: Interval, held: HeldOut) -> Interval:
         return replace(blank, unavailable=f"Too few resamples have a defined {blank.metric.label}.")
     low, high = np.quantile(scores, [(1 - blank.level) / 2, (1 + blank.level) / 2]).tolist()
     if low == high:
-        return replace(blank, unavailable=_NO_SPREAD)
+        return replace(blank, unavailable=NO_SPREAD)
     details = f"from {len(scores):,} resamples of the candidates' out-of-fold predictions"
     return replace(blank, centre=float(scores.mean()), low=low, high=high, details=details)
 

@@ -8,11 +8,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.intervals.kept_shifts import kept_jackknife
+from nestfold.analyses.jackknife import Jackknife, jackknife
+from nestfold.analyses.jackknife.combining import without_interval
+from nestfold.analyses.predictions import stored_responses, stored_scores
 from nestfold.analyses.reading import class_places, known_scoring, weighted_rows
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome, gather
 from nestfold.design import Metric, Scoring, Trait
 from nestfold.design.metrics import Truth
+from nestfold.engine import OuterScores
 from nestfold.results import Record
 
 _STEP = 1e-5  # of a class's weight, for the slope of the metric
@@ -21,10 +26,39 @@ _STEP = 1e-5  # of a class's weight, for the slope of the metric
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     result: Record
+    given: OuterScores | None = None  # where the metric came as an argument
 
     @cached_property
     def _scoring(self) -> Scoring | None:
-        return known_scoring(self.result)
+        return self.given.scoring if self.given else known_scoring(self.result)
+
+    def jackknife(self, fixed_class_counts: bool = False) -> Jackknife:
+        found = self._jackknife
+        strata = np.zeros(self.units.max() + 1, np.intp)
+        strata[self.units] = self.strata
+        # Only a study of rows, or of groups with one class each, can fix their counts.
+        fixes = fixed_class_counts and (strata[self.units] == self.strata).all()
+        return found.within(strata) if fixes else found
+
+    @cached_property
+    def _jackknife(self) -> Jackknife:
+        result, scoring = self.result, self._scoring
+        if not self.given and (kept := kept_jackknife(result)):
+            return kept
+        if scores := self.given or (scoring and stored_scores(result, scoring)):
+            # A scorer may have had the other class as its positive one.
+            other = replace(
+                scores, scoring=replace(scores.scoring, positive=1 - scores.scoring.positive)
+            )
+            for own in (scores, other) if result.info.task == "binary" else (scores,):
+                found = jackknife(own, result.outer)
+                if self.given or np.isclose(found.estimate, result.estimate, equal_nan=True):
+                    return found
+        return without_interval(
+            result.estimate,
+            f"The stored predictions do not give {result.info.metric.label} again. Choose this "
+            "interval before the run, or pass your own function as the metric.",
+        )
 
     @property
     def metric(self) -> Metric | None:
@@ -43,7 +77,7 @@ class HeldOut:
     def units(self) -> Positions:
         """Each row's group, or its own number."""
         name = "group" if "group" in self._rows else "row"
-        return np.asarray(pd.factorize(self._rows[name].to_numpy())[0])
+        return np.asarray(np.unique(self._rows[name].to_numpy(), return_inverse=True)[1])
 
     @cached_property
     def strata(self) -> Positions:
@@ -83,7 +117,7 @@ class HeldOut:
         info, table, scoring = self.result.info, self.result.predictions, self._scoring
         if scoring is None or info.task == "survival":
             return None
-        responses = _responses(table, scoring.metric, info.classes, scoring.positive)
+        responses = stored_responses(self.result, scoring.metric.response)
         if responses is None:
             return None
         rows, n_rows = table["row"].to_numpy(), len(self.units)
@@ -130,14 +164,3 @@ class HeldOut:
     def between_classes(self, effects: Floats) -> float:
         """The variance that the class shares of a fresh sample of rows or groups would add."""
         return float((np.bincount(self.units, self.shares * effects[self.strata]) ** 2).sum())
-
-
-def _responses(
-    table: pd.DataFrame, metric: Metric, classes: list[object], positive: int
-) -> Array | None:
-    if metric.response == "prediction":
-        return class_places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
-    if metric.response == "score":
-        signs = np.where(np.arange(2) == positive, 1, -1)
-        return table["score"].to_numpy()[:, None] * signs if "score" in table else None
-    return np.asarray(table.filter(regex="^proba_")) if metric.response == "proba" else None

@@ -1,6 +1,7 @@
 """How the held-out rows were predicted."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from nestfold.analyses.performance.regression import regression_charts
 from nestfold.analyses.performance.scores import findings, reported
 from nestfold.analyses.performance.survival import survival_chart
 from nestfold.analyses.reading import held_out_units
-from nestfold.drawing import Axes, Chart, Place, Section, SummaryLine, headed, marks
-from nestfold.drawing.phrases import combined_words
+from nestfold.drawing import Axes, Chart, Place, Section, SummaryLine, forest, headed, marks
+from nestfold.drawing.phrases import combined_words, span
 from nestfold.results import Record
 from nestfold.wording import number
 
@@ -23,13 +24,17 @@ _HEADINGS = {"label": "Metric", "direction": "Better", "how": "The estimate is"}
 
 def lines(result: Record) -> Iterator[SummaryLine]:
     yield from outdated_weights(result)
-    words = [
-        f"{row.label} {number(row.estimate)} ({row.how}"
-        + (f"; baseline {number(row.baseline)})" if pd.notna(row.baseline) else ")")
-        for row in reported(result).iloc[1:].itertuples()
-    ]
-    if words:
+    if words := [_further_words(row) for row in reported(result).iloc[1:].itertuples()]:
         yield SummaryLine(Place.SCORES, "Also", "\n".join(words))
+
+
+def _further_words(row: Any) -> str:
+    facts = [row.how, *[f"baseline {number(row.baseline)}"] * bool(pd.notna(row.baseline))]
+    words = f"{row.label} {number(row.estimate)} ({'; '.join(facts)})"
+    if pd.notna(row.low):
+        words += f", 95% interval {span(row.low, row.high)}"
+        words += ", which may be too narrow" * bool(row.warning)
+    return words
 
 
 def sections(result: Record) -> list[Section]:
@@ -51,12 +56,19 @@ def sections(result: Record) -> list[Section]:
         vote = "mean scores and commonest class" if info.classes else "mean prediction"
         words += f" Metrics and figures count each group once, by its rows' {vote}."
     tables = {f"Scores on held-out {info.unit}s": _metrics(result)}
-    return [Section("Performance", [words], charts, tables)]
+    further = result.metrics.iloc[1:]
+    caveats = forest.caveats(further, further["label"]) if "low" in further else ()
+    return [Section("Performance", [words, *caveats], charts, tables)]
 
 
 def _metrics(result: Record) -> pd.DataFrame:
     metrics, figures = reported(result), ["estimate", "baseline", "pooled", "mean_of_folds"]
+    limits = [
+        span(*own) if pd.notna(own[0]) else None for own in metrics[["low", "high"]].to_numpy()
+    ]
     metrics[figures] = metrics[figures].map(number, na_action="ignore")
+    figures.insert(1, "95% interval")
+    metrics[figures[1]] = limits
     return headed(metrics[["label", *figures, "direction", "how"]], _HEADINGS)
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.reading import class_places
+from nestfold.analyses.reading import class_places, positive_place
+from nestfold.arrays import Array
 from nestfold.drawing import BLUE, Axes, Chart, marks
 from nestfold.results import Record
+from nestfold.results.tables import PREDICTIONS
 
 _CLASSES_ANNOTATED = 10
 _CLASSES_NAMED = 20
@@ -52,6 +54,34 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
     mean = f", as the mean of the {repeats:,} repeats" if repeats > 1 else ""
     caption = (
         f"{amounts} held-out {result.info.unit}s by true and predicted class{mean}. Shading gives "
-        "the share of the true class."
+        f"the share of the true class. {_cut_off(result)}"
     )
     return Chart("confusion", caption, table, draw)
+
+
+def _cut_off(result: Record) -> str:
+    """What the predictions show of the rule that made their labels."""
+    info, table = result.info, result.predictions
+    called, chosen = table["y_pred"], result.candidates.loc[result.folds["selected"], "params"]
+    proba = table.reindex(columns=PREDICTIONS.titles(info.classes)).to_numpy(float)
+    of_called = proba[np.arange(len(table)), class_places(called, info.classes)]
+    likeliest, positive = of_called >= proba.max(axis=1) - 1e-9, f"{info.positive!r}"
+    cuts = [own.get("threshold") for own in chosen]
+    if info.task != "binary":
+        words = "A row gets its likeliest class." if likeliest.all() else ""
+    elif all(isinstance(cut, float) for cut in cuts) and _follows(result, proba, cuts):
+        shown = " to ".join(dict.fromkeys(f"{cut:g}" for cut in (min(cuts), max(cuts))))
+        words = f"A row is called {positive} from the probability that its split chose, {shown}."
+    elif likeliest.all():
+        words = f"A row is called {positive} above a probability of 0.5."
+    else:
+        score = table.get("score", np.nan) * np.where(called == info.positive, 1, -1)
+        words = f"A row is called {positive} above a decision score of 0." * bool(
+            (score >= 0).all()
+        )
+    return words or "The labels are each winner's own, and follow no one cut-off."
+
+
+def _follows(result: Record, proba: Array, cuts: list[float]) -> bool:
+    risk = proba[:, positive_place(result)] - np.repeat(cuts, result.folds["n_test"])
+    return bool(((risk >= 0) == (result.predictions["y_pred"] == result.info.positive)).all())

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from nestfold.analyses.performance.scores import reported
-from nestfold.analyses.reading import SPLIT, judged_classes
+from nestfold.analyses.reading import SPLIT, held_out_units, judged_classes
 from nestfold.arrays import Floats
 from nestfold.drawing import GREY, Axes, Chart, marks
 from nestfold.results import Record
@@ -78,6 +78,17 @@ def curve_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
         each = "Each repeat" if pooling else "Each outer split"
         draw = partial(_draw, kind, table, chance, each, f"Held-out {result.info.unit}s")
         yield Chart(kind.name, _caption(kind, result, samples, pooling), table, draw)
+
+
+def mean_roc(result: Record) -> pd.DataFrame | None:
+    """The mean curve of the figure "roc", for two classes. None unless every split has scores."""
+    held_out, label = held_out_units(result), result.info.positive
+    scores = held_out.filter(["score", f"proba_{label}"])
+    samples = [*_samples(result, held_out, label, _pooling(result, held_out))]
+    if not samples or not np.isfinite(scores).any(axis=1).all():
+        return None
+    mean = _mean(samples, [_ROC.curve(one.rows)[2] for one in samples])
+    return pd.DataFrame({_ROC.x: np.r_[0, _GRID], _ROC.y: np.r_[0, mean]})
 
 
 def _pooling(result: Record, held_out: pd.DataFrame) -> _Pooling | None:

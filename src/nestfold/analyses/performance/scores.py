@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Findings
@@ -15,6 +16,7 @@ from nestfold.results import Record
 def reported(result: Record) -> pd.DataFrame:
     """The metrics, with `how` each was combined. The pooled figure stands in for a missing mean."""
     table, info = result.metrics, result.info
+    table = table.assign(**{name: table.get(name, np.nan) for name in ("low", "high")})
     stands_in = table["estimate"].isna() & table["pooled"].notna()
     table.loc[stands_in, "estimate"] = table["pooled"]
     table.loc[stands_in, "aggregate"] = "pooled"

@@ -78,6 +78,7 @@ def _block_size(design: Design, job: Job) -> int:
         or procedure.adaptive
         or procedure.shortcuts == "off"
         or procedure.scoring.pools_responses
+        or procedure.scoring.skips
         or data.weight is not None
         or any(branch.whole for branch in job.branches)
         or any(one.inner and one.inner.scheme == "leave-one-out" for one in design.splits[:1])

@@ -1,12 +1,14 @@
 """Reads a study's table, settles what was left open, and says so."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from nestfold.analyses.base import Extra
 from nestfold.cli.console import tell
-from nestfold.cli.study.candidates import make_families
-from nestfold.cli.study.keys import StudyKeys
+from nestfold.cli.study.candidates import FamilyMaker
+from nestfold.cli.study.family import ComparatorKeys
+from nestfold.cli.study.keys import UNNAMED, StudyKeys
 from nestfold.cli.study.target import choose_task, find_positive, named, target_values
 from nestfold.data import ModelKind, Outcome, OutcomeType, gather, make_dataset
 from nestfold.design import Design, FoldSpec, Note, Scoring, fewest_training_rows, make_design
@@ -15,6 +17,8 @@ from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.procedure import make_scorings
 from nestfold.design.settings import ProcedureSettings
 from nestfold.errors import require
+from nestfold.runs.comparators import selecting_alike, simple_model
+from nestfold.runs.questions import Questions
 from nestfold.tables.study import read_study_table
 from nestfold.tables.table import StudyTable
 from nestfold.wording import counted
@@ -33,7 +37,7 @@ ONE_ROW_METRICS = DEFAULT_METRICS | {
 }
 
 
-def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
+def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
     table = read_study_table(study.data, study.roles, study.read_options, study.quantities)
     tell(*table.notices)
     task, reason = choose_task(table, study)
@@ -51,6 +55,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
         per_group=study.per_group,
         shortcuts=study.shortcuts,
         seed=study.seed,
+        undefined_folds=study.undefined_folds,
         also=tuple(study.also),
     )
     if task == "survival":
@@ -64,11 +69,35 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design]:
     outer = FoldSpec(_outer(study), "outer", study.seed, study.repeats)
     rows = fewest_training_rows(data, procedure, outer)  # which the presets' grids must fit
     _tell_scoring(scorings[0], data.outcome, study)
-    families = make_families(study, table, task, rows, [one.metric for one in scorings])
+    needs_probabilities = any(one.metric.response == "proba" for one in scorings)
+    maker = FamilyMaker(table, task, rows, needs_probabilities)
+    families = replace(
+        maker, needs_probabilities=needs_probabilities or bool(study.risk_thresholds)
+    ).all_of(study)
     defaulted = not study.models and not study.families
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
     design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
-    return table, replace(design, remarks=tuple(_rows_left_out(table)), labels=table.labels)
+    design = replace(design, remarks=tuple(_rows_left_out(table)), labels=table.labels)
+    against = dict(_comparator(*one, design, maker) for one in study.against.items())
+    asked = Questions(
+        study.all_extras, study.interval, against, table.subgroups, study.risk_thresholds
+    )
+    return table, *asked.put_to(design, table.X, y)
+
+
+def _comparator(
+    name: str, keys: ComparatorKeys, design: Design, maker: FamilyMaker
+) -> tuple[str, Callable[[], ProcedureSettings]]:
+    name = " + ".join(maker.table.resolve(keys.columns or ())) if name == UNNAMED else name
+
+    def settings() -> ProcedureSettings:
+        if keys.is_simple:
+            family = simple_model(design, maker.table.resolve(keys.columns or ()))
+        else:
+            family = maker.one(name, keys, [])
+        return selecting_alike(design, {name: family})
+
+    return name, settings
 
 
 def _rows_left_out(table: StudyTable) -> Iterator[Note]:

@@ -1,7 +1,7 @@
 """The families of a study: presets sized to the table, and the user's own."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 from sklearn.utils import get_tags
@@ -11,7 +11,7 @@ from nestfold.cli.study.family import FamilyKeys
 from nestfold.cli.study.fields import refuse_all
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
-from nestfold.design import Family, Metric, flatten, make_step
+from nestfold.design import Family, flatten, make_step
 from nestfold.errors import Message, NestfoldError, listing
 from nestfold.presets import Shape, default_presets
 from nestfold.presets.preprocessing import text_columns
@@ -38,40 +38,46 @@ def chosen_families(study: StudyKeys, shape: Shape) -> dict[str, FamilyKeys]:
     return chosen
 
 
-def make_families(
-    study: StudyKeys, table: StudyTable, task: OutcomeType, rows: int, metrics: Sequence[Metric]
-) -> dict[str, Family]:
-    """`rows` is the size of the smallest part that any candidate will be trained on."""
-    families, faults = {}, list[Message]()
-    for name, keys in chosen_families(study, Shape.of(table.X, task, len(table.X))).items():
-        try:
-            columns = keys.columns and list(dict.fromkeys(table.resolve(keys.columns)))
-            X = table.X[columns] if columns else table.X
-            shape = Shape.of(X, task, rows, table.weight)
-            family = replace(keys.family(shape, study.filter), columns=columns)
-        except NestfoldError as error:
-            faults.append((f"families.{name}: " if name in study.families else "", error.message))
-            continue
-        if keys.preset and _lacks_probabilities(family, metrics):
+@dataclass(frozen=True)
+class FamilyMaker:
+    table: StudyTable
+    task: OutcomeType
+    rows: int  # in the smallest part that any candidate will be trained on
+    needs_probabilities: bool
+
+    def all_of(self, study: StudyKeys) -> dict[str, Family]:
+        families, faults, X = {}, list[Message](), self.table.X
+        for name, keys in chosen_families(study, Shape.of(X, self.task, len(X))).items():
+            try:
+                families[name] = self.one(name, keys, study.filter)
+            except NestfoldError as error:
+                faults.append((f"families.{name}: " * (name in study.families), error.message))
+        refuse_all(faults)
+        return families
+
+    def one(self, name: str, keys: FamilyKeys, default_filter: list[Any]) -> Family:
+        table = self.table
+        columns = keys.columns and table.resolve(keys.columns)
+        X = table.X[columns] if columns else table.X
+        shape = Shape.of(X, self.task, self.rows, table.weight)
+        family = replace(keys.family(shape, default_filter), columns=columns)
+        if keys.preset and self._lacks_probabilities(family):
             tell(f"Probabilities are needed, so {name!r} gets them by sigmoid calibration.")
             family = replace(family, calibrate="sigmoid")
         elif not keys.preset and not keys.preprocess and (trouble := _unprepared(family, X)):
             tell(f"{name!r} is given {trouble}. If it cannot take them, set preprocess = true.")
-        if keys.preset == "forest" and task == "regression" and table.y.std() < _LEAST_SPREAD:
-            faults.append(
+        if keys.preset == "forest" and self.task == "regression" and table.y.std() < _LEAST_SPREAD:
+            raise NestfoldError(
                 f"{table.roles.target!r} varies too little for a forest, whose trees would take "
-                "its values for equal.\nWrite it in a smaller unit, such as nM for M."
+                "its values for equal.",
+                "Write it in a smaller unit, such as nM for M.",
             )
-        families[name] = family
-    refuse_all(faults)
-    return families
+        return family
 
-
-def _lacks_probabilities(family: Family, metrics: Sequence[Metric]) -> bool:
-    needed = family.thresholds or any(metric.response == "proba" for metric in metrics)
-    model = family.estimator[-1]
-    able = family.calibrate or hasattr(model, "predict_proba")
-    return bool(needed and not able and get_tags(model).estimator_type == "classifier")
+    def _lacks_probabilities(self, family: Family) -> bool:
+        needed, model = family.thresholds or self.needs_probabilities, family.estimator[-1]
+        able = family.calibrate or hasattr(model, "predict_proba")
+        return bool(needed and not able and get_tags(model).estimator_type == "classifier")
 
 
 def _unprepared(family: Family, X: pd.DataFrame) -> str | None:

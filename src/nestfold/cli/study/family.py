@@ -69,12 +69,18 @@ class FamilyKeys(Keys):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.is_simple:
+            return self
         if len(self.model_fields_set & {"preset", "estimator", "steps"}) != 1:
             raise NestfoldError("Give exactly one of preset, estimator and steps.")
         needless = [key for key in _OWN_ONLY if key in self.model_fields_set]
         preset_faults = [f"A preset has its own {key}." for key in needless]
         refuse_all(preset_faults if self.preset else list(self._conflicts()))
         return self
+
+    @property
+    def is_simple(self) -> bool:
+        return False
 
     def _conflicts(self) -> Iterator[str]:
         if self.filter is not None:
@@ -154,6 +160,18 @@ class FamilyKeys(Keys):
             search=self.search,
             trials=0 if self.search == "grid" else self.trials or DEFAULT_TRIALS,
         )
+
+
+class ComparatorKeys(FamilyKeys):
+    """With nothing but columns, it is a simple model on those."""
+
+    @property
+    def is_simple(self) -> bool:
+        return self.model_fields_set == {"columns"}
+
+    def check(self, name: str, rule: Literal["best", "one_se"]) -> None:
+        if not self.is_simple:
+            super().check(name, "best")
 
 
 def _pipeline(steps: list[tuple[str | None, Estimator]], tried: list[Any]) -> Estimator:

@@ -7,16 +7,18 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from nestfold.analyses.catalogue import resolve_extras
+from nestfold.analyses.thresholds.figures import checked_thresholds
 from nestfold.cli.study import fields
-from nestfold.cli.study.family import FamilyKeys
+from nestfold.cli.study.family import ComparatorKeys, FamilyKeys
 from nestfold.cli.study.fields import FilterSizes, Keys, Parted, PresetName, Text, Texts
 from nestfold.design import Aggregate
-from nestfold.design.settings import Shortcuts
+from nestfold.design.settings import Shortcuts, UndefinedFolds
 from nestfold.errors import NestfoldError
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
 
 FORMAT = 1
+UNNAMED = ""
 PATHS = ("data", "samples", "out")
 
 
@@ -27,6 +29,26 @@ def _extras(given: Any) -> Any:
         given = {name.lower().replace("-", "_"): options for name, options in given.items()}
         resolve_extras(given)
     return given
+
+
+def _word(given: Any) -> Any:
+    return (
+        given.strip().lower().replace("-", "_").replace(" ", "_")
+        if isinstance(given, str)
+        else given
+    )
+
+
+def _comparators(given: Any) -> Any:
+    """A list of columns is one simple model, whose name comes once they are found."""
+    return given if isinstance(given, dict) else {UNNAMED: {"columns": given}} if given else {}
+
+
+def _risks(given: Any) -> list[float]:
+    listed = fields.at_commas(given)
+    return list(
+        checked_thresholds([*map(fields.as_number, listed)] if isinstance(listed, list) else given)
+    )
 
 
 def _span(given: Any, info: ValidationInfo) -> Any:
@@ -80,6 +102,7 @@ class StudyKeys(Keys):
     metric: _Metric | None = None
     aggregate: Aggregate | None = None
     per_group: bool = False
+    undefined_folds: UndefinedFolds = "refuse"
     rule: Literal["best", "one_se"] = "best"
     shortcuts: Shortcuts = "all"
 
@@ -90,6 +113,12 @@ class StudyKeys(Keys):
     window: _Span = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     also: Annotated[list[_Metric], Parted] = Field(default_factory=list)
+    interval: Annotated[Literal["corrected_t", "jackknife"], BeforeValidator(_word)] = "corrected_t"
+    against: Annotated[dict[str, ComparatorKeys], BeforeValidator(_comparators)] = Field(
+        default_factory=dict
+    )
+    by: Texts = Field(default_factory=list)
+    risk_thresholds: Annotated[list[float], BeforeValidator(_risks)] = Field(default_factory=list)
     extras: Annotated[dict[str, Any], BeforeValidator(_extras)] = Field(default_factory=dict)
     permutations: Annotated[int, Field(ge=1)] | None = None
     time_limit: Annotated[float, Field(gt=0)] | None = None

@@ -13,7 +13,7 @@ from nestfold.cli.console import tell
 from nestfold.cli.flags import MachineFlags
 from nestfold.cli.spelling import as_toml, in_command_terms
 from nestfold.cli.study.building import EstimatorBuilder
-from nestfold.cli.study.family import FamilyKeys
+from nestfold.cli.study.family import ComparatorKeys, FamilyKeys
 from nestfold.cli.study.keys import FORMAT, PATHS, StudyKeys
 from nestfold.errors import Message, NestfoldError, Option, listing, suggest
 from nestfold.paths import expanded
@@ -113,16 +113,17 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _family_faults(keys: Mapping[str, Any], builder: EstimatorBuilder) -> Iterator[Message]:
     """Looks into each family whose own keys are sound, whatever is wrong elsewhere."""
-    families, one_se = keys.get("families"), keys.get("rule") == "one_se"
-    for name, table in families.items() if isinstance(families, dict) else ():
-        try:
-            with suppress(ValidationError):  # reported with the rest of the file
-                family = FamilyKeys.model_validate(table, context=builder)
-                family.check(name, "one_se" if one_se else "best")
-        except NestfoldError as error:
-            yield f"families.{name}: ", error.message
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            yield f"families.{name}: Its estimator cannot be set up so ({error})."
+    one_se = keys.get("rule") == "one_se"
+    for key, kind in (("families", FamilyKeys), ("against", ComparatorKeys)):
+        for name, table in tables.items() if isinstance(tables := keys.get(key), dict) else ():
+            try:
+                with suppress(ValidationError):  # reported with the rest of the file
+                    family = kind.model_validate(table, context=builder)
+                    family.check(name, "one_se" if one_se else "best")
+            except NestfoldError as error:
+                yield f"{key}.{name}: ", error.message
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                yield f"{key}.{name}: Its estimator cannot be set up so ({error})."
 
 
 def _place(location: tuple[int | str, ...]) -> str:

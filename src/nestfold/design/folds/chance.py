@@ -31,6 +31,14 @@ def _holds_a_centre(data: Dataset, rows: Positions) -> bool:
     return bool((sizes[member[y != y[first][member]]] >= _CENTRE_ROWS).any())
 
 
+def are_centres(data: Dataset) -> bool:
+    """Whether most groups are."""
+    if data.n_groups is None:
+        return False
+    members = (np.flatnonzero(data.units == place) for place in range(data.n_groups))
+    return 2 * sum(_holds_a_centre(data, rows) for rows in members) > data.n_groups
+
+
 def splits_by_chance(splitter: Any, data: Dataset, splits: Iterable[Split]) -> bool:
     """Unshuffled folds are as random as the rows' order, which may follow centres or periods."""
     if data.time is not None or not splits_as(splitter, *K_FOLDS, *REPEATED, *SUBSAMPLES):

@@ -1,6 +1,7 @@
 """Metrics of predicted classes."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,17 @@ from nestfold.arrays import Array, Floats
 from nestfold.design.metrics.base import CLASSIFICATION, Trait, Truth, merit, ratio, row_metric
 
 
-def _counts(truth: Truth, predicted: Array) -> tuple[Array, Array, Array]:
+class Counts(NamedTuple):
     """Weight of the hits, of the predictions and of the true rows, by candidate and class."""
+
+    hits: Array
+    called: Array
+    actual: Array
+
+
+def _counts(truth: Truth, predicted: Array | Counts) -> Counts:
+    if isinstance(predicted, Counts):
+        return predicted
     shape = (len(predicted), len(truth.classes))
     cells = (predicted + shape[1] * np.arange(shape[0])[:, None]).ravel()
 
@@ -17,7 +27,8 @@ def _counts(truth: Truth, predicted: Array) -> tuple[Array, Array, Array]:
         flat = np.broadcast_to(weight, predicted.shape).ravel()
         return np.bincount(cells, flat, shape[0] * shape[1]).reshape(shape)
 
-    return total((predicted == truth.y) * truth.weight), total(truth.weight), truth.class_weights()
+    hits = total((predicted == truth.y) * truth.weight)
+    return Counts(hits, total(truth.weight), truth.class_weights())
 
 
 def correct(truth: Truth, predicted: Array) -> Array:
@@ -54,15 +65,16 @@ def f1_macro(truth: Truth, predicted: Array) -> Floats:
 
 
 def balanced_accuracy(truth: Truth, predicted: Array) -> Floats:
-    return ratio(recalls(truth, predicted).sum(axis=1), (truth.class_weights() > 0).sum())
+    hits, _, actual = _counts(truth, predicted)
+    return ratio(ratio(hits, actual).sum(axis=1), (actual > 0).sum(axis=-1))
 
 
 def matthews(truth: Truth, predicted: Array) -> Floats:
     hits, called, actual = _counts(truth, predicted)
-    total = actual.sum()
+    total = actual.sum(axis=-1)
     covariance = hits.sum(axis=1) * total - (called * actual).sum(axis=1)
     spread = called.sum(axis=1) ** 2 - (called**2).sum(axis=1)
-    return ratio(covariance, np.sqrt(spread * (total**2 - (actual**2).sum())))
+    return ratio(covariance, np.sqrt(spread * (total**2 - (actual**2).sum(axis=-1))))
 
 
 def _lacks(truth: Truth, wanted: list[int]) -> str | None:

@@ -47,14 +47,28 @@ def harrell(truth: Truth, risks: Array) -> Floats:
 
 
 def uno(truth: Truth, risks: Array) -> Floats:
-    concordance, tau = _library().concordance_index_ipcw, horizon(_training(truth))[-1]
-    censoring, y = _training(truth), truth.y
+    concordance, (censoring, y, tau) = _library().concordance_index_ipcw, _for_uno(truth)
+    return np.array([concordance(censoring, y, risk, tau=tau)[0] for risk in risks])
+
+
+def uno_weights(truth: Truth) -> tuple[Array, Floats]:
+    """The outcomes as Uno's C orders them, and the weight of the pairs that each row begins."""
+    censoring, y, tau = _for_uno(truth)
+    module = require("sksurv.nonparametric", "survival", "Survival")
+    early, weights = y["time"] < tau, np.zeros(len(y))
+    weights[early] = module.CensoringDistributionEstimator().fit(censoring).predict_ipcw(y[early])
+    return y, weights**2
+
+
+def _for_uno(truth: Truth) -> tuple[Array, Array, float]:
+    """The outcomes that show the censoring, those to be judged, and the last time that counts."""
+    censoring, y, tau = _training(truth), truth.y, horizon(_training(truth))[-1]
     if not truth.like_training:
         # On a scale of ranks, half a step puts censorings after the events that they tie with.
         times, rank = np.unique(y["time"], return_inverse=True)
         censoring = y = y.copy()
         y["time"], tau = rank + 1 + ~y["event"] / 2, np.searchsorted(times, tau) + 1
-    return np.array([concordance(censoring, y, risk, tau=tau)[0] for risk in risks])
+    return censoring, y, tau
 
 
 def _scored_times(truth: Truth) -> Array:

@@ -1,0 +1,1 @@
+"""How performance varies between centres, and what to expect at a new one."""

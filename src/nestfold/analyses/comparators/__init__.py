@@ -1,0 +1,1 @@
+"""How the procedure compares with others that were declared beforehand."""

@@ -1,0 +1,1 @@
+"""Whether more rows would help."""

@@ -1,0 +1,1 @@
+"""How well the procedure predicts within subgroups of the rows."""

@@ -1,0 +1,87 @@
+"""The subgroups in the summary and the report."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nestfold.analyses.base import Analysis
+from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, ideal_of
+from nestfold.analyses.subgroups.figures import SUBGROUPS
+from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
+from nestfold.drawing.phrases import JACKKNIFE, combined_words
+from nestfold.errors import listing
+from nestfold.results import Record
+
+_LINES_SHOWN = 8
+_HEADINGS = {"name": "Subgroup", "n_rows": "Rows", "n_events": "Events"}
+
+
+def _named(result: Record) -> pd.DataFrame:
+    table = result.table(SUBGROUPS.name)
+    return table.assign(name=table["by"] + ": " + table["level"].map(str))
+
+
+def lines(result: Record) -> Iterator[SummaryLine]:
+    table, metric = _named(result), result.info.metric
+    rows = table[table["metric"] == metric.name]
+    words = [
+        f"{row.name} ({row.n_rows:,} rows): {metric.label} {cell}"
+        for row, cell in zip(rows.itertuples(), forest.cells(rows), strict=True)
+    ]
+    if len(words) > _LINES_SHOWN:
+        words[_LINES_SHOWN:] = [f"and {len(words) - _LINES_SHOWN} more in the subgroups table"]
+    if count := int((rows["warning"] != "").sum()):
+        which = "These intervals" if count == len(rows) else f"{count} of these intervals"
+        words.append(f"{which} may be too narrow; the subgroups table says why.")
+    yield SummaryLine(Place.EXTRAS, "Subgroups", "\n".join(words))
+
+
+def sections(result: Record) -> list[Section]:
+    table, info = _named(result), result.info
+    words: list[Paragraph] = [
+        "The models were selected and trained on all subgroups together. Figures differ by chance "
+        "and with each subgroup's mix of cases, and the 95% intervals are not adjusted for their "
+        "number." + _combining(result, table),
+        *forest.caveats(table, table["name"] + ", " + table["label"]),
+    ]
+    by_metric = dict(list(table.groupby("metric", sort=False)))
+    in_the_large = RATIO if RATIO in by_metric else INTERCEPT
+    drawn = [info.metric.name, SLOPE, in_the_large, *(one.name for one in info.also)]
+    overall = dict(zip(result.metrics["metric"], result.metrics["estimate"], strict=True))
+    panels = [
+        forest.Panel(
+            marks.capitalised(own["label"].iloc[0]),
+            own,
+            overall.get(name, ideal_of(name)),
+            log=name == RATIO and name not in overall,
+        )
+        for name in dict.fromkeys(drawn)
+        if (own := by_metric.get(name)) is not None
+    ]
+    caption = (
+        "Each subgroup's figure with its 95% interval. The dashed line is the estimate for all "
+        "rows, or for calibration the ideal."
+    )
+    chart = forest.forest_chart("subgroups", caption, result.table(SUBGROUPS.name), panels)
+    shown = forest.side_by_side(table, ["by", "name"], ["n_rows", "n_events"]).drop(columns="by")
+    methods = (
+        f"The held-out predictions were also scored by {listing(table['by'].unique())}"
+        + f", with 95% intervals by {JACKKNIFE}" * bool(table["low"].notna().any())
+    )
+    tables = {"Results in each subgroup": shown.rename(columns=_HEADINGS)}
+    return [Section("Subgroups", words, [chart], tables, f"{methods}.")]
+
+
+def _combining(result: Record, table: pd.DataFrame) -> str:
+    usual = result.metrics.set_index("metric")["aggregate"]
+    others = table[table["aggregate"] != table["metric"].map(usual).fillna(table["aggregate"])]
+    return "".join(
+        f" Some folds hold too few of a subgroup by {row.by}, so there {row.label} is "
+        + ("" if row.aggregate == "pooled" else "the ")
+        + combined_words(result.info, row.aggregate)
+        + ("." if row.aggregate == "pooled" else " that can be scored.")
+        for row in others.drop_duplicates(["by", "metric"]).itertuples()
+    )
+
+
+ANALYSIS = Analysis(needs=SUBGROUPS, lines=lines, sections=sections)

@@ -1,0 +1,1 @@
+"""What acting on a risk above a stated threshold would do."""

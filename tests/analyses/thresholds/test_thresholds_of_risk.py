@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+
+import nestfold as nf
+from tests.analyses.plain_jackknife import deleted, held_out, widened, wilson
+from tests.helpers import classification, logistic, regression, ridge
+
+X, Y = classification(80, flip_y=0.2)
+SHARES = {
+    "sensitivity": (metrics.recall_score, True),
+    "specificity": (metrics.recall_score, False),
+    "ppv": (metrics.precision_score, True),
+    "npv": (metrics.precision_score, False),
+}
+
+
+def test_the_figures_are_scikit_learns_for_the_named_class():
+    labels, structure = (
+        np.where(Y, "well", "ill"),
+        {"groups": np.arange(80) // 4, "sample_weight": 1 + np.arange(80) % 3},
+    )
+    result = nf.evaluate(
+        logistic(positive="ill"), X, labels, risk_thresholds=[0.6, 0.3], outer=2, **structure
+    )
+    table = result.table("risk_thresholds").set_index(["threshold", "metric"])
+    for name, (function, side) in SHARES.items():
+
+        def score(own, function=function, side=side):
+            ill, treated = own["y_true"] == "ill", own["proba_ill"] >= 0.6
+            return function(ill, treated, pos_label=side, sample_weight=own["weight"])
+
+        share, values = deleted(held_out(result), score, "pooled")
+        limits = wilson(share, share * (1 - share) / widened(values), 19)
+        assert table.loc[(0.6, name)].tolist()[:3] == pytest.approx([share, *limits])
+    curve = nf.calibration(result, thresholds=[0.3]).decision_curve.iloc[0]
+    found = table["estimate"][0.3][["net_benefit", "net_benefit_of_all"]]
+    assert found.tolist() == pytest.approx([curve["net_benefit"], curve["treat_all"]])
+    assert "From a risk of 30%" in str(result)
+
+
+def test_a_threshold_that_nobody_reaches_has_no_ppv():
+    timid = nf.Procedure(LogisticRegression(C=1e-4), metric="auc")
+    table = (
+        nf.evaluate(timid, X, Y, risk_thresholds=0.9).table("risk_thresholds").set_index("metric")
+    )
+    assert table["unavailable"]["ppv"] == "There is no risk at or above the threshold."
+    assert 0 == table["low"]["sensitivity"] < table["high"]["sensitivity"] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("procedure", "data", "thresholds", "words"),
+    [
+        (logistic(), (X, Y), [20], "0.2 for 20%"),
+        (logistic(), (X, Y), np.linspace(0.1, 0.9, 21), "past the limit"),
+        (RidgeClassifier(), (X, Y), [0.2], "needs predict_proba"),
+        (ridge(), regression(), [0.2], "two classes"),
+    ],
+)
+def test_refusals(procedure, data, thresholds, words):
+    with pytest.raises(nf.NestfoldError, match=words):
+        nf.plan(procedure, *data, risk_thresholds=thresholds)
+
+
+@pytest.mark.parametrize(
+    ("candidates", "words"),
+    [
+        (LogisticRegression(), "above a probability of 0.5"),
+        (RidgeClassifier(), "above a decision score of 0"),
+        (nf.grid(LogisticRegression(), thresholds=[0.3]), "that its split chose, 0.3."),
+    ],
+)
+def test_the_confusion_matrix_names_its_cut_off(candidates, words):
+    result = nf.evaluate(nf.Procedure(candidates, metric="f1", inner=2), X, Y, outer=2)
+    assert words in nf.figures(result)["confusion"].caption
+
+
+def test_the_smooth_calibration_curve_follows_the_true_risk():
+    random = np.random.default_rng(0)
+    x = random.uniform(-2, 2, (6_000, 1))
+    y = random.random(6_000) < 1 / (1 + np.exp(-2 * x[:, 0]))
+    timid = nf.Procedure(LogisticRegression(C=0.002), metric="auc", inner=2)
+    found = nf.calibration(nf.evaluate(timid, x, y, outer=2))
+    curve = found.smooth_curve
+    expected = 1 / (1 + (1 / curve["predicted"] - 1) ** found.slope)
+    assert found.slope > 1.4
+    assert np.abs(curve["observed"] - expected).max() < 0.06
+    assert found.histogram[["cases", "others"]].sum().tolist() == [y.sum(), (~y).sum()]
