@@ -21,7 +21,9 @@ def demo() -> int:
     load_penguins().to_csv(table, index=False)
     shutil.rmtree(run, ignore_errors=True)  # or the finished run would only be read again
     command = ["run", str(table), "--target", "sex", "--drop", "island,year", "--repeats", "5"]
-    command += ["--models", "lasso,logistic,svm", "--also", "accuracy", "--out", str(run)]
+    command += ["--models", "lasso,logistic,svm", "--also", "accuracy"]
+    command += ["--interval", "jackknife", "--against", "body_mass_g", "--by", "species"]
+    command += ["--out", str(run)]
     print(__doc__, "$ nestfold " + " ".join(command), sep="\n", end="\n\n", flush=True)
     return main(command)
 

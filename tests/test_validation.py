@@ -77,3 +77,18 @@ def test_the_sweep_finds_the_same_scores(case):
 def test_the_sweep_would_find_other_scores(monkeypatch):
     monkeypatch.setattr(sweep, "OWN_METRIC", {"Ridge": "explained_variance"})
     assert sweep.compared("regressor", "Ridge")[0] == "other scores"
+
+
+def test_the_jackknifes_study_counts_misses_against_the_mean_truth(capsys):
+    pytest.importorskip("sksurv")
+    from validation.coverage import settings, simulate, tables
+
+    setting = next(one for one in settings.SETTINGS if one.name == "60 groups, weights")
+    cells = simulate.simulate(setting, 0)
+    assert {cell["kind"] for cell in cells} == {"figure", "subgroup", "difference"}
+    assert all(cell["low"] < cell["truth"] < cell["high"] for cell in cells)
+    moved = [cell | {"low": cell["high"], "high": cell["high"] + 1} for cell in cells]
+    table = tables.cells_of(setting, [cells] * 10 + [moved] * 10)
+    assert table["covers"].mean() == 0.5
+    tables.print_tables(table)
+    assert "beyond Monte Carlo error" in capsys.readouterr().out

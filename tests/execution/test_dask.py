@@ -94,6 +94,12 @@ def test_a_client_is_used_and_left_as_it_was(stage, client, uninterrupted):
     assert jobs_held(client) == []
 
 
+def test_comparators_and_smaller_sizes_run_on_the_cluster(client):
+    asked = {"against": {"other": ridge("mae", inner="shared")}, "extras": ["learning_curve"]}
+    here, there = (nf.evaluate(ridge(), X, Y, scheduler=one, **asked) for one in (None, client))
+    assert_same_tables(here, there)
+
+
 def test_joblibs_dask_backend_is_followed(stage, client, uninterrupted):
     with joblib.parallel_config(backend="dask", client=client):
         assert_same_tables(stage.evaluate(), uninterrupted)
