@@ -96,6 +96,9 @@ def blank_figures(monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", savefig)
 
 
+INTERVAL = "low", "high", "warning", "unavailable"
+
+
 def assert_same(found, expected, tolerance, name="predictions"):
     """A later release may add columns."""
     expected = pd.DataFrame(expected)
@@ -184,7 +187,8 @@ def test_it_resumes_from_the_tasks_that_are_left(stored):
         pytest.skip("discriminant analysis gives other labels in other versions of scikit-learn")
     resumed, tolerance = nf.load(folder), 1e-2 if other else 1e-6
     for name in set(expected.table_names) - {"shortcuts"} - ({"notes"} if other else set()):
-        table = expected.table(name).drop(columns="message", errors="ignore")  # may be reworded
+        # Messages may be reworded, and 0.1.0 did not store the range of a renamed metric.
+        table = expected.table(name).drop(columns=["message", *INTERVAL], errors="ignore")
         if name == "metrics" and stored.case is CASES["forward_inner_folds"]:
             # 0.1.0 gave a renamed MAE the baseline of the mean.
             mae = table["metric"].str.contains("mae")

@@ -66,7 +66,7 @@ def test_the_report_draws_each_figure_from_its_table():
     assert names == found.features["feature"].tolist()
     assert (axes["importance"].lines[-1].get_xdata() == found.importance["importance"]).all()
     assert (
-        axes["calibration"].lines[-1].get_ydata() == charts["calibration"].table["observed"]
+        axes["calibration"].lines[-2].get_ydata() == charts["calibration"].table["observed"]
     ).all()
     benefit = nf.calibration(result).decision_curve["net_benefit"]
     assert (axes["decision_curve"].lines[0].get_ydata() == benefit).all()
