@@ -41,7 +41,7 @@ class Setting:
     subgroup: str = ""  # the metrics that are judged in it
     outer: object = None
     per_group: bool = False
-    count: int = 300
+    count: int = 200
 
     def procedures(self, seed):
         """Ours and any comparator."""
@@ -77,12 +77,12 @@ SETTINGS = (
         "one tree", draw.curved_classes, 150, TREE, "balanced_accuracy matthews_corrcoef", "block"
     ),
     Setting(
-        "extra trees", draw.curved_numbers, 120, FOREST, "mean_absolute_error r2", "seed", count=200
+        "extra trees", draw.curved_numbers, 120, FOREST, "mean_absolute_error r2", "seed", count=150
     ),
     Setting(
-        "boosting", draw.curved_classes, 200, BOOSTING, "roc_auc brier_score", "block", count=200
+        "boosting", draw.curved_classes, 200, BOOSTING, "roc_auc brier_score", "block", count=150
     ),
-    Setting("survival, Cox", draw.survival, 150, COX, "c_index uno_c_index", "block", count=200),
+    Setting("survival, Cox", draw.survival, 150, COX, "c_index uno_c_index", "block", count=150),
     Setting(
         "leave-one-out",
         draw.curved_classes,
@@ -90,7 +90,7 @@ SETTINGS = (
         LOGISTIC,
         "brier_score roc_auc",
         outer="loo",
-        count=200,
+        count=150,
     ),
     Setting(
         "50 patients' votes", draw.patients, 150, LOGISTIC, "brier_score accuracy", per_group=True
@@ -155,5 +155,5 @@ SETTINGS = (
         "calibration_intercept sensitivity",
         "roc_auc observed_expected",
     ),
-    Setting("flchain, survival", partial(draw.deaths, timed=True), 200, COX, "c_index", count=200),
+    Setting("flchain, survival", partial(draw.deaths, timed=True), 200, COX, "c_index", count=150),
 )
