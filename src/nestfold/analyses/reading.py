@@ -78,9 +78,8 @@ def known_scoring(result: Record) -> Scoring | None:
     if not info.metric.standard:
         return None
     metric = resolve_metric(info.metric.standard, info.task)
-    return Scoring(
-        metric, info.aggregate, positive_place(result), info.per_group, info.skips_undefined
-    )
+    positive = abs(positive_place(result) - info.metric.of_other_class)
+    return Scoring(metric, info.aggregate, positive, info.per_group, info.skips_undefined)
 
 
 def positive_place(result: Record) -> int:

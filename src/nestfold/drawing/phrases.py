@@ -1,6 +1,6 @@
 """What the summary, the page and the methods paragraph say in the same words."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -111,6 +111,12 @@ def with_limits(value: float, low: float, high: float, *, signed: bool = False) 
     size = max(abs(value), min(high - low, 1))
     figure, *limits = (number(one, signed=signed, like=size) for one in (value, low, high))
     return f"{figure} ({' to '.join(limits)})"
+
+
+def first_lines(lines: Sequence[str], most: int, table: str) -> list[str]:
+    """For the summary, which is one screen."""
+    rest = len(lines) - most
+    return [*lines[:most], *[f"and {rest} more in the table {table}"] * (rest > 0)]
 
 
 def repeated_words(note: Mapping[Hashable, Any]) -> str:

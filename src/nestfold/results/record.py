@@ -27,16 +27,17 @@ class MetricInfo:
     standard: str = ""  # the name that nestfold knows it by; empty for the user's own
     options: str | None = None  # those of a user's function, where they are known
     pooling_understates: bool = False  # it would read the differences between the folds' models
+    of_other_class: bool = False  # its positive class is not the run's
 
     @classmethod
-    def of(cls, metric: Metric) -> "MetricInfo":
+    def of(cls, metric: Metric, *, of_other_class: bool = False) -> "MetricInfo":
         facts = metric.name, metric.label, metric.direction, metric.units
         limits = float(metric.low), float(metric.high)
         call, options = metric.compute, None
         if isinstance(call, FunctionCall) and not metric.standard:
             options = telling_options(call.function, call.options)
         per_row, understates = metric.per_row is not None, pooling_understates(metric)
-        return cls(*facts, *limits, per_row, metric.standard, options, understates)
+        return cls(*facts, *limits, per_row, metric.standard, options, understates, of_other_class)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,10 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         fingerprints=design.data.fingerprints,
         versions=versions(procedure),
         extras=extras,
-        also=[MetricInfo.of(other.metric) for other in procedure.also],
+        also=[
+            MetricInfo.of(other.metric, of_other_class=other.positive != scoring.positive)
+            for other in procedure.also
+        ],
         skips_undefined=scoring.skips,
         interval=design.interval,
     )

@@ -77,13 +77,12 @@ def _tables(design: Design, refitted: Sequence[Refitted]) -> Tables:
     names = np.unique(np.asarray(data.groups)).tolist()
     parts = [data.units == place for place in range(len(names))]
     figures = list(on_parts(design, refitted, parts, units=np.arange(data.n_rows)))
+    facts = [
+        {"centre": name} | sizes(design, part) for name, part in zip(names, parts, strict=True)
+    ]
     rows = [
-        {"centre": name}
-        | size
-        | one.columns
-        | figure_of(one.found[place], one.metric, fixed_model=True)._asdict()
-        for place, name in enumerate(names)
-        for size in [sizes(design, parts[place])]
+        own | one.columns | figure_of(one.found[place], one.metric, fixed_model=True)._asdict()
+        for place, own in enumerate(facts)
         for one in figures
     ]
     summaries = [_pooled_row(one, names) for one in figures]
@@ -95,8 +94,8 @@ def _tables(design: Design, refitted: Sequence[Refitted]) -> Tables:
 
 def _pooled_row(figures: OnParts, names: Sequence[Any]) -> dict[str, Any]:
     scaled = [on_scale(found, figures.metric) for found in figures.found]
-    usable = [one for one in scaled if np.isfinite(one).all()]
-    absent = [name for name, one in zip(names, scaled, strict=True) if not np.isfinite(one).all()]
+    usable = [one for one in scaled if one]
+    absent = [name for name, one in zip(names, scaled, strict=True) if not one]
     row = figures.columns | {"n_centres": len(usable), "scale": scale_of(figures.metric)}
     row |= {"left_out": listing(absent, MOST_CENTRES), "unavailable": ""}
     if len(usable) < FEWEST_CENTRES:

@@ -1,7 +1,7 @@
 """Random-effects pooling of the centres' figures."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -40,28 +40,30 @@ def random_effects(values: Floats, variances: Floats, level: float = 0.95) -> Po
     return Pooled(mean, *average.limits(level), *new.limits(level), tau2)
 
 
-def scale_of(metric: Range) -> str:
-    return ("plain", "log", "logit")[int(np.isfinite([metric.low, metric.high]).sum())]
+def scale_of(metric: Range) -> Literal["logit", "log", "plain"]:
+    """Each takes away the metric's bounds."""
+    bounds = np.isfinite([metric.low, metric.high])
+    return "logit" if bounds.all() else "log" if bounds.any() else "plain"
 
 
-def on_scale(found: Jackknife, metric: Range) -> tuple[float, float]:
-    """A centre's figure and its variance, on a scale without bounds. NaN if it has none."""
+def on_scale(found: Jackknife, metric: Range) -> tuple[float, float] | None:
+    """A centre's figure and its variance, if it has both."""
     if found.unavailable:
-        return np.nan, np.nan
+        return None
     value, variance, scale = found.estimate, Moments.of(found).variance, scale_of(metric)
     if scale == "logit":
         width = metric.high - metric.low
         share = (value - metric.low) / width
         size = effective_size(found, share, variance / width**2)
         if not 1e-12 < share < 1 - 1e-12:  # dropping a perfect centre would bias the rest
-            share, variance = (share * size + 0.5) / (size + 1), 1.0
-        return (
-            (float(logit(share)), 1 / (size * share * (1 - share))) if variance else (np.nan,) * 2
-        )
-    distance = abs(value - _bound(metric)) if scale == "log" else 1.0
-    if not variance or not distance:
-        return np.nan, np.nan
-    return float(np.log(distance)) if scale == "log" else value, variance / distance**2
+            share = (share * size + 0.5) / (size + 1)
+        elif not variance:
+            return None
+        return float(logit(share)), 1 / (size * share * (1 - share))
+    if scale == "log":
+        distance = min(value - metric.low, metric.high - value)
+        return (float(np.log(distance)), variance / distance**2) if variance and distance else None
+    return (value, variance) if variance else None
 
 
 def pooled(figures: Sequence[tuple[float, float]], metric: Range) -> Pooled:
@@ -71,12 +73,6 @@ def pooled(figures: Sequence[tuple[float, float]], metric: Range) -> Pooled:
     if scale == "logit":
         values = metric.low + (metric.high - metric.low) * expit(values)
     elif scale == "log":
-        values = _bound(metric) + np.exp(values.clip(max=99)) * (
-            1 if metric.high > _bound(metric) else -1
-        )
-    limits = [*np.sort(values[1:3]), *np.sort(values[3:])]
-    return Pooled(float(values[0]), *map(float, limits), found.tau2)  # type: ignore[call-arg]
-
-
-def _bound(metric: Range) -> float:
-    return metric.low if np.isfinite(metric.low) else metric.high
+        distances = np.exp(values.clip(max=99))
+        values = metric.low + distances if np.isfinite(metric.low) else metric.high - distances
+    return Pooled._make([values[0], *np.sort(values[1:3]), *np.sort(values[3:]), found.tau2])

@@ -10,7 +10,7 @@ from nestfold.analyses.comparators.curves import overlaid_curves
 from nestfold.analyses.comparators.fits import COMPARATOR_FOLDS, COMPARATORS, FAMILY, Comparators
 from nestfold.design import Design, Note
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest
-from nestfold.drawing.phrases import JACKKNIFE, p_words, with_limits
+from nestfold.drawing.phrases import JACKKNIFE, first_lines, p_words, with_limits
 from nestfold.engine import Refitted
 from nestfold.errors import listing
 from nestfold.results import Record
@@ -50,8 +50,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
             rows.itertuples(), forest.cells(rows, "difference", signed=True), strict=True
         )
     ]
-    if len(words) > _LINES_SHOWN:
-        words[_LINES_SHOWN:] = [f"and {len(words) - _LINES_SHOWN} more in the comparators table"]
+    words = first_lines(words, _LINES_SHOWN, COMPARATORS.name)
     closing = f"The lead is this procedure's, in {result.info.metric.label}, on the same folds."
     if warning := next(filter(None, rows["warning"]), ""):
         closing += f" Its interval may be too narrow. {warning}"

@@ -46,14 +46,10 @@ class HeldOut:
         if not self.given and (kept := kept_jackknife(result)):
             return kept
         if scores := self.given or (scoring and stored_scores(result, scoring)):
-            # A scorer may have had the other class as its positive one.
-            other = replace(
-                scores, scoring=replace(scores.scoring, positive=1 - scores.scoring.positive)
-            )
-            for own in (scores, other) if result.info.task == "binary" else (scores,):
-                found = jackknife(own, result.outer)
-                if self.given or np.isclose(found.estimate, result.estimate, equal_nan=True):
-                    return found
+            found = jackknife(scores, result.outer)
+            # Release 0.1.0 weighed some survival scores otherwise.
+            if self.given or np.isclose(found.estimate, result.estimate, equal_nan=True):
+                return found
         return without_interval(
             result.estimate,
             f"The stored predictions do not give {result.info.metric.label} again. Choose this "

@@ -8,7 +8,7 @@ from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, ideal_of
 from nestfold.analyses.subgroups.figures import SUBGROUPS
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
-from nestfold.drawing.phrases import JACKKNIFE, combined_words
+from nestfold.drawing.phrases import JACKKNIFE, combined_words, first_lines
 from nestfold.errors import listing
 from nestfold.results import Record
 
@@ -28,8 +28,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
         f"{row.name} ({row.n_rows:,} rows): {metric.label} {cell}"
         for row, cell in zip(rows.itertuples(), forest.cells(rows), strict=True)
     ]
-    if len(words) > _LINES_SHOWN:
-        words[_LINES_SHOWN:] = [f"and {len(words) - _LINES_SHOWN} more in the subgroups table"]
+    words = first_lines(words, _LINES_SHOWN, SUBGROUPS.name)
     if count := int((rows["warning"] != "").sum()):
         which = "These intervals" if count == len(rows) else f"{count} of these intervals"
         words.append(f"{which} may be too narrow; the subgroups table says why.")

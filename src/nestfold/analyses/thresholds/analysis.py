@@ -7,7 +7,7 @@ import pandas as pd
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.thresholds.figures import THRESHOLDS, TREAT_ALL
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
-from nestfold.drawing.phrases import JACKKNIFE, percent
+from nestfold.drawing.phrases import JACKKNIFE, first_lines, percent
 from nestfold.results import Record
 from nestfold.wording import number
 
@@ -26,10 +26,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
         + ", ".join(f"{row.label} {number(row.estimate)}" for row in own.itertuples())
         for name, own in table[table["metric"] != TREAT_ALL].groupby("name", sort=False)
     ]
-    if len(words) > _LINES_SHOWN:
-        words[_LINES_SHOWN:] = [
-            f"and {len(words) - _LINES_SHOWN} more in the table risk_thresholds"
-        ]
+    words = first_lines(words, _LINES_SHOWN, THRESHOLDS.name)
     yield SummaryLine(Place.EXTRAS, "Thresholds", "\n".join(words))
 
 
