@@ -37,8 +37,8 @@ columns = ["age", "stage"]"""
     sizes = {row["level"]: row["n_rows"] for row in facts["subgroups"]}
     assert sizes["55 to under 65"] == frame["age"].between(55, 65, "left").sum()
     assert list(sizes) == ["I", "II", "III", "under 55", "55 to under 65", "65 or more"]
-    alone = nestfold(f"run {STUDY} --drop marker --json").json
-    assert facts["comparators"][0]["estimate"] == pytest.approx(alone["estimate"])
+    alone = nestfold(f"run {STUDY} --drop marker --metric log_loss --also auc --json").json
+    assert facts["comparators"][0]["estimate"] == pytest.approx(alone["metrics"][1]["estimate"])
 
 
 def test_a_dropped_column_with_gaps_and_a_colon_gives_subgroups(nestfold, save):

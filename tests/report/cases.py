@@ -99,6 +99,18 @@ PATIENTS = pd.Series(np.arange(90) // 3, name="patient")
 
 KINDS = {
     "binary": lambda: run(bayes(), "roc_auc", classes(), repeats=2, also=["accuracy"]),
+    "every question": lambda: run(
+        {"bayes": bayes(), "near": KNeighborsClassifier(15)},
+        "roc_auc",
+        classes(),
+        groups=np.arange(90) % 3,
+        interval="jackknife",
+        against={MARKUP: [0]},
+        by={"_$a": np.resize(LABELS, 90)},
+        risk_thresholds=[0.3],
+        also=["f1"],
+        extras={"families": {}, "centres": {}, "learning_curve": {"sizes": 2}},
+    ),
     "multiclass": lambda: run(bayes(), "log_loss", classes(count=3)),
     "many classes": lambda: run(GaussianNB(), "accuracy", classes(300, 25)),
     "multiclass without probabilities": lambda: run(

@@ -25,6 +25,7 @@ COMMON = {"outer_folds", "inner_folds", "outer_scores", "wins", "margins", "feat
 LAYOUTS = {"binary", "time zone", "row order", "subsamples", "leave one out", "black box", "scorer"}
 FIGURES = {
     "binary": {"inner_folds", "outer_scores", "wins", "tuning_1", *CLASSES, *GAPS},
+    "every question": {"comparators", "comparators_roc", "subgroups", "centres", "learning_curve"},
     "many classes": CLASSES,
     "regression": {"predicted_observed", "residuals", "gap_split"},
     "survival": {"survival"},
@@ -110,3 +111,13 @@ def test_write_report_refuses_what_it_cannot_use(tmp_path):
         with pytest.raises(nf.NestfoldError, match=cause):
             nf.write_report(given, path)
     assert data.read_text() == "age"
+
+
+def test_figures_are_numbered_in_order_whichever_process_drew_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "nestfold.drawing.side_by_side.all_forms", lambda _: {"svg": b"<svg></svg>"}
+    )
+    page = write_outputs(result_of("binary"), tmp_path, cores=2).read_text("utf-8")
+    numbers = [int(number) for number in re.findall(r"Figure (\d+)", page)]
+    assert numbers == list(range(1, len(numbers) + 1))
+    assert len(numbers) > 6

@@ -42,11 +42,13 @@ def on_parts(
 
 
 def sizes(design: Design, part: Array) -> dict[str, Any]:
-    """Of its rows that are held out. Events are rows of the positive class, or uncensored ones."""
+    """Of its held-out rows that have weight. Events are of the positive class, or uncensored."""
     outcome, tested = design.data.outcome, np.zeros(len(part), bool)
     for split in design.outer.splits:
         tested[split.test] = True
-    rows = np.flatnonzero(part & tested)
+    rows = np.flatnonzero(
+        part & tested & (True if design.data.weight is None else design.data.weight > 0)
+    )
     event = {"binary": design.procedure.scoring.positive, "survival": 1}.get(outcome.type)
     events = np.nan if event is None else int((np.asarray(outcome.strata)[rows] == event).sum())
     return {"n_rows": len(rows), "n_events": events}

@@ -6,12 +6,13 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nestfold.api.procedure import Procedure
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
-from nestfold.data import Metadata, gather, is_survival
+from nestfold.data import Metadata, gather, is_frame, is_survival
 from nestfold.design import Design, Family, FoldSpec, make_design
 from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.searches import (
@@ -196,7 +197,7 @@ def _comparators(
     against: Any, design: Design, y: Any
 ) -> dict[str, Callable[[], ProcedureSettings]]:
     against = {} if against is None else against
-    if not isinstance(against, Mapping) or not all(isinstance(name, str) for name in against):
+    if not isinstance(against, Mapping) or not all(isinstance(one, str) and one for one in against):
         raise NestfoldError(
             "against does not name its comparators.",
             'Give a dict, such as {"clinical": ["age", "sex"]} or {"untuned": Ridge()}.',
@@ -210,8 +211,10 @@ def _comparator(given: Any, design: Design, y: Any) -> ProcedureSettings:
         return given._settings()
     if is_search(given):
         return search_settings(given, None, y)
-    if isinstance(given, str | list | tuple | pd.Index):
-        given = simple_model(design, [given] if isinstance(given, str) else list(given))
+    if is_frame(given):
+        raise NestfoldError("It is a table.", "Give the names of some columns of X.")
+    if isinstance(given, str | list | tuple | pd.Index | np.ndarray):
+        return simple_model(design, np.atleast_1d(np.array(given, dtype=object)).tolist())
     settings = selecting_alike(design, given)
     return (
         settings if isinstance(given, Family | Mapping) else replace(settings, origin="estimator")

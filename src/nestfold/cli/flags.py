@@ -90,7 +90,7 @@ class EvaluationFlags:
     interval: str | None = None
     """corrected_t (the default), or jackknife, which is narrower and serves any metric."""
     against: tuple[str, ...] = ()
-    """Compare with a simple model on these predictors, such as age,sex."""
+    """Compare with one simple model on all these predictors. A study file can name several."""
     by: tuple[str, ...] = ()
     """Columns whose values are subgroups to report. age:50:65 cuts a number into bands."""
     risk_thresholds: tuple[str, ...] = ()

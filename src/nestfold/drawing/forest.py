@@ -30,6 +30,8 @@ def forest_chart(name: str, caption: str, table: pd.DataFrame, panels: Sequence[
     drawn = [one for one in panels if one.lines["estimate"].notna().any()]
     if len(drawn) > MOST_PANELS or any(len(one.lines) > _MOST_LINES for one in drawn):
         caption += " The table behind the figure has more."
+    if any((one.lines["estimate"].notna() & one.lines["low"].isna()).any() for one in drawn):
+        caption += " A hollow point has no interval."
     drawn = drawn[:MOST_PANELS] or list(panels[:1])
     counts = [len(_first_lines(one.lines)) + 0.5 for one in drawn]
 
@@ -53,13 +55,23 @@ def _draw(axes: marks.Axes, panel: Panel) -> None:
     for summary, own in lines.groupby("summary"):
         colour, style = (marks.ORANGE, "D") if summary else (marks.BLUE, "o")
         axes.hlines(own.index, own["low"], own["high"], color=colour)
-        marks.dots(axes, own["estimate"], own.index, style, color=colour, ms=5)
+        marks.dots(
+            axes, own["estimate"].where(own["low"].notna()), own.index, style, color=colour, ms=5
+        )
+        axes.plot(
+            own["estimate"].where(own["low"].isna()),
+            own.index,
+            style,
+            color=colour,
+            ms=5,
+            mfc="none",
+        )
     for place in lines.index[lines[["estimate", "low"]].isna().all(axis=1)]:
         blended = axes.get_yaxis_transform()
         axes.text(0.02, place, "undefined", transform=blended, color=marks.GREY, va="center")
     marks.name_rows(axes, marks.labels(lines["name"], 28))
     axes.set_xlim(panel.limits, auto=panel.limits is None)
-    if panel.log:
+    if panel.log and not (lines[["estimate", "low"]] <= 0).any(axis=None):
         axes.set_xscale("log", base=2)
     else:
         axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])

@@ -29,7 +29,7 @@ def write_outputs(result: Record, folder: str | PathLike[str], cores: int = 1) -
     forms = forms_of(charts, cores)
     for name in (chart.name for chart in charts):
         files |= {folder / "figures" / f"{name}.{kind}": own for kind, own in forms[name].items()}
-    svgs = {name: own["svg"].decode() for name, own in forms.items()}
+    svgs = {chart.name: forms[chart.name]["svg"].decode() for chart in charts}
     page = folder / "report.html"
     files[page] = render_page(result, sections, svgs).encode()
     again = (

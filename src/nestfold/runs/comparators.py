@@ -10,7 +10,7 @@ import pandas as pd
 from nestfold.analyses.base import Extra
 from nestfold.analyses.comparators.fits import Comparator, Comparators
 from nestfold.data import as_pandas, is_frame, matrix
-from nestfold.design import Design, Family, fewest_training_rows, short_digest
+from nestfold.design import Design, fewest_training_rows, short_digest
 from nestfold.design.settings import ProcedureSettings
 from nestfold.design.whole import on_same_folds
 from nestfold.errors import NestfoldError, Option
@@ -18,7 +18,13 @@ from nestfold.presets import Shape, preset_family
 from nestfold.runs.provenance import make_info, make_manifest
 
 MOST_COMPARATORS = 25
-_SIMPLE = {"regression": "ridge", "survival": "cox"}
+# The preset, and the metric that tunes it.
+_SIMPLE = {
+    "regression": ("ridge", "mean_squared_error"),
+    "binary": ("logistic", "log_loss"),
+    "multiclass": ("logistic", "log_loss"),
+    "survival": ("cox", ""),
+}
 
 
 def with_comparators(
@@ -47,8 +53,12 @@ def selecting_alike(design: Design, candidates: Any) -> ProcedureSettings:
     return replace(design.settings, candidates=candidates, rule="best", origin="procedure")
 
 
-def simple_model(design: Design, columns: Sequence[Any]) -> Family:
-    """A linear, logistic or Cox model behind the presets' preparation, with its penalty tuned."""
+def simple_model(design: Design, columns: Sequence[Any]) -> ProcedureSettings:
+    """A linear, logistic or Cox model behind the presets' preparation, with its penalty tuned.
+
+    AUC or correlation could not tell when a penalty had flattened its predictions, and any other
+    model would then seem to add something.
+    """
     data = design.data
     positions = matrix.column_positions(data.X, columns)
     part = matrix.take_columns(data.X, positions)
@@ -58,9 +68,10 @@ def simple_model(design: Design, columns: Sequence[Any]) -> Family:
         )
     frame = as_pandas(part) if is_frame(part) else pd.DataFrame(part).infer_objects()
     rows = fewest_training_rows(data, design.settings, design.spec)
-    shape = Shape.of(frame, data.outcome.type, rows, data.weight)
-    family = preset_family(_SIMPLE.get(data.outcome.type, "logistic"), shape)
-    return replace(family, columns=list(columns))
+    task = data.outcome.type
+    family = preset_family(_SIMPLE[task][0], Shape.of(frame, task, rows, data.weight))
+    settings = selecting_alike(design, {_SIMPLE[task][0]: replace(family, columns=list(columns))})
+    return replace(settings, metric=_SIMPLE[task][1] or settings.metric, aggregate=None)
 
 
 def _comparator(name: str, design: Design) -> Comparator:

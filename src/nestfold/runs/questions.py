@@ -6,6 +6,7 @@ from typing import Any
 
 from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import resolve_extras
+from nestfold.analyses.comparators.fits import Comparators
 from nestfold.analyses.intervals.description import AROUND_THE_ESTIMATE
 from nestfold.analyses.subgroups.figures import Subgroups
 from nestfold.analyses.subgroups.levels import checked_levels
@@ -44,4 +45,5 @@ class Questions:
             extras.append(Subgroups(levels))
         if self.risk_thresholds is not None and (cuts := checked_thresholds(self.risk_thresholds)):
             extras.append(RiskThresholds(cuts))
-        return replace(design, interval=interval), extras
+        remarks = [note for one in extras if isinstance(one, Comparators) for note in one.remarks()]
+        return replace(design, interval=interval, remarks=(*design.remarks, *remarks)), extras

@@ -130,3 +130,15 @@ def test_skipping_it_equals_a_loop_that_scores_the_other_centres_at_both_levels(
 def test_refusals(options, words):
     with pytest.raises(nf.NestfoldError, match=words):
         nf.plan(logistic("accuracy"), X, Y, extras=["centres"], **options)
+
+
+def test_a_centre_without_events_has_the_worst_ratio_and_is_pooled():
+    y = np.where(SITE == "A", 0, Y)
+    result = nf.evaluate(logistic("brier"), X, y, groups=SITE, outer="loo")
+    expected = held_out(result).query("unit == 'A'")["proba_1"].sum()
+    row = result.table("centres").query("centre == 'A' and metric == 'observed_expected'").iloc[0]
+    assert row[["estimate", "low", "high"]].tolist() == pytest.approx(
+        [0, 0, 3.68888 / expected], 1e-5
+    )
+    pooled = result.table("centres_pooled").set_index("metric").loc["observed_expected"]
+    assert (pooled["n_centres"], pooled["tau2"] > 0) == (5, True)

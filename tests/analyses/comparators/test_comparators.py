@@ -5,6 +5,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import nestfold as nf
@@ -163,3 +164,18 @@ def test_refusals_come_before_any_fit(options, words, monkeypatch):
     monkeypatch.setattr(InnerTask, "compute", None)
     with pytest.raises(nf.NestfoldError, match=words):
         nf.evaluate(logistic("log_loss"), X, Y, **options)
+
+
+def test_noise_adds_nothing_to_a_simple_model_where_auc_selects():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 4))
+    y = 1.5 * X[:, 0] + X[:, 1] + random.logistic(size=600) > 0
+    asked = {"also": ["log_loss"], "against": {"real": np.array([0, 1])}}
+    result = nf.evaluate(LogisticRegression(), X, y, metric="roc_auc", **asked)
+    assert (result.table("comparators")["low"] < 0).all()
+
+
+def test_what_would_be_said_of_a_comparator_alone_is_said():
+    asked = {"sample_weight": 1 + np.arange(72) % 3, "against": {"near": KNeighborsClassifier()}}
+    for found in (nf.plan(GaussianNB(), X, Y, **asked), nf.evaluate(GaussianNB(), X, Y, **asked)):
+        assert "'near'" in note(found, "comparator-fitted-without-weights")

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import nestfold as nf
 from nestfold.analyses.intervals.other_metrics import held_out as held_for
-from nestfold.analyses.jackknife import combining
+from nestfold.analyses.jackknife import combining, pairs
 from nestfold.analyses.jackknife.limits import Moments
 from tests.analyses.plain_jackknife import deleted, held_out, student, variance, widened, wilson
 from tests.helpers import classification, logistic, regression, ridge
@@ -301,3 +301,18 @@ def test_heavy_tails_and_few_groups_warn_and_stretch_the_far_limit():
         assert words in found.warnings[0]
         assert found.high == pytest.approx(found.centre * (1 + ratio + 2 * ratio**2))
     assert not nf.interval(run("numbers"), "jackknife").warnings
+
+
+def test_a_certain_mistake_leaves_the_calibration_line_without_an_interval():
+    result = nf.evaluate(KNeighborsClassifier(1), *classification(flip_y=0.3), metric="brier")
+    assert "proved wrong" in nf.interval(result, metric="calibration_intercept").unavailable
+
+
+def test_concordance_by_sorting_is_scikit_survivals():
+    censored = pytest.importorskip("sksurv.metrics")
+    y = np.rec.fromarrays(
+        [RANDOM.random(300) < 0.6, RANDOM.integers(1, 40, 300)], names="event,time"
+    )
+    risks = RANDOM.integers(25, size=300) + RANDOM.random(300) * 1e-10
+    expected = censored.concordance_index_censored(y["event"], y["time"], risks)[0]
+    assert pairs.concordance(y, y["event"] * 1.0, risks) == pytest.approx(expected, rel=1e-12)

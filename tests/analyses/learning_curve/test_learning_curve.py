@@ -110,3 +110,13 @@ def test_it_resumes(tmp_path, monkeypatch):
     assert_same_tables(
         nf.evaluate(ridge(inner="shared"), X, Y, extras=THREE, run_dir=tmp_path / "run"), first
     )
+
+
+def test_recordings_of_one_subject_are_one_event():
+    X, y = classification(30, flip_y=0)
+    groups = np.arange(120) // 4
+    result = nf.evaluate(
+        logistic("brier", inner=2), X[groups], y[groups], groups=groups, extras=THREE
+    )
+    assert result.table("learning_curve")["n_events"].iloc[-1] == pytest.approx(0.8 * 15)
+    assert "groups of the rarest class" in " ".join(str(result).split())

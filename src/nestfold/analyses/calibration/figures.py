@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import expit
 
 from nestfold.analyses.calibration.risks import Risks
-from nestfold.analyses.jackknife import OfMeans
+from nestfold.analyses.jackknife import OfMeans, Rate
 from nestfold.analyses.jackknife.forms import rest_of
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import OutcomeType
 from nestfold.design import Design, Metric, Scoring
 from nestfold.design.metrics import Truth
-from nestfold.design.metrics.base import CLASSIFICATION
+from nestfold.design.metrics.base import CLASSIFICATION, always_defined
 from nestfold.design.metrics.labels import needs_positive_rows
 from nestfold.design.metrics.regression import needs_spread
 from nestfold.engine import OuterScores, Refitted
@@ -38,6 +38,10 @@ class _Logistic:
 
     def _line(self, risks: Risks) -> tuple[float, float]:
         return risks.line if self.of_slope else (risks.intercept, 1.0)
+
+    def obstacle(self, truth: Truth, proba: Array) -> str:
+        wrong = _risks(truth, proba).certain_but_wrong
+        return "A probability of 0 or 1 proved wrong, and can decide it alone." * bool(wrong)
 
     def without_each(self, truth: Truth, proba: Array, member: Positions) -> Floats:
         """One Newton step from the fit on all rows."""
@@ -80,9 +84,9 @@ _FIGURES = (
     _of_risks(
         RATIO,
         "observed/expected",
-        compute=OfMeans(_events_and_risks, np.divide),
+        compute=Rate(_events_and_risks),
         low=0.0,
-        undefined=needs_positive_rows,
+        undefined=always_defined,
     ),
     _of_numbers(
         SLOPE, "calibration slope", compute=OfMeans(_moments, _slope), undefined=needs_spread

@@ -43,6 +43,10 @@ class Risks:
         slope = self._slope()
         return self._intercept(slope * self.logits), slope
 
+    @property
+    def certain_but_wrong(self) -> int:
+        return int((np.abs(self.event - self.risk) >= 1 - _CLIP).sum())
+
     def summary(self) -> dict[str, Any]:
         return {
             "slope": self.line[1],
@@ -50,7 +54,7 @@ class Risks:
             "predicted": self.share @ self.risk,
             "observed": self.share @ self.event,
             "n": len(self.risk),
-            "certain_but_wrong": int((np.abs(self.event - self.risk) >= 1 - _CLIP).sum()),
+            "certain_but_wrong": self.certain_but_wrong,
             "undefined": self._why_no_slope(),
         }
 

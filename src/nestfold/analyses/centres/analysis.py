@@ -33,7 +33,9 @@ def _pooled_words(row: Any) -> str:
         f"{with_limits(row['estimate'], row['low'], row['high'])} at the average centre, and "
         f"{span(row['new_low'], row['new_high'])} to expect at a new one"
     )
-    words += f", which is vague from {row['n_centres']}" * int(row["n_centres"] < _VAGUE_BELOW)
+    words += f", which is vague from {row['n_centres']} centres" * int(
+        row["n_centres"] < _VAGUE_BELOW
+    )
     return f"{words}." + f" Left out: {row['left_out']}." * bool(row["left_out"])
 
 

@@ -60,6 +60,8 @@ def on_scale(found: Jackknife, metric: Range) -> tuple[float, float] | None:
         elif not variance:
             return None
         return float(logit(share)), 1 / (size * share * (1 - share))
+    if not value and (expected := found.support.expected_events):  # half an event
+        return float(np.log(0.5 / expected)), 2.0
     if scale == "log":
         distance = min(value - metric.low, metric.high - value)
         return (float(np.log(distance)), variance / distance**2) if variance and distance else None

@@ -51,9 +51,10 @@ def lines(result: Record) -> Iterator[SummaryLine]:
         )
     ]
     words = first_lines(words, _LINES_SHOWN, COMPARATORS.name)
-    closing = f"The lead is this procedure's, in {result.info.metric.label}, on the same folds."
+    closing = f"The lead is this procedure's, in {result.info.metric.label}, on the same folds"
+    closing += ", with its 95% jackknife interval." if rows["low"].notna().any() else "."
     if warning := next(filter(None, rows["warning"]), ""):
-        closing += f" Its interval may be too narrow. {warning}"
+        closing += f" That may be too narrow. {warning}"
     if words:
         yield SummaryLine(Place.EXTRAS, "Against", "\n".join([*words, closing]))
 

@@ -16,7 +16,8 @@ from nestfold.analyses.jackknife import (
     metrics_of,
 )
 from nestfold.analyses.predictions import predictions_table
-from nestfold.design import Design, choose
+from nestfold.design import Design, Note, choose
+from nestfold.design.step_notes import procedure_notes
 from nestfold.engine import Beside, Choice, OuterScores, Refitted, Runner, cross_validate, in_order
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.refit_task import RefitError, RefitTask
@@ -60,6 +61,13 @@ class Comparators(Extra):
     def options(self) -> dict[str, Any]:
         against = [{"name": one.name, "digest": one.digest, **one.facts} for one in self.against]
         return {"families": self.families, "against": against}
+
+    def remarks(self) -> Iterator[Note]:
+        """What would have been said of each, had it been run alone."""
+        for one in self.against:
+            for note in procedure_notes(one.design.data, one.design.procedure):
+                message = f"In the comparator {one.name!r}: {note.message}"
+                yield replace(note, code=f"comparator-{note.code}", message=message)
 
     @property
     def designs(self) -> Mapping[str, Design]:

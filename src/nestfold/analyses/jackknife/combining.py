@@ -28,6 +28,7 @@ class Support(NamedTuple):
     n_units: float = 0
     n_deciding: float = 0  # the units of the scarcest kind that it needs, such as a class
     largest_size: float = np.inf  # in coin flips: a ranking can look surer than its cases allow
+    expected_events: float = 0  # of a rate, which so has an upper limit even without any
     share_tested: float = 1  # in one repeat, of the units that any repeat tests
     in_groups: bool = False
     heavy_tails: bool = False
@@ -79,18 +80,25 @@ def jackknife(
         return without_interval(np.nan, f"Some winners do not give what {metric.label} needs.")
     size, equal = int(units.max()) + 1, scores.scoring.aggregate == "mean"
     with quietly():
-        found = [_of_repeat(own, size, equal) for own in repeats if own]
-    if not found or np.isnan(estimate := float(np.mean([value for value, _ in found]))):
-        return without_interval(np.nan, _why_undefined(repeats))
+        scored = [[(one, v) for one in own if np.isfinite(v := one.value())] for own in repeats]
+        found = [_of_repeat(own, size, equal) for own in scored if own]
+    if not found or len(found) < sum(map(bool, repeats)):
+        return without_interval(
+            np.nan, _why_undefined([r for r, s in zip(repeats, scored, strict=True) if not s])
+        )
+    estimate = fmean(value for value, _ in found)
+    repeats = [[one for one, _ in own] for own in scored if own]
+    if reason := next(filter(None, (one.obstacle() for own in repeats for one in own)), ""):
+        return without_interval(estimate, reason)
     if outer.scheme == "forward":
         return without_interval(estimate, IN_TIME_ORDER)
     shifts, in_groups = np.array([own for _, own in found]), size < data.n_rows
     if np.isinf(shifts).any():
         noun = "group" if in_groups else "row"
         return without_interval(estimate, f"It hangs on one {noun}, without which there is none.")
-    tested = [np.unique(np.concatenate([one.units for one in own])) for own in repeats if own]
+    tested = [np.unique(np.concatenate([one.units for one in own])) for own in repeats]
     share = fmean(map(len, tested)) / len(np.unique(np.concatenate(tested)))
-    counts = np.mean([_counts(own) for own in repeats if own], axis=0).tolist()
+    counts = np.mean([_counts(own) for own in repeats], axis=0).tolist()
     losses = np.concatenate([one.losses() for own in repeats for one in own])
     heavy = bool(losses.size) and are_heavy(losses, counts[0], of_classes=data.outcome.classifies)
     return Jackknife(estimate, shifts, Support._make([*counts, share, in_groups, heavy]))
@@ -121,12 +129,11 @@ def _samples(
             yield Sample(scoring.metric, truth, voted, units[truth.rows])
 
 
-def _of_repeat(samples: Sequence[Sample], size: int, equal: bool) -> tuple[float, Floats]:
+def _of_repeat(
+    scored: Sequence[tuple[Sample, float]], size: int, equal: bool
+) -> tuple[float, Floats]:
     """The figure and its shifts. An infinite shift marks a unit without which there is none."""
-    most = max(_FEWEST_BLOCKS, _ROWS_SCORED // sum(len(one.units) for one in samples))
-    scored = [(one, value) for one in samples if np.isfinite(value := one.value())]
-    if not scored:
-        return np.nan, np.empty(0)
+    most = max(_FEWEST_BLOCKS, _ROWS_SCORED // sum(len(one.units) for one, _ in scored))
     weights = [1.0 if equal else float(one.truth.weight.sum()) for one, _ in scored]
     figure = float(np.average([value for _, value in scored], weights=weights))
     change, left, deleted = np.zeros(size), np.full(size, sum(weights)), np.zeros(size, bool)
@@ -149,6 +156,7 @@ def _counts(samples: Sequence[Sample]) -> list[float]:
         _effective(np.bincount(units, weight)),
         min(_effective(np.bincount(units, weight * kind)) for kind in present),
         _SIZE_PER_SCARCE_ROW * rows if Trait.RANKS in samples[0].metric.traits else np.inf,
+        sum(one.expected_events() for one in samples),
     ]
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nestfold.analyses.jackknife.forms import Share, form_of
+from nestfold.analyses.jackknife.forms import Rate, Share, form_of, quick_value
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design import Metric, Trait
 from nestfold.design.metrics import Truth, labels
 
 _FEW_UNITS = 12  # up to which scoring again is quick, and a formula's approximation shows
+_MANY_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Sample:
             truth, response = truth.take(np.flatnonzero(kept)), response[kept]
         if not len(truth.y) or self.metric.undefined(truth):
             return np.nan
+        if len(truth.y) > _MANY_ROWS and (quick := quick_value(self.metric)):
+            return quick(truth, response)
         try:
             value = float(self.metric.compute(truth, response[None])[0])
         except Exception:  # the user's function may take only the rows that it was written for
@@ -60,6 +63,17 @@ class Sample:
         held = (member[kind == c] for c in range(len(self.truth.classes)) for kind in kinds)
         return [int(own[0]) for own in held if len(own) and own.min() == own.max()]
 
+    def obstacle(self) -> str:
+        """Why a figure that has a value can have no interval, if its `compute` knows of that."""
+        check = getattr(self.metric.compute, "obstacle", None)
+        return str(check(self.truth, self.response)) if check else ""
+
+    def expected_events(self) -> float:
+        """Of a rate, with the rows at weights that average one."""
+        if not isinstance(rate := self.metric.compute, Rate):
+            return 0.0
+        return float(self.truth.mean(rate.columns(self.truth, self.response)[1])) * len(self.units)
+
     def losses(self) -> Floats:
         """Each row's, if it has one. Other metrics of a numeric outcome go by squared errors."""
         metric, y = self.metric, self.truth.y
@@ -72,7 +86,7 @@ class Sample:
     def deciding(self) -> list[Array]:
         """Flags for each kind of row of which the figure needs enough, such as each class."""
         metric, truth, y = self.metric, self.truth, self.truth.y
-        if isinstance(metric.compute, Share):
+        if isinstance(metric.compute, Rate | Share):
             return [metric.compute.columns(truth, self.response)[0]]
         if metric.compute is labels.precision:
             return [self.response == truth.positive]

@@ -41,6 +41,13 @@ class Share(OfMeans):
     function: Callable[..., Any] = lambda among, hits: hits / among
 
 
+@dataclass(frozen=True)
+class Rate(OfMeans):
+    """`columns` flags the events, and then gives each row's chance of one."""
+
+    function: Callable[..., Any] = np.divide
+
+
 def rest_of(member: Positions, values: Array) -> Floats:
     """For each unit, the sum over all the others."""
     sums = np.bincount(member, values)
@@ -52,6 +59,16 @@ def form_of(metric: Metric) -> Form | None:
         return OfMeans(lambda truth, response: [*per_row(truth, response[None])]).without_each
     known = (form for compute, form in _FORMS.items() if compute is metric.compute)
     return next(known, getattr(metric.compute, "without_each", None))
+
+
+def quick_value(metric: Metric) -> Callable[[Truth, Array], float] | None:
+    """For those whose own function takes the square of the rows."""
+    pairing = next((one for compute, one in _PAIRED.items() if compute is metric.compute), None)
+    return pairing and (lambda truth, risks: pairs.concordance(*pairing(truth), risks))
+
+
+def _of_pairs(pairing: Callable[[Truth], tuple[Array, Floats]]) -> Form:
+    return lambda truth, risks, member: pairs.concordances(*pairing(truth), risks, member)
 
 
 def _moments(truth: Truth, predicted: Array) -> list[Array]:
@@ -82,11 +99,15 @@ def _of_counts(compute: Callable[..., Floats]) -> Form:
     return without_each
 
 
+# The outcomes, and the weight of the pairs that each row begins. Deletions leave that as it is.
+_PAIRED: dict[Any, Callable[[Truth], tuple[Array, Floats]]] = {
+    survival.harrell: lambda truth: (truth.y, truth.y["event"] * 1.0),
+    survival.uno: survival.uno_weights,
+}
 _FORMS: dict[Any, Form] = {
     regression.rmse: OfMeans(lambda *both: [regression.squared_error(*both)], np.sqrt).without_each,
     regression.r2: OfMeans(_moments, _r2).without_each,
     regression.correlation: OfMeans(_moments, _correlation).without_each,
     ranking.roc_auc: pairs.auc,
-    survival.harrell: pairs.harrell,
-    survival.uno: pairs.uno,
+    **{compute: _of_pairs(pairing) for compute, pairing in _PAIRED.items()},
 } | {one.compute: _of_counts(one.compute) for one in labels.METRICS if not one.per_row}

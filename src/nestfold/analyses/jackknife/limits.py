@@ -72,6 +72,8 @@ def figure_of(
     if found.unavailable:
         return Figure(value, unavailable=found.unavailable)
     moments, is_share = Moments.of(found), np.isfinite(high - low)
+    if not value and (expected := found.support.expected_events):  # Poisson's exact limit
+        return Figure(value, 0.0, float(-np.log((1 - level) / 2) / expected), warning(found))
     if not moments.variance and not (is_share and np.isclose(value, [low, high], 0, 1e-12).any()):
         return Figure(value, unavailable=NO_SPREAD)
     factor = 1 if fixed_model else widening(moments.n_deleted)

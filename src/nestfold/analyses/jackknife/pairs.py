@@ -3,9 +3,8 @@
 import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.design.metrics import Truth, survival
+from nestfold.design.metrics import Truth
 
-_PAIRS_AT_ONCE = 1_000_000
 _TIED = 1e-8  # risks this close tie, as in scikit-survival
 
 
@@ -35,28 +34,34 @@ def _below(ranks: Positions, weight: Floats, block: Positions) -> Floats:
     return np.asarray((before - before[first] + tied / 2)[place])
 
 
-def harrell(truth: Truth, risks: Array, member: Positions) -> Floats:
-    return _concordance(truth.y, truth.y["event"] * 1.0, risks, member)
+def concordance(y: Array, weight: Floats, risks: Floats) -> float:
+    """`weight` is that of the pairs in which a row has the earlier event."""
+    ordered, comparable = _pairs(y, weight, risks, np.zeros(len(y), np.intp))[0].sum(axis=1)
+    return float(ordered / comparable) if comparable else np.nan
 
 
-def uno(truth: Truth, risks: Array, member: Positions) -> Floats:
-    """The censoring weights stay as they are."""
-    return _concordance(*survival.uno_weights(truth), risks, member)
-
-
-def _concordance(y: Array, weight: Floats, risks: Floats, member: Positions) -> Floats:
-    """A pair weighs as its earlier row does."""
-    later = 2 * np.unique(y["time"], return_inverse=True)[1] + ~y["event"]
-    totals, lost = np.zeros((2, 1)), np.zeros((2, len(y)))
-    events = np.flatnonzero(weight)
-    for rows in np.array_split(events, 1 + len(events) * len(y) // _PAIRS_AT_ONCE):
-        comparable = weight[rows, None] * (later > later[rows, None])
-        lead = risks[rows, None] - risks
-        ordered = comparable * np.where(np.abs(lead) <= _TIED, 0.5, lead > 0)
-        apart = member[rows, None] != member
-        for total, own, pairs in zip(totals, lost, (ordered, comparable), strict=True):
-            total += pairs.sum()
-            own[rows] += pairs.sum(axis=1)
-            own += pairs.sum(axis=0, where=apart)
-    kept = totals - [np.bincount(member, own) for own in lost]
+def concordances(y: Array, weight: Floats, risks: Floats, member: Positions) -> Floats:
+    begun, ended = _pairs(y, weight, risks, np.zeros_like(member))
+    within = _pairs(y, weight, risks, member)[0] if member.max() < len(y) - 1 else 0
+    totals = begun.sum(axis=1, keepdims=True)
+    kept = totals - [np.bincount(member, own) for own in begun + ended - within]
     return np.asarray(kept[0] / np.where(kept[1] > 1e-9 * totals[1], kept[1], np.nan))
+
+
+def _pairs(y: Array, weight: Floats, risks: Floats, block: Positions) -> Array:
+    """For the pairs in its block that each row begins, and ends: the ordered ones, and all.
+
+    Two times first differ in one bit of their ranks, so each bit's pairs are counted by sorting.
+    """
+    later = 2 * np.unique(y["time"], return_inverse=True)[1] + ~y["event"]
+    values, place = np.unique(risks, return_inverse=True)
+    ranks = np.cumsum(np.diff(values, prepend=values[0]) > _TIED, dtype=np.intp)[place]
+    sums = np.zeros((2, 2, len(y)))
+    for bit in range(int(later.max()).bit_length()):
+        alike = np.unique(block * 2 * len(y) + (later >> bit + 1), return_inverse=True)[1]
+        second = (later >> bit & 1) * 1.0
+        first = weight * (1 - second)
+        firsts, seconds = (np.bincount(alike, side)[alike] for side in (first, second))
+        sums[0] += first * [_below(ranks, second, alike), seconds]
+        sums[1] += second * [firsts - _below(ranks, first, alike), firsts]
+    return sums

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.learning_curve.fits import CURVE, LearningCurve
+from nestfold.analyses.learning_curve.fits import CURVE, LearningCurve, counts_groups
+from nestfold.analyses.reading import data_without_predictors
 from nestfold.drawing import (
     BLUE,
     GREY,
@@ -22,11 +23,12 @@ from nestfold.drawing import (
 from nestfold.results import Record
 from nestfold.wording import number
 
-_COUNTED = {"regression": "rows", "survival": "events"}
-
 
 def _events(result: Record) -> str:
-    return _COUNTED.get(result.info.task, "rows of the rarest class")
+    noun = "groups" if counts_groups(data_without_predictors(result)) else "rows"
+    return {"regression": noun, "survival": "events"}.get(
+        result.info.task, f"{noun} of the rarest class"
+    )
 
 
 def _course(result: Record) -> str:
@@ -60,7 +62,7 @@ def sections(result: Record) -> list[Section]:
     shown = {
         "Training rows": rows,
         marks.capitalised(result.info.metric.label): forest.cells(table),
-        "Gap": table["gap"].map(lambda gap: number(gap, signed=True), "ignore"),
+        "Gap": table["gap"],
         f"{_events(result).capitalize()} per predictor": table["events_per_predictor"],
     }
     methods = (

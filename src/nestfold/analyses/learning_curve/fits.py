@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,6 +12,8 @@ import pandas as pd
 from nestfold.analyses.base import Extra, count_option
 from nestfold.analyses.jackknife import figure_of, jackknife
 from nestfold.analyses.learning_curve.subsets import joining_shares, smaller, thins_groups
+from nestfold.arrays import Array
+from nestfold.data import Dataset
 from nestfold.design import (
     Design,
     Folds,
@@ -110,15 +113,29 @@ def _tried(design: Design, runner: Runner, size: _Size) -> dict[str, Any]:
         return row | {"unavailable": one_line(spell(error.cause))}
 
 
+def counts_groups(data: Dataset) -> bool:
+    """Rows that repeat their group's one outcome are one event."""
+    first = np.unique(data.units, return_index=True)[1]
+    return data.groups is not None and bool(
+        (data.outcome.coded == data.outcome.coded[first][data.units]).all()
+    )
+
+
+def _events(design: Design) -> Array:
+    """The rarest class, or the uncensored. With a numeric outcome, every row is one."""
+    data, strata = design.data, design.data.outcome.strata
+    counted = np.ones(data.n_rows, bool) if data.weight is None else data.weight > 0
+    if strata is None:
+        return counted
+    return np.asarray(
+        counted & (strata == (np.bincount(strata).argmin() if data.outcome.classifies else 1))
+    )
+
+
 def _sizes(design: Design, splits: Sequence[Split]) -> dict[str, Any]:
-    """Events are the rarest class, or the uncensored. With a numeric outcome, every row is one."""
-    data, outcome = design.data, design.data.outcome
-    counted = np.ones(data.n_rows, bool)
-    if outcome.strata is not None:
-        counted = outcome.strata == (
-            np.bincount(outcome.strata).argmin() if outcome.classifies else 1
-        )
-    events = float(np.mean([counted[split.train].sum() for split in splits]))
+    data, counted = design.data, _events(design)
+    units = data.units if counts_groups(data) else np.arange(data.n_rows)
+    events = fmean(len(np.unique(units[split.train[counted[split.train]]])) for split in splits)
     columns = design.procedure.columns.values()
     width = data.n_features if None in columns else len({c for own in columns for c in own or ()})
     n_train = float(np.mean([split.n_train for split in splits]))

@@ -21,17 +21,26 @@ def _named(result: Record) -> pd.DataFrame:
     return table.assign(name=table["by"] + ": " + table["level"].map(str))
 
 
+def _of_groups(result: Record) -> str:
+    count = result.info.n_groups
+    return f" over {count:,} groups" if count else ""
+
+
 def lines(result: Record) -> Iterator[SummaryLine]:
     table, metric = _named(result), result.info.metric
     rows = table[table["metric"] == metric.name]
     words = [
         f"{row.name} ({row.n_rows:,} rows): {metric.label} {cell}"
+        + f". {row.unavailable}" * (bool(row.unavailable) and rows["unavailable"].nunique() > 1)
         for row, cell in zip(rows.itertuples(), forest.cells(rows), strict=True)
     ]
     words = first_lines(words, _LINES_SHOWN, SUBGROUPS.name)
-    if count := int((rows["warning"] != "").sum()):
-        which = "These intervals" if count == len(rows) else f"{count} of these intervals"
-        words.append(f"{which} may be too narrow; the subgroups table says why.")
+    if rows["low"].isna().all():
+        words.append(f"There are no intervals. {rows['unavailable'].iloc[0]}")
+    else:
+        count = int((rows["warning"] != "").sum())
+        doubt = f" The table says why {count} may be too narrow." * bool(count)
+        words.append(f"Intervals are 95%, by the jackknife{_of_groups(result)}.{doubt}")
     yield SummaryLine(Place.EXTRAS, "Subgroups", "\n".join(words))
 
 
@@ -40,13 +49,17 @@ def sections(result: Record) -> list[Section]:
     words: list[Paragraph] = [
         "The models were selected and trained on all subgroups together. Figures differ by chance "
         "and with each subgroup's mix of cases, and the 95% intervals are not adjusted for their "
-        "number." + _combining(result, table),
+        "number."
+        + " They leave out whole groups, and so are wide where those are few." * bool(info.n_groups)
+        + _combining(result, table),
         *forest.caveats(table, table["name"] + ", " + table["label"]),
     ]
     by_metric = dict(list(table.groupby("metric", sort=False)))
     in_the_large = RATIO if RATIO in by_metric else INTERCEPT
     drawn = [info.metric.name, SLOPE, in_the_large, *(one.name for one in info.also)]
-    overall = dict(zip(result.metrics["metric"], result.metrics["estimate"], strict=True))
+    whole = result.metrics.set_index("metric")
+    pooled = (table["aggregate"] == "pooled").groupby(table["metric"]).all().reindex(whole.index)
+    overall = whole["estimate"].mask(pooled, whole["pooled"]).to_dict()
     panels = [
         forest.Panel(
             marks.capitalised(own["label"].iloc[0]),

@@ -56,13 +56,22 @@ def _levels(name: str, values: Any) -> Levels:
         raise NestfoldError(
             f"by[{name!r}] has shape {values.shape}.", "Give one label for each row."
         )
-    codes, found = pd.factorize(values, sort=True)
+    try:
+        codes, found = pd.factorize(values, sort=True)
+    except TypeError:
+        raise NestfoldError(
+            f"by[{name!r}] holds values that are no labels.", "Give text or numbers."
+        ) from None
     labels = [_plain(label) for label in found.tolist()] + [MISSING] * bool((codes < 0).any())
     if len(labels) > MOST_LEVELS:
         cut = InPython("pandas.cut", ("cut points, as in ", Option("by", f"{name}:50:65")))
         raise NestfoldError(
             f"{name!r} has {len(labels):,} values, past the limit of {MOST_LEVELS} subgroups.",
             ("Merge some, or part numbers into bands with ", cut, "."),
+        )
+    if len(set(map(str, labels))) < len(labels):
+        raise NestfoldError(
+            f"Two levels of {name!r} would look alike: {listing(labels)}.", "Write each in one way."
         )
     if len(labels) < 2:
         raise NestfoldError(

@@ -24,7 +24,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
     words = [
         f"From a risk of {name}: "
         + ", ".join(f"{row.label} {number(row.estimate)}" for row in own.itertuples())
-        for name, own in table[table["metric"] != TREAT_ALL].groupby("name", sort=False)
+        for name, own in table.groupby("name", sort=False)
     ]
     words = first_lines(words, _LINES_SHOWN, THRESHOLDS.name)
     yield SummaryLine(Place.EXTRAS, "Thresholds", "\n".join(words))

@@ -17,7 +17,7 @@ from nestfold.design import Design, Metric, Scoring
 from nestfold.design.metrics import Truth
 from nestfold.design.procedure import check_response
 from nestfold.engine import OuterScores, Refitted, Runner
-from nestfold.errors import NestfoldError, Option
+from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results import Schema, Tables
 
 THRESHOLDS = Schema(
@@ -39,7 +39,7 @@ def checked_thresholds(given: Any) -> tuple[float, ...]:
     listed = list(given) if is_list_like(given) else [given]
     if not all(isinstance(one, Real) and 0 < float(one) < 1 for one in listed):
         raise NestfoldError(
-            (_OPTION, " holds a value that is no probability."),
+            (InPython("risk_thresholds", "This"), " holds a value that is no probability."),
             "Give risks between 0 and 1, such as 0.2 for 20%.",
         )
     if len(listed) > MOST_THRESHOLDS:
@@ -73,6 +73,7 @@ class RiskThresholds(Extra):
                 scoring = Scoring(metric, "pooled", main.positive, main.per_group)
                 found = jackknife(OuterScores.of(design.data, scoring, refitted), design.outer)
                 figure = figure_of(found, metric)._asdict()
+                figure["high"] = np.minimum(figure["high"], 1)  # net benefit has no other bound
                 if metric.name in _SHARES and np.isnan(found.estimate):
                     figure["unavailable"] = f"There is no {_SHARES[metric.name][2]}."
                 named = {"threshold": threshold, "metric": metric.name, "label": metric.label}

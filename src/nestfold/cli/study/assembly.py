@@ -92,10 +92,8 @@ def _comparator(
 
     def settings() -> ProcedureSettings:
         if keys.is_simple:
-            family = simple_model(design, maker.table.resolve(keys.columns or ()))
-        else:
-            family = maker.one(name, keys, [])
-        return selecting_alike(design, {name: family})
+            return simple_model(design, maker.table.resolve(keys.columns or ()))
+        return selecting_alike(design, {name: maker.one(name, keys, [])})
 
     return name, settings
 
