@@ -141,8 +141,13 @@ EXACT_DATA = {
     ),
     "booleans": lambda labels: draw(labels, columns=30, change=lambda X: X > 0),
     "mixed frame": lambda labels: draw(labels, change=as_mixed_frame),
+    "objects": lambda labels: draw(labels, change=lambda X: X.astype(object)),
     "many blocks": lambda labels: draw(labels, rows=30, columns=4500),
 }
+# How a model takes or refuses these does not turn on its settings, so its first case suffices.
+FORMS = frozenset({"booleans", "mixed frame", "objects", "column-major", "integers", "many blocks"})
+FORMS |= {"sparse", "missing in training", "missing held out", "infinite held out"}
+FORMS |= {"missing outcome", "continuous labels"}
 WEIGHTED = frozenset({"weights", "wide weights"})
 WIDE = frozenset({"wide", "wide weights"})
 MULTICLASS = frozenset({"multiclass", "text labels"})
@@ -205,7 +210,7 @@ CLEANING = [
     ("max-abs scaler", {"degenerate columns", "float32"}, preprocessing.MaxAbsScaler()),
     (
         "robust scaler",
-        {"degenerate columns", "float32"},
+        {"degenerate columns", "float32", "many blocks"},
         preprocessing.RobustScaler(),
         preprocessing.RobustScaler(with_centering=False, quantile_range=(10, 80)),
     ),
@@ -243,7 +248,7 @@ CASES = {
         StandardScaler(),
         {},
         may_decline=WEIGHTED,
-        also_serves=frozenset({"degenerate columns", "integers", "many blocks"}),
+        also_serves=frozenset({"degenerate columns", "integers", "objects", "many blocks"}),
     ),
     "scaler, in place, uncentred": Case(
         "standard scaler", StandardScaler(with_mean=False, copy=False), {}, may_decline=WEIGHTED
@@ -314,7 +319,13 @@ CASES = {
         skips=LARGE,
     ),
     **{
-        f"{shortcut}, {number}": Case(shortcut, step, {}, also_serves=frozenset(served))
+        f"{shortcut}, {number}": Case(
+            shortcut,
+            step,
+            {},
+            also_serves=frozenset(served),
+            skips=frozenset() if served >= LARGE else LARGE,  # no other works in blocks
+        )
         for shortcut, served, *steps in CLEANING
         for number, step in enumerate(steps)
     },

@@ -28,6 +28,7 @@ from tests.shortcuts.cases import (
     CASES,
     DATA,
     EXACT_DATA,
+    FORMS,
     ORDINARY,
     WEIGHTED,
     Sample,
@@ -57,10 +58,14 @@ def fold_of(case, data):
 
 
 def pairs(wanted=lambda case, data: True):
+    firsts = {}
     for name, case in CASES.items():
+        first = firsts.setdefault((case.shortcut, type(case.estimator)), case)
+        again = first is not case and not BY_NAME[case.shortcut].transforms
+        skips = case.skips | (FORMS - case.also_serves if again else set())
         labels = case.labels or (case.estimator is not None and is_classifier(case.estimator))
         for data, make in (DATA if case.tight else DATA | EXACT_DATA).items():
-            if data not in case.skips and wanted(case, data) and make(labels) is not None:
+            if data not in skips and wanted(case, data) and make(labels) is not None:
                 yield pytest.param(case, data, id=f"{name}-{data}")
 
 

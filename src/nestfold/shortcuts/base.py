@@ -10,6 +10,7 @@ are always the estimator's own.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -19,6 +20,8 @@ from nestfold.arrays import Array, Estimator, Floats, Matrix
 from nestfold.data.matrix import as_floats, float_type
 
 NOT_FINITE = "missing, infinite or enormous values"
+NOT_NUMBERS = "input is not all numbers of single or double precision"
+SPARSE = "sparse input"
 
 
 class DeclinedError(Exception):
@@ -191,11 +194,14 @@ def obstacle_in(X: Matrix) -> str | None:
 
 def floats_of(X: Matrix) -> Array:
     if hasattr(X, "tocsr"):
-        raise DeclinedError("sparse input")
+        raise DeclinedError(SPARSE)
     if len(X.shape) != 2 or X.shape[1] == 0:
         raise DeclinedError("input is not a matrix with columns")
+    if isinstance(X, np.ndarray) and X.dtype == object:  # as when booleans pass through a composite
+        with suppress(OverflowError, TypeError, ValueError):
+            return X.astype(np.float64)
     if (values := as_floats(X)) is None:
-        raise DeclinedError("input is not all numbers of single or double precision")
+        raise DeclinedError(NOT_NUMBERS)
     return values
 
 

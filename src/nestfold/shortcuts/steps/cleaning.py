@@ -8,8 +8,8 @@ from sklearn.utils import check_array
 
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import is_frame
-from nestfold.shortcuts.base import NOT_FINITE, DeclinedError, Fold, Outlook, floats_of
-from nestfold.shortcuts.steps.columnwise import NOT_NUMBERS, ColumnwiseShortcut
+from nestfold.shortcuts.base import NOT_FINITE, NOT_NUMBERS, DeclinedError, Fold, Outlook, floats_of
+from nestfold.shortcuts.steps.columnwise import ColumnwiseShortcut
 
 AVERAGES = ("mean", "median")
 

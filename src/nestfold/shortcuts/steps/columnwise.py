@@ -12,9 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.shortcuts.base import Answers, DeclinedError, Fold, Shortcut, obstacle_in, transformed
-
-SPARSE, NOT_NUMBERS = obstacle_in(sparse.eye(1)), obstacle_in(np.array([[""]]))
+from nestfold.shortcuts.base import Answers, DeclinedError, Fold, Shortcut, transformed
 
 
 class ColumnwiseShortcut(Shortcut):

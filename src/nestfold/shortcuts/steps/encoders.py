@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from nestfold.arrays import Array, Estimator, Matrix, Positions
-from nestfold.shortcuts.base import DeclinedError, Fold, Outlook
-from nestfold.shortcuts.steps.columnwise import SPARSE, ColumnwiseShortcut
+from nestfold.shortcuts.base import SPARSE, DeclinedError, Fold, Outlook
+from nestfold.shortcuts.steps.columnwise import ColumnwiseShortcut
 
 UNKNOWN = "a category that the training rows lack"
 OTHER_CELLS = "categories that are not plain text or numbers"
