@@ -149,6 +149,16 @@ def test_rarer_histogram_settings_after_another_outcome(model):
     assert_identical(members, fold, after=(np.arange(48) < 9) * 1)
 
 
+@pytest.mark.skipif(sklearn.__version__.startswith("1.6."), reason="its own fit runs")
+def test_rounds_take_a_generator_as_seed(monkeypatch):
+    kind, seed = ensemble.HistGradientBoostingRegressor, np.random.RandomState(1)
+    model = kind(max_iter=3, max_features=0.3, min_samples_leaf=3, random_state=seed)
+    assert histogram_rounds.are_as_expected()
+    sizes = watch(monkeypatch, kind, "fit", lambda one: one.max_iter)
+    assert_identical([model], draw(False))
+    assert sizes == [3, 1]
+
+
 @pytest.mark.parametrize(("name", "value"), [("_LEAST_HESSIAN", 5.0), ("_Grower", None)])
 def test_rounds_that_do_not_repeat_the_real_one_give_way(name, value, monkeypatch):
     histogram_rounds.are_as_expected()

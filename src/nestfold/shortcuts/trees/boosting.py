@@ -106,6 +106,7 @@ class HistogramBoostingShortcut(_Staged):
         pilot = deepcopy(self.first)
         pilot.max_iter = 1
         self.fit(pilot, y)
+        pilot.random_state = self.first.random_state  # its fit has moved a generator on
         with suppress(Exception):
             if self.bins and histogram_rounds.cover(pilot):
                 X, weight = self.fold.X_test, self.fold.weight
