@@ -1,12 +1,14 @@
 """Fits without scikit-learn's wrappers are its own to the bit, or are not used."""
 
 import sys
+from copy import deepcopy
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -35,6 +37,7 @@ FORMS = {
     "float32": lambda X: X.astype(np.float32),
     "integers": lambda X: (3 * X).astype(int),
     "frame": pd.DataFrame,
+    "sparse": lambda X: sparse.csr_matrix(X * (X > 0))[:, ::-1],  # whose indices are unsorted
 }
 
 
@@ -42,7 +45,7 @@ def assert_identical(shortcut, model, fold):
     members = [clone(model).set_params(C=C, max_iter=40) for C in (np.float64(20), 0.1)]
     answers = shortcut([clone(one) for one in members], fold.fold(model)).solve(fold.y_train)
     for member, outputs in zip(members, by_member(answers), strict=True):
-        member.fit(fold.X_train, fold.y_train, sample_weight=fold.weight)
+        member.fit(deepcopy(fold.X_train), fold.y_train, sample_weight=fold.weight)
         for method, output in outputs.items():
             np.testing.assert_array_equal(output, getattr(member, method)(fold.X_test), strict=True)
 

@@ -15,9 +15,8 @@ from nestfold.design.metrics.resolve import is_built_in
 from nestfold.engine.descent import letting_go, visiting
 from nestfold.engine.fitting import Fitter
 from nestfold.engine.job import Job
-from nestfold.engine.schedule import Branch, Node, Siblings
-from nestfold.engine.walk import Walk
-from nestfold.shortcuts.base import Shortcut
+from nestfold.engine.schedule import Branch, Siblings
+from nestfold.engine.walk import FirstHalves, Walk
 from nestfold.store.task_result import TaskResult
 
 # Some candidates, some outcomes, and the responses by candidate, outcome and row.
@@ -55,7 +54,7 @@ class Outcomes:
             for node, *made in letting_go(siblings, outputs):
                 yield from visiting(node.children, made, partial(self._through, walk, wanted))
             return
-        done: dict[Node, Shortcut] = {}
+        done: FirstHalves = {}
         walk = replace(walk, prepared={id(train.X): done})
         left = np.asarray(wanted[:, siblings.candidates].any(axis=1))
         if siblings.shortcut and siblings.shortcut.serves_many:

@@ -169,15 +169,22 @@ def _if_worthwhile(procedure: CheckedProcedure, group: Siblings) -> list[Sibling
     shortcut = group.shortcut
     if shortcut is None or len(group.nodes) >= shortcut.smallest_group:
         return [group]
-    if shortcut.guarantee != "exact":  # an exact one may serve fewer
-        step, exactly = group.nodes[0].step, replace(procedure, shortcuts="exact")
-        other, _ = _choose(exactly, step, not shortcut.transforms)
-        if other and other.smallest_group == 1:
-            return [Siblings([node], other) for node in group.nodes]
+    if other := exact_in_place_of(shortcut, procedure, group.nodes[0].step):
+        return [Siblings([node], other) for node in group.nodes]
     reason = f"too few candidates differ only in {' or '.join(sorted(shortcut.varies))}"
     return [
         Siblings([node], None, ShortcutUse(shortcut.name, declined=reason)) for node in group.nodes
     ]
+
+
+def exact_in_place_of(
+    shortcut: type[Shortcut], procedure: CheckedProcedure, step: Step
+) -> type[Shortcut] | None:
+    """The exact shortcut that serves this step alone where an inexact one does not."""
+    if shortcut.guarantee == "exact":
+        return None
+    other, _ = _choose(replace(procedure, shortcuts="exact"), step, not shortcut.transforms)
+    return other if other and other.smallest_group == 1 else None
 
 
 def _choose(

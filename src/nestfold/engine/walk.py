@@ -21,12 +21,13 @@ from nestfold.engine.job import Job
 from nestfold.engine.lanes import Lanes
 from nestfold.engine.model import fit_model, read_output, survival_times
 from nestfold.engine.responses import Alignment, method_for
-from nestfold.engine.schedule import Branch, Node, Siblings
+from nestfold.engine.schedule import Branch, Node, Siblings, exact_in_place_of
 from nestfold.errors import failure_of
 from nestfold.shortcuts.base import Declined, DeclinedError, Fold, Served, Shortcut
 from nestfold.store.task_result import ShortcutUse, TaskResult
 
 Responses = tuple[list[int], Array]  # candidates, and their responses stacked
+FirstHalves = dict[tuple[type[Shortcut], tuple[Node, ...]], Shortcut]  # by shortcut and members
 
 _MOST_VALUES, _FEWEST_AT_ONCE = 2**22, 16
 
@@ -41,7 +42,7 @@ class Walk:
     # These part the held-out rows into folds, which no step sees together.
     ends: tuple[int, ...] = ()
     # By the identity of a matrix that other outcomes meet too: the first halves done on it.
-    prepared: Mapping[int, dict[Node, Shortcut]] = field(default_factory=dict)
+    prepared: Mapping[int, FirstHalves] = field(default_factory=dict)
 
     def from_roots(
         self, roots: Sequence[Siblings], visit: Callable[[Siblings, Rows, Rows], Iterator[T]]
@@ -159,7 +160,9 @@ class Walk:
             own = [nodes[member] for member in answer.members]
             self.count(shortcut, len(own), answer.reason if isinstance(answer, Declined) else "")
             if isinstance(answer, Declined):
-                yield from (([node], None) for node in own)
+                for node in own:
+                    other = exact_in_place_of(shortcut, self.job.procedure, node.step)
+                    yield from self._served(other, [node], train, held)
             else:
                 yield own, answer.outputs
             del answer
@@ -256,15 +259,15 @@ class Walk:
     ) -> Shortcut:
         step = nodes[0].step
         done = {} if step.may_write else self.prepared.get(id(train.X), {})
-        if nodes[0] not in done:
+        if (key := (shortcut, tuple(nodes))) not in done:
             if not shortcut.transforms:
                 asked["methods"] = self._methods(nodes, step.estimator)
             X = copy_of(train.X) if step.may_write else train.X
             fold = Fold(X, held.X, train.weight if step.takes_weight else None, **asked)
             seed, shared = self.fitter.seed, shortcut.only_reads_members
             members = [n.step.estimator if shared else n.step.fresh(seed) for n in nodes]
-            done[nodes[0]] = shortcut(members, fold)
-        return done[nodes[0]]
+            done[key] = shortcut(members, fold)
+        return done[key]
 
     def _methods(self, nodes: Sequence[Node], estimator: Estimator) -> frozenset[str]:
         response = self.job.procedure.scoring.metric.response

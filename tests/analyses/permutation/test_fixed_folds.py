@@ -108,3 +108,15 @@ def test_they_resume_by_outer_split(tmp_path):
     lost.unlink(), (tmp_path / "result.npz").unlink()
     assert run().equals(first)
     assert (len(kept), [path.stat().st_mtime_ns for path in kept]) == (4, written)
+
+
+def test_models_served_a_few_at_a_time_have_their_own_first_halves(monkeypatch):
+    family = nf.grid(Ridge(), {"alpha": [1e-13, 1, 10]})  # the first cannot be solved for many
+    procedure, twice = nf.Procedure(family, metric="mse", inner=2), np.hstack([X, X])
+
+    def scores():
+        return nf.permutation_test(procedure, twice, NUMBERS, n_permutations=2, outer=2).table
+
+    expected = scores()["score"]
+    monkeypatch.setattr("nestfold.engine.walk.Walk._most_members", 2)
+    np.testing.assert_allclose(scores()["score"], expected)

@@ -63,7 +63,7 @@ class _Problem:
         if first.class_weight is not None:
             by_class = class_weights(first.class_weight, data.classes, data.codes, weight)
             weight = by_class[data.codes].astype(X.dtype) * (1 if weight is None else weight)
-        self.weight, self.total = weight, len(X) if weight is None else weight.sum()
+        self.weight, self.total = weight, len(self.y) if weight is None else weight.sum()
         losses = importlib.import_module("sklearn._loss._loss")
         kind = losses.CyHalfMultinomialLoss if several else losses.CyHalfBinomialLoss
         self.pointwise = kind().loss_gradient
@@ -71,7 +71,7 @@ class _Problem:
         self.outputs = len(data.classes) if several else 1
         self.has_intercept = bool(first.fit_intercept)
         self.losses = np.empty_like(self.y)
-        self.residuals = np.empty(len(X) * self.outputs, X.dtype).reshape(self.shape)
+        self.residuals = np.empty(len(self.y) * self.outputs, X.dtype).reshape(self.shape)
 
     def fit(self, model: Estimator) -> tuple[Array, Any]:
         width, strength = self.X.shape[1], 1.0 / (model.C * float(self.total))

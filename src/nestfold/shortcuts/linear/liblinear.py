@@ -37,14 +37,14 @@ def _route(first: Estimator, data: Training) -> Fit:
     binding.set_verbosity_wrap(0)
     X, y, solver = data.X, data.codes.astype(np.float64), _solver(first, data.wide)
     by_class = class_weights(first.class_weight, data.classes, data.codes, data.weight)
-    weight = np.ones(len(X)) if data.weight is None else data.weight.copy()
+    weight = np.ones(len(y)) if data.weight is None else data.weight.copy()
     bias = first.intercept_scaling if first.fit_intercept else -1.0
 
     def fit(model: Estimator) -> tuple[Array, Any]:
         state = model.random_state
         seed = _seed_from(state) if isinstance(state, int) else _draw_seed(state)
         settings = solver, model.tol, bias, model.C, by_class, model.max_iter, seed
-        coef, iterations = binding.train_wrap(X, y, False, *settings, 0.1, weight)
+        coef, iterations = binding.train_wrap(X, y, data.is_sparse, *settings, 0.1, weight)
         if iterations.max() >= model.max_iter:
             message = "Liblinear failed to converge, increase the number of iterations."
             warnings.warn(message, ConvergenceWarning, stacklevel=1)

@@ -7,7 +7,7 @@ from functools import partial
 from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
 from nestfold.estimators import elastic_net_logistic as logistic
-from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
+from nestfold.shortcuts.base import Answers, DeclinedError, Outlook, Shortcut
 from nestfold.shortcuts.linear.liblinear import LARGEST_VALUE, SEVERAL_CLASSES
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
 from nestfold.shortcuts.linear.paths import (
@@ -70,6 +70,11 @@ class LogisticPath(_ClassifierPath, LogisticShortcut):
     @classmethod
     def declines(cls, estimator: Estimator) -> str | None:
         return super().declines(estimator) or stops_early(estimator, FEWEST_ITERATIONS)
+
+    @classmethod
+    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
+        several = estimator.solver == "liblinear" and outlook.n_classes > 2
+        return outlook.obstacle or (SEVERAL_CLASSES if several else None)
 
     def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
         l1_ratio = {"l2": 0.0, "l1": 1.0}.get(penalty_of(member) or "", member.l1_ratio)

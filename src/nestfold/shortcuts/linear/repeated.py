@@ -12,11 +12,21 @@ from copy import copy
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
-from nestfold.arrays import Array, Estimator, Floats, Positions
+from nestfold.arrays import Array, Estimator, Floats, Matrix, Positions
 from nestfold.estimators.elastic_net_logistic import respond
-from nestfold.shortcuts.base import Answers, DeclinedError, Fold, Shortcut
+from nestfold.shortcuts.base import (
+    NOT_FINITE,
+    SPARSE,
+    Answers,
+    DeclinedError,
+    Fold,
+    Outlook,
+    Shortcut,
+)
 from nestfold.shortcuts.outcomes import class_codes
 
 # scikit-learn 1.6 balances the classes by their counts, and later versions by their weights.
@@ -24,14 +34,18 @@ BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).pa
 
 
 class Training(NamedTuple):
-    X: Array  # row-major, in the precision of the fit
+    X: Matrix  # row-major or CSR, in the precision of the fit
     classes: Array
     codes: Positions
     weight: Floats | None
 
     @property
     def wide(self) -> bool:
-        return len(self.X) < int(self.X.shape[1])
+        return len(self.codes) < int(self.X.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.X))
 
 
 Fit = Callable[[Estimator], tuple[Array, Any]]  # a member's `coef_` and `intercept_`
@@ -48,13 +62,22 @@ class RepeatedFits(Shortcut):
     routes: ClassVar[tuple[Route, ...]]  # the first that repeats a real fit is taken
     keeps_float32: ClassVar[bool] = True
 
+    @classmethod
+    def foresees(cls, estimator: Estimator, outlook: Outlook) -> str | None:
+        return None if outlook.obstacle == SPARSE else outlook.obstacle
+
     def variant(self) -> object:
         """The settings that choose among the solver's methods."""
         return None
 
     def prepare(self) -> None:
-        train, self.test = self.fold.floats()
-        self.train = np.ascontiguousarray(train, None if self.keeps_float32 else np.float64)
+        kinds = (np.float64, np.float32) if self.keeps_float32 else (np.float64,)
+        sides = self.fold.X_train, self.fold.X_test
+        if all(map(sparse.issparse, sides)):
+            self.train, self.test = (_compressed_rows(X, kinds) for X in sides)
+        else:
+            train, self.test = self.fold.floats()
+            self.train = np.ascontiguousarray(train, None if train.dtype in kinds else np.float64)
 
     def solve(self, y: Array) -> Answers:
         data = Training(self.train, *weighed_classes(y, self.fold))
@@ -65,7 +88,8 @@ class RepeatedFits(Shortcut):
 
     def _route(self, data: Training) -> Route:
         first = self.first
-        form = data.wide, min(len(data.classes), 3), data.X.dtype, data.weight is not None
+        n_classes, weighted = min(len(data.classes), 3), data.weight is not None
+        form = data.wide, data.is_sparse, n_classes, data.X.dtype, weighted
         kind = type(self), self.variant(), first.fit_intercept, type(first.class_weight), form
         if kind not in _ROUTES:
             trial = _trial(first, *form)
@@ -96,13 +120,20 @@ def class_weights(setting: Any, classes: Array, codes: Positions, weight: Array 
     return by_class
 
 
-def _scores(fit: Fit, member: Estimator, X: Array) -> Array:
+def _compressed_rows(X: Matrix, kinds: tuple[type, ...]) -> Matrix:
+    """A copy, since even taking a sparse matrix's maximum sorts it in place."""
+    if not np.isfinite(X.tocsr().data).all():
+        raise DeclinedError(NOT_FINITE)
+    return check_array(X, "csr", accept_large_sparse=False, dtype=kinds, copy=True)
+
+
+def _scores(fit: Fit, member: Estimator, X: Matrix) -> Array:
     coef, intercept = fit(member)
     return np.asarray(X @ coef.T + intercept)
 
 
 def _trial(
-    like: Estimator, wide: bool, n_classes: int, dtype: Any, weighted: bool
+    like: Estimator, wide: bool, is_sparse: bool, n_classes: int, dtype: Any, weighted: bool
 ) -> tuple[Estimator, Training]:
     """A small problem of one kind, on which an unfinished fit shows any difference in rounding."""
     random, codes = np.random.default_rng(0), np.arange(40) % 7 % n_classes
@@ -113,7 +144,8 @@ def _trial(
     model.C, model.max_iter, model.tol, model.random_state, model.verbose = 50.0, 15, 1e-4, 0, 0
     if isinstance(model.class_weight, dict):
         model.class_weight = {1: 1.7}
-    return model, Training(X.astype(dtype), np.arange(n_classes), codes, weight)
+    table = sparse.csr_matrix(X * (X > 0)) if is_sparse else X
+    return model, Training(table.astype(dtype), np.arange(n_classes), codes, weight)
 
 
 def _repeats(route: Route, model: Estimator, data: Training) -> bool:
