@@ -139,7 +139,7 @@ def compared(kind, name, form="array", scoring=None, tuned=False):
 
 
 def _has_a_certain_mistake(predictions, form):
-    return predictions["row_score"].max() > -np.log(1e-6 if form == "float32" else 1e-12)
+    return predictions["row_score"].max() > -np.log(1e-4 if form == "float32" else 1e-12)
 
 
 def cases():
