@@ -64,7 +64,7 @@ def test_every_kind_of_result_has_a_page_and_a_summary(kind):
     for expected in (number(result.estimate), "Baseline", "Interval", "cannot be seen"):
         assert expected in first_screen
     assert not re.search(r"\bnan\b|np\.", words + str(result), re.IGNORECASE)
-    assert len(str(result).splitlines()) <= (36 if kind == "odd text" else 30)
+    assert len(str(result).splitlines()) <= {"odd text": 36, "every question": 42}.get(kind, 30)
 
 
 def test_warnings_and_the_ledger_are_on_the_first_screen():

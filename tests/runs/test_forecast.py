@@ -106,6 +106,13 @@ def test_a_slow_run_keeps_its_advice_and_the_same_tables(tmp_path):
     assert_same_tables(nf.load(tmp_path / "run"), result)
 
 
+@pytest.mark.usefixtures("every_run_is_slow")
+def test_a_slow_run_names_the_setting_that_cost_it_a_shortcut():
+    family = nf.grid(Ridge(solver="lsqr"), {"alpha": np.geomspace(0.01, 10, 20)})
+    result = nf.evaluate(nf.Procedure(family, metric="mse", inner=3), *regression(), outer=3)
+    assert "solver='lsqr'" in line(result, "Speed")
+
+
 @pytest.mark.parametrize("level", ["off", "exact", "all"])
 def test_evaluate_sets_the_shortcuts_of_a_search(level):
     search = GridSearchCV(Lasso(), {"alpha": [0.01, 0.1, 1]}, scoring="neg_mean_squared_error")

@@ -53,8 +53,8 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
         start = monotonic()
         record, model = _fit_everything(design, extras, coordinator, all_rows)
         if monotonic() - start > SLOW:
-            uses = record.table(SHORTCUT_USE.name)
-            change = best_change(Forecast.of(design, extras, resources, uses))
+            ran = Forecast.of(design, extras, resources, record.table(SHORTCUT_USE.name))
+            change = best_change(ran.with_unreached())
             record = replace(record, info=replace(record.info, speed_up=change))
         return coordinator.directory.finish(record, model) if coordinator.directory else record
 

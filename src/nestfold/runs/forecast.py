@@ -46,6 +46,12 @@ class Forecast:
         n_workers = None if resources.scheduler is not None else count_workers(n_jobs)
         return cls(design, extras, bool(resources.folder), n_workers, _counted(uses))
 
+    def with_unreached(self) -> "Forecast":
+        """A run's table lacks the candidates whose settings kept them from a shortcut."""
+        planned = _counted(planned_shortcuts(self.design))
+        unreached = Counter({use: count for use, count in planned.items() if not use.guarantee})
+        return replace(self, uses=self.uses + unreached)
+
     @cached_property
     def seconds(self) -> float:
         """On one core."""

@@ -1,6 +1,7 @@
 """Every metric's figure, as the summary, the report and the methods paragraph all give it."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ def reported(result: Record) -> pd.DataFrame:
 
 def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
     """Pooling that was asked for has had its warning before any fit."""
-    table = reported(record)
-    unforeseen = table["understated"] & record.metrics["estimate"].isna()
-    return {}, [pooling_warning(label) for label in table["label"][unforeseen]]
+    table = record.metrics
+    stands_in = table["estimate"].isna() & table["pooled"].notna()
+    pooled = compress((record.info.metric, *record.info.also), stands_in)
+    return {}, [pooling_warning(one.label) for one in pooled if one.pooling_understates]

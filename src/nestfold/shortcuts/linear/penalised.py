@@ -63,12 +63,12 @@ def kernel_solver(
 class LinearProblem:
     """Ridge, through the smaller of the two Gram matrices.
 
-    `X` is centred, and standardised if the fold asks for it, a block at a time.
+    `X` is widened to float64, centred, and standardised if the fold asks for it, a block at a time.
     """
 
     def __init__(self, fold: Fold, alphas: Floats, intercept: bool) -> None:
         self.fold, self.alphas, self.intercept = fold, alphas, intercept
-        (self.X, self.X_test), weight = fold.dense(), fold.checked_weight()
+        (self.X, self.X_test), weight = fold.floats(), fold.checked_weight()
         weight = np.ones(len(self.X)) if weight is None else weight
         self.root, self.share = np.sqrt(weight), weight / weight.sum()
         self.centre = _centre(self.X, self.share) if intercept else None
@@ -144,7 +144,7 @@ class LinearProblem:
         return residuals, ill
 
     def _centred(self, X: Floats) -> Floats:
-        return X if self.centre is None else X - self.centre
+        return X.astype(np.float64, copy=False) if self.centre is None else X - self.centre
 
     def _factors(self, squares: Floats, columns: slice = slice(None)) -> Floats:
         """What scales each column to unit variance, or zero where it is constant."""
@@ -183,7 +183,8 @@ class LinearProblem:
 
 
 def _centre(X: Floats, share: Floats) -> Floats | None:
-    centre, row = share @ X, X[share.argmax()]
+    centre = share @ X if X.dtype == np.float64 else np.einsum("i,ij", share, X)  # makes no copy
+    row = X[share.argmax()].astype(np.float64)
     return None if centre @ centre < CENTRED**2 * (row @ row) else centre
 
 
