@@ -87,6 +87,7 @@ def cells(table: pd.DataFrame, value: str = "estimate", *, signed: bool = False)
 def side_by_side(table: pd.DataFrame, keys: list[str], sizes: list[str]) -> pd.DataFrame:
     """A long table of figures with a column for each `metric`, headed by its `label`."""
     wide = table.drop_duplicates(keys)[[*keys, *sizes]].reset_index(drop=True)
+    wide[sizes] = wide[sizes].astype("Int64")
     columns = [
         pd.Series(cells(own), name=marks.capitalised(own["label"].iloc[0]))
         for _, own in table.groupby("metric", sort=False)
@@ -95,12 +96,17 @@ def side_by_side(table: pd.DataFrame, keys: list[str], sizes: list[str]) -> pd.D
 
 
 def caveats(table: pd.DataFrame, subjects: pd.Series) -> Iterator[Bullets]:
-    """Each reason once, after the rows to which it applies."""
+    """Each reason once, after its subjects, and their `label`s if it applies only to some."""
+
+    def name(subject: Any, own: pd.DataFrame) -> str:
+        whole = len(own) == (subjects == subject).sum()
+        return str(subject) if whole else f"{subject} ({', '.join(own['label'])})"
+
     leads = {"unavailable": "Without an interval:", "warning": "These may be too narrow:"}
     for column, lead in leads.items():
         items = []
-        for reason, own in subjects.groupby(table[column], sort=False):
-            names = list(dict.fromkeys(own))
+        for reason, own in table.groupby(column, sort=False):
+            names = [name(*pair) for pair in own.groupby(subjects, sort=False)]
             rest = f"; and {len(names) - _NAMED} more" * (len(names) > _NAMED)
             who = "All" if len(own) == len(table) > 1 else "; ".join(names[:_NAMED]) + rest
             items += [f"{who}. {reason}"] * bool(reason)

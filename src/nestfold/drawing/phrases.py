@@ -106,8 +106,10 @@ def span(low: float, high: float) -> str:
 
 def with_limits(value: float, low: float, high: float, *, signed: bool = False) -> str:
     """A figure, and its interval in brackets if it has one."""
-    if np.isnan(value) or np.isnan(low):
+    if np.isnan(low):
         return number(value, signed=signed)
+    if np.isnan(value):
+        return span(low, high)
     size = max(abs(value), min(high - low, 1))
     figure, *limits = (number(one, signed=signed, like=size) for one in (value, low, high))
     return f"{figure} ({' to '.join(limits)})"

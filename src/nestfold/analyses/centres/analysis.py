@@ -49,9 +49,10 @@ def sections(result: Record) -> list[Section]:
         "are.",
         *(
             f"{marks.capitalised(row['label'])}: {_pooled_words(row)}"
-            for _, row in pooled.iterrows()
+            for place, row in pooled.iterrows()
+            if place == 0 or row["left_out"] or row["unavailable"]
         ),
-        *forest.caveats(named, named["name"] + ", " + named["label"]),
+        *forest.caveats(named, named["name"]),
     ]
     by_metric = {row["metric"]: _lines(named, row) for _, row in pooled.iterrows()}
     own = set(result.metrics["metric"])
@@ -71,7 +72,9 @@ def sections(result: Record) -> list[Section]:
         "to expect at a new centre." + " A dashed line is the ideal." * (len(panels) > 1)
     )
     chart = forest.forest_chart("centres", caption, table, panels)
-    shown = forest.side_by_side(named, ["name"], ["n_rows", "n_events"])
+    shown = forest.side_by_side(
+        pd.concat(by_metric.values()), ["summary", "name"], ["n_rows", "n_events"]
+    ).drop(columns="summary")
     headings = {"name": noun or "Centre", "n_rows": "Rows", "n_events": "Events"}
     methods = (
         "Each centre's figures, with jackknife variances, were pooled by random effects "
@@ -90,6 +93,8 @@ def _lines(table: pd.DataFrame, pooled: Any) -> pd.DataFrame:
         "low": [pooled["low"], pooled["new_low"]],
         "high": [pooled["high"], pooled["new_high"]],
         "summary": True,
+        "metric": pooled["metric"],
+        "label": pooled["label"],
     }
     return pd.concat([own, pd.DataFrame(summaries)], ignore_index=True)
 

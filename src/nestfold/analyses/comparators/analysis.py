@@ -71,7 +71,7 @@ def sections(result: Record) -> list[Section]:
     words: list[Paragraph] = [
         lead,
         _SELECTION,
-        *forest.caveats(table, table["comparator"] + ", " + table["label"]),
+        *forest.caveats(table, table["comparator"]),
     ]
     panels = [
         forest.Panel(

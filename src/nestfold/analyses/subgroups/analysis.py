@@ -52,7 +52,7 @@ def sections(result: Record) -> list[Section]:
         "number."
         + " They leave out whole groups, and so are wide where those are few." * bool(info.n_groups)
         + _combining(result, table),
-        *forest.caveats(table, table["name"] + ", " + table["label"]),
+        *forest.caveats(table, table["name"]),
     ]
     by_metric = dict(list(table.groupby("metric", sort=False)))
     in_the_large = RATIO if RATIO in by_metric else INTERCEPT

@@ -37,7 +37,7 @@ def sections(result: Record) -> list[Section]:
         f"{info.positive!r} reaches the threshold. The thresholds were stated beforehand, and "
         "chose nothing. The predictive values (PPV and NPV) and net benefit hold only where the "
         "class is as common as in these data.",
-        *forest.caveats(table, table["label"] + " at " + table["name"]),
+        *forest.caveats(table, "From " + table["name"]),
     ]
     shares = table[~table["metric"].isin(["net_benefit", TREAT_ALL])]
     panels = [
