@@ -152,8 +152,17 @@ SETTINGS = (
         LOGISTIC,
         "roc_auc brier_score",
         "",
-        "calibration_intercept sensitivity",
+        "calibration_intercept sensitivity specificity",
         "roc_auc observed_expected",
     ),
     Setting("flchain, survival", partial(draw.deaths, timed=True), 200, COX, "c_index", count=150),
+    Setting(
+        "curved classes, logistic",
+        draw.curved_classes,
+        150,
+        LOGISTIC,
+        "brier_score",
+        "",
+        "sensitivity specificity ppv net_benefit",
+    ),
 )

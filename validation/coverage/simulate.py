@@ -117,7 +117,7 @@ def _centres(setting, random, seed):
         elsewhere = [true_figure(name, procedure, one, None) for one in new]
         cells = (
             _from_table("one centre", name, true_figure(name, procedure, first, None), own),
-            _from_table("average centre", name, np.median(elsewhere), pooled),
+            _from_table("average centre", name, np.median(elsewhere), pooled.assign(warning="")),
             _from_table("new centre", name, elsewhere[0], pooled, ("new_low", "new_high")),
         )
         yield from (cell | {"repeats": 1, "is_null": False} for cell in cells)

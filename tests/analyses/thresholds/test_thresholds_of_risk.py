@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
@@ -14,6 +15,15 @@ SHARES = {
     "ppv": (metrics.precision_score, True),
     "npv": (metrics.precision_score, False),
 }
+
+
+def raised(table, step):
+    return table.assign(proba_ill=expit(logit(table["proba_ill"]) + step))
+
+
+def drift(table):
+    risk, weight = table["proba_ill"], table["weight"]
+    return weight @ ((table["y_true"] == "ill") - risk) / (weight @ (risk * (1 - risk)))
 
 
 def test_the_figures_are_scikit_learns_for_the_named_class():
@@ -32,7 +42,9 @@ def test_the_figures_are_scikit_learns_for_the_named_class():
             return function(ill, treated, pos_label=side, sample_weight=own["weight"])
 
         share, values = deleted(held_out(result), score, "pooled")
-        limits = wilson(share, share * (1 - share) / widened(values), 19)
+        higher, lower = (score(raised(held_out(result), step)) for step in (0.3, -0.3))
+        moving = values + (higher - lower) / 0.6 * deleted(held_out(result), drift, "pooled")[1]
+        limits = wilson(share, share * (1 - share) / max(map(widened, (values, moving))), 19)
         assert table.loc[(0.6, name)].tolist()[:3] == pytest.approx([share, *limits])
     curve = nf.calibration(result, thresholds=[0.3]).decision_curve.iloc[0]
     found = table["estimate"][0.3][["net_benefit", "net_benefit_of_all"]]

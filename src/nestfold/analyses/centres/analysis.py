@@ -36,7 +36,9 @@ def _pooled_words(row: Any) -> str:
     words += f", which is vague from {row['n_centres']} centres" * int(
         row["n_centres"] < _VAGUE_BELOW
     )
-    return f"{words}." + f" Left out: {row['left_out']}." * bool(row["left_out"])
+    return f"{words}. {row['warning']}".rstrip() + f" Left out: {row['left_out']}." * bool(
+        row["left_out"]
+    )
 
 
 def sections(result: Record) -> list[Section]:
@@ -50,7 +52,7 @@ def sections(result: Record) -> list[Section]:
         *(
             f"{marks.capitalised(row['label'])}: {_pooled_words(row)}"
             for place, row in pooled.iterrows()
-            if place == 0 or row["left_out"] or row["unavailable"]
+            if place == 0 or row["left_out"] or row["warning"] or row["unavailable"]
         ),
         *forest.caveats(named, named["name"]),
     ]

@@ -22,9 +22,10 @@ CENTRES = Schema(
 )
 POOLED = Schema(
     "centres_pooled",
-    f"metric n_centres {' '.join(Pooled._fields)} scale label left_out unavailable",
+    f"metric n_centres {' '.join(Pooled._fields)} scale label left_out warning unavailable",
 )
 MOST_CENTRES = 100
+_HIDDEN = "Chance could hide how these centres differ, so that range may be too narrow."
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,10 @@ def _pooled_row(figures: OnParts, names: Sequence[Any]) -> dict[str, Any]:
     usable = [one for one in scaled if one]
     absent = [name for name, one in zip(names, scaled, strict=True) if not one]
     row = figures.columns | {"n_centres": len(usable), "scale": scale_of(figures.metric)}
-    row |= {"left_out": listing(absent, MOST_CENTRES), "unavailable": ""}
+    row |= {"left_out": listing(absent, MOST_CENTRES), "warning": "", "unavailable": ""}
     if len(usable) < FEWEST_CENTRES:
         return row | {"unavailable": f"Fewer than {FEWEST_CENTRES} centres have an interval."}
-    return row | pooled(usable, figures.metric)._asdict()
+    found = pooled(usable, figures.metric)
+    if found.tau2 < np.median([variance for _, variance in usable]):
+        row["warning"] = _HIDDEN
+    return row | found._asdict()

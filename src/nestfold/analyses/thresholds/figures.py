@@ -11,7 +11,8 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from nestfold.analyses.base import Extra
-from nestfold.analyses.jackknife import OfMeans, Share, figure_of, jackknife
+from nestfold.analyses.jackknife import OfMeans, Share, figure_of
+from nestfold.analyses.thresholds.drift import with_drift
 from nestfold.arrays import Array
 from nestfold.design import Design, Metric, Scoring
 from nestfold.design.metrics import Truth
@@ -71,7 +72,7 @@ class RiskThresholds(Extra):
         for threshold in self.thresholds:
             for metric in _figures(threshold):
                 scoring = Scoring(metric, "pooled", main.positive, main.per_group)
-                found = jackknife(OuterScores.of(design.data, scoring, refitted), design.outer)
+                found = with_drift(OuterScores.of(design.data, scoring, refitted), design.outer)
                 figure = figure_of(found, metric)._asdict()
                 figure["high"] = np.minimum(figure["high"], 1)  # net benefit has no other bound
                 if metric.name in _SHARES and np.isnan(found.estimate):
