@@ -17,13 +17,20 @@ SHARES = {
 }
 
 
-def raised(table, step):
-    return table.assign(proba_ill=expit(logit(table["proba_ill"]) + step))
+def drift(table, score):
+    """How each deletion moves the figure through the intercept and the slope of the log odds."""
+    logits, shifts = logit(table["proba_ill"]), 0
+    for x in (1, logits - logits.mean()):
+        higher, lower = (score(table.assign(proba_ill=expit(logits + h * x))) for h in (0.3, -0.3))
+        shifts += (higher - lower) / 0.6 * deleted(table.assign(x=x), newton_step, "pooled")[1]
+    return shifts
 
 
-def drift(table):
-    risk, weight = table["proba_ill"], table["weight"]
-    return weight @ ((table["y_true"] == "ill") - risk) / (weight @ (risk * (1 - risk)))
+def newton_step(table):
+    risk, weight = table["proba_ill"], table["weight"] * table["x"]
+    return (
+        weight @ ((table["y_true"] == "ill") - risk) / (weight @ (risk * (1 - risk) * table["x"]))
+    )
 
 
 def test_the_figures_are_scikit_learns_for_the_named_class():
@@ -42,8 +49,7 @@ def test_the_figures_are_scikit_learns_for_the_named_class():
             return function(ill, treated, pos_label=side, sample_weight=own["weight"])
 
         share, values = deleted(held_out(result), score, "pooled")
-        higher, lower = (score(raised(held_out(result), step)) for step in (0.3, -0.3))
-        moving = values + (higher - lower) / 0.6 * deleted(held_out(result), drift, "pooled")[1]
+        moving = values + drift(held_out(result), score)
         limits = wilson(share, share * (1 - share) / max(map(widened, (values, moving))), 19)
         assert table.loc[(0.6, name)].tolist()[:3] == pytest.approx([share, *limits])
     curve = nf.calibration(result, thresholds=[0.3]).decision_curve.iloc[0]

@@ -1,9 +1,10 @@
 """What a row does to a figure at a threshold by training the models, beside being judged.
 
-A sample with more cases raises every predicted risk, and so moves rows across the threshold. A
-jackknife that holds the models fixed cannot see that.
+More cases in a sample raise every predicted risk, and a clearer signal spreads them out. Both move
+rows across the threshold, which a jackknife that holds the models fixed cannot see.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,34 +12,43 @@ from scipy.special import expit, logit
 
 from nestfold.analyses.jackknife import Jackknife, OfMeans, jackknife
 from nestfold.analyses.jackknife.limits import Moments
-from nestfold.arrays import Array
+from nestfold.arrays import Array, Floats
 from nestfold.design import Folds, Metric
 from nestfold.design.metrics import Truth
 from nestfold.engine import OuterScores
 
-_STEP = 0.3  # in log odds: wide enough for several rows to cross the threshold
-
-
-def _residuals(truth: Truth, proba: Array) -> list[Array]:
-    risk = proba[:, truth.positive]
-    return [(truth.y == truth.positive) - risk, risk * (1 - risk)]
-
-
-# The Newton step by which a model's intercept would follow these rows.
-_INTERCEPT = Metric("", "", "higher", OfMeans(_residuals, np.divide), "proba")
+_STEP = 0.3  # wide enough for several rows to cross the threshold
 
 
 def with_drift(scores: OuterScores, outer: Folds) -> Jackknife:
-    """The jackknife with that effect added, unless it would then vary less."""
+    """The jackknife with both effects added, unless it would then vary less."""
     fixed = jackknife(scores, outer)
-    drift = jackknife(replace(scores, scoring=replace(scores.scoring, metric=_INTERCEPT)), outer)
-    if fixed.unavailable or drift.unavailable:
+    if fixed.unavailable or not Moments.of(fixed).variance:
         return fixed
-    higher, lower = (
-        replace(scores, responses=[expit(logit(one.clip(0, 1)) + step) for one in scores.responses])
-        for step in (_STEP, -_STEP)
-    )
-    slope = np.nan_to_num((higher.combined() - lower.combined()) / (2 * _STEP))
-    moving = replace(fixed, shifts=fixed.shifts + slope * drift.shifts)
-    at_a_bound = not Moments.of(fixed).variance
-    return fixed if at_a_bound else max(fixed, moving, key=lambda one: Moments.of(one).variance)
+    centre = _logits(np.concatenate(scores.responses)).mean(axis=0)
+    directions = np.ones_like, lambda logits: logits - centre
+    shifts = sum((_drift(scores, outer, one) for one in directions), fixed.shifts)
+    return max(fixed, replace(fixed, shifts=shifts), key=lambda one: Moments.of(one).variance)
+
+
+def _logits(proba: Array) -> Floats:
+    return np.asarray(logit(proba.clip(1e-12, 1 - 1e-12)))
+
+
+def _drift(scores: OuterScores, outer: Folds, direction: Callable[[Floats], Floats]) -> Floats:
+    """The Newton step that each deletion gives the log odds in a direction, times its effect."""
+
+    def newton(truth: Truth, proba: Array) -> list[Array]:
+        risk, x = proba[:, truth.positive], direction(_logits(proba))[:, truth.positive]
+        return [((truth.y == truth.positive) - risk) * x, risk * (1 - risk) * x * x]
+
+    def moved(step: float) -> float:
+        logits = map(_logits, scores.responses)
+        return replace(
+            scores, responses=[expit(x + step * direction(x)) for x in logits]
+        ).combined()
+
+    metric = Metric("", "", "higher", OfMeans(newton, np.divide), "proba")
+    steps = jackknife(replace(scores, scoring=replace(scores.scoring, metric=metric)), outer)
+    effect = np.nan_to_num((moved(_STEP) - moved(-_STEP)) / (2 * _STEP))
+    return np.zeros(1) if steps.unavailable else np.asarray(effect * steps.shifts)
