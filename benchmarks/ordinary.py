@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
-from benchmarks.speed import difference, ours, theirs
+from benchmarks.speed import agreement, ours, theirs
 from benchmarks.timing import header, row, timed
 from benchmarks.workloads import Workload, scaled
 
@@ -158,7 +158,7 @@ def measure(workload):
             ours(own, X, y)  # loads compiled code, once a process
         fast, result = timed(lambda own=own: ours(own, X, y))
         seconds.append(fast)
-        agreements.append(difference(own, result, reference))
+        agreements.append(agreement(own, X, y, result, reference))
     shared = ""
     if workload in SHARING:
         shared = f"{seconds[0] / timed(lambda: ours(workload, X, y, 'shared'))[0]:.1f}"

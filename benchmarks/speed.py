@@ -10,7 +10,9 @@ import nestfold as nf
 from benchmarks.timing import header, row, timed
 
 # Paths solve more tightly than the plain fits, which stop early or unconverged.
-AGREEMENT = {"exact": 1e-9, "all": 0.05}
+# A path that is further from them than this must agree with fits that have converged.
+AGREEMENT = {"exact": 1e-9, "all": 0.05, "converged": 1e-3}
+CONVERGED = {"model__tol": 1e-10, "model__max_iter": 10_000}
 
 
 def ours(workload, X, y, inner=None):
@@ -35,18 +37,31 @@ def theirs(workload, X, y, estimator, params):
     )
 
 
-def difference(workload, result, reference):
-    """The largest difference in an inner score, or in an outer one with the same winner."""
-    searches = reference["estimator"]
-    expected = np.abs([search.cv_results_["mean_test_score"] for search in searches])
-    inner = result.inner_scores["score"].to_numpy().reshape(expected.shape)
-    winners = result.inner_scores["selected"].to_numpy().reshape(expected.shape).argmax(axis=1)
-    same = winners == [search.best_index_ for search in searches]
+def inner_scores(reference):
+    return np.abs([search.cv_results_["mean_test_score"] for search in reference["estimator"]])
+
+
+def agreement(workload, X, y, result, reference):
+    """The largest difference in an inner score, and the number of splits with the same winner."""
+    expected = inner_scores(reference)
+    inner, selected = (
+        result.inner_scores[column].to_numpy().reshape(expected.shape)
+        for column in ("score", "selected")
+    )
+    same = selected.argmax(axis=1) == [search.best_index_ for search in reference["estimator"]]
     outer = result.folds["outer_score"] - np.abs(reference["test_score"])
-    largest = np.abs([*(inner - expected).ravel(), *outer[same]]).max()
-    if largest > AGREEMENT[workload.shortcuts] * max(1, expected.max()):
-        raise SystemExit(f"{workload.name}: the scores differ from scikit-learn's by {largest}")
-    return f"{largest:.0e}; {same.sum()} of 5"
+    size, largest = max(1, expected.max()), np.abs(inner - expected).max()
+    cell, allowed = f"{largest:.1e}; {same.sum()} of 5", AGREEMENT[workload.shortcuts]
+    if workload.shortcuts == "all" and largest > allowed * size:
+        converged = clone(workload.estimator).set_params(**CONVERGED)
+        largest = np.abs(
+            inner - inner_scores(theirs(workload, X, y, converged, workload.params))
+        ).max()
+        cell, allowed = f"{cell} ({largest:.0e} from converged fits)", AGREEMENT["converged"]
+    # Your own estimator refits the winner, so its outer score is exact at either level.
+    if largest > allowed * size or (outer[same].abs() > AGREEMENT["exact"] * size).any():
+        raise SystemExit(f"{workload.name}: the scores differ from scikit-learn's: {cell}")
+    return cell
 
 
 def best_effort(workload, X, y):
@@ -75,6 +90,6 @@ def measure(workload):
         ours(workload, X, y)  # loads compiled code, once a process
     slow, reference = timed(lambda: theirs(workload, X, y, workload.estimator, workload.params))
     fast, result = timed(lambda: ours(workload, X, y))
-    agreement = difference(workload, result, reference)
-    cells = f"{slow:.2f}", f"{fast:.3f}", f"{slow / fast:.1f}", workload.target, agreement
+    apart = agreement(workload, X, y, result, reference)
+    cells = f"{slow:.2f}", f"{fast:.3f}", f"{slow / fast:.1f}", workload.target, apart
     row(workload.name, *cells, best_effort(workload, X, y))
