@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -132,3 +133,8 @@ def plain_nested_loop(X, y, settings, fit, score, outer, inner):
 
 def _strata(y):
     return y[y.dtype.names[0]] if y.dtype.names else y
+
+
+def seeds(quick, total):
+    later = (pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, total))
+    return [*range(quick), *later]

@@ -19,7 +19,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 import nestfold as nf
-from tests.helpers import classification, regression
+from tests.helpers import classification, regression, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -108,7 +108,7 @@ def assert_matches(search, X, y, outer):
     assert ours.estimate == pytest.approx(ours.folds["outer_score"].mean())
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(quick=9, total=30))
 def test_a_random_search_matches(seed):
     random, classes = np.random.default_rng(seed), (0, 2, 3)[seed % 3]
     X, y = classification(72, 8, classes, seed) if classes else regression(60, 8, seed)

@@ -319,6 +319,7 @@ class Noisy(Ridge):
         return super().fit(X, y)
 
 
+@pytest.mark.slow
 def test_equal_warnings_are_counted_once_from_workers_too(recwarn):
     procedure = nf.Procedure(nf.grid(Noisy(), {"alpha": [1, 2]}), metric="mse")
     one, two = (nf.evaluate(procedure, *regression(), n_jobs=n) for n in (1, 2))
@@ -335,6 +336,7 @@ class Greedy(RandomForestRegressor):
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.slow
 def test_there_is_one_pool(n_jobs):
     search = ms.GridSearchCV(Greedy(2, n_jobs=-1), {"max_depth": [1, 2]}, cv=2, n_jobs=-1)
     assert nf.evaluate(search, *regression(), outer=2, n_jobs=n_jobs).inner_scores["eligible"].all()

@@ -25,6 +25,7 @@ def test_the_iris_example_of_scikit_learn():
     assert np.std(differences) == pytest.approx(0.007833, abs=5e-7)
 
 
+@pytest.mark.slow
 def test_screening_noise_before_the_folds_leaks_and_inside_them_does_not():
     """Hastie, Tibshirani and Friedman's experiment: 50 rows, 5,000 noise features, truth 50%."""
     random, y = np.random.default_rng(0), np.arange(50) % 2

@@ -15,6 +15,7 @@ STUDY = "run cohort.csv --target y --group patient --models boosting,logistic --
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.slow
 def test_forks_end_with_the_command_and_give_the_same_result(nestfold, save):
     save()
     line = [sys.executable, "-m", "nestfold", *STUDY.split(), "--jobs", "2", "--out", "killed"]

@@ -19,7 +19,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import nestfold as nf
-from tests.helpers import Spy, numbered, regression, spied
+from tests.helpers import Spy, numbered, regression, seeds, spied
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -128,7 +128,7 @@ def served(result):
     return uses[uses["declined"] == ""].groupby("shortcut")["fits"].sum().to_dict()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(quick=1, total=4))
 def test_random_composites_give_the_scores_of_scikit_learn(seed):
     drawn, (X, y) = Drawn(seed), table(seed)
     arrays = not (drawn.named or drawn.framed)

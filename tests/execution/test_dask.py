@@ -16,6 +16,8 @@ import nestfold as nf
 from tests.helpers import assert_same_tables, note, ridge
 from tests.stage import FITS_WITH_FINAL, X, Y, exhaust_memory, wait_until
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -24,6 +24,8 @@ from tests.stage import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 sends_ctrl_c = pytest.mark.skipif(WINDOWS, reason="needs POSIX signals")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a signal from the kernel")
 

@@ -32,6 +32,8 @@ from tests.stage import (
     wait_for_ever,
 )
 
+pytestmark = pytest.mark.slow
+
 ONE = ShuffleSplit(1, test_size=0.3, random_state=0)
 
 

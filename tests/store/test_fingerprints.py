@@ -111,6 +111,7 @@ def begun_elsewhere(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", available())
+@pytest.mark.slow
 def test_another_process_resumes_every_kind_of_procedure(begun_elsewhere, name):
     folder = begun_elsewhere / name / "run"
     uninterrupted, tasks = nf.load(folder), sorted(folder.glob("tasks/*"))

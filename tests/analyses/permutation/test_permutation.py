@@ -264,6 +264,7 @@ def test_it_resumes_and_a_longer_test_repeats_no_permutation(tmp_path, monkeypat
     assert str(longer) == str(whole)
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_same_tables():
     extras = {
         "permutation": {"n_permutations": 5},
