@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 
 import nestfold as nf
-from nestfold.analyses.checks import duplicates, naming
+from nestfold.analyses.checks import duplicates, naming, neighbours
 from nestfold.analyses.checks.evidence import Evidence
 from nestfold.api.evaluation import design_of
 from nestfold.design import FoldSpec
@@ -166,3 +166,14 @@ ROWS = range(N)
 )
 def test_serial_numbers_wells_names_and_dates_have_no_stems(ids):
     assert stems(ids, np.sort(UNRELATED)) == "passed"
+
+
+@pytest.mark.parametrize("shape", [(30, 5), (400, 128), (5_000, 60)])
+def test_the_nearest_rows_are_those_of_scikit_learn_however_many_blocks_are_read(shape):
+    table = np.random.default_rng(0).normal(size=shape)
+    probes = np.arange(len(table))[:: 1 + len(table) // 400]
+    found = neighbours._nearest(probes, table.__getitem__, len(table))
+    oracle = NearestNeighbors(n_neighbors=found.rows.shape[1] + 1).fit(table)
+    distances, rows = oracle.kneighbors(table[probes])
+    np.testing.assert_array_equal(found.rows, rows[:, 1:])
+    np.testing.assert_allclose(found.distances, distances[:, 1:])

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
 from nestfold.analyses.checks.columns import BLOCK
 from nestfold.analyses.checks.evidence import Evidence
@@ -55,13 +54,22 @@ def find_neighbours(evidence: Evidence) -> Neighbours | None:
 def _nearest(probes: Positions, read: Callable[[Positions], Floats], count: int) -> Neighbours:
     """Reads the rows in blocks, and keeps only the nearest so far."""
     own, most = read(probes), min(_NEIGHBOURS, count // 2)
-    squares: Array = np.empty((len(probes), 0))
-    rows: Array = np.empty((len(probes), 0), np.intp)
+    lengths, shape = np.square(own).sum(axis=1, keepdims=True), (len(probes), most)
+    squares: Array = np.full(shape, np.inf)  # less the probe's own squared length
+    rows: Array = np.zeros(shape, np.intp)
     for part in np.array_split(np.arange(count), 1 + 2 * count * max(own.shape) // BLOCK):
-        squares = np.hstack([squares, euclidean_distances(own, read(part), squared=True)])
-        rows = np.hstack([rows, np.broadcast_to(part, (len(probes), len(part)))])
-        squares[rows == probes[:, None]] = np.inf
+        others = read(part)
+        block = -2 * own @ others.T
+        block += np.square(others).sum(axis=1)
+        block[part == probes[:, None]] = np.inf
+        # After the first blocks, few rows are nearer than those kept, and only they are ranked.
+        nearer = np.flatnonzero(block < squares.max(axis=1, keepdims=True))
+        probe, other = np.divmod(nearer, len(part))
+        slot = most + np.arange(len(nearer)) - np.searchsorted(probe, np.arange(len(own)))[probe]
+        room = (0, 0), (0, slot.max(initial=most) + 1 - most)
+        squares, rows = np.pad(squares, room, constant_values=np.inf), np.pad(rows, room)
+        squares[probe, slot], rows[probe, slot] = block.flat[nearer], part[other]
         best = np.argpartition(squares, most - 1, axis=1)[:, :most]
         squares, rows = (np.take_along_axis(one, best, axis=1) for one in (squares, rows))
     rows = np.take_along_axis(rows, np.argsort(squares, axis=1), axis=1)
-    return Neighbours(probes, rows, np.sqrt(np.sort(squares, axis=1).clip(1e-9)))
+    return Neighbours(probes, rows, np.sqrt(np.sort(squares + lengths, axis=1).clip(1e-9)))
