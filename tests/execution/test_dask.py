@@ -40,22 +40,39 @@ class Cluster:
         except (OSError, ValueError):
             return None
 
+    @property
+    def is_whole(self):
+        return bool(self.processes) and all(one.poll() is None for one in self.processes)
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """The last two tests that use it each end a part of it."""
-    cluster = Cluster(tmp_path_factory.mktemp("dask"))
-    try:
-        cluster.launch("scheduler", "--port", "0")
+    def start(self):
+        self.launch("scheduler", "--port", "0")
         for _ in range(2):
-            cluster.launch("worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".")
-        with distributed.Client(wait_until(lambda: cluster.address), set_as_default=False) as one:
-            one.wait_for_workers(2, timeout=180)
-        yield cluster
-    finally:
-        for process in cluster.processes:
+            self.launch("worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".")
+        with distributed.Client(wait_until(lambda: self.address), set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=180)
+
+    def stop(self):
+        while self.processes:
+            process = self.processes.pop()
             process.kill()
             process.wait()
+        (self.folder / "scheduler.json").unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="module")
+def kept_cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("dask"))
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def cluster(kept_cluster):
+    """Some tests end a part of it, and tests may run in any order."""
+    if not kept_cluster.is_whole:
+        kept_cluster.stop()
+        kept_cluster.start()
+    return kept_cluster
 
 
 @pytest.fixture
