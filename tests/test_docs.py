@@ -12,7 +12,7 @@ import pytest
 import nestfold as nf
 from nestfold.analyses import catalogue
 from nestfold.engine.loop import cross_validate
-from nestfold.report.page import report_sections
+from nestfold.report.contents import report_sections
 from tests.helpers import regression, ridge
 
 ROOT = Path(__file__).parents[1]

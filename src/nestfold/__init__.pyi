@@ -7,10 +7,14 @@ from .analyses.stability.frequencies import stability as stability
 from .api.evaluation import evaluate as evaluate
 from .api.evaluation import plan as plan
 from .api.final_model import load_model as load_model
+from .api.outer_models import outer_models as outer_models
+from .api.outer_models import prediction_intervals as prediction_intervals
 from .api.permutation import permutation_test as permutation_test
 from .api.procedure import Procedure as Procedure
 from .api.result import Result as Result
 from .api.result import load as load
+from .api.validation import equation as equation
+from .api.validation import validate as validate
 from .design.families import grid as grid
 from .design.families import optuna_search as optuna_search
 from .design.families import random_search as random_search

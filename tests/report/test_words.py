@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nestfold as nf
+from nestfold.report.contents import report_sections
 from nestfold.report.methods import methods_paragraph
-from nestfold.report.page import report_sections
 from tests.report.cases import numbers, result_of, ridge, run
 
 

@@ -1,15 +1,18 @@
-"""Every metric and calibration figure of a run, on each of several parts of its rows."""
+"""Predictions with all that it takes to score them, on all their rows or on parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nestfold.analyses.calibration.figures import calibration_scores
-from nestfold.analyses.jackknife import Jackknife, for_parts, jackknife, metrics_of
+from nestfold.analyses.calibration.figures import calibration_figures
+from nestfold.analyses.jackknife import Jackknife, as_reported, for_parts, jackknife
 from nestfold.arrays import Array, Positions
-from nestfold.design import Design, Metric, Scoring
-from nestfold.engine import Refitted
+from nestfold.data import Dataset
+from nestfold.design import Design, Folds, Metric, Scoring
+from nestfold.engine import OuterScores, Refitted
+from nestfold.engine.refit_task import response_key
 
 
 class OnParts(NamedTuple):
@@ -26,29 +29,55 @@ class OnParts(NamedTuple):
         return {"metric": metric.name, "label": metric.label, "aggregate": self.scoring.aggregate}
 
 
-def on_parts(
-    design: Design,
-    refitted: Sequence[Refitted],
-    parts: Sequence[Array],
-    units: Positions | None = None,
-) -> Iterator[OnParts]:
-    """`parts` flag the rows of each."""
-    metrics = metrics_of(design, refitted)
-    taken = {one.scoring.metric.name for one in metrics}
-    figures = calibration_scores(design, refitted)
-    for scores in (*metrics, *(one for one in figures if one.scoring.metric.name not in taken)):
-        own = for_parts(scores, parts)
-        yield OnParts(own.scoring, [jackknife(own, design.outer, part, units) for part in parts])
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Those of a run's outer splits, or of one model on an external table."""
 
+    data: Dataset
+    outer: Folds
+    scorings: Sequence[Scoring]  # the one that selected comes first
+    responses: Sequence[Mapping[str, Array]]  # of each split, by name
 
-def sizes(design: Design, part: Array) -> dict[str, Any]:
-    """Of its held-out rows that have weight. Events are of the positive class, or uncensored."""
-    outcome, tested = design.data.outcome, np.zeros(len(part), bool)
-    for split in design.outer.splits:
-        tested[split.test] = True
-    rows = np.flatnonzero(
-        part & tested & (True if design.data.weight is None else design.data.weight > 0)
-    )
-    event = {"binary": design.procedure.scoring.positive, "survival": 1}.get(outcome.type)
-    events = np.nan if event is None else int((np.asarray(outcome.strata)[rows] == event).sum())
-    return {"n_rows": len(rows), "n_events": events}
+    @classmethod
+    def of(cls, design: Design, refitted: Sequence[Refitted]) -> "Judged":
+        scorings = design.procedure.scoring, *design.procedure.also
+        return cls(design.data, design.outer, scorings, [one.refit.arrays for one in refitted])
+
+    def scores(self, scoring: Scoring) -> OuterScores:
+        key = response_key(scoring.metric)
+        return OuterScores(self.data, scoring, self.outer.splits, [r[key] for r in self.responses])
+
+    def pooled(self, figure: Metric) -> OuterScores:
+        main = self.scorings[0]
+        return self.scores(Scoring(figure, "pooled", main.positive, main.per_group))
+
+    @property
+    def metrics(self) -> list[OuterScores]:
+        return [as_reported(self.scores(one)) for one in self.scorings]
+
+    @property
+    def figures(self) -> list[OuterScores]:
+        """The metrics, then calibration where every split has what it needs."""
+        task, taken = self.data.outcome.type, {one.metric.name for one in self.scorings}
+        return self.metrics + [
+            self.pooled(figure)
+            for name, figure in calibration_figures(task).items()
+            if task != "multiclass" and name not in taken
+            if all(figure.response in own for own in self.responses)
+        ]
+
+    def on_parts(self, parts: Sequence[Array], units: Positions | None = None) -> Iterator[OnParts]:
+        """`parts` flag the rows of each."""
+        for scores in self.figures:
+            own = for_parts(scores, parts)
+            yield OnParts(own.scoring, [jackknife(own, self.outer, part, units) for part in parts])
+
+    def sizes(self, part: Array) -> dict[str, Any]:
+        """Of its tested rows that have weight. Events are of the positive class, or uncensored."""
+        outcome, weight, tested = self.data.outcome, self.data.weight, np.zeros(len(part), bool)
+        for split in self.outer.splits:
+            tested[split.test] = True
+        rows = np.flatnonzero(part & tested & (True if weight is None else weight > 0))
+        event = {"binary": self.scorings[0].positive, "survival": 1}.get(outcome.type)
+        events = np.nan if event is None else int((np.asarray(outcome.strata)[rows] == event).sum())
+        return {"n_rows": len(rows), "n_events": events}

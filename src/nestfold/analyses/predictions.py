@@ -1,6 +1,6 @@
 """Held-out responses as the table `predictions`, and back again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ from nestfold.analyses.reading import class_places, data_without_predictors
 from nestfold.arrays import Array
 from nestfold.data import Dataset
 from nestfold.design import Response, Scoring
-from nestfold.engine import OuterScores, Refitted
+from nestfold.engine import OuterScores
 from nestfold.results import Record, split_columns
-from nestfold.results.tables import PREDICTIONS
+from nestfold.results.tables import EVENT_PROBA, PREDICTIONS
 
 
 def outcome_columns(data: Dataset, rows: Array, name: str) -> dict[str, Array]:
@@ -21,15 +21,21 @@ def outcome_columns(data: Dataset, rows: Array, name: str) -> dict[str, Array]:
     return {name: values}
 
 
-def predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.DataFrame:
+def rows_table(data: Dataset, ids: Array | None = None) -> pd.DataFrame:
+    rows = np.arange(data.n_rows)
+    known = {"group": data.groups, "time": data.time, "weight": data.weight, "id": ids}
+    present = {name: column for name, column in known.items() if column is not None}
+    return pd.DataFrame({"row": rows, **outcome_columns(data, rows, "y"), **present})
+
+
+def predictions_table(arrays: Sequence[Mapping[str, Array]], scores: OuterScores) -> pd.DataFrame:
+    """`arrays` holds each split's responses by name."""
     data, splits, scoring = scores.data, scores.splits, scores.scoring
     rows, classes = np.concatenate([split.test for split in splits]), data.outcome.classes
 
     def stacked(name: str, *shape: int) -> Array:
         blanks = (np.full((len(split.test), *shape), np.nan) for split in splits)
-        return np.concatenate(
-            [one.refit.arrays.get(name, blank) for one, blank in zip(refitted, blanks, strict=True)]
-        )
+        return np.concatenate([own.get(name, b) for own, b in zip(arrays, blanks, strict=True)])
 
     predicted = stacked("prediction")
     columns = {
@@ -38,10 +44,12 @@ def predictions_table(refitted: Sequence[Refitted], scores: OuterScores) -> pd.D
         **outcome_columns(data, rows, "y_true"),
         "y_pred": classes[predicted.astype(np.intp)] if len(classes) else predicted,
     }
-    if any("proba" in one.refit.arrays for one in refitted):
+    if any("risk" in own for own in arrays):
+        columns[EVENT_PROBA] = stacked("risk")
+    if any("proba" in own for own in arrays):
         titles = PREDICTIONS.titles(classes)
         columns |= zip(titles, stacked("proba", len(classes)).T, strict=True)
-    if len(classes) == 2 and any("score" in one.refit.arrays for one in refitted):
+    if len(classes) == 2 and any("score" in own for own in arrays):
         columns["score"] = stacked("score", 2)[:, scoring.positive]
     if scoring.metric.per_row and not scoring.per_group:
         responses = scoring.voted(data, rows, np.concatenate(scores.responses)[None])
@@ -62,6 +70,8 @@ def stored_responses(result: Record, response: Response) -> Array | None:
     table, classes = result.predictions, result.info.classes
     if response == "prediction":
         return class_places(table["y_pred"], classes) if classes else table["y_pred"].to_numpy()
+    if response == "risk":
+        return table[EVENT_PROBA].to_numpy() if EVENT_PROBA in table else None
     titles = PREDICTIONS.titles(classes)
     if not classes or response not in ("proba", "score"):
         return None

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Positions
-from nestfold.data import GROUPS, TIME, WEIGHT, Dataset, Outcome
+from nestfold.data import GROUPS, TIME, WEIGHT, Dataset, Outcome, OutcomeType
+from nestfold.data.outcome import survival_outcome
 from nestfold.design import Scoring, resolve_metric
 from nestfold.errors import NestfoldError
 from nestfold.results import Info, Record
@@ -57,18 +58,21 @@ def fold_sizes(result: Record) -> pd.Series:
 
 def data_without_predictors(result: Record) -> Dataset:
     """As much of the data as a result keeps, which is all that scoring needs."""
-    rows, info = result.table("rows"), result.info
+    info = result.info
+    return data_of_rows(result.table("rows"), info.task, info.classes, info.horizon)
+
+
+def data_of_rows(
+    rows: pd.DataFrame, task: OutcomeType, classes: Any, horizon: float | None
+) -> Dataset:
     y, strata = rows["y"].to_numpy(), None
-    if info.classes:
-        strata = class_places(y, info.classes)
-    elif info.task == "survival":
-        strata = rows["event"].to_numpy(np.intp)
-        y = np.asarray(
-            np.rec.fromarrays([rows["event"], y], dtype=[("event", bool), ("time", float)])
-        )
+    if len(classes):
+        strata = class_places(y, classes)
+    elif task == "survival":
+        y, strata = survival_outcome(rows["event"], y), rows["event"].to_numpy(np.intp)
     known = {GROUPS: "group", TIME: "time", WEIGHT: "weight"}
     metadata = {role: rows[name].to_numpy() for role, name in known.items() if name in rows}
-    outcome = Outcome(info.task, y, np.array(info.classes), strata)
+    outcome = Outcome(task, y, np.array(classes), strata, horizon=horizon)
     return Dataset(np.empty((len(rows), 0)), outcome, metadata)
 
 

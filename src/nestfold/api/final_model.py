@@ -26,15 +26,15 @@ def load_model(run_dir: str | PathLike[str]) -> LoadedModel:
     """
     folder = expanded(run_dir)
     manifest_to_read_by(folder, stacklevel=2)
-    model, inner_scores = read_model(folder), None
+    model, inner_scores, record = read_model(folder), None, None
     with suppress(NestfoldError):  # a model predicts without its result
         record = stored_record(folder)
-        model, inner_scores = _completed(model, record), record.table(FINAL_SELECTION.name)
+        model, inner_scores = completed(model, record), record.table(FINAL_SELECTION.name)
     table = read_table(folder, model.columns or [])
-    return LoadedModel(**vars(model), _inner_scores=inner_scores, _table=table)
+    return LoadedModel(**vars(model), _inner_scores=inner_scores, _table=table, _record=record)
 
 
-def _completed(model: FinalModel, record: Record) -> FinalModel:
+def completed(model: FinalModel, record: Record) -> FinalModel:
     """With the facts that release 0.1.0 kept only in the result."""
     tried = dict(zip(record.candidates["candidate"], record.candidates["params"], strict=True))
     settings = tried.get(model.selected) if model.settings is None else model.settings
@@ -45,19 +45,22 @@ def read_model(folder: Path) -> FinalModel:
     """The model as it was stored, which takes predictors in the form that it was fitted on."""
     if (content := whole_model(folder)) is None:
         raise _why_none(folder)
+    remedy: Message = (
+        "Use the packages and versions that its manifest.json lists. If you do, delete ",
+        f"{MODEL} and repeat the ",
+        CALL,
+        " that made the run.",
+    )
+    return unpickled(content, str(folder / MODEL), remedy)
+
+
+def unpickled(content: bytes, name: str, remedy: Message) -> FinalModel:
     try:
         return FinalModel(**unpickle(content))
     except Exception as error:  # unpickling runs the code of the model's classes
-        remedy: Message = (
-            "Use the packages and versions that its manifest.json lists. If you do, delete ",
-            f"{MODEL} and repeat the ",
-            CALL,
-            " that made the run.",
-        )
         if isinstance(error, ModuleNotFoundError):
             remedy = f"Install {error.name!r}, or if it is your own, put its folder on PYTHONPATH."
-        cause = f"{folder / MODEL} cannot be loaded. {failure_of(error)}"
-        raise NestfoldError(cause, remedy) from error
+        raise NestfoldError(f"{name} cannot be loaded. {failure_of(error)}", remedy) from error
 
 
 def _why_none(folder: Path) -> NestfoldError:

@@ -15,6 +15,7 @@ from nestfold.engine.final_model import FinalModel
 from nestfold.engine.input_form import with_names
 from nestfold.engine.model import Params
 from nestfold.errors import NestfoldError
+from nestfold.results import Record
 from nestfold.store.table_file import TrainingTable
 from nestfold.tables.frames import read_frame
 
@@ -35,7 +36,8 @@ class LoadedModel(FinalModel):
     """What `load_model` gives. It has the methods and attributes of a fitted `Procedure`."""
 
     _inner_scores: pd.DataFrame | None
-    _table: TrainingTable | None  # where the command made the run
+    _table: TrainingTable | None = None  # where the command made the run
+    _record: Record | None = None
 
     def predictors(self, X: Matrix) -> Matrix:
         if self._table is None or self.names is None or self.columns is None:
@@ -47,6 +49,7 @@ class LoadedModel(FinalModel):
         return read
 
     predict_proba = _offered("predict_proba")(FinalModel.predict_proba)
+    predict_event_proba = _offered("predict_survival_function")(FinalModel.predict_event_proba)
 
     @_offered("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Matrix, *, params: Params = None) -> Any:
@@ -59,11 +62,15 @@ class LoadedModel(FinalModel):
     def score(
         self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
     ) -> float:
-        if self._table and self.classes.dtype.kind in "OU":  # TRUE or 0.5 was a label, as text
-            target = {"name": "y", "kind": "text", "labels": self.classes.tolist()}
-            given = pd.DataFrame({"y": np.ravel(matrix.as_array(y))})
-            y = read_frame(given, self._table.schema | {"predictors": [target]})[0]["y"]
-        return super().score(X, y, sample_weight, params=params)
+        return super().score(X, self.labels_as_trained(y), sample_weight, params=params)
+
+    def labels_as_trained(self, y: Any) -> Any:
+        """To the command, TRUE or 0.5 was a label, as text."""
+        if not self._table or self.classes.dtype.kind not in "OU":
+            return y
+        target = {"name": "y", "kind": "text", "labels": self.classes.tolist()}
+        given = pd.DataFrame({"y": np.ravel(matrix.as_array(y))})
+        return read_frame(given, self._table.schema | {"predictors": [target]})[0]["y"]
 
     def fit(self, X: Matrix, y: Any) -> NoReturn:
         """scikit-learn's tools take only what has this method, even those that never call it."""

@@ -12,6 +12,8 @@ from sklearn.utils import ClassifierTags, RegressorTags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from nestfold.analyses.description.tables import described, digested
+from nestfold.analyses.predictions import rows_table
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import gather, matrix
 from nestfold.design import Aggregate, Candidate, Family, check_fit_count, count_fits, nest_all_rows
@@ -21,6 +23,7 @@ from nestfold.design.procedure import prepare
 from nestfold.design.settings import ProcedureSettings, Shortcuts, UndefinedFolds
 from nestfold.design.step_notes import procedure_notes
 from nestfold.design.steps import kind_of
+from nestfold.design.whole import column_names
 from nestfold.engine import choose_final, make_job
 from nestfold.engine.advice import with_advice
 from nestfold.engine.final_model import fit_final
@@ -30,6 +33,8 @@ from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.progress import Progress
 from nestfold.execution.task import contained
+from nestfold.results import by_name
+from nestfold.results.tables import ROWS
 from nestfold.runs.notes import fit_notes
 from nestfold.runs.tables import inner_table
 
@@ -77,6 +82,9 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     undefined_folds : {"refuse", "skip"}
         What becomes of a fold whose outcomes leave the metric undefined, as a centre without events
         does AUC. "skip" scores the other folds, at both levels, and names it.
+    horizon : float, optional
+        For survival: the time by which the probability of the event is predicted. It brings the
+        metrics "auc_at_horizon" and "brier_at_horizon", calibration and net benefit.
 
     Attributes
     ----------
@@ -100,7 +108,9 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     'Ridge: alpha=0.01'
     """
 
-    undefined_folds: UndefinedFolds = "refuse"  # for one that release 0.1.0 pickled
+    # For one that release 0.1.0 pickled.
+    undefined_folds: UndefinedFolds = "refuse"
+    horizon: float | None = None
 
     def __init__(
         self,
@@ -116,6 +126,7 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         n_jobs: int | None = None,
         undefined_folds: UndefinedFolds = "refuse",
+        horizon: float | None = None,
     ) -> None:
         self.candidates = candidates
         self.metric = metric
@@ -128,6 +139,7 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.n_jobs = n_jobs
         self.undefined_folds = undefined_folds
+        self.horizon = horizon
 
     def fit(
         self,
@@ -156,6 +168,9 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         validate_data(self, data.X, skip_check_array=True)
         self.selected_, self.params_ = choice.candidate.label, choice.candidate.settings
         self.estimator_, self.inner_scores_ = self._model.estimator, inner_table([choice])
+        # What `validate` sets a new table beside.
+        kept = described(data, procedure, whole=True) | digested(data, procedure, choice.candidate)
+        self._training = column_names(y, metadata), by_name(kept | {ROWS: rows_table(data)})
         if data.outcome.classifies:
             self.classes_ = data.outcome.classes
         return self
@@ -179,6 +194,14 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     def predict_survival_function(self, X: Matrix, *, params: Params = None) -> Any:
         X = self._checked(X)
         return self._model.output("predict_survival_function", X, params)
+
+    @available_if(_offers("predict_survival_function"))  # type: ignore[untyped-decorator]
+    def predict_event_proba(
+        self, X: Matrix, horizon: float | None = None, *, params: Params = None
+    ) -> Array:
+        """The probability of the event by the procedure's horizon, or by another."""
+        X = self._checked(X)
+        return self._model.predict_event_proba(X, horizon, params=params)
 
     def score(
         self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None

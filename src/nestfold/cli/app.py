@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import nestfold
-from nestfold.cli.flags import Json, ReadFlags, StudyFlags, Switch
+from nestfold.cli.flags import Json, NewColumnFlags, NewColumns, ReadFlags, StudyFlags, Switch
 from nestfold.cli.starter import init
 
 app = App(
@@ -71,7 +71,10 @@ def predict(
     *,
     out: Path | None = None,
     overwrite: Switch = False,
+    horizon: float | None = None,
+    level: float | None = None,
     json: Json = False,
+    columns: NewColumns = None,
     reading: ReadFlags = None,
 ) -> None:
     """Apply a run's final model to a new table, and score it if that holds outcomes.
@@ -86,13 +89,63 @@ def predict(
         The CSV file for the predictions. By default they go to standard output.
     overwrite
         Replace that file if it exists.
+    horizon
+        For survival: give the probability of the event by this time. By default the run's.
+    level
+        Of the CV+ intervals for a numeric outcome, which need a run with --extras models. 0.95 by
+        default.
     """
-    from nestfold.cli.predicting import predict_table
+    from nestfold.cli.new_table import Applying
+    from nestfold.cli.predicting import checked_out, predict_table
 
-    predict_table(run, data, reading, out, overwrite=overwrite, as_json=json)
+    out = checked_out(out, data, overwrite=overwrite)
+    new = Applying.of(run, data, reading, columns or NewColumnFlags())
+    predict_table(new, out, horizon, level, as_json=json)
 
 
 @app.command(sort_key=6)
+def validate(
+    run: Path,
+    data: Path,
+    /,
+    *,
+    out: Path | None = None,
+    also: tuple[str, ...] = (),
+    by: tuple[str, ...] = (),
+    risk_thresholds: tuple[str, ...] = (),
+    horizon: float | None = None,
+    json: Json = False,
+    columns: NewColumns = None,
+    reading: ReadFlags = None,
+) -> None:
+    """Judge a run's final model on a new table that holds outcomes, and write a page.
+
+    Parameters
+    ----------
+    run
+        The run directory. Its model is a pickle, which can run any code: use one that you trust.
+    data
+        The new table. It is read as predict reads it.
+    out
+        The .html page. Its figures and tables go into a folder of the same name.
+    also
+        Further metrics, with commas between them.
+    by
+        Columns whose values are subgroups to report, such as sex,age:65. By default the run's.
+    risk_thresholds
+        Risks from which one would act, such as 0.1,0.2. By default the run's.
+    horizon
+        For survival: the time by which risks are judged. By default the run's.
+    """
+    from nestfold.cli.new_table import Applying
+    from nestfold.cli.validating import checked_page, validate_table
+
+    page = checked_page(out)
+    new = Applying.of(run, data, reading, columns or NewColumnFlags(), by or None)
+    validate_table(new, page, also, risk_thresholds, horizon, as_json=json)
+
+
+@app.command(sort_key=7)
 def gap(
     scores: Path,
     /,
@@ -118,7 +171,7 @@ def gap(
     show_gap(scores, reading, metric, direction, as_json=json)
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=8)
 def compare(
     *runs: Path,
     method: Literal["corrected_t", "jackknife"] | None = None,

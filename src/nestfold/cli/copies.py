@@ -7,7 +7,7 @@ import numpy as np
 
 from nestfold.analyses.external.digests import Chance, id_digests, row_digests
 from nestfold.analyses.external.overlap import Keys, find_copies, outcome_keys
-from nestfold.analyses.external.validation import in_training_groups
+from nestfold.analyses.external.validating import in_training_groups
 from nestfold.arrays import Array
 from nestfold.errors import NestfoldError
 from nestfold.results import Record
@@ -43,5 +43,5 @@ def find_overlap(
     groups = Keys(rows.get("group", rows["row"]).tolist(), new_groups.tolist())
     copies, alike = find_copies(sets, outcomes, ids, groups), sets[-1][0].matches()
     if copies.any():  # rows of training's groups are set aside anyway, and get no benefit of doubt
-        copies |= alike & in_training_groups(result, table.groups)
+        copies |= alike & in_training_groups(rows, table.groups)
     return copies, alike

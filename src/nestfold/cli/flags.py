@@ -15,7 +15,8 @@ _MODELS = """\
 Presets to choose among, with commas between them. By default, a set that suits the table:
 ridge, lasso, elastic_net, logistic, pls, svm, knn, forest, boosting, cox, coxnet"""
 _EXTRAS = """Further analyses, with commas between them:
-bates, conservative_z, bbc, gap_split, importance, permutation, families, centres, learning_curve"""
+bates, conservative_z, bbc, gap_split, importance, permutation, families, centres, learning_curve,
+instability, models"""
 
 
 def parted(lists: Iterable[str]) -> tuple[str, ...]:
@@ -38,6 +39,8 @@ class ColumnFlags:
     """The column of dates or times. Folds then predict later rows from earlier ones."""
     event: str | None = None
     """For survival: the column that says whether the event occurred."""
+    horizon: float | None = None
+    """For survival: predict the risk by this time, in the target's unit, and check calibration."""
     weight: str | None = None
     """The column of row weights, used in fitting and in scoring."""
     drop: tuple[str, ...] = ()
@@ -117,6 +120,21 @@ class MachineFlags:
     json: Json = False
 
 
+@dataclass(frozen=True)
+class NewColumnFlags:
+    """For a new table whose columns go by other names than in training, or a run from Python."""
+
+    target: str | None = None
+    """The column of outcomes. For survival, of times."""
+    event: str | None = None
+    """For survival: the column that says whether the event occurred."""
+    group: str | None = None
+    """The column of patients or sites."""
+    weight: str | None = None
+    """The column of row weights."""
+
+
+NewColumns = Annotated[NewColumnFlags | None, _section("Columns, if not named as in training", 4)]
 ReadFlags = Annotated[ReadOptions | None, _section("Reading the table", 5)]
 
 

@@ -26,7 +26,10 @@ def remember_table(folder: Path, table: StudyTable, result: Record) -> None:
     ids = None if table.ids is None else id_digests(table.ids)
     complete = [name for name in text_columns(X) if X[name].notna().all()]
     write_table(
-        folder, TrainingTable(table.roles.named(), table.schema, rows, chance, ids, complete)
+        folder,
+        TrainingTable(
+            table.roles.named(), table.schema, rows, chance, ids, complete, [*table.roles.by]
+        ),
     )
 
 

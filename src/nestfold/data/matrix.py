@@ -79,6 +79,12 @@ def as_matrix(X: Any) -> Matrix:
     return array
 
 
+def row_names(X: Matrix) -> Array | None:
+    """An index that has a name holds ids. Any other may be mere numbering."""
+    named = isinstance(X, pd.DataFrame) and X.index.name is not None
+    return X.index.to_numpy() if named else None
+
+
 def take_rows(X: Matrix, rows: Positions) -> Matrix:
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.take(rows)

@@ -27,6 +27,7 @@ class Outcome:
     classes: Array  # sorted labels; empty unless classifying
     strata: Positions | None  # each row's place in `classes`, or its event flag
     form: Form = field(default_factory=Form)
+    horizon: float | None = None  # the time by which the risk of an event is predicted
 
     @property
     def classifies(self) -> bool:
@@ -51,6 +52,12 @@ def is_survival(y: Any) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.names is not None
 
 
+def survival_outcome(event: Any, time: Any) -> Array:
+    values = np.empty(len(time), dtype=[("event", bool), ("time", np.float64)])
+    values["event"], values["time"] = event, time
+    return values
+
+
 def make_outcome(y: Any, kind: ModelKind) -> Outcome:
     if y is None:
         raise NestfoldError(
@@ -69,6 +76,24 @@ def make_outcome(y: Any, kind: ModelKind) -> Outcome:
             ("There is nothing to predict. Check that ", Option("y"), " is the right column."),
         )
     return replace(outcome, form=form_of(y))
+
+
+def new_outcomes(y: Any, kind: OutcomeType) -> Array:
+    """Of rows to be judged, which may lack some, or all have the same."""
+    if is_survival(y) != (kind == "survival"):
+        raise NestfoldError(
+            f"The model is for a {kind} outcome, and y is not one.",
+            "Pass y in the form that training had.",
+        )
+    if kind == "survival":
+        return _event_and_time(y)
+    values = _one_column(y)
+    if kind != "regression":
+        return values
+    known, numbers = pd.notna(values), np.full(len(values), np.nan)
+    numbers[known] = _numbers(values[known]).values
+    refuse_missing(numbers[known], _TARGET, "Correct those rows.")
+    return numbers
 
 
 def refuse_missing(values: Array, subject: Message, remedy: str) -> None:
@@ -138,18 +163,22 @@ def _numbers(values: Array) -> Outcome:
     return Outcome("regression", values, np.empty(0), None)
 
 
-def _survival(y: Array) -> Outcome:
+def _event_and_time(y: Array) -> Array:
     names = y.dtype.names or ()
     if y.ndim != 1 or len(names) != 2 or y[names[0]].dtype != bool:
         raise NestfoldError(
             "A survival target needs two fields: whether the event occurred (bool), then the time.",
             "Build it with sksurv.util.Surv.from_arrays(event, time).",
         )
-    values = np.empty(len(y), dtype=[("event", bool), ("time", np.float64)])
-    values["event"], values["time"] = y[names[0]], y[names[1]]
-    refuse_missing(values["time"], "The survival time", "Drop those rows from X and y.")
+    values = survival_outcome(y[names[0]], y[names[1]])
     if (values["time"] < 0).any():
         raise NestfoldError("Some survival times are negative.", "Count them from study entry.")
+    return values
+
+
+def _survival(y: Array) -> Outcome:
+    values = _event_and_time(y)
+    refuse_missing(values["time"], "The survival time", "Drop those rows from X and y.")
     if not values["event"].any():
         raise NestfoldError("Every row is censored.", "Mark the rows with an event as True.")
     return Outcome("survival", values, np.empty(0), values["event"].astype(np.intp))

@@ -9,7 +9,8 @@ from nestfold.arrays import Array, Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, Split
 from nestfold.design.metrics import Metric, Trait
-from nestfold.design.metrics.survival import horizon
+from nestfold.design.metrics.horizon import FollowUp
+from nestfold.design.metrics.survival import curve_times
 from nestfold.design.seeding import seeded
 from nestfold.errors import require
 
@@ -19,6 +20,8 @@ def describe_baseline(data: Dataset, metric: Metric) -> str:
         return "giving every row the same score"
     if metric.response == "survival":
         return "predicting the training rows' Kaplan-Meier curve"
+    if metric.response == "risk":
+        return "predicting the training rows' Kaplan-Meier risk"
     if data.outcome.classifies:
         proba = metric.response == "proba"
         return f"predicting {'the class shares' if proba else 'the commonest class'}"
@@ -66,7 +69,10 @@ def _value(data: Dataset, metric: Metric, train: Positions) -> Any:
     elif metric.response == "survival":
         estimate = require("sksurv.nonparametric", "survival", "Survival").kaplan_meier_estimator
         times, survival = estimate(y["event"], y["time"])
-        value = survival[np.searchsorted(times, horizon(y), side="right") - 1]
+        value = survival[np.searchsorted(times, curve_times(y), side="right") - 1]
+    elif metric.response == "risk":
+        assert outcome.horizon is not None
+        value = FollowUp(y, np.ones(len(y)) if weight is None else weight, outcome.horizon).risk
     elif outcome.classifies:
         counts = np.bincount(y, weight, n_classes)
         value = counts / counts.sum() if metric.response == "proba" else counts.argmax()

@@ -10,6 +10,7 @@ from nestfold.arrays import Positions
 from nestfold.data import Dataset
 from nestfold.design.folds import Folds, FoldSpec, Split
 from nestfold.design.folds.split import by_repeat, training_counts
+from nestfold.design.horizon import check_training_follow_up
 from nestfold.design.procedure import CheckedProcedure
 from nestfold.design.rules import one_se
 from nestfold.design.scoring import Scoring
@@ -39,6 +40,8 @@ def check_folds(
 ) -> None:
     """Refuse folds on which the metric is undefined, or no model can learn."""
     label = scoring.metric.label
+    if level == "outer" or scoring.metric.response == "risk":
+        check_training_follow_up(data, folds, level, within)
     if data.outcome.strata is not None:  # first, since survival metrics read the training events
         counts = training_counts(folds.splits, data.outcome.strata)
         uniform = (counts > 0).sum(axis=1) < 2 if data.outcome.classifies else ~counts[:, 1:].any(1)

@@ -11,7 +11,9 @@ from nestfold.design.abilities import will_offer
 from nestfold.design.candidates import Candidate, expand, named_families
 from nestfold.design.families import CALIBRATE, Family
 from nestfold.design.folds import FoldSpec
+from nestfold.design.horizon import HORIZON, refuse_without_horizon, with_horizon
 from nestfold.design.metrics import Metric, resolve_metric
+from nestfold.design.metrics.horizon import AUC, BRIER
 from nestfold.design.positive import check_orientation, find_positive, with_own_positive
 from nestfold.design.private_api import check_readers
 from nestfold.design.request_checks import check_requests, refuse_unused
@@ -25,6 +27,7 @@ _METHODS = {
     "proba": ("predict_proba",),
     "score": ("decision_function", "predict_proba"),
     "survival": ("predict_survival_function",),
+    "risk": ("predict_survival_function",),
 }
 
 _meaning = attrgetter("compute", "direction", "requests")
@@ -68,7 +71,7 @@ def prepare(
     check_readers(survival=is_survival(y))
     main, families = resolve_metric(settings.metric), named_families(settings.candidates)
     candidates, examples = expand(families, int(settings.seed))
-    data = make_dataset(X, y, _kind(examples, main, y), metadata)
+    data = with_horizon(make_dataset(X, y, _kind(examples, main, y), metadata), settings.horizon)
     procedure = _checked(settings, data, families, candidates, examples)
     refuse_unused(data, _requested(procedure, data, outer))
     return data, procedure
@@ -84,6 +87,8 @@ def prepare_another(settings: ProcedureSettings, data: Dataset) -> CheckedProced
             f"{examples[0].label} is for {kind}, but the target is {data.outcome.type}.",
             "Use a model of the same kind as the procedure's.",
         )
+    if settings.horizon not in (None, data.outcome.horizon):
+        raise NestfoldError("Its horizon is not the procedure's.", ("Give both one ", HORIZON, "."))
     procedure = _checked(settings, data, families, candidates, examples)
     _requested(procedure, data, ())
     return procedure
@@ -154,6 +159,10 @@ def _kind(candidates: Sequence[Candidate], metric: Metric, y: Any) -> ModelKind:
 def make_scorings(data: Dataset, settings: ProcedureSettings) -> list[Scoring]:
     """One for each distinct metric, the one that selects first."""
     metrics = [resolve_metric(one, data.outcome.type) for one in (settings.metric, *settings.also)]
+    refuse_without_horizon(data, metrics)
+    for brought in () if data.outcome.horizon is None else (AUC, BRIER):
+        if all(one.standard != brought.name for one in metrics):
+            metrics.append(resolve_metric(brought.name))
     positive = find_positive(data.outcome, settings.positive, metrics)
     scorings: dict[str, Scoring] = {}
     for one in metrics:
@@ -199,10 +208,16 @@ def _check_abilities(
 
 def check_response(candidate: Candidate, response: str, user: Message, remedy: str) -> None:
     methods = _METHODS.get(response, ("predict",))
-    if not any(will_offer(candidate.steps[-1].estimator, name) for name in methods):
+    model, of_curves = candidate.steps[-1].estimator, response in ("survival", "risk")
+    if not any(will_offer(model, name) for name in methods):
         raise NestfoldError(
             (user, f" needs {' or '.join(methods)}, which {candidate.label} lacks."),
-            (remedy, " ", CALIBRATE),
+            remedy if of_curves else (remedy, " ", CALIBRATE),
+        )
+    if of_curves and getattr(model, "fit_baseline_model", True) is False:
+        raise NestfoldError(
+            (user, f" needs survival curves, which {candidate.label} is not set to give."),
+            "Set its fit_baseline_model to true.",
         )
 
 

@@ -59,6 +59,7 @@ class Scoring:
             requested=requested,
             form=outcome.form,
             rows=judged,
+            horizon=outcome.horizon,
         )
         if split and Trait.WEIGHS_CENSORING in self.metric.traits:
             training = outcome.values.take(split.train)

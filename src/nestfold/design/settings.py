@@ -32,6 +32,7 @@ class ProcedureSettings:
     seed: int = 0
     n_jobs: int | None = None
     undefined_folds: UndefinedFolds = "refuse"
+    horizon: float | None = None
     also: tuple[Any, ...] = ()  # metrics that select nothing
     origin: Literal["procedure", "search", "estimator"] = "procedure"
 

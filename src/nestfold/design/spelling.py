@@ -14,6 +14,17 @@ from nestfold.design.requests import parameters_of
 
 # These change how a fit is run or reported, not what it learns.
 _INCIDENTAL = ("cache_size", "check_inverse", "copy", "memory", "n_jobs", "sparse_", "verbos")
+_TELLING = {
+    "C",
+    "add_indicator",
+    "alpha",
+    "class_weight",
+    "l1_ratio",
+    "min_frequency",
+    "penalty",
+    "strategy",
+}
+_CHAINS, _INSIDE = ("steps", "transformers", "transformer_list"), ("remainder", "regressor")
 _DEEPEST, _MOST_ITEMS, _MOST_DIFFERENCES = 6, 1_000, 3
 
 
@@ -36,6 +47,26 @@ def _parts(estimator: Estimator, tuned: Collection[str], prefix: str) -> Iterato
             yield from (spelled(part, tuned, prefix + key) for key, part in named)
         elif show(value) != show(default):
             yield f"{name}={show(value)}"
+
+
+def outline(estimator: Estimator, tuned: Collection[str] = (), path: str = "") -> dict[str, Any]:
+    """Its class, the settings that decide what it is called, and the steps that it applies."""
+    if path in tuned:
+        return {"kind": "", "settings": {}, "parts": []}
+    params = estimator.get_params(deep=False) if _is_estimator(estimator) else {}
+    prefix, settings = f"{path}__" if path else "", {}
+    for name in params.keys() & _TELLING:
+        value = "tuned" if prefix + name in tuned else params[name]
+        is_plain = value is None or (isinstance(value, int | float) and np.isfinite(value))
+        settings[name] = value if is_plain else show(value)
+    parts = [one for name in _CHAINS for one in _named_estimators(params.get(name))]
+    parts += [(name, params[name]) for name in _INSIDE if _is_estimator(params.get(name))]
+    inside = [outline(part, tuned, prefix + name) for name, part in parts]
+    return {
+        "kind": type(estimator).__name__,
+        "settings": dict(sorted(settings.items())),
+        "parts": inside,
+    }
 
 
 def _is_estimator(value: Any) -> bool:

@@ -109,7 +109,7 @@ class Step:
     def draws_folds(self) -> bool:
         return bool(fold_settings(self.estimator))
 
-    @property
+    @cached_property
     def takes_structure(self) -> bool:
         """Whether it draws folds from groups and time itself, as a Procedure does."""
         return {GROUPS, TIME} <= fit_arguments(self.estimator)

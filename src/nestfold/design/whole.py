@@ -10,6 +10,7 @@ from sklearn.model_selection import check_cv
 
 from nestfold.arrays import Array
 from nestfold.data import GROUPS, TIME, Dataset, is_frame, is_survival
+from nestfold.data.matrix import row_names
 from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
 from nestfold.design.fold_notes import fold_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
@@ -42,6 +43,8 @@ class Design:
     remarks: tuple[Note, ...] = ()  # on what was done to the data before it got here
     # Columns that stayed out of X but may name the rows. Only the checks read them.
     labels: Mapping[str, Array] = field(default_factory=dict)
+    left_out: tuple[tuple[str, int], ...] = ()  # why rows did not get here, and how many
+    ids: Array | None = None  # what the user calls each row
     interval: str = "corrected_t"  # the method that its result is to use
 
     @cached_property
@@ -81,6 +84,12 @@ def make_design(
     data, outer, inner = _draw_outer(data, settings, spec)
     procedure = replace(procedure, inner=inner)
     check_folds(data, procedure.scoring, outer, "outer")
+    splits = nest_each(data, procedure, outer)
+    names, ids = column_names(y, metadata), row_names(X)
+    return Design(data, settings, procedure, spec, outer, splits, names, ids=ids).checked()
+
+
+def column_names(y: Any, metadata: Mapping[str, Any]) -> dict[str, str]:
     named = {"target": y, GROUPS: metadata.get(GROUPS), TIME: metadata.get(TIME)}
     names = {
         role: str(one.name)
@@ -88,9 +97,8 @@ def make_design(
         if not is_frame(one) and getattr(one, "name", None)
     }
     if is_survival(y):
-        names["target"] = y.dtype.names[1]
-    splits = nest_each(data, procedure, outer)
-    return Design(data, settings, procedure, spec, outer, splits, names).checked()
+        names["event"], names["target"] = y.dtype.names
+    return names
 
 
 def on_same_folds(design: Design, settings: ProcedureSettings) -> Design:

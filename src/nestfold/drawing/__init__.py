@@ -7,6 +7,7 @@ from nestfold.drawing.parts import (
     Paragraph,
     Place,
     Section,
+    Standing,
     SummaryLine,
     first_rows,
     headed,
@@ -14,5 +15,5 @@ from nestfold.drawing.parts import (
 
 __all__ = [
     "BLUE", "GREY", "ORANGE", "Axes", "Chart", "Line", "Paragraph", "Place", "Section",
-    "SummaryLine", "first_rows", "headed",
+    "Standing", "SummaryLine", "first_rows", "headed",
 ]  # fmt: skip

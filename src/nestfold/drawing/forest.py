@@ -71,7 +71,8 @@ def _draw(axes: marks.Axes, panel: Panel) -> None:
         axes.text(0.02, place, "undefined", transform=blended, color=marks.GREY, va="center")
     marks.name_rows(axes, marks.labels(lines["name"], 28))
     axes.set_xlim(panel.limits, auto=panel.limits is None)
-    if panel.log and not (lines[["estimate", "low"]] <= 0).any(axis=None):
+    ends = lines[["estimate", "low", "high"]]
+    if panel.log and 0 < 4 * ends.min(axis=None) < ends.max(axis=None):  # or it has one tick
         axes.set_xscale("log", base=2)
     else:
         axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])

@@ -16,7 +16,8 @@ class Place(Enum):
     """Where a line stands in the summary. Within a place, the analyses keep their order."""
 
     ESTIMATE = auto()  # right under it
-    SCORES = auto()
+    WARNING = auto()
+    SCORES = auto()  # the page's first screen ends with these
     PROCEDURE = auto()
     EXTRAS = auto()  # only what the user asked for: the summary is one screen
     CHECKS = auto()
@@ -62,6 +63,15 @@ class Verdicts(NamedTuple):
 Paragraph: TypeAlias = str | Bullets | Verdicts
 
 
+class Standing(Enum):
+    """Where a section stands on the page."""
+
+    QUESTION = auto()  # with its first figure and first table; the rest go to the supplement
+    SEQUEL = auto()  # it goes on with the question before it, under that heading
+    FOLDED = auto()  # in the supplement
+    SILENT = auto()  # it has nothing to say, and its figures are only files
+
+
 @dataclass(frozen=True, eq=False)
 class Section:
     title: str
@@ -69,7 +79,9 @@ class Section:
     charts: Sequence[Chart] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by caption, ready to show
     methods: str = ""  # sentences for the methods paragraph
-    anchor: str = ""  # for links to it
+    anchor: str = ""  # for links to a folded one
+    standing: Standing = Standing.QUESTION
+    items: Sequence[str] = ()  # of the TRIPOD+AI checklist, for which it has material
 
 
 def headed(table: pd.DataFrame, headings: Mapping[str, str]) -> pd.DataFrame:

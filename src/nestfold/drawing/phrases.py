@@ -1,6 +1,6 @@
 """What the summary, the page and the methods paragraph say in the same words."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,61 @@ def subject_words(result: Record) -> str:
     return f"Nested cross-validation{target}"
 
 
-def data_words(result: Record) -> str:
+def is_external(result: Record) -> bool:
+    """Whether it holds one model's predictions for another table."""
+    return result.outer.scheme == "external"
+
+
+def tested(result: Record) -> str:
+    return "external" if is_external(result) else "held-out"
+
+
+def jackknife_words(result: Record) -> str:
+    return "a jackknife, with the model held fixed" if is_external(result) else JACKKNIFE
+
+
+def event_words(result: Record, label: Any = None) -> str:
+    """What a probability is of."""
     info = result.info
-    about = [counted(info.n_rows, "row"), counted(info.n_features, "column"), info.task]
+    if info.classes:
+        label = info.positive if label is None else label
+        return f"{info.names['target']} = {label}" if "target" in info.names else f"class {label}"
+    return "the event" + (f" by {info.horizon:g}" if info.horizon else "")
+
+
+def joined(items: Iterable[object]) -> str:
+    """Such as 'a, b and c'. Items that hold commas are parted by semicolons."""
+    *first, last = [*map(str, items)] or [""]
+    if any(", " in item for item in (*first, last)):
+        return "; ".join([*first, f"and {last}" if first else last])
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def software_words(versions: Mapping[str, str]) -> str:
+    return joined(f"{'Python' if name == 'python' else name} {v}" for name, v in versions.items())
+
+
+def predictor_count(info: Info) -> int:
+    """Of the columns of X, those that some family is given."""
+    sets = [family["columns"] for family in info.families]
+    return info.n_features if not sets or None in sets else len({c for own in sets for c in own})
+
+
+def data_words(result: Record) -> str:
+    info, rows = result.info, result.table("rows")
+    about = [counted(info.n_rows, "row"), counted(predictor_count(info), "predictor"), info.task]
     if info.n_groups is not None:
         about.insert(1, counted(info.n_groups, "group"))
     if info.positive is not None:
-        about.append(f"positive class {info.positive!r}")
+        events = counted(int((rows["y"] == info.positive).sum()), "event")
+        about.append(f"{events} (positive class {info.positive!r})")
     elif info.classes:
         about[-1] = counted(len(info.classes), "class", "classes")
+    elif info.task == "survival":
+        about.append(counted(int(rows["event"].sum()), "event"))
+        if info.horizon is not None:
+            early = (rows["event"] & (rows["y"] <= info.horizon)).sum()
+            about.append(f"{early:,} by the horizon of {info.horizon:g}")
     return ", ".join(about)
 
 

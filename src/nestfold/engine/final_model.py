@@ -1,5 +1,6 @@
 """The model that the procedure gives when it is run on all rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,11 +11,13 @@ from sklearn.metrics import accuracy_score, r2_score
 from nestfold.arrays import Array, Matrix
 from nestfold.data import WEIGHT, Metadata, gather, is_survival, make_outcome, matrix
 from nestfold.data.metadata import check_pairing, make_metadata
-from nestfold.design import Candidate, flatten, short_digest
+from nestfold.design import Candidate, NestedSplit, Split, flatten, short_digest
+from nestfold.design.horizon import HORIZON, checked_horizon
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import harrell
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
 from nestfold.engine.diagnosis import diagnose
+from nestfold.engine.equation import Equation, equation_of
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.input_form import ColumnKind, as_polars, column_kinds, with_kinds, with_names
 from nestfold.engine.job import Job
@@ -24,6 +27,8 @@ from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.model_file import FINAL_TASK, PICKLE
 from nestfold.store.task_result import TaskResult
+
+EQUATION = "equation"  # the array that holds it
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +46,8 @@ class FinalModel(Fitted):
     kinds: dict[Any, ColumnKind] | None = None  # of a frame's predictors that were not numbers
     polars: bool = False  # whether that frame was one of polars
     settings: dict[str, Any] | None = None  # the winner's
+    horizon: float | None = None
+    pairwise: bool = False  # X is a precomputed kernel
 
     def predict(self, X: Matrix, *, params: Params = None) -> Array:
         """Labels, values or risks. `params` holds the per-row values that steps request."""
@@ -50,6 +57,28 @@ class FinalModel(Fitted):
     def predict_proba(self, X: Matrix, *, params: Params = None) -> Array:
         """Probabilities, a column for each of `classes`."""
         return self.respond("proba", X, params=params)
+
+    def predict_event_proba(
+        self, X: Matrix, horizon: float | None = None, *, params: Params = None
+    ) -> Array:
+        """The probability of the event by the procedure's horizon, or by another."""
+        if (time := self.horizon_or(horizon)) is None:
+            raise NestfoldError("The model has no horizon.", ("Give a ", HORIZON, "."))
+        return self.respond("risk", X, np.array([time]), params=params)
+
+    def horizon_or(self, other: float | None) -> float | None:
+        return self.horizon if other is None else self.checked_time(other)
+
+    def checked_time(self, time: Any) -> float:
+        trained = np.empty(0) if self.training_outcome is None else self.training_outcome
+        horizon = checked_horizon(time, trained, "the training rows' follow-up")
+        method, last = "predict_survival_function", [*flatten(self.estimator)][-1][1]
+        if not hasattr(self.estimator, method) or not getattr(last, "fit_baseline_model", True):
+            raise NestfoldError(
+                f"{self.selected} gives no survival curves, and so no risk by a time.",
+                ("Leave out the ", HORIZON, ", or fit a model that does."),
+            )
+        return horizon
 
     def score(
         self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
@@ -64,6 +93,30 @@ class FinalModel(Fitted):
             return float(harrell(truth, predicted[None])[0])
         function = accuracy_score if len(self.classes) else r2_score
         return float(function(y, predicted, sample_weight=sample_weight))
+
+    def equation(self, times: Sequence[float] | None = None) -> Equation:
+        """Baseline survival is at `times`, or the horizon, or some round times among the events."""
+        if self.pairwise:
+            return Equation(obstacle="X is a precomputed kernel, which has no predictors")
+        names = self.columns and (self.columns if self.names else self.predictor_names(0))
+        if (trained := self.training_outcome) is None:
+            return equation_of(self, names, None)
+        if times is None and self.horizon is None:
+            quartiles = np.quantile(trained["time"][trained["event"]], [0.25, 0.5, 0.75])
+            times = [min(float(f"{time:.2g}"), trained["time"].max()) for time in quartiles]
+        at = np.array([self.horizon] if times is None else times, np.float64)
+        return equation_of(self, names, np.unique(at))
+
+    def predictor_names(self, count: int) -> list[str]:
+        """As a result's tables have them. `count` is for a model that takes all of an array."""
+        if self.names is None:
+            return [f"x{place}" for place in self.columns or range(count)]
+        as_text = str if len(set(map(str, self.names))) == len(self.names) else repr
+        return [as_text(name) for name in self.columns or ()]
+
+    def for_its_predictors(self) -> "FinalModel":
+        """The same model, for what `predictors` has already given."""
+        return _Prepared(**{one.name: getattr(self, one.name) for one in fields(FinalModel)})
 
     def output(self, method: str, X: Matrix, params: Params) -> Any:
         """What one of the estimator's own methods gives."""
@@ -97,16 +150,23 @@ class FinalModel(Fitted):
         return as_polars(frame) if self.polars else frame
 
 
-def fit_final(job: Job, candidate: Candidate) -> FinalModel:
-    data, procedure, rows = job.data, job.procedure, np.arange(job.data.n_rows)
+class _Prepared(FinalModel):
+    def predictors(self, X: Matrix) -> Matrix:
+        return X
+
+
+def fit_final(job: Job, candidate: Candidate, split: Split | None = None) -> FinalModel:
+    """On all rows, or on the training rows of a split."""
+    data, procedure = job.data, job.procedure
+    rows = split.train if split else np.arange(data.n_rows)
     try:
         with job.timed():
             fitter = Fitter(data, procedure, REFIT)
             model = fit_model(fitter, candidate, rows, named=True)
     except Exception as error:
         raise NestfoldError(
-            f"The selected candidate ({candidate.label}) failed when refitted on all rows. "
-            f"{failure_of(error)}",
+            f"The selected candidate ({candidate.label}) failed when refitted "
+            f"on {'its training' if split else 'all'} rows. {failure_of(error)}",
             diagnose(job, candidate, rows, rows) or MEND_CANDIDATE,
         ) from error
     positions = procedure.columns[candidate.family_name]
@@ -114,35 +174,47 @@ def fit_final(job: Job, candidate: Candidate) -> FinalModel:
     names = list(data.X.columns) if matrix.is_frame(data.X) and not procedure.pairwise else None
     if names is not None:
         columns = names if positions is None else [names[position] for position in positions]
+    elif procedure.pairwise and split:
+        columns = model.train.tolist()
     return FinalModel(
         **{field.name: getattr(model, field.name) for field in fields(Fitted)},
         selected=candidate.label,
         columns=columns,
-        training_outcome=data.outcome.values if data.outcome.type == "survival" else None,
+        training_outcome=data.outcome.values[rows] if data.outcome.type == "survival" else None,
         names=names,
         width=data.n_features,
         kinds=None if names is None else column_kinds(matrix.take_columns(data.X, positions)),
         polars=matrix.is_polars(data.X),
         settings=candidate.settings,
+        horizon=data.outcome.horizon,
+        pairwise=procedure.pairwise,
     )
 
 
-class FinalTask(Task[Job]):
-    """Gives the final model as pickled bytes, which the coordinator writes but never opens."""
+class ModelTask(Task[Job]):
+    """Gives a model as pickled bytes, which the coordinator writes but never opens.
+
+    Without a split it is the final model, and comes with its equation.
+    """
 
     cost = 1
 
-    def __init__(self, candidate: Candidate) -> None:
-        self.key, self.candidate = f"{FINAL_TASK}-{short_digest(candidate.key)}", candidate
+    def __init__(self, candidate: Candidate, split: NestedSplit | None = None) -> None:
+        name = f"{split.name}-model" if split else FINAL_TASK
+        self.key, self.candidate = f"{name}-{short_digest(candidate.key)}", candidate
+        self.split = split.outer if split else None
 
     def compute(self, job: Job) -> TaskResult:
         try:
-            pickled = cloudpickle.dumps(vars(fit_final(job, self.candidate)))
+            model = fit_final(job, self.candidate, self.split)
+            files = {PICKLE: cloudpickle.dumps(vars(model))}
         except NestfoldError as error:
             return TaskResult(failures=[(0, str(error).replace("\n", " "))])
         except Exception as error:  # pickling runs the model's own code
             return TaskResult(failures=[(0, f"It cannot be pickled. {failure_of(error)}")])
-        return TaskResult({PICKLE: np.frombuffer(pickled, np.uint8)})
+        if self.split is None:
+            files[EQUATION] = model.equation().packed()
+        return TaskResult({name: np.frombuffer(own, np.uint8) for name, own in files.items()})
 
     def crashed(self, job: Job, reason: str) -> TaskResult:
         return TaskResult(failures=[(0, f"Its fit {reason}.")])

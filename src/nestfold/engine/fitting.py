@@ -10,6 +10,7 @@ from nestfold.arrays import Estimator, Positions
 from nestfold.data import GROUPS, TIME, Dataset, Rows, copy_of
 from nestfold.data.matrix import take_columns
 from nestfold.design import Candidate, CheckedProcedure, Step
+from nestfold.design.folds.split import has_copies
 from nestfold.design.requests import forgets_transform_requests
 from nestfold.design.seeding import seed_globally
 from nestfold.engine.own_folds import fit_following
@@ -96,7 +97,12 @@ class Fitter:
         more: Mapping[str, Any] | None = None,
     ) -> Any:
         """Call one of the estimator's fitting methods with all that it is due."""
-        wants, metadata = step.fit_wants(train.metadata), train.metadata
+        data, rows, metadata = self.data, train.positions, train.metadata
+        splits = step.takes_structure or step.draws_folds
+        if splits and rows is not None and data.groups is None and has_copies(rows):
+            data = replace(data, metadata={**data.metadata, GROUPS: np.arange(data.n_rows)})
+            metadata = {**metadata, GROUPS: rows}  # copies of a resampled row stay together
+        wants = step.fit_wants(metadata)
 
         def with_outcome(y: Any) -> Any:
             options = {key: copy_of(metadata[name]) for key, name in wants.items()}
@@ -112,8 +118,8 @@ class Fitter:
             return form.hand_to(with_outcome, train.y, train.positions, plain_first=step.native)
 
         structured = metadata.keys() & {GROUPS, TIME} and not step.takes_structure
-        if structured and step.draws_folds and train.positions is not None:
-            return fit_following(fit, estimator, self.data, train.positions, step.seed(self.seed))
+        if structured and step.draws_folds and rows is not None:
+            return fit_following(fit, estimator, data, rows, step.seed(self.seed))
         return fit()
 
 

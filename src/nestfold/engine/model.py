@@ -11,7 +11,7 @@ from nestfold.arrays import Array, Estimator, Matrix, Positions
 from nestfold.data import WEIGHT, Dataset, Metadata, Rows, copy_of
 from nestfold.design import Candidate, FoldSpec, Metric, Response, Step, draw_folds, flatten
 from nestfold.design.frames import giving_arrays
-from nestfold.design.metrics.survival import horizon
+from nestfold.design.metrics.survival import curve_times
 from nestfold.design.private_api import predicts_time
 from nestfold.design.requests import APPLYING, requests_of
 from nestfold.design.steps import fit_arguments
@@ -73,7 +73,7 @@ class Model(Fitted):
     def held_out(self, data: Dataset, rows: Rows, wanted: Metric | Response) -> Array:
         """A response on held-out rows. Only a scorer is ever shown their outcomes."""
         if not isinstance(wanted, Metric):
-            times = survival_times(data, self.train)
+            times = survival_times(data, self.train, wanted)
             return self.respond(wanted, rows.X, times, params=rows.metadata)
         if wanted.response != "model":
             return self.held_out(data, rows, wanted.response)
@@ -116,8 +116,10 @@ def read_output(
     return -array if method == "predict" and predicts_time(fitted) else array
 
 
-def survival_times(data: Dataset, train: Positions) -> Array | None:
-    return horizon(data.outcome.values[train]) if data.outcome.type == "survival" else None
+def survival_times(data: Dataset, train: Positions, response: Response) -> Array | None:
+    if response == "risk":
+        return np.array([data.outcome.horizon])
+    return curve_times(data.outcome.values[train]) if response == "survival" else None
 
 
 def fit_model(

@@ -14,7 +14,7 @@ def method_for(response: Response, estimator: Estimator, threshold: float | None
         return "predict" if threshold is None else "predict_proba"
     if response == "score" and hasattr(estimator, "decision_function"):
         return "decision_function"
-    return "predict_survival_function" if response == "survival" else "predict_proba"
+    return "predict_survival_function" if response in ("survival", "risk") else "predict_proba"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Alignment:
     ) -> Array:
         if not len(self.classes):
             values = np.asarray(outputs, dtype=np.float64)
+            if response == "risk":
+                return 1 - _one_a_row(values)
             return values if response == "survival" else _one_a_row(values)
         if method == "predict":
             labels = _one_a_row(outputs)

@@ -180,7 +180,8 @@ class Walk:
             return None
 
     def _model(self, node: Node, train: Rows, held: Rows) -> list[Responses]:
-        step, times = node.step, survival_times(self.job.data, self.split.train)
+        step, response = node.step, self.job.procedure.scoring.metric.response
+        times = survival_times(self.job.data, self.split.train, response)
         try:
             with self.job.timed(), _validated_already(step):
                 estimator = step.fresh(self.fitter.seed)

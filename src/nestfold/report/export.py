@@ -3,39 +3,66 @@
 from os import PathLike
 from pathlib import Path
 
+import pandas as pd
+
+from nestfold.analyses.external.validation import Validation
 from nestfold.drawing.rendering import Drawing
 from nestfold.drawing.side_by_side import forms_of
-from nestfold.errors import Option
+from nestfold.errors import Message, Option
 from nestfold.paths import expanded
-from nestfold.report.page import charts_of, render_page, report_sections
+from nestfold.report.contents import contents_of
+from nestfold.report.page import charts_of, render_page
 from nestfold.results import Record
 from nestfold.store.files import write_whole
+from nestfold.store.model_file import PICKLE
 from nestfold.tables.writing import as_csv
 
 
-def figures(result: Record) -> dict[str, Drawing]:
-    """The figures of a result's report, by name.
+def figures(result: Record | Validation) -> dict[str, Drawing]:
+    """The figures of a result's report, or of a validation's, by name.
 
     Each has `figure` (matplotlib's), `table` (the numbers behind it), `caption` and `save(path)`.
     """
-    return {chart.name: Drawing(chart) for chart in charts_of(report_sections(result))}
+    return {chart.name: Drawing(chart) for chart in charts_of(contents_of(result).sections)}
 
 
 def write_outputs(result: Record, folder: str | PathLike[str], cores: int = 1) -> Path:
     """Write report.html, figures/ and tables/ into a folder. Gives the path of the page."""
-    folder, sections = expanded(folder), report_sections(result)
-    files = {folder / "tables" / f"{n}.csv": as_csv(result.table(n)) for n in result.table_names}
-    charts = list(charts_of(sections))
-    forms = forms_of(charts, cores)
-    for name in (chart.name for chart in charts):
-        files |= {folder / "figures" / f"{name}.{kind}": own for kind, own in forms[name].items()}
-    svgs = {chart.name: forms[chart.name]["svg"].decode() for chart in charts}
-    page = folder / "report.html"
-    files[page] = render_page(result, sections, svgs).encode()
+    folder = expanded(folder)
     again = (
         f'run nestfold report "{folder}". With ',
         Option("out"),
         " it writes the page elsewhere.",
     )
+    return write_with_files(result, folder / "report.html", folder, cores, again)
+
+
+def write_with_files(
+    result: Record | Validation, page: Path, folder: Path, cores: int, again: Message
+) -> Path:
+    """The page, with figures/ and tables/ in a folder. `again` says how to retry."""
+    contents, record = (
+        contents_of(result),
+        result.view if isinstance(result, Validation) else result,
+    )
+    files = {
+        folder / "tables" / f"{name}.csv": as_csv(_to_write(result.table(name), record))
+        for name in result.table_names
+    }
+    charts = charts_of(contents.sections)
+    forms = forms_of(charts, cores)
+    for name in (chart.name for chart in charts):
+        files |= {folder / "figures" / f"{name}.{kind}": own for kind, own in forms[name].items()}
+    svgs = {chart.name: forms[chart.name]["svg"].decode() for chart in charts}
+    files[page] = render_page(contents, svgs).encode()
     write_whole(files, then=again)
     return page
+
+
+def _to_write(table: pd.DataFrame, record: Record) -> pd.DataFrame:
+    """A table of rows ends in each one's id and group, so that no column of a release moves."""
+    table = table.drop(columns=PICKLE, errors="ignore")
+    if "row" not in table:
+        return table
+    known = record.table("rows").set_index("row").filter(["id", "group"])
+    return table.join(known.drop(columns=table.columns, errors="ignore"), on="row")

@@ -1,24 +1,19 @@
-"""A methods paragraph, from what was really run."""
+"""The methods, from what was really run, in words that a paper can take over."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
+from nestfold.analyses.description import words as described
+from nestfold.analyses.description.predictors import CATEGORY, PREDICTORS
 from nestfold.analyses.performance.scores import reported
-from nestfold.analyses.reading import units
-from nestfold.design import short_names, show, told_apart
-from nestfold.drawing.phrases import combined_words, inner_words, unit_words
+from nestfold.drawing import Line, Section, Standing, steps
+from nestfold.drawing.phrases import combined_words, inner_words, joined, software_words
 from nestfold.results import Record
-from nestfold.wording import count_range, counted, number
+from nestfold.wording import count_range, counted
 
-_VALUES_LISTED = 6
 _FAMILIES_DESCRIBED = 12
-_SEARCHES = {
-    "grid": "on a grid",
-    "random": "drawn at random",
-    "optuna": "proposed by Optuna afresh in each outer training set",
-}
+_SEARCHES = {"grid": "on a grid", "random": "by random search", "optuna": "by Optuna's search"}
 # By the code of the note that reports each.
 _DEPARTURES = {
     "candidate-failed": "Candidates that failed in an inner fold could not be selected in that "
@@ -35,42 +30,92 @@ _RULES = {
 }
 
 
-def methods_paragraph(result: Record, further: Sequence[str]) -> str:
-    """`further` holds the sentences that the report's sections add."""
-    sentences = [
-        _data(result),
-        *result.notes.query("code in ('rows-excluded', 'rows-without-outcome')")["message"],
-        *_outer(result),
-        *_selection(result),
-        *_scoring(result),
-        *further,
-        *_provenance(result),
+def methods_paragraphs(result: Record, sections: Sequence[Section]) -> list[Line]:
+    """Each with its heading. The sections add the sentences on their own analyses."""
+    folded = [one.methods for one in sections if one.standing is Standing.FOLDED]
+    further = [one.methods for one in sections if one.standing is not Standing.FOLDED]
+    paragraphs: dict[str, Iterable[str]] = {
+        "Data": _data(result),
+        "Models": _models(result),
+        "Validation": [*_outer(result), *_selection(result)],
+        "Analysis": [*_scoring(result), *further],
+        "Software": [f"We used {software_words(result.info.versions)}.", *folded],
+    }
+    return [(heading, " ".join(filter(None, own))) for heading, own in paragraphs.items()]
+
+
+def _data(result: Record) -> Iterator[str]:
+    yield described.rows_words(result)
+    yield described.outcome_words(result)
+    yield described.predictors_words(result)
+    if PREDICTORS.name not in result.table_names:
+        return
+    table = result.table(PREDICTORS.name)
+    yield described.missing_words(table, result.info.n_rows)
+    if table["n_missing"].any():
+        yield "No row was left out for lacking a predictor."
+    families = [_leaves(steps.outlines(one)) for one in result.info.families]
+    as_level = all("OneHotEncoder" in own and not _imputes_first(own) for own in families)
+    if as_level and table["n_missing"][table["kind"] == CATEGORY].any():
+        yield "In a categorical predictor, a missing value counted as a category of its own."
+
+
+def _leaves(outlines: Sequence[steps.Outline]) -> list[str]:
+    return [kind for one in outlines for kind in _leaves(one["parts"]) or [one["kind"]]]
+
+
+def _imputes_first(kinds: Sequence[str]) -> bool:
+    return any(kind.endswith("Imputer") for kind in kinds[: kinds.index("OneHotEncoder")])
+
+
+def _models(result: Record) -> Iterator[str]:
+    info = result.info
+    before = [
+        [words for step in steps.outlines(one)[:-1] for words in steps.step_words(step)]
+        for one in info.families
     ]
-    return " ".join(filter(None, sentences))
+    alike = takewhile(lambda column: len(set(column)) == 1, zip(*before, strict=False))
+    shared = [same[0] for same in alike]
+    if shared:
+        yield f"The predictors were prepared by {joined(dict.fromkeys(shared))}."
+    listed = [
+        _family(facts, own[len(shared) :])
+        for facts, own in zip(info.families[:_FAMILIES_DESCRIBED], before, strict=False)
+    ]
+    if rest := len(info.families) - len(listed):
+        listed.append(counted(rest, "further family", "further families"))
+    if result.inner is None:
+        yield f"The model was {listed[0]}, which tuned itself on each training set."
+    elif info.n_candidates == 1:
+        yield f"The model was {listed[0]}. With one candidate, nothing was selected."
+    else:
+        yield f"We compared {info.n_candidates:,} candidate models: {joined(listed)}."
 
 
-def _data(result: Record) -> str:
-    info, rows = result.info, units(result)
-    target = info.names.get("target", "the outcome")
-    kind: str = info.task
-    if info.positive is not None:
-        cases = counted(int((rows["y"] == info.positive).sum()), info.unit)
-        kind += f"; {cases} of positive class {info.positive!r}"
-    elif info.classes:
-        kind = counted(len(info.classes), "class", "classes")
-    elif "event" in rows:
-        kind = f"time to event; {counted(int(rows['event'].sum()), 'event')}"
-    groups = "" if info.n_groups is None else f" in {counted(info.n_groups, 'group')}"
-    groups += f" ({info.names['groups']})" if "groups" in info.names else ""
-    return (
-        f"We used nested cross-validation to estimate how well {target} ({kind}) can be predicted "
-        f"from {counted(info.n_features, 'column')}, with {counted(info.n_rows, 'row')}{groups}."
-    )
+def _family(facts: dict[str, Any], before: Sequence[str]) -> str:
+    words = steps.model_words(facts)
+    if facts["columns"]:
+        words += f" on {counted(len(facts['columns']), 'predictor')}"
+    if before:
+        words += f" after {joined(dict.fromkeys(before))}"
+    about = []
+    if tuned := steps.setting_words(facts["tuned"]):
+        about.append(f"tuning {joined(tuned)} {_SEARCHES[facts['search']]}")
+    if steps.outlines(facts)[-1]["settings"].get("class_weight"):
+        about.append("with class weights")
+    if facts["calibrate"]:
+        about.append(f"with {facts['calibrate']} calibration")
+    if facts.get("stops_early"):
+        about.append("stopped early on part of the training rows")
+    return words + f" ({', '.join(about)})" * bool(about)
 
 
 def _outer(result: Record) -> Iterator[str]:
     span = count_range(result.folds["n_train"])
-    yield f"The outer loop had {result.outer.description}; training sets held {span} rows."
+    yield (
+        "Performance was estimated by nested cross-validation. The outer loop had "
+        f"{result.outer.description}; training sets held {span} rows."
+    )
     if result.info.n_groups is not None:
         yield "No group was divided between training and held-out rows."
     if result.outer.scheme == "forward":
@@ -81,18 +126,7 @@ def _outer(result: Record) -> Iterator[str]:
 
 def _selection(result: Record) -> Iterator[str]:
     info = result.info
-    shared = _shared_steps([facts["spelled"] for facts in info.families])
-    families = [_family(result, one, len(shared)) for one in info.families[:_FAMILIES_DESCRIBED]]
-    if rest := len(info.families) - len(families):
-        families.append(f"and {counted(rest, 'further family', 'further families')}")
-    if result.inner is None:
-        yield f"The model, {families[0]}, tuned itself on each outer training set."
-    elif info.n_candidates == 1:
-        yield f"There was one candidate, {families[0]}, so nothing was selected."
-    else:
-        yield f"The procedure compared {info.n_candidates:,} candidates: {'; '.join(families)}."
-        if shared:
-            yield f"Each began with {', then '.join(shared)}."
+    if result.inner is not None and info.n_candidates > 1:
         rule = _RULES[info.rule].format(f"inner {info.metric.label}")
         yield (
             f"Within each outer training set, an inner loop ({inner_words(result)}) selected "
@@ -101,44 +135,10 @@ def _selection(result: Record) -> Iterator[str]:
         )
     codes = set(result.notes["code"])
     but = ", but for frozen ones, which had been fitted beforehand" * ("frozen-step" in codes)
-    yield f"All steps of the procedure were fitted on training rows only{but}."
+    yield f"All steps, preparation included, were fitted on training rows only{but}."
     yield from (sentence for code, sentence in _DEPARTURES.items() if code in codes)
-
-
-def _shared_steps(pipelines: Sequence[Sequence[str]]) -> list[str]:
-    """The steps with which several families all begin, short of any model."""
-    columns = zip(*(steps[:-1] for steps in pipelines), strict=False) if len(pipelines) > 1 else ()
-    return [same[0] for same in takewhile(lambda column: len(set(column)) == 1, columns)]
-
-
-def _family(result: Record, facts: dict[str, Any], shared: int) -> str:
-    about = [", ".join(facts["spelled"][shared:])]
-    if facts["columns"]:
-        about.append(f"on {counted(len(facts['columns']), 'predictor')}")
-    if facts["calibrate"]:
-        about.append(f"with {facts['calibrate']} calibration")
-    if facts.get("stops_early"):
-        about.append("stopped early on part of the training rows")
-    candidates = result.candidates
-    settings = candidates["params"][candidates["family"] == facts["name"]].tolist()
-    names = short_names(list(dict.fromkeys(name for own in settings for name in own)))
-    tuned = [
-        f"{short} {_values([own[name] for own in settings if name in own])}"
-        for name, short in names.items()
-    ]
-    if tuned:
-        count = counted(facts["candidates"], "setting")
-        about.append(f"{count} {_SEARCHES[facts['search']]}: {', '.join(tuned)}")
-    return facts["name"] if about == [facts["name"]] else f"{facts['name']} ({'; '.join(about)})"
-
-
-def _values(values: list[Any]) -> str:
-    shown = list(dict.fromkeys(told_apart(values)))
-    if len(shown) <= _VALUES_LISTED:
-        return f"in {{{', '.join(shown)}}}"
-    if all(isinstance(value, int | float) for value in values):
-        return f"from {show(min(values))} to {show(max(values))}"
-    return f"at {len(shown):,} values"
+    if info.ledger[1] > 1:
+        yield "This was procedure {} of {} evaluated on these data.".format(*info.ledger)
 
 
 def _scoring(result: Record) -> Iterator[str]:
@@ -147,34 +147,16 @@ def _scoring(result: Record) -> Iterator[str]:
     how += ", one vote per group" if info.per_group else ""
     how += ", then averaged over repeats" if result.outer.n_repeats > 1 else ""
     how += ", with sample weights" if "sample_weight" in info.fingerprints else ""
-    against = ""
-    if math.isfinite(result.baseline):
-        against = f", against {number(result.baseline)} from {info.baseline}"
+    yield (
+        f"The main measure was {info.metric.label} ({how}), which describes the whole procedure "
+        f"and not one fitted model. Its baseline came from {info.baseline}."
+    )
     others = reported(result).iloc[1:].dropna(subset="estimate")
-    yield (
-        f"The estimated {info.metric.label} ({how}; {info.metric.direction} is better) was "
-        f"{number(result.estimate)}{unit_words(result)}{against}. It describes the whole "
-        "procedure, not one fitted model."
-    )
-    also = [f"{row.label} {number(row.estimate)} ({row.how})" for row in others.itertuples()]
-    if also:
-        yield f"Further metrics, which selected nothing, were {', '.join(also)}."
-
-
-def _provenance(result: Record) -> Iterator[str]:
-    info = result.info
-    if info.ledger[1] > 1:
-        yield "This was procedure {} of {} evaluated on these data.".format(*info.ledger)
-    software = ", ".join(
-        f"{'Python' if name == 'python' else name} {version}"
-        for name, version in info.versions.items()
-    )
-    prints = ", ".join(f"{part} {digest}" for part, digest in info.fingerprints.items())
-    # A splitter or an estimator that came with a seed keeps it.
-    seeds = f"seed {info.seed}"
-    if info.outer_seed != info.seed:
-        seeds = f"seed {info.outer_seed} in the outer loop and {seeds} within the procedure"
-    yield (
-        f"We used {software}. Random steps without a seed of their own were driven by {seeds}. "
-        f"The data fingerprints were {prints}."
-    )
+    if also := [f"{row.label} ({row.how})" for row in others.itertuples()]:
+        yield f"We also report {joined(also)}, which selected nothing."
+    if info.horizon is not None:
+        yield (
+            f"Risks were predicted by a horizon of {info.horizon:g}. Measures at that time were "
+            "weighted by the inverse probability of censoring, from the reverse Kaplan-Meier curve "
+            "of the rows being judged."
+        )

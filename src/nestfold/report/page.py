@@ -1,7 +1,8 @@
-"""One offline page for a result."""
+"""One offline page for a result, or for an external validation."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,56 +10,53 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from nestfold.analyses.catalogue import analyses_of
-from nestfold.analyses.reading import check_result
-from nestfold.drawing import Chart, Place, Section, phrases
+from nestfold.analyses.external.validation import Validation
+from nestfold.drawing import Chart, Section, Standing
 from nestfold.drawing.parts import Bullets
 from nestfold.drawing.rendering import as_svg
 from nestfold.errors import NestfoldError
 from nestfold.paths import expanded
-from nestfold.report import summary
-from nestfold.report.methods import methods_paragraph
+from nestfold.report.contents import Contents, contents_of
 from nestfold.results import Record
 from nestfold.store.files import write_whole
 from nestfold.wording import number, printable
 
-_ROWS_SHOWN = 30
-_NUMBER = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?%?|\N{EN DASH}|undefined|")
+_ROWS_SHOWN, _WORDY = 80, 60
+_NUMBER = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?%?( \(.*\)| to .*)?|\N{EN DASH}|undefined|reference|")
 
 
-def write_report(result: Record, path: str | PathLike[str]) -> Path:
+def write_report(result: Record | Validation, path: str | PathLike[str]) -> Path:
     """Write a result as one HTML page that needs no network, and give its path.
 
     Parameters
     ----------
-    result : Result
-        From `evaluate` or `load`.
+    result : Result or Validation
+        From `evaluate`, `load` or `validate`.
     path : path
         The file to write, or to replace. Missing folders are made.
     """
     path = expanded(path)
+    check_page(path)
+    contents = contents_of(result)
+    charts = charts_of([one for one in contents.sections if one.standing is not Standing.SILENT])
+    write_whole({path: render_page(contents, {c.name: as_svg(c) for c in charts}).encode()})
+    return path
+
+
+def check_page(path: Path) -> None:
     if path.is_dir():
         raise NestfoldError(
             f"{path} is a folder.", f"Name the file to write, such as {path / 'report.html'}."
         )
     if path.suffix.lower() not in (".html", ".htm") and path.is_file() and path.stat().st_size:
         raise NestfoldError(f"{path} exists, and is not a page.", "End the name in .html.")
-    sections = report_sections(result)
-    page = render_page(result, sections, {c.name: as_svg(c) for c in charts_of(sections)})
-    write_whole({path: page.encode()})
-    return path
-
-
-def report_sections(result: Record) -> list[Section]:
-    check_result(result, "A report is made from a result, not from")
-    return [section for analysis in analyses_of(result) for section in analysis.sections(result)]
 
 
 def charts_of(sections: Sequence[Section]) -> list[Chart]:
     return [chart for section in sections for chart in section.charts]
 
 
-def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, str]) -> str:
+def render_page(contents: Contents, svgs: Mapping[str, str]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("nestfold.report"),
         autoescape=True,
@@ -67,29 +65,48 @@ def render_page(result: Record, sections: Sequence[Section], svgs: Mapping[str, 
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"number": number, "cells": _cells}
-    environment.tests |= {"bullets": lambda one: isinstance(one, Bullets), "nan": pd.isna}
+    environment.filters["cells"] = _cells
+    environment.tests["bullets"] = lambda one: isinstance(one, Bullets)
+    questions, folded = laid_out(contents.sections)
     return environment.get_template("page.html").render(
-        **_first_screen(result),
-        sections=[one for one in sections if one.paragraphs or one.charts or one.tables],
+        page=contents,
+        questions=questions,
+        folded=folded,
         svgs={name: svg[svg.index("<svg") :] for name, svg in svgs.items()},
-        figure_numbers={name: place for place, name in enumerate(svgs, 1)},
-        methods=methods_paragraph(result, [section.methods for section in sections]),
     )
 
 
-def _first_screen(result: Record) -> dict[str, Any]:
-    warnings = summary.note_lines(result.notes.query("level == 'warning'"), 0, brief=True)
-    lines = summary.analysis_lines(result)
-    return {
-        "result": result,
-        "info": result.info,
-        "phrases": phrases,
-        "under_estimate": summary.placed(lines, Place.ESTIMATE, on_page=True),
-        "worries": [text for _, text in (*summary.ledger_lines(result), *warnings)],
-        "checked": summary.placed(lines, Place.CHECKS, on_page=True),
-        "details": summary.placed(lines, *summary.DETAILS, on_page=True),
-    }
+def laid_out(sections: Sequence[Section]) -> tuple[list[Section], list[Section]]:
+    """The questions, each with one figure and one table, and all that is folded away."""
+    questions = list(_questions(sections))
+    shown = [
+        replace(one, charts=one.charts[:1], tables=dict([*one.tables.items()][:1]))
+        for one in questions
+    ]
+    further = [
+        Section(f"More on: {one.title}", (), one.charts[1:], dict([*one.tables.items()][1:]))
+        for one in questions
+    ]
+    folded = [*further, *(one for one in sections if one.standing is Standing.FOLDED)]
+    return [*filter(_says_something, shown)], [*filter(_says_something, folded)]
+
+
+def _questions(sections: Sequence[Section]) -> Iterator[Section]:
+    last = None
+    for one in sections:
+        if last and one.standing is Standing.SEQUEL:
+            prose, charts = [*last.paragraphs, *one.paragraphs], [*last.charts, *one.charts]
+            last = replace(
+                last, paragraphs=prose, charts=charts, tables={**last.tables, **one.tables}
+            )
+        elif one.standing is Standing.QUESTION:
+            yield from filter(None, [last])
+            last = one
+    yield from filter(None, [last])
+
+
+def _says_something(section: Section) -> bool:
+    return bool(section.paragraphs or section.charts or section.tables)
 
 
 def _cells(table: pd.DataFrame) -> dict[str, Any]:
@@ -99,6 +116,7 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
     return {
         "headings": [str(name) for name in top.columns],
         "numeric": [all(map(_NUMBER.fullmatch, column)) for column in columns],
+        "wordy": any(len(cell) > _WORDY for column in columns for cell in column),
         "rows": list(zip(*columns, strict=True)),
         "more": len(table) - len(top),
     }

@@ -11,7 +11,6 @@ from nestfold.errors import spell
 from nestfold.report.speed import Speller, speed_lines
 from nestfold.results import Record
 
-DETAILS = Place.SCORES, Place.PROCEDURE, Place.EXTRAS
 _NOTES_SHOWN = 3
 _QUOTED_END = 220  # characters
 _QUOTING_ESTIMATORS = ("candidate-failed", "fit-warning", "no-final-model")
@@ -24,7 +23,7 @@ def summarise(result: Record, speller: Speller = spell) -> tuple[str, list[Line]
         *placed(lines, Place.ESTIMATE),
         ("Of", phrases.scope_words(result)),
         ("Baseline", phrases.baseline_words(result)),
-        *placed(lines, *DETAILS, Place.CHECKS),
+        *placed(lines, Place.WARNING, Place.SCORES, Place.PROCEDURE, Place.EXTRAS, Place.CHECKS),
         *ledger_lines(result),
         *speed_lines(result.info.speed_up, speller),
         *note_lines(result.notes, _NOTES_SHOWN, brief=True),

@@ -81,6 +81,9 @@ class Info:
     also: list[MetricInfo] = field(default_factory=list)  # the metrics that select nothing
     skips_undefined: bool = False  # folds on which a metric is undefined do not count for it
     interval: str = "corrected_t"  # the method that was chosen beforehand
+    horizon: float | None = None
+    # Each reason for which rows were left out, with their number. None where it was not kept.
+    left_out: list[list[Any]] | None = None
     speed_up: SpeedUp | None = field(default=None, compare=False)  # only after a slow run
 
     @property

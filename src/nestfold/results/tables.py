@@ -27,6 +27,7 @@ GROUP_PREDICTIONS = Schema(
     optional="event score weight",
     prefix="proba_",
 )
-ROWS = Schema("rows", "row y event group time weight", optional="event group time weight")
+EVENT_PROBA = "proba_event"  # in the predictions of a survival model with a horizon
+ROWS = Schema("rows", "row y event group time weight id", optional="event group time weight id")
 SHORTCUT_USE = Schema("shortcuts", "shortcut guarantee declined fits")
 NOTES = Schema("notes", "code level message count")

@@ -13,6 +13,7 @@ from nestfold.data import as_pandas, is_frame, matrix
 from nestfold.design import Design, fewest_training_rows, short_digest
 from nestfold.design.settings import ProcedureSettings
 from nestfold.design.whole import on_same_folds
+from nestfold.drawing.steps import model_words
 from nestfold.errors import NestfoldError, Option
 from nestfold.presets import Shape, preset_family
 from nestfold.runs.provenance import make_info, make_manifest
@@ -82,7 +83,7 @@ def _comparator(name: str, design: Design) -> Comparator:
     parts = [manifest[name] for name in ("procedure", "evaluation", "splits")]
     sets = [family["columns"] for family in info.families]
     facts = {
-        "models": list(dict.fromkeys(family["steps"][-1] for family in info.families)),
+        "models": list(dict.fromkeys(model_words(family) for family in info.families)),
         "columns": None if None in sets else list(dict.fromkeys(c for own in sets for c in own)),
         "n_candidates": info.n_candidates,
         "metric": info.metric.label,

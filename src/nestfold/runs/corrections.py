@@ -2,6 +2,7 @@
 
 from nestfold.data import GROUPS, TIME, Dataset
 from nestfold.design import Design, Step
+from nestfold.design.folds.split import has_copies
 from nestfold.design.own_folds import fold_settings, tests_every_row
 from nestfold.design.steps import cross_validates
 
@@ -12,6 +13,9 @@ def refitted_steps(design: Design) -> list[str]:
     given = [step for step in steps if step.requests.names() & data.metadata.keys()]
     if data.metadata.keys() & {GROUPS, TIME}:
         given += [step for step in steps if _has_new_folds(step, data)]
+    drawing = [step for step in steps if step.draws_folds or step.takes_structure]
+    if drawing and data.groups is None and any(has_copies(s.train) for s in design.outer.splits):
+        given += drawing
     return sorted({type(step.estimator).__name__ for step in given})
 
 

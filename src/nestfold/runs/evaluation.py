@@ -5,15 +5,16 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from time import monotonic
 
-import pandas as pd
-
 from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import findings
+from nestfold.analyses.description.tables import digested
+from nestfold.analyses.final_model.equation import equation_tables
 from nestfold.design import Design, NestedSplit, Note, check_fit_count, count_fits
 from nestfold.design.notes import notes_table
 from nestfold.engine import Job, OuterScores, Runner, in_order, make_job
 from nestfold.engine.advice import with_advice
-from nestfold.engine.final_model import FinalTask
+from nestfold.engine.equation import Equation
+from nestfold.engine.final_model import EQUATION, ModelTask
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.loop import Refitted, choose_final, cross_validate
 from nestfold.execution import make_executor
@@ -80,7 +81,7 @@ def _fit_everything(
         if isinstance(final := _final_model(coordinator, all_rows), str):  # the estimate stands
             notes.append(Note("no-final-model", f"There is no final model. {final}", "warning"))
         else:
-            tables[FINAL_SELECTION], model = final
+            tables, model = final
     found = {}
     for extra in sorted(extras, key=lambda extra: extra.reuses):
         if fits := extra.fits(design):
@@ -91,16 +92,20 @@ def _fit_everything(
     return _record(design, refitted, extras, tables, notes), model
 
 
-def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[pd.DataFrame, bytes] | str:
-    """The inner scores on all rows with the pickled winner, or why there is none."""
+def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[Tables, bytes] | str:
+    """The inner scores on all rows and the equation, with the pickled winner; or why not."""
     try:
         choice = choose_final(runner, all_rows)
     except NoEligibleCandidateError as error:
         return str(error).replace("\n", " ")
-    [result] = in_order(runner, [FinalTask(choice.candidate)])
+    [result] = in_order(runner, [ModelTask(choice.candidate)])
     if result.failures:
         return result.failures[0][1]
-    return inner_table([choice]), result.arrays[PICKLE].tobytes()
+    tables = {FINAL_SELECTION: inner_table([choice])}
+    tables |= digested(runner.job.data, runner.job.procedure, choice.candidate)
+    if EQUATION in result.arrays:  # which a task of release 0.1.0 lacks
+        tables |= equation_tables(Equation.unpacked(result.arrays[EQUATION].tobytes()))
+    return tables, result.arrays[PICKLE].tobytes()
 
 
 def _record(
@@ -113,7 +118,7 @@ def _record(
     """`further` and `notes` are from the extras and the final model."""
     scorings = design.procedure.scoring, *design.procedure.also
     scores = [OuterScores.of(design.data, one, refitted) for one in scorings]
-    tables = core_tables(design.outer, refitted, scores) | further
+    tables = core_tables(design, refitted, scores) | further
     info = make_info(design, {extra.name: extra.options for extra in extras})
     record = Record(info, design.outer, design.splits[0].inner, by_name(tables))
     found, advice = findings(design, refitted, record)

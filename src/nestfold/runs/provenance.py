@@ -17,7 +17,7 @@ from nestfold.design.folds.shared import SHARED
 from nestfold.design.identity import package_versions
 from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_what_is_known
 from nestfold.design.metrics.resolve import BUILT_IN
-from nestfold.design.spelling import spelled
+from nestfold.design.spelling import outline, spelled
 from nestfold.engine.job import libraries_of
 from nestfold.results import Info, MetricInfo
 from nestfold.runs.corrections import refitted_steps
@@ -75,6 +75,8 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         ],
         skips_undefined=scoring.skips,
         interval=design.interval,
+        horizon=data.outcome.horizon,
+        left_out=[list(one) for one in design.left_out],
     )
 
 
@@ -89,6 +91,7 @@ def _family_facts(procedure: CheckedProcedure, name: str, family: Family) -> dic
             f"a choice of {path}" if path in tuned else spelled(step, tuned, path)
             for path, step in steps
         ],
+        "outline": [outline(step, tuned, path) for path, step in steps],
         "search": family.search,
         "candidates": len(own) * (family.trials if family.search == "optuna" else 1),
         "tuned": tuned,
@@ -118,6 +121,7 @@ def make_manifest(design: Design, time_limit: float | None) -> Manifest:
         "shortcuts": procedure.shortcuts,
         "seed": procedure.seed,
         "undefined_folds": "skip" if scoring.skips else None,
+        "horizon": design.data.outcome.horizon,
         "sklearn_config": {k: config[k] for k, default in _CONFIG.items() if config[k] != default},
         "steps given values or folds since 0.2.0": refitted_steps(design) or None,
     }

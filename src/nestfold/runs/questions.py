@@ -7,10 +7,12 @@ from typing import Any
 from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import resolve_extras
 from nestfold.analyses.comparators.fits import Comparators
+from nestfold.analyses.instability.fits import Instability
 from nestfold.analyses.intervals.description import AROUND_THE_ESTIMATE
 from nestfold.analyses.subgroups.figures import Subgroups
 from nestfold.analyses.subgroups.levels import checked_levels
 from nestfold.analyses.thresholds.figures import RiskThresholds, checked_thresholds
+from nestfold.data import matrix
 from nestfold.design import Design
 from nestfold.design.settings import ProcedureSettings
 from nestfold.errors import NestfoldError, Option, check_choice
@@ -41,9 +43,14 @@ class Questions:
             )
         extras = with_comparators(resolve_extras(self.extras), design, self.against)
         by = {} if self.by is None else self.by
-        if levels := checked_levels(by, X, y, design.data, scoring.per_group):
+        if levels := checked_levels(by, X, matrix.at_hand(y, "y")):
             extras.append(Subgroups(levels))
         if self.risk_thresholds is not None and (cuts := checked_thresholds(self.risk_thresholds)):
-            extras.append(RiskThresholds(cuts))
+            extras = [
+                replace(one, threshold=cuts[0])
+                if isinstance(one, Instability) and one.threshold is None
+                else one
+                for one in (*extras, RiskThresholds(cuts))
+            ]
         remarks = [note for one in extras if isinstance(one, Comparators) for note in one.remarks()]
         return replace(design, interval=interval, remarks=(*design.remarks, *remarks)), extras

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.predictions import outcome_columns, predictions_table
-from nestfold.data import Dataset
-from nestfold.design import Candidate, Folds, Split, signed_gap
+from nestfold.analyses.predictions import predictions_table, rows_table
+from nestfold.design import Candidate, Design, Split, signed_gap
 from nestfold.design.baseline import baseline_responses
 from nestfold.engine import Choice, OuterScores, Refitted
 from nestfold.results import Tables, split_columns, tables
@@ -18,10 +17,10 @@ from nestfold.store.task_result import ShortcutUse
 
 
 def core_tables(
-    outer: Folds, refitted: Sequence[Refitted], scores: Sequence[OuterScores]
+    design: Design, refitted: Sequence[Refitted], scores: Sequence[OuterScores]
 ) -> Tables:
     """`scores` has one entry for each metric, the one that selected first."""
-    choices = [one.choice for one in refitted]
+    outer, choices = design.outer, [one.choice for one in refitted]
     baselines = [
         replace(own, responses=baseline_responses(own.data, own.scoring.metric, outer))
         for own in scores
@@ -32,8 +31,8 @@ def core_tables(
         tables.INNER_SCORES: inner_table(choices, outer.splits),
         tables.INNER_FOLD_SCORES: _inner_folds_table(refitted),
         tables.CANDIDATES: _candidates_table(choices),
-        tables.PREDICTIONS: predictions_table(refitted, scores[0]),
-        tables.ROWS: _rows_table(scores[0].data),
+        tables.PREDICTIONS: predictions_table([one.refit.arrays for one in refitted], scores[0]),
+        tables.ROWS: rows_table(design.data, design.ids),
         tables.SHORTCUT_USE: _shortcuts_table(choices),
     }
 
@@ -123,13 +122,6 @@ def _plain_settings(candidate: Candidate) -> dict[str, Any]:
     }
     plain = bool | int | float | str | None
     return {k: v if isinstance(v, plain) else candidate.shown[k] for k, v in values.items()}
-
-
-def _rows_table(data: Dataset) -> pd.DataFrame:
-    rows = np.arange(data.n_rows)
-    structure = {"group": data.groups, "time": data.time, "weight": data.weight}
-    present = {name: column for name, column in structure.items() if column is not None}
-    return pd.DataFrame({"row": rows, **outcome_columns(data, rows, "y"), **present})
 
 
 def _metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScores]) -> pd.DataFrame:

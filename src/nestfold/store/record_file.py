@@ -71,13 +71,16 @@ def _pack_table(table: pd.DataFrame, name: str, arrays: dict[str, Array]) -> lis
 
 
 def _pack_column(column: pd.Series, key: str, arrays: dict[str, Array]) -> dict[str, Any]:
-    """Numbers and dates are arrays. Anything else is a list of values, and positions in it."""
+    """Numbers, dates and bytes are arrays. The rest is a list of values, and positions in it."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
         arrays[key] = column.to_numpy()
         return {}
     if isinstance(column.dtype, pd.CategoricalDtype):
         arrays[key] = column.cat.codes.to_numpy()
         return {"categories": column.cat.categories.tolist(), "ordered": bool(column.cat.ordered)}
+    if pd.api.types.infer_dtype(column) == "bytes":
+        arrays[key] = np.frombuffer(b"".join(column), np.uint8)
+        return {"lengths": [len(value) for value in column]}
     if pd.api.types.infer_dtype(column) == "string" and column.notna().all():
         positions, values = pd.factorize(column)
     else:  # factorize would merge 1, 1.0 and True
@@ -96,6 +99,8 @@ def _read_table(columns: list[dict[str, Any]], name: str, arrays: dict[str, Arra
 def _read_column(entry: dict[str, Any], stored: Array) -> Any:
     if "categories" in entry:
         return pd.Categorical.from_codes(stored, entry["categories"], entry["ordered"])
+    if "lengths" in entry:
+        return [part.tobytes() for part in np.split(stored, np.cumsum(entry["lengths"])[:-1])]
     if "values" in entry:
         values = pd.Series(entry["values"], dtype=entry["type"])
         return values.take(stored).reset_index(drop=True)

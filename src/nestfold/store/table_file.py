@@ -26,6 +26,7 @@ class TrainingTable:
     chance: dict[str, dict[str, Any]] = field(default_factory=dict)  # how readily rows coincide
     ids: list[str] | None = None  # a digest of each
     complete: list[str] = field(default_factory=list)  # the text predictors without a gap
+    by: list[str] = field(default_factory=list)  # the subgroups, as typed
 
     @property
     def predictors(self) -> list[str]:
@@ -49,6 +50,7 @@ def write_table(folder: Path, table: TrainingTable) -> None:
     text = json.dumps(vars(table))
     facts = json.loads(text)
     same = stored and (stored.roles, stored.schema) == (facts["roles"], facts["schema"])
+    same = same and stored and facts["by"] in ([], stored.by)
     if not (stored and same and stored.rows.items() <= facts["rows"].items()):
         content = json.dumps(facts | {_CHECKSUM: short_digest(text)}).encode()
         write_whole({folder / TABLE: content}, then=RESUME)

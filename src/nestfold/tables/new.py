@@ -10,27 +10,34 @@ import pandas as pd
 from nestfold.arrays import Array
 from nestfold.errors import Message, NestfoldError, Option, listing
 from nestfold.tables.cells.dates import read_days
-from nestfold.tables.cells.labels import match_labels
+from nestfold.tables.cells.labels import match_labels, read_labels
 from nestfold.tables.cells.missing import MISSING
-from nestfold.tables.cells.numbers import read_numbers
+from nestfold.tables.cells.numbers import looks_numeric, read_numbers
 from nestfold.tables.cells.raw import RawTable
 from nestfold.tables.cells.text import Names
 from nestfold.tables.lists import listed_names
 from nestfold.tables.loading import load_samples, without_unwanted
-from nestfold.tables.options import ReadOptions
+from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.recall import reading_after, with_training_codes
 from nestfold.tables.roles import Roles, numeric_roles, read_roles
+from nestfold.tables.subgroups import as_levels, subgroup_columns
 from nestfold.tables.table import ColumnFacts, NewTable, Table, as_frame, as_target
 from nestfold.wording import counted
 
 
 def read_new_table(
-    path: str | Path, schema: ColumnFacts, roles: Roles, options: ReadOptions | None = None
+    path: str | Path,
+    schema: ColumnFacts,
+    roles: Roles,
+    options: ReadOptions | None = None,
+    *,
+    optional_by: bool = False,
 ) -> NewTable:
     """Read every row, with the predictors under their training names and in that order.
 
     A role whose column is absent or empty is None. A missing value of a role is NaN (NaT
-    among dates), and so is the target of a row whose event is missing.
+    among dates), and so is the target of a row whose event is missing. With `optional_by`,
+    subgroups whose column is absent are left out.
     """
     predictors = [entry["name"] for entry in schema["predictors"]]
     reading = reading_after(schema, options or ReadOptions(), predictors)
@@ -64,6 +71,7 @@ def read_new_table(
             known = set(entry["labels"])
             values[name] = match_labels(column, known, reading, trained_on_labels=labelled)
 
+    by = _subgroups(raw, roles, named, values, reading, optional=optional_by)
     y = as_target(values[named["target"]]) if "target" in named else None
     outcome = "without" if y is None else "with"
     columns = f"both {roles.target!r} and {roles.event!r}" if roles.event else repr(roles.target)
@@ -85,6 +93,7 @@ def read_new_table(
         X=X,
         y=y,
         **of_roles,
+        subgroups=by,
         roles=Roles(**{"target": roles.target, **named}, drop=(), by=()),
         lines=raw.lines,
         schema=schema,
@@ -93,6 +102,44 @@ def read_new_table(
         positions=raw.positions,
         names=Names(predictors, "the model"),
     )
+
+
+def other_columns(path: str | Path, roles: Roles, options: ReadOptions | None) -> list[str]:
+    """Those without a role, for a model that knows its predictors only by their order."""
+    raw = load_samples(path, Reading(options or ReadOptions(), ()))
+    taken = {raw.id, *raw.aside, *map(raw.names.find, roles.named().values())}
+    return [name for name in raw.columns if name not in taken]
+
+
+def _subgroups(
+    raw: RawTable,
+    roles: Roles,
+    named: dict[str, str],
+    values: dict[str, Array],
+    reading: Reading,
+    *,
+    optional: bool,
+) -> dict[str, Any]:
+    by, found = dict[str, list[float]](), {}
+    for typed in roles.by:
+        try:
+            by |= subgroup_columns(raw, [typed])
+        except NestfoldError:
+            if not optional:
+                raise
+            reading.tell(f"The table lacks the column of the run's subgroups {typed!r}.")
+    for name, cuts in by.items():
+        column = raw.columns[name]
+        if name in values:
+            own = values[name]
+        elif cuts or (
+            name != named.get("group") and looks_numeric(column) and not column.declares_categories
+        ):
+            own = read_numbers([column], reading, reading.numeric)[name]
+        else:
+            own = read_labels(column, reading, keep_na=False)
+        found[name] = as_levels(name, own, cuts)
+    return found
 
 
 def _out_of_range(entry: dict[str, Any], X: pd.DataFrame) -> bool:

@@ -13,7 +13,7 @@ from nestfold.tables.cells.events import read_events
 from nestfold.tables.cells.labels import read_groups
 from nestfold.tables.cells.raw import Column, RawTable
 from nestfold.tables.cells.text import first_repeat
-from nestfold.tables.lists import listed_columns
+from nestfold.tables.lists import listed_columns, listed_names
 from nestfold.tables.options import Reading
 from nestfold.tables.times import check_numeric_times, time_is_numeric
 
@@ -48,7 +48,7 @@ def resolve_roles(raw: RawTable, roles: Roles) -> Roles:
             (f"Column {name!r} is given to both ", Option(one), " and ", Option(other), "."),
             "Give it one role. A column with a role is never a predictor.",
         )
-    return Roles(**named, drop=drop, by=roles.by)
+    return Roles(**named, drop=drop, by=tuple(listed_names(raw, roles.by)))
 
 
 def numeric_roles(raw: RawTable, named: dict[str, str], reading: Reading) -> list[Column]:

@@ -15,6 +15,7 @@ from nestfold.tables.cells.text import Names
 from nestfold.tables.lists import parted
 from nestfold.tables.roles import Roles
 
+NO_OUTCOME = "with no outcome"
 Kind: TypeAlias = Literal["number", "date", "text"]
 ColumnFacts: TypeAlias = dict[str, Any]
 Target = TypeVar("Target", bound=Array | None, covariant=True)
@@ -42,6 +43,12 @@ class Table(Generic[Target]):
     positions: Positions | None = None  # of a new table's rows, before any were excluded
     target_coding: Coding = field(default_factory=Coding)
     names: Names = field(repr=False)
+
+    @property
+    def left_out(self) -> tuple[tuple[str, int], ...]:
+        """Each reason for which rows of the file are not here, with their number."""
+        reasons = [(f"where {one.condition}", one.count) for one in self.exclusions]
+        return tuple(one for one in (*reasons, (NO_OUTCOME, self.n_without_target)) if one[1])
 
     def resolve(self, typed: Iterable[str]) -> list[str]:
         """The predictors that a user means by these names."""

@@ -1,114 +1,137 @@
-"""The report's section on calibration and net benefit."""
+"""Calibration in the summary and the report."""
 
-from typing import Any
+from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration import probabilities
-from nestfold.analyses.calibration.decision import draw_decision_axes
+from nestfold.analyses.calibration.curve import calibration_chart
+from nestfold.analyses.calibration.figures import RATIO, SLOPE, calibration_figures, ideal_of
 from nestfold.analyses.calibration.probabilities import Calibration, calibration
 from nestfold.analyses.reading import held_out_units
-from nestfold.drawing import BLUE, GREY, Axes, Chart, Section, first_rows, marks
+from nestfold.drawing import Paragraph, Place, Section, SummaryLine, first_rows, forest
+from nestfold.drawing.phrases import event_words, is_external, jackknife_words, joined, span, tested
 from nestfold.errors import spell
 from nestfold.results import Record
+from nestfold.wording import counted, number
 
 _HEADINGS = {"label": "Class", "n": "Cases"}
 _BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise
-_MARKERS = "os^Dvp"
-_CLASSES = len(_MARKERS)
-_REPEATS = 20
+_TOLERATED = 0.8, 1.25  # of the slope, and of observed/expected
+_FAULTS = {SLOPE: ("too extreme", "too timid"), RATIO: ("too high", "too low")}
+
+
+def lines(result: Record) -> Iterator[SummaryLine]:
+    """Of two classes or an event. Ranking metrics cannot see this, so nobody need have asked."""
+    if result.info.task == "multiclass" or probabilities.why_no_calibration(result):
+        return
+    sets = [risks for _, risks in probabilities.risks_of(result)]
+    with np.errstate(all="ignore"):
+        rough = [(one.line[1], one.share @ one.event / (one.share @ one.risk)) for one in sets]
+    if any(map(_is_off, np.array(rough).mean(axis=0))):
+        yield from _verdict(result, pd.DataFrame(probabilities.intervals_of(result)))
+
+
+def _is_off(value: float) -> bool:
+    return bool(value < _TOLERATED[0] or value > _TOLERATED[1])
+
+
+def _verdict(result: Record, intervals: pd.DataFrame) -> Iterator[SummaryLine]:
+    off = intervals[intervals["metric"].isin(_FAULTS) & intervals["estimate"].map(_is_off)]
+    if off.empty:
+        return
+    labels = calibration_figures(result.info.task)
+    faults = joined(
+        f"{_FAULTS[row.metric][row.estimate > 1]} ({labels[row.metric].label} "
+        + number(row.estimate)
+        + (f", 95% interval {span(row.low, row.high)})" if pd.notna(row.low) else ")")
+        for row in off.itertuples()
+    )
+    is_sure = bool(((off["low"] > 1) | (off["high"] < 1) | off["low"].isna()).any())
+    words = f"The probabilities {'are' if is_sure else 'may be'} miscalibrated: {faults}."
+    if not is_sure:
+        words += " Chance could explain that."
+    if result.info.metric.pooling_understates and not is_external(result):
+        proper = "brier_at_horizon" if result.info.task == "survival" else "log_loss"
+        words += f" Selecting by {result.info.metric.label} ignores calibration; {proper} does not."
+    yield SummaryLine(Place.WARNING, "Calibration", words)
 
 
 def sections(result: Record) -> list[Section]:
-    if not result.info.classes:
-        return []
+    info = result.info
     if obstacle := probabilities.why_no_calibration(result):
-        return [Section("Calibration", [" ".join(map(spell, obstacle))])]
+        told = Section("Calibration", [" ".join(map(spell, obstacle))])
+        return [told] * (info.task != "regression")
     cases = len(held_out_units(result)) // result.outer.n_repeats
     found = calibration(result, bins=min(10, max(3, cases // _BIN_SIZE)))
-    idle = [name for name in ("certain_but_wrong", "undefined") if not found.table[name].any()]
-    table = found.table.drop(columns=idle).astype({"label": str})
-    words = [
-        *probabilities.calibration_words(found),
-        "Net benefit counts true positives per case, less false positives weighted by the odds of "
-        "the threshold. The model helps at thresholds where it lies above both treating all and "
-        "treating none. Both figures assume that the classes are as common in these data as where "
-        "the model will be used.",
+    labels = {name: one.label for name, one in calibration_figures(info.task).items()}
+    figures = found.intervals.assign(of=found.intervals["label"])
+    figures["label"] = figures["metric"].map(labels)
+    words: list[Paragraph] = [
+        *_means(result, found),
+        " ".join(
+            [
+                probabilities.ideal_words(not info.classes),
+                *probabilities.doubts(found, pooled=not is_external(result)),
+            ]
+        ),
+        *forest.caveats(
+            figures,
+            "Class " + figures["of"].map(str)
+            if info.task == "multiclass"
+            else figures["label"].str.capitalize(),
+        ),
     ]
-    if result.info.per_group:
+    if info.per_group:
         words.insert(0, "Each group is one case, with the mean of its rows' probabilities.")
-    methods = (
-        "Calibration slope and intercept were estimated from the outer predictions of each repeat "
-        "by unpenalised logistic regression on their logits, the calibration curve by local linear "
-        "regression, and net benefit by decision curves."
+    tables = {"Calibration, with 95% intervals": _shown(figures)}
+    if result.outer.n_repeats > 1:
+        idle = [name for name in ("certain_but_wrong", "undefined") if not found.table[name].any()]
+        table = found.table.drop(columns=idle).dropna(axis=1, how="all").astype({"label": str})
+        tables |= first_rows("Calibration in each repeat", table, _HEADINGS)
+    chart = calibration_chart(result, found)
+    return [Section("Calibration", words, [chart], tables, _methods(result, found), items=["23a"])]
+
+
+def _means(result: Record, found: Calibration) -> Iterator[str]:
+    if result.info.task == "multiclass":
+        yield "Each class's probability is judged against the other classes together."
+        return
+    predicted, observed = found.table[["predicted", "observed"]].mean()
+    words = (
+        f"The mean {tested(result)} risk of {event_words(result)} was {number(predicted)}, and "
+        f"{number(observed)} was observed{' by Kaplan-Meier' * (not result.info.classes)}."
     )
-    charts, classes = [_calibration_curve(found)], found.decision_curve.groupby("label", sort=False)
-    for place, (label, own) in enumerate(list(classes)[:_CLASSES]):
-        name = "decision_curve" + f"_{place}" * (len(classes) > 1)
-        charts.append(_decision_curve(name, label, own))
-    tables = first_rows("Calibration in each repeat", table, _HEADINGS)
-    return [Section("Calibration and net benefit", words, charts, tables, methods)]
+    for reason, count in found.table["undefined"][lambda own: own != ""].value_counts().items():
+        where = f" in {count} of {counted(len(found.table), 'repeat')}" * (len(found.table) > 1)
+        words += f" The slope is undefined{where}: {reason}."
+    yield words
 
 
-def _calibration_curve(found: Calibration) -> Chart:
-    classes, repeats = found.curve["label"].unique(), found.curve["repeat"].unique()
-    # With a rare class, the whole curve would lie in a corner.
-    highest = max(
-        found.curve[["predicted", "observed"]].max(axis=None), found.histogram["to"].max()
+def _shown(figures: pd.DataFrame) -> pd.DataFrame:
+    if figures["of"].nunique() > 1:
+        wide = forest.side_by_side(figures.assign(of=figures["of"].map(str)), ["of"], [])
+        return wide.rename(columns={"of": "Class"})
+    ideals = figures["metric"].map(ideal_of).astype(int)
+    columns = {"Measure": figures["label"].str.capitalize(), "Estimate": forest.cells(figures)}
+    return pd.DataFrame(columns | {"Ideal": ideals})
+
+
+def _methods(result: Record, found: Calibration) -> str:
+    how = (
+        "the slope and the intercept of logistic regressions on the logits of the predicted risks"
+        if result.info.classes
+        else "the slope of a Cox regression on log(-log(1 - risk)), up to the horizon"
     )
-    end = 1 if highest > 0.5 else max(0.05, 1.1 * highest)
-
-    def draw(panels: Any) -> None:
-        axes, below = panels
-        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8, label="Ideal")
-        opacity = 1 if len(repeats) == 1 else 0.6 * marks.faint(len(repeats[:_REPEATS]))
-        named = zip(classes, marks.labels(classes, 16), marks.PALETTE, _MARKERS, strict=False)
-        for label, name, colour, marker in named:
-            style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 3.5, "lw": 1.2}
-            axes.plot([], [], label=f"Class {name}", **style)
-            for table, hidden in ((found.curve, {"lw": 0}), (found.smooth_curve, {"marker": ""})):
-                own = table[(table["label"] == label) & table["repeat"].isin(repeats[:_REPEATS])]
-                for _, one in own.groupby("repeat"):
-                    axes.plot(one["predicted"], one["observed"], alpha=opacity, **style | hidden)
-            bars = found.histogram[found.histogram["label"] == label]
-            _draw_histogram(below, bars[bars["repeat"] == repeats[0]], colour, len(classes) == 1)
-        limits = -0.03 * end, 1.03 * end
-        axes.set(ylabel="Observed proportion", xlim=limits, ylim=limits)
-        below.set(xlabel="Predicted probability", ylabel="Risks", yticks=[])
-
-    caption = (
-        "Held-out probabilities against what happened: in bins of about equal size, and as a "
-        "smooth curve. Below is their histogram"
-    )
-    caption += ", with cases above the line and the others under it." if len(classes) == 1 else "."
-    if len(repeats) > 1:
-        caption += f" Each line is a repeat.{marks.first_drawn(_REPEATS, len(repeats))}"
-    if len(classes) > _CLASSES:
-        caption += f" Only the first {_CLASSES} of {len(classes):,} classes are drawn"
-        caption += ", here and as decision curves."
-    layout = {"nrows": 2, "sharex": True, "height_ratios": [4, 1]}
-    return Chart("calibration", caption, found.curve, draw, 4.8, layout)
+    smoothed = "outcomes" if result.info.classes else "pseudo-values"
+    source = "" if is_external(result) else ", from the pooled held-out predictions of each repeat"
+    intervals = f" Their 95% intervals came from {jackknife_words(result)}."
+    return (
+        f"Calibration was described by {how}, by the ratio of observed to expected events, and by "
+        f"local linear regression of the {smoothed} on the risks{source}."
+    ) + intervals * bool(found.intervals["low"].notna().any())
 
 
-def _draw_histogram(axes: Axes, bars: pd.DataFrame, colour: str, by_outcome: bool) -> None:
-    edges = [*bars["from"], bars["to"].iloc[-1]]
-    if by_outcome:
-        axes.stairs(bars["cases"], edges, fill=True, color=colour)
-        axes.stairs(-bars["others"], edges, fill=True, color=GREY, alpha=0.6)
-    else:
-        axes.stairs(bars["cases"] + bars["others"], edges, color=colour)
-
-
-def _decision_curve(name: str, label: Any, table: pd.DataFrame) -> Chart:
-    means = table.groupby("threshold")[["net_benefit", "treat_all"]].mean()
-
-    def draw(axes: Axes) -> None:
-        axes.plot(means["net_benefit"], color=BLUE, label="Model", zorder=3)
-        draw_decision_axes(axes, means.reset_index())
-
-    repeated = ", as the mean of the repeats" * (table["repeat"].nunique() > 1)
-    return Chart(name, f"Decision curve for treating class {label}{repeated}.", table, draw)
-
-
-ANALYSIS = Analysis(sections=sections)
+ANALYSIS = Analysis(lines=lines, sections=sections)

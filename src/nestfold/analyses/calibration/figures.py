@@ -1,6 +1,5 @@
 """Calibration's figures in the form of metrics, so that each can have an interval."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,28 +7,43 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from nestfold.analyses.calibration.censored import CensoredRisks
 from nestfold.analyses.calibration.risks import Risks
 from nestfold.analyses.jackknife import OfMeans, Rate
 from nestfold.analyses.jackknife.forms import rest_of
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import OutcomeType
-from nestfold.design import Design, Metric, Scoring
+from nestfold.design import Metric
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.base import CLASSIFICATION, always_defined
+from nestfold.design.metrics.horizon import FollowUp, at_horizon, needs_follow_up
 from nestfold.design.metrics.labels import needs_positive_rows
 from nestfold.design.metrics.regression import needs_spread
-from nestfold.engine import OuterScores, Refitted
 
 SLOPE, INTERCEPT, RATIO = "calibration_slope", "calibration_intercept", "observed_expected"
 
 
-def _risks(truth: Truth, proba: Array) -> Risks:
-    return Risks(proba[:, truth.positive], (truth.y == truth.positive) * 1.0, truth.weight)
+def risk_in(truth: Truth, response: Array) -> Floats:
+    """Of the positive class, or of the event by the horizon."""
+    return response[:, truth.positive] if len(truth.classes) else response
+
+
+def events_in(truth: Truth, strata: Array | None = None) -> Floats:
+    """1 or 0, or under censoring the pseudo-values from within each stratum."""
+    if len(truth.classes):
+        return np.asarray(truth.y == truth.positive, float)
+    return FollowUp.of(truth).events(strata)
+
+
+def _risks(truth: Truth, response: Array) -> Risks:
+    if len(truth.classes):
+        return Risks(risk_in(truth, response), events_in(truth), truth.weight)
+    return CensoredRisks.of(response, FollowUp.of(truth))
 
 
 @dataclass(frozen=True)
-class _Logistic:
-    """The slope of a logistic regression on the logits, or its intercept at a slope of one."""
+class _Regression:
+    """The slope of a logistic or Cox regression on the risks, or the intercept at slope 1."""
 
     of_slope: bool
 
@@ -45,7 +59,8 @@ class _Logistic:
 
     def without_each(self, truth: Truth, proba: Array, member: Positions) -> Floats:
         """One Newton step from the fit on all rows."""
-        risks = _risks(truth, proba)
+        if isinstance(risks := _risks(truth, proba), CensoredRisks):
+            return risks.slopes_without_each(member)
         (intercept, slope), x = self._line(risks), risks.logits
         fitted = expit(intercept + slope * x)
         residual, spread = risks.share * (risks.event - fitted), risks.share * fitted * (1 - fitted)
@@ -61,7 +76,7 @@ def _needs_both(truth: Truth) -> str | None:
 
 
 def _events_and_risks(truth: Truth, proba: Array) -> list[Array]:
-    return [truth.y == truth.positive, proba[:, truth.positive]]
+    return [events_in(truth), risk_in(truth, proba)]
 
 
 def _moments(truth: Truth, predicted: Array) -> list[Array]:
@@ -78,16 +93,18 @@ def _slope(x: Any, y: Any, xx: Any, xy: Any) -> Any:
 _figure = partial(Metric, direction="higher")
 _of_risks = partial(_figure, response="proba", tasks=CLASSIFICATION, undefined=_needs_both)
 _of_numbers = partial(_figure, tasks=frozenset({"regression"}))
+_by_horizon = partial(at_horizon, direction="higher")
+_ratio: dict[str, Any] = {
+    "label": "observed/expected",
+    "compute": Rate(_events_and_risks),
+    "low": 0.0,
+}
 _FIGURES = (
-    _of_risks(SLOPE, "calibration slope", compute=_Logistic(of_slope=True)),
-    _of_risks(INTERCEPT, "calibration intercept", compute=_Logistic(of_slope=False)),
-    _of_risks(
-        RATIO,
-        "observed/expected",
-        compute=Rate(_events_and_risks),
-        low=0.0,
-        undefined=always_defined,
-    ),
+    _of_risks(SLOPE, "calibration slope", compute=_Regression(of_slope=True)),
+    _of_risks(INTERCEPT, "calibration intercept", compute=_Regression(of_slope=False)),
+    _of_risks(RATIO, **_ratio, undefined=always_defined),
+    _by_horizon(SLOPE, "calibration slope", compute=_Regression(of_slope=True)),
+    _by_horizon(RATIO, **_ratio, undefined=needs_follow_up),
     _of_numbers(
         SLOPE, "calibration slope", compute=OfMeans(_moments, _slope), undefined=needs_spread
     ),
@@ -101,12 +118,3 @@ def ideal_of(name: str) -> float:
 
 def calibration_figures(task: OutcomeType) -> dict[str, Metric]:
     return {one.name: one for one in _FIGURES if task in one.tasks}
-
-
-def calibration_scores(design: Design, refitted: Sequence[Refitted]) -> Iterator[OuterScores]:
-    """For numbers, and for two classes where every winner gives probabilities."""
-    task, main = design.data.outcome.type, design.procedure.scoring
-    for figure in calibration_figures(task).values() if task != "multiclass" else ():
-        if all(figure.response in one.refit.arrays for one in refitted):
-            scoring = Scoring(figure, "pooled", main.positive, main.per_group)
-            yield OuterScores.of(design.data, scoring, refitted)

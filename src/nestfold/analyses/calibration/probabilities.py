@@ -8,20 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.calibration.figures import INTERCEPT, SLOPE, calibration_figures
+from nestfold.analyses.calibration.censored import CensoredRisks
+from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, calibration_figures
 from nestfold.analyses.calibration.risks import Risks
 from nestfold.analyses.jackknife import figure_of, jackknife
 from nestfold.analyses.predictions import stored_scores
 from nestfold.analyses.reading import SPLIT, check_result, held_out_units, judged_classes
 from nestfold.arrays import Floats
+from nestfold.data.outcome import survival_outcome
 from nestfold.design import Scoring
 from nestfold.design.families import CALIBRATE
+from nestfold.design.horizon import HORIZON
+from nestfold.design.metrics.horizon import FollowUp
 from nestfold.drawing.phrases import span
 from nestfold.drawing.prose import WIDE, prose
 from nestfold.errors import Message, NestfoldError
 from nestfold.results import Record
+from nestfold.results.tables import EVENT_PROBA
 from nestfold.wording import counted, number
 
+EVENT = "event"  # the label of a survival outcome
 _CUTS = np.arange(1, 100) / 100
 _MOST_BINS = 1_000
 _MOST_THRESHOLDS = 10_000
@@ -32,6 +38,7 @@ class Calibration:
     """Calibration and net benefit of the outer predictions, for each repeat.
 
     All but the last table start with `label`, the class whose probability is judged, and `repeat`.
+    For survival the label is "event", observed risks are Kaplan-Meier's, and there is no intercept.
 
     Attributes
     ----------
@@ -39,7 +46,8 @@ class Calibration:
         `slope`, `intercept`, the mean `predicted` and `observed` risk, `n`, how many predictions
         of 0 or 1 were `certain_but_wrong`, and why the slope is `undefined`.
     curve : DataFrame
-        A row per bin, with its mean `predicted` and `observed` risk and its size `n`.
+        A row per bin, with its mean `predicted` and `observed` risk, its size `n`, and limits `low`
+        and `high` that take its rows as independent.
     decision_curve : DataFrame
         A row per `threshold`, with the `net_benefit` of the model, `treat_all` and `treat_none`.
     smooth_curve : DataFrame
@@ -80,12 +88,12 @@ class Calibration:
 def calibration(
     result: Record, *, bins: int = 10, thresholds: Sequence[float] | None = None
 ) -> Calibration:
-    """Judge the held-out probabilities: of the positive class, or of each class against the rest.
+    """Judge the held-out probabilities: of a class against the rest, or of an event by a horizon.
 
     Parameters
     ----------
     result : Result
-        Of classifiers that give probabilities. Its weights and its one vote per group apply.
+        Of models that give probabilities. Its weights and its one vote per group apply.
     bins : int
         The curve's bins, which hold about equally many rows.
     thresholds : list of float, optional
@@ -105,19 +113,19 @@ def calibration(
         raise NestfoldError(*obstacle)
     if not np.issubdtype(type(bins), np.integer) or not 1 <= bins <= _MOST_BINS:
         raise NestfoldError(f"bins={bins!r} is no usable count.", f"Give 1 to {_MOST_BINS:,}.")
-    cuts, sets = _CUTS if thresholds is None else _checked(thresholds), list(_risks(result))
+    cuts, sets = _CUTS if thresholds is None else _checked(thresholds), list(risks_of(result))
     return Calibration(
         pd.DataFrame([key | risks.summary() for key, risks in sets]),
         _stacked(sets, lambda risks: risks.curve(bins)),
         _stacked(sets, lambda risks: risks.net_benefit(cuts)),
         _stacked(sets, Risks.smooth_curve),
         _stacked(sets, Risks.histogram),
-        pd.DataFrame(_intervals(result)),
+        pd.DataFrame(intervals_of(result)),
     )
 
 
 def net_benefits(result: Record) -> pd.DataFrame:
-    return _stacked(_risks(result), lambda risks: risks.net_benefit(_CUTS))
+    return _stacked(risks_of(result), lambda risks: risks.net_benefit(_CUTS))
 
 
 def _stacked(
@@ -126,11 +134,12 @@ def _stacked(
     return pd.concat([pd.DataFrame(key | table(risks)) for key, risks in sets], ignore_index=True)
 
 
-def _intervals(result: Record) -> Iterator[dict[str, Any]]:
+def intervals_of(result: Record) -> Iterator[dict[str, Any]]:
     info = result.info
-    for label, metric in product(judged_classes(result), calibration_figures(info.task).values()):
-        scoring = Scoring(metric, "pooled", info.classes.index(label), info.per_group)
-        scores = stored_scores(result, scoring)
+    labels = judged_classes(result) or [EVENT]
+    for label, metric in product(labels, calibration_figures(info.task).values()):
+        place = info.classes.index(label) if info.classes else 1
+        scores = stored_scores(result, Scoring(metric, "pooled", place, info.per_group))
         assert scores is not None
         figure = figure_of(jackknife(scores, result.outer), metric)
         yield {"label": label, "metric": metric.name} | figure._asdict()
@@ -138,6 +147,9 @@ def _intervals(result: Record) -> Iterator[dict[str, Any]]:
 
 def why_no_calibration(result: Record) -> tuple[str, Message] | None:
     """The cause and the remedy, if this result has no probabilities to judge."""
+    if result.info.task == "survival":
+        cause = "Calibration of a survival model judges its risks by a time, and this run has none."
+        return (cause, ("Run it with a ", HORIZON, ".")) if result.info.horizon is None else None
     if not result.info.classes:
         return (
             f"Calibration judges probabilities of classes, but this is a {result.info.task} task.",
@@ -167,8 +179,14 @@ def _checked(thresholds: Any) -> Floats:
     return cuts.astype(float)
 
 
-def _risks(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
+def risks_of(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
     rows = held_out_units(result)
+    if (horizon := result.info.horizon) is not None:
+        for repeat, own in rows.groupby("repeat"):
+            y = survival_outcome(own["event"], own["y_true"])
+            follow_up = FollowUp(y, own["weight"].to_numpy(), horizon)
+            risks = CensoredRisks.of(own[EVENT_PROBA].to_numpy(), follow_up)
+            yield {"label": EVENT, "repeat": repeat}, risks
     for label in judged_classes(result):
         event = (rows["y_true"] == label).astype(float)
         table = pd.DataFrame({"risk": rows[f"proba_{label}"], "event": event}).join(rows["weight"])
@@ -177,45 +195,51 @@ def _risks(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
 
 
 def calibration_words(found: Calibration) -> list[str]:
-    words = []
+    words, timed = [], INTERCEPT not in set(found.intervals["metric"])
     for label, own in found.table.groupby("label", sort=False):
         reasons = own.loc[own["undefined"] != "", "undefined"].value_counts()
         undefined = "".join(
             f" The slope is undefined in {count} of {counted(len(own), 'repeat')}: {reason}."
             for reason, count in reasons.items()
         )
+        subject, level = f"Class {label}", f"intercept {_over_repeats(own['intercept'])}"
+        if timed:
+            subject = "The event by the horizon"
+            level = f"observed/expected {_over_repeats(own['observed'] / own['predicted'])}"
         words.append(
-            f"Class {label}, in {own['n'].mean():,.0f} held-out cases: calibration slope "
-            f"{_over_repeats(own['slope'])}, intercept {_over_repeats(own['intercept'])}. "
-            "The mean predicted risk is "
+            f"{subject}, in {own['n'].mean():,.0f} held-out cases: calibration slope "
+            f"{_over_repeats(own['slope'])}, {level}. The mean predicted risk is "
             f"{number(own['predicted'].mean())}, and {number(own['observed'].mean())} was "
-            f"observed.{undefined}{_interval_words(found.intervals, label)}"
+            f"observed.{undefined}{_interval_words(found.intervals, label, timed)}"
         )
-    if (found.table["slope"] < 0).any():
-        words.append(
+    return [*words, *doubts(found), ideal_words(timed)]
+
+
+def doubts(found: Calibration, *, pooled: bool = True) -> Iterator[str]:
+    if pooled and (found.table["slope"] < 0).any():
+        yield (
             "A slope below zero can come from pooling the folds of a model with little signal: "
             "its training rows have most cases where its held-out rows have fewest."
         )
     if wrong := found.table["certain_but_wrong"].sum():
-        words.append(
+        yield (
             f"A probability of 0 or 1 proved wrong in {wrong:,} of {found.table['n'].sum():,} "
             "predictions. Even one such miss can decide both figures, so rely on the curve."
         )
-    return [
-        *words,
+
+
+def ideal_words(timed: bool) -> str:
+    level = "observed/expected is 1" if timed else "intercept is 0"
+    return (
         "The ideal slope is 1: below it, the probabilities are too extreme, and above it too "
-        "timid. The ideal intercept is 0: above it, they are too low. Both come from held-out "
-        "predictions.",
-    ]
+        f"timid. The ideal {level}: above it, they are too low."
+    )
 
 
-def _interval_words(intervals: pd.DataFrame, label: Any) -> str:
+def _interval_words(intervals: pd.DataFrame, label: Any, timed: bool) -> str:
     own = intervals[intervals["label"] == label].set_index("metric").dropna(subset="low")
-    nouns = {
-        name: noun
-        for name, noun in ((SLOPE, "slope"), (INTERCEPT, "intercept"))
-        if name in own.index
-    }
+    level = (RATIO, "ratio") if timed else (INTERCEPT, "intercept")
+    nouns = {name: noun for name, noun in ((SLOPE, "slope"), level) if name in own.index}
     spans = [
         f"{span(own['low'][name], own['high'][name])} for the {noun}"
         for name, noun in nouns.items()

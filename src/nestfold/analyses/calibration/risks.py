@@ -1,19 +1,30 @@
 """The arithmetic of calibration and net benefit, for one set of predicted risks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
-from nestfold.arrays import Floats
+from nestfold.analyses.jackknife.limits import wilson
+from nestfold.arrays import Array, Floats
 
-_CLIP = 1e-12
-_SAME = 1e-9  # logits this close differ by rounding alone
+CLIP = 1e-12
+SAME = 1e-9  # logits this close differ by rounding alone
 _STEEPEST = 1e9
 _POINTS, _SPAN, _BARS = 41, 0.75, 40
+_Z = float(ndtri(0.975))
+
+
+def falling_root(gradient: Callable[[float], float]) -> float:
+    """Bracketing cannot diverge, as Newton's method can near separation."""
+    bound = 1.0
+    while gradient(bound) * gradient(-bound) > 0 and bound < _STEEPEST:
+        bound *= 4
+    return float(brentq(gradient, -bound, bound, maxiter=500))
 
 
 @dataclass(frozen=True)
@@ -24,7 +35,7 @@ class Risks:
 
     @cached_property
     def logits(self) -> Floats:
-        return np.asarray(logit(self.risk.clip(_CLIP, 1 - _CLIP)))
+        return np.asarray(logit(self.risk.clip(CLIP, 1 - CLIP)))
 
     @cached_property
     def share(self) -> Floats:
@@ -45,7 +56,7 @@ class Risks:
 
     @property
     def certain_but_wrong(self) -> int:
-        return int((np.abs(self.event - self.risk) >= 1 - _CLIP).sum())
+        return int((np.abs(self.event - self.risk) >= 1 - CLIP).sum())
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -62,9 +73,9 @@ class Risks:
         events, others = self.logits[self.event == 1], self.logits[self.event == 0]
         if not len(events) or not len(others):
             return "the held-out rows are all in the class, or all outside it"
-        if np.ptp(self.logits) <= _SAME:
+        if np.ptp(self.logits) <= SAME:
             return "every prediction is the same"
-        if min(others.max() - events.min(), events.max() - others.min()) <= _SAME:
+        if min(others.max() - events.min(), events.max() - others.min()) <= SAME:
             return "the predictions separate the classes perfectly"
         return ""
 
@@ -77,32 +88,41 @@ class Risks:
         )
 
     def _slope(self) -> float:
-        """The root of the profile likelihood's gradient, which falls as the slope rises.
-
-        Bracketing it cannot diverge, as Newton's method can near separation.
-        """
+        """By the profile likelihood."""
         spread = self.logits.std()
         x = (self.logits - self.logits.mean()) / spread
 
         def gradient(slope: float) -> float:
             return float(self._residuals(self._intercept(slope * x) + slope * x) @ x)
 
-        bound = 1.0
-        while gradient(bound) * gradient(-bound) > 0 and bound < _STEEPEST:
-            bound *= 4
-        return float(brentq(gradient, -bound, bound, maxiter=500) / spread)
+        return float(falling_root(gradient) / spread)
 
     def _residuals(self, logits: Floats) -> Floats:
         return np.asarray(self.share * (self.event - expit(logits)))
 
+    @property
+    def _cases(self) -> Array:
+        return self.event
+
+    def _events_within(self, strata: Array) -> Floats:
+        return self.event
+
     def curve(self, bins: int) -> dict[str, Any]:
+        """The limits are Wilson's, and take the rows as independent."""
         edges = np.percentile(self.risk, np.linspace(0, 1, bins + 1) * 100)
         member = np.unique(np.searchsorted(edges[1:-1], self.risk), return_inverse=True)[1]
-        total = np.bincount(member, self.weight)
+        total, events = np.bincount(member, self.weight), self._events_within(member)
+        observed = (np.bincount(member, self.weight * events) / total).clip(0, 1)
+        variance = np.bincount(member, (self.weight * (events - observed[member])) ** 2) / total**2
+        sizes = total**2 / np.bincount(member, self.weight**2)
+        np.divide(observed * (1 - observed), variance, out=sizes, where=variance > CLIP)
+        low, high = np.transpose([wilson(*own, _Z) for own in zip(observed, sizes, strict=True)])
         return {
             "predicted": np.bincount(member, self.weight * self.risk) / total,
-            "observed": np.bincount(member, self.weight * self.event) / total,
+            "observed": observed,
             "n": np.bincount(member),
+            "low": low,
+            "high": high,
         }
 
     def smooth_curve(self) -> dict[str, Any]:
@@ -111,11 +131,11 @@ class Risks:
         predicted, observed = np.unique(np.linspace(least, most, _POINTS)), []
         for point in predicted:
             offset = self.risk - point
-            reach = np.quantile(np.abs(offset), _SPAN) * (1 + _SAME) + _CLIP
+            reach = np.quantile(np.abs(offset), _SPAN) * (1 + SAME) + CLIP
             weight = self.weight * (1 - (np.abs(offset) / reach).clip(max=1) ** 3) ** 3
             x, y = (np.average(one, weights=weight) for one in (offset, self.event))
             spread = weight @ (offset - x) ** 2
-            tilts = spread > _SAME * weight.sum() * reach**2
+            tilts = spread > SAME * weight.sum() * reach**2
             observed.append(
                 y - (x * (weight @ ((offset - x) * self.event)) / spread if tilts else 0)
             )
@@ -127,7 +147,7 @@ class Risks:
         )
         cases, others = (
             np.histogram(self.risk.clip(0, 1), edges, weights=self.weight * kind)[0]
-            for kind in (self.event, 1 - self.event)
+            for kind in (self._cases * 1.0, 1.0 - self._cases)
         )
         return {"from": edges[:-1], "to": edges[1:], "cases": cases, "others": others}
 

@@ -84,7 +84,7 @@ def sections(result: Record) -> list[Section]:
         "interval), on the logit scale for bounded figures and the log scale for ratios and losses."
     )
     tables = {"Results at each centre": shown.rename(columns=headings)}
-    return [Section("Centres", words, [chart], tables, methods)]
+    return [Section("Centres", words, [chart], tables, methods, items=["12d"])]
 
 
 def _lines(table: pd.DataFrame, pooled: Any) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Each centre's figures, from models that never saw it, and what they have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from nestfold.analyses.base import Extra, Findings, refuse_time
 from nestfold.analyses.centres.pooling import FEWEST_CENTRES, Pooled, on_scale, pooled, scale_of
 from nestfold.analyses.jackknife import figure_of
-from nestfold.analyses.parts import OnParts, on_parts, sizes
+from nestfold.analyses.parts import Judged, OnParts
 from nestfold.design import Design
 from nestfold.design.folds.chance import are_centres
 from nestfold.engine import Refitted, Runner
@@ -74,15 +74,15 @@ def _obstacle(design: Design) -> NestfoldError | None:
 
 
 def _tables(design: Design, refitted: Sequence[Refitted]) -> Tables:
-    data = design.data
+    data, judged = design.data, Judged.of(design, refitted)
     names = np.unique(np.asarray(data.groups)).tolist()
     parts = [data.units == place for place in range(len(names))]
-    figures = list(on_parts(design, refitted, parts, units=np.arange(data.n_rows)))
-    facts = [
-        {"centre": name} | sizes(design, part) for name, part in zip(names, parts, strict=True)
-    ]
+    figures = list(judged.on_parts(parts, units=np.arange(data.n_rows)))
+    facts = [{"centre": name} | judged.sizes(part) for name, part in zip(names, parts, strict=True)]
     rows = [
-        own | one.columns | figure_of(one.found[place], one.metric, fixed_model=True)._asdict()
+        own
+        | one.columns
+        | figure_of(replace(one.found[place], fixed_model=True), one.metric)._asdict()
         for place, own in enumerate(facts)
         for one in figures
     ]

@@ -9,7 +9,7 @@ from nestfold.analyses.base import Analysis, Findings
 from nestfold.analyses.checks import determined, duplicates, fold_sizes, grid_edge, naming
 from nestfold.analyses.checks.evidence import Evidence, Finding, unchecked
 from nestfold.design import Design, Note
-from nestfold.drawing import Place, Section, SummaryLine
+from nestfold.drawing import Place, Section, Standing, SummaryLine
 from nestfold.drawing.parts import Verdicts
 from nestfold.drawing.phrases import repeated_words
 from nestfold.engine import Refitted
@@ -72,7 +72,9 @@ def sections(result: Record) -> list[Section]:
     quiet = "No candidate failed, and no fit raised a warning."
     words = "The checks advise. None of them changed the procedure or its folds."
     verdicts = Verdicts("", checks), Verdicts("Notes and failures from the run", others, quiet)
-    return [Section("Checks and notes", [words, *verdicts], anchor="checks")]
+    return [
+        Section("Checks and notes", [words, *verdicts], anchor="checks", standing=Standing.FOLDED)
+    ]
 
 
 ANALYSIS = Analysis(findings=findings, lines=lines, sections=sections)

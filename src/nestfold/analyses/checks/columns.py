@@ -17,16 +17,23 @@ _AT_EACH_END = 8
 _NAMES_READ = 200
 _CELLS_READ = 20
 _WORDS_IN_A_NAME = 4
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Columns:
     """Columns are known by their position in X."""
 
-    def __init__(self, data: Dataset) -> None:
-        self.n_rows = data.n_rows
-        self._names = data.X.columns if matrix.is_frame(data.X) else None
-        self.source = _as_table(data)
+    def __init__(self, X: Matrix, numbers: Array | None = None) -> None:
+        """`numbers` is a wholly numeric frame as an array."""
+        self.n_rows: int = X.shape[0]
+        self._names = X.columns if matrix.is_frame(X) else None
+        self.source: Matrix = _as_table(X) if numbers is None else numbers
         self.width: int = self.source.shape[1]
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Columns":
+        affordable = data.n_rows * data.n_features <= _SMALL or "numbers" in vars(data)
+        return cls(data.X, data.numbers if affordable else None)
 
     def name(self, position: int) -> str:
         return f"x{position}" if self._names is None else str(self._names[int(position)])
@@ -129,12 +136,23 @@ class Columns:
         return pd.Series(X[:, int(position)].to_numpy())
 
 
-def _as_table(data: Dataset) -> Matrix:
-    X = data.X
-    if matrix.is_frame(X):
-        affordable = data.n_rows * data.n_features <= _SMALL or "numbers" in vars(data)
-        return data.numbers if affordable and data.numbers is not None else X
-    if sparse.issparse(X):
+def hashed(block: Floats, first: int) -> Array:
+    """64 bits for each row. Columns are salted by their number, from `first` on.
+
+    Runs keep these to know their rows again, so they must never change.
+    """
+    alike = np.where(np.isnan(block), np.nan, block + 0.0)  # one NaN, one zero
+    bits: Array = (
+        alike.view(np.uint64) + np.arange(first, first + block.shape[1], dtype=np.uint64) * _ODD
+    )
+    for _ in range(2):
+        bits ^= bits >> np.uint64(32)
+        bits *= _ODD
+    return np.asarray((bits ^ (bits >> np.uint64(32))).sum(axis=1))
+
+
+def _as_table(X: Matrix) -> Matrix:
+    if matrix.is_frame(X) or sparse.issparse(X):
         return X
     if X.ndim > 2 and X.size > _SMALL and not X.flags.c_contiguous:
         raise TypeError("it has more than two axes")

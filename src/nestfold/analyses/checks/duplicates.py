@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.special import gammainc
 
 from nestfold.analyses.checks import near_copies
-from nestfold.analyses.checks.columns import BLOCK
+from nestfold.analyses.checks.columns import BLOCK, hashed
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
 from nestfold.analyses.checks.neighbours import find_neighbours
 from nestfold.analyses.checks.strength import tie_chances
@@ -18,7 +18,6 @@ _WORRYING_SHARE = 0.05  # of tested rows
 _UNLIKELY = 1e-3
 _FIRST_COLUMNS = 4
 _COLUMNS_FOR_CHANCE = 64
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def check(evidence: Evidence) -> Finding:
@@ -60,19 +59,19 @@ def _repeated_rows(evidence: Evidence) -> tuple[Positions, Array]:
     """Read ever more columns of ever fewer rows: most rows differ within the first few."""
     columns = evidence.columns
     rows: Positions = np.arange(evidence.data.n_rows)
-    hashes = _hashed(evidence.outcomes[:, None].astype(np.float64), 0)
+    hashes = hashed(evidence.outcomes[:, None].astype(np.float64), 0)
     if sparse.issparse(columns.source):
         projected = _projected(columns.source, evidence.ids)
-        return _still_alike(rows, hashes + _hashed(projected[:, None], 1))
+        return _still_alike(rows, hashes + hashed(projected[:, None], 1))
     numeric, start, width = evidence.measured, 0, _FIRST_COLUMNS
     while start < len(numeric) and len(rows):
         block = columns.numbers(numeric[start : start + width], rows)
-        rows, hashes = _still_alike(rows, hashes + _hashed(block, 1 + start))
+        rows, hashes = _still_alike(rows, hashes + hashed(block, 1 + start))
         start, width = start + width, min(4 * width, 1 + BLOCK // max(len(rows), 1))
     for place in columns.text:
         if len(rows) and place not in evidence.ids:
             codes = columns.codes(place, rows)[:, None].astype(np.float64)
-            rows, hashes = _still_alike(rows, hashes + _hashed(codes, 1 + columns.width + place))
+            rows, hashes = _still_alike(rows, hashes + hashed(codes, 1 + columns.width + place))
     return rows, hashes
 
 
@@ -80,18 +79,6 @@ def _still_alike(rows: Positions, hashes: Array) -> tuple[Positions, Array]:
     codes = pd.factorize(hashes)[0]
     alike = np.bincount(codes)[codes] > 1
     return rows[alike], hashes[alike]
-
-
-def _hashed(block: Floats, first: int) -> Array:
-    """64 bits for each row. Columns are salted by their number, from `first` on."""
-    alike = np.where(np.isnan(block), np.nan, block + 0.0)  # one NaN, one zero
-    bits: Array = (
-        alike.view(np.uint64) + np.arange(first, first + block.shape[1], dtype=np.uint64) * _ODD
-    )
-    for _ in range(2):
-        bits ^= bits >> np.uint64(32)
-        bits *= _ODD
-    return np.asarray((bits ^ (bits >> np.uint64(32))).sum(axis=1))
 
 
 def _projected(X: Matrix, ids: list[int]) -> Floats:

@@ -6,17 +6,16 @@ from typing import Any
 import pandas as pd
 
 from nestfold.analyses.base import Analysis, Findings
-from nestfold.analyses.comparators.curves import overlaid_curves
+from nestfold.analyses.comparators.curves import roc_charts
 from nestfold.analyses.comparators.fits import COMPARATOR_FOLDS, COMPARATORS, FAMILY, Comparators
 from nestfold.design import Design, Note
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest
-from nestfold.drawing.phrases import JACKKNIFE, first_lines, p_words, with_limits
+from nestfold.drawing.phrases import JACKKNIFE, first_lines, joined, p_words, with_limits
 from nestfold.engine import Refitted
-from nestfold.errors import listing
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
-_LINES_SHOWN = 6
+_LINES_SHOWN, _NAMED = 6, 20
 _SELECTION = (
     "Comparators chose nothing, and the final model is the procedure's. Picking the best of them "
     "from these figures is selection again, and would flatter the one picked."
@@ -56,7 +55,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
     if warning := next(filter(None, rows["warning"]), ""):
         closing += f" That may be too narrow. {warning}"
     if words:
-        yield SummaryLine(Place.EXTRAS, "Against", "\n".join([*words, closing]))
+        yield SummaryLine(Place.SCORES, "Against", "\n".join([*words, closing]))
 
 
 def sections(result: Record) -> list[Section]:
@@ -82,7 +81,7 @@ def sections(result: Record) -> list[Section]:
         for _, own in table.groupby("metric", sort=False)
     ]
     caption = "Paired differences with 95% intervals. Right of the line, the procedure is better."
-    charts = [forest.forest_chart("comparators", caption, table, panels), *overlaid_curves(result)]
+    charts = [*roc_charts(result), forest.forest_chart("comparators", caption, table, panels)]
     tables = {"The procedure against each comparator": _shown(table)}
     return [Section("Comparators", words, charts, tables, _methods(result, table))]
 
@@ -113,8 +112,10 @@ def _methods(result: Record, table: pd.DataFrame) -> str:
 
 def _described(facts: dict[str, Any]) -> str:
     words = " or ".join(facts["models"])
-    if facts["columns"]:
-        words += f" on {listing(facts['columns'])}"
+    if columns := facts["columns"]:
+        words += (
+            f" on {joined(columns) if len(columns) <= _NAMED else f'{len(columns):,} predictors'}"
+        )
     if facts["n_candidates"] > 1:
         words += f", chosen among {facts['n_candidates']:,} candidates by inner {facts['metric']}"
     return words

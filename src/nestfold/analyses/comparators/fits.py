@@ -13,8 +13,8 @@ from nestfold.analyses.jackknife import (
     difference_figure,
     figure_of,
     jackknife,
-    metrics_of,
 )
+from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table
 from nestfold.design import Design, Note, choose
 from nestfold.design.step_notes import procedure_notes
@@ -97,7 +97,7 @@ class Comparators(Extra):
         found = [(one.name, DECLARED, _evaluated(one, runner)) for one in self.against]
         for name in design.procedure.families if self.families else ():
             found.append((name, FAMILY, _alone(name, runner, refitted)))
-        ours = [(one, jackknife(one, design.outer)) for one in metrics_of(design, refitted)]
+        ours = [(one, jackknife(one, design.outer)) for one in Judged.of(design, refitted).metrics]
         rows = [row for one in found for row in _compared(design, ours, *one)]
         tables = {COMPARATORS: pd.DataFrame(rows, columns=COMPARATORS.columns.split())}
         done = {name: own for name, _, own in found if not isinstance(own, str)}
@@ -175,7 +175,7 @@ def _folds(name: str, refitted: Sequence[Refitted]) -> pd.DataFrame:
 
 def _predictions(design: Design, name: str, refitted: Sequence[Refitted]) -> pd.DataFrame:
     scores = OuterScores.of(design.data, design.procedure.scoring, refitted)
-    table = predictions_table(refitted, scores)
+    table = predictions_table([one.refit.arrays for one in refitted], scores)
     table.insert(0, "comparator", name)
     return table
 

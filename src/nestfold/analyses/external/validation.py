@@ -1,100 +1,159 @@
-"""External validation: the final model's scores on new rows, and their overlap with training."""
+"""External validation as users hold and read it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from nestfold.analyses.external.scores import NewRows, Score, score
-from nestfold.arrays import Array
+from nestfold.analyses.calibration import analysis as calibrating
+from nestfold.analyses.calibration.probabilities import Calibration, calibration
+from nestfold.analyses.external.case_mix import CASE_MIX, LARGE, largest
+from nestfold.analyses.subgroups import analysis as subgroups
+from nestfold.analyses.thresholds import analysis as thresholds
 from nestfold.drawing import Line
-from nestfold.drawing.prose import as_text
-from nestfold.engine.final_model import FinalModel
-from nestfold.errors import NestfoldError, listing
+from nestfold.drawing.phrases import data_words, joined, span, with_limits
+from nestfold.drawing.prose import as_html, as_text
+from nestfold.errors import NestfoldError, suggest
 from nestfold.results import Record
-from nestfold.tables.cells.labels import unpadded
-from nestfold.wording import counted, number
+from nestfold.wording import number
+
+_NAMED = 5
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Validation:
-    """Its counts are of the rows that have an outcome. It prints as a summary."""
+    """One model's performance on another table. Print it, or pass it to `write_report`.
 
-    scores: Sequence[Score]  # the metric that selected comes first
+    Attributes
+    ----------
+    metrics : DataFrame
+        A row per `metric`, the one that selected first and calibration last: its `estimate`, the
+        95% limits `low` and `high`, its `baseline`, and the `nested` estimate if that is known.
+    predictions : DataFrame
+        A row for each that has an outcome. `in_training` marks copies and training's groups.
+    calibration : Calibration
+        With the calibration and decision curves, for a model that gives probabilities.
+    n_rows, shared_rows, rows_in_shared_groups : int
+        The rows with an outcome, and those among them that overlap with training.
+    estimate_without_shared : float or None
+        The first metric on the others.
+    """
+
     n_rows: int
     shared_rows: int
     rows_in_shared_groups: int
     estimate_without_shared: float | None
-    lines: Sequence[Line]
+    selected: str  # the model's label
+    view: Record  # the rows in the form of a result
+    trained: Record | None  # and training's, as far as they are known
+    remarks: Sequence[Line]
+    worries: Sequence[Line]
+    _tables: Mapping[str, pd.DataFrame]
+
+    @property
+    def table_names(self) -> tuple[str, ...]:
+        return tuple(self._tables)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A copy of "metrics", "predictions", "case_mix", "subgroups" or "risk_thresholds"."""
+        if name not in self._tables:
+            raise NestfoldError(
+                f"This validation has no table {name!r}.", suggest(name, self._tables)
+            )
+        return self._tables[name].copy()
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        return self.table("metrics")
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.table("predictions")
+
+    @property
+    def estimate(self) -> float:
+        """Of the metric that selected."""
+        return float(self.metrics["estimate"].iloc[0])
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return calibration(self.view)
 
     def __repr__(self) -> str:
-        rows = counted(self.n_rows, "row")
-        return as_text(f"External validation of the final model on {rows}", self.lines)
+        return as_text(*summarise(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(*summarise(self))
 
 
-def in_training_groups(result: Record, groups: Array | None) -> Array | bool:
-    trained = set(map(unpadded, result.table("rows").get("group", [])))
-    return groups is not None and np.array([unpadded(group) in trained for group in groups])
-
-
-def validate_model(
-    result: Record, model: FinalModel, new: NewRows, alike: Array | bool = False
-) -> Validation:
-    """Raises NestfoldError where the outcomes cannot be scored.
-
-    `alike` marks the rows that have a training row's predictor values, if only by chance.
-    """
-    info, known = result.info, new.known
-    if not known.any():
-        raise NestfoldError("No new row has an outcome.", "Give the outcomes to score against.")
-    scores = [score(result, model, new, known, metric) for metric in (info.metric, *info.also)]
-    copies, grouped = known & new.copies, known & in_training_groups(result, new.groups)
-    by_chance = int((known & alike & ~copies).sum())
-    overlap = _overlap_lines(result, new, copies, grouped, by_chance)
-    lines = [*_score_lines(result, scores), *overlap]
-    apart = known & ~copies & ~grouped
-    without = scores[0].estimate if apart.any() else None
-    if 0 < apart.sum() < known.sum():
-        without = score(result, model, new, apart, info.metric).estimate
-        rest = counted(apart.sum(), "other row")
-        lines.append(("", f"On the {rest}, {info.metric.label} is {number(without)}."))
-    if by_chance:
-        matching = f"{counted(by_chance, 'row')} with the predictor values of a training row"
-        lines.append(("Note", f"Not counted as overlap: {matching}. Chance gives as many."))
-    if not known.all():
-        lines.append(("Note", f"Not scored: {counted((~known).sum(), 'row')} with no outcome."))
-    return Validation(scores, known.sum(), copies.sum(), grouped.sum(), without, lines)
-
-
-def _score_lines(result: Record, scores: Sequence[Score]) -> Iterator[Line]:
-    first, *further = (one.words for one in scores)
-    yield "Score", first + (", one vote per group" if result.info.per_group else "")
-    if further:
-        yield "Also", "\n".join(further)
-    yield (
-        "Of",
-        "This one model, on this table. It is a separate evaluation from the nested estimate "
-        f"({number(result.estimate)}), which is of the whole procedure. Report both.",
+def title_words(found: Validation) -> str:
+    names = found.view.info.names
+    return "External validation of the final model" + (
+        f" for {names['target']}" if "target" in names else ""
     )
 
 
-def _overlap_lines(
-    result: Record, new: NewRows, copies: Array, grouped: Array, by_chance: int
-) -> Iterator[Line]:
-    if copies.any():
-        yield (
-            "Warning",
-            f"The predictor values of {counted(copies.sum(), 'row')} are those of a training row, "
-            "beyond what chance gives. The table is not external, and the score is optimistic.",
-        )
-    if new.groups is not None and grouped.any():
-        yield (
-            "Warning",
-            f"Training had the group of {counted(grouped.sum(), 'row')}: "
-            f"{listing(dict.fromkeys(new.groups[grouped]), 4)}. The score is not of new groups.",
-        )
-    elif new.groups is None and result.info.n_groups is not None:
-        yield "Note", "The table has no group column, so shared groups could not be looked for."
-    elif not copies.any() and not by_chance:
-        what = "row" if new.groups is None else "row or group"
-        yield "Overlap", f"No {what} was found in the training table."
+def interval_words(row: Any) -> str:
+    if row["unavailable"]:
+        return f"None. {row['unavailable']}"
+    doubt = f" Warning: it may be too narrow. {row['warning']}" * bool(row["warning"])
+    return f"{span(row['low'], row['high'])} (95%, jackknife).{doubt}"
+
+
+def scope_words(found: Validation) -> str:
+    words = f'This one model ("{found.selected}"), unchanged, on rows like those of this table.'
+    if np.isnan(nested := found.metrics["nested"].iloc[0]):
+        return words
+    return (
+        f"{words} It is a separate evaluation from the nested estimate ({number(nested)}), which "
+        "is of the whole procedure. Report both."
+    )
+
+
+def warning_lines(found: Validation) -> list[Line]:
+    return [*found.worries, *((one.heading, one.text) for one in calibrating.lines(found.view))]
+
+
+def case_mix_words(found: Validation) -> str:
+    sizes = largest(found.table(CASE_MIX.name))
+    if sizes.empty:
+        return "The training rows' predictors were not kept, so the two tables cannot be compared."
+    apart = sizes[sizes > LARGE]
+    if apart.empty:
+        return f"No predictor's mean differs from training's by over {LARGE} standard deviations."
+    return (
+        f"{len(apart):,} of the model's {len(sizes):,} predictors differ from training by over "
+        f"{LARGE} standard deviations{', most of all' * (len(apart) > _NAMED)}: "
+        f"{joined(apart.index[:_NAMED])}."
+    )
+
+
+def summarise(found: Validation) -> tuple[str, list[Line]]:
+    return f"{title_words(found)}: {data_words(found.view)}", [*_lines(found)]
+
+
+def _lines(found: Validation) -> Iterator[Line]:
+    (_, first), *further = found.metrics.iterrows()
+    words = f"{first['label']} {number(first['estimate'])} ({first['direction']} is better"
+    if pd.notna(first["baseline"]):
+        words += f"; {number(first['baseline'])} from {found.view.info.baseline}"
+    yield "Score", f"{words})" + ", one vote per group" * found.view.info.per_group
+    yield "Interval", interval_words(first)
+    yield "Also", "\n".join(_further_words(row) for _, row in further)
+    yield "Of", scope_words(found)
+    yield from warning_lines(found)
+    yield "Case mix", case_mix_words(found)
+    for analysis in (subgroups.ANALYSIS, thresholds.ANALYSIS):
+        if analysis.needs and analysis.needs.name in found.table_names:
+            yield from ((one.heading, one.text) for one in analysis.lines(found.view))
+    yield from found.remarks
+
+
+def _further_words(row: Any) -> str:
+    if np.isnan(row["estimate"]):
+        return f"{row['label']} is not scored. {row['unavailable']}"
+    words = f"{row['label']} {with_limits(row['estimate'], row['low'], row['high'])}"
+    return words + f"; nested {number(row['nested'])}" * bool(pd.notna(row["nested"]))

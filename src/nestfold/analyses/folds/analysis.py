@@ -11,7 +11,7 @@ import pandas as pd
 from nestfold.analyses.base import Analysis
 from nestfold.arrays import Array, Positions
 from nestfold.design import Folds, Split
-from nestfold.drawing import BLUE, ORANGE, Axes, Chart, Place, Section, SummaryLine, marks
+from nestfold.drawing import BLUE, ORANGE, Axes, Chart, Place, Section, Standing, SummaryLine, marks
 from nestfold.drawing.phrases import inner_words
 from nestfold.results import Record
 
@@ -53,7 +53,8 @@ def sections(result: Record) -> list[Section]:
             if result.info.n_candidates > 1
             else "With one candidate, it chose nothing, and serves only to show the gap."
         )
-    return [Section("Folds", [f"The outer loop had {outer.description}. {words}"], charts)]
+    words = f"The outer loop had {outer.description}. {words}"
+    return [Section("Folds", [words], charts, standing=Standing.FOLDED)]
 
 
 def _chart(result: Record, folds: Folds, caption: str, held_out: Positions | None = None) -> Chart:

@@ -12,7 +12,7 @@ from nestfold.drawing.parts import headed
 from nestfold.results import Record
 from nestfold.wording import number
 
-_LINES_DRAWN = 300
+_LINES_DRAWN, _SPLITS_LISTED = 300, 10
 _HEADINGS = {
     "selected": "Winner",
     "inner_score": "Inner",
@@ -37,13 +37,21 @@ def sections(result: Record) -> list[Section]:
         charts = [_joined(found, matched), _by_repeat(found, matched)]
         methods = (
             "The inner score that selected each winner was compared with its outer score, as a "
-            f"description only: the mean gap was {signed(found.mean, found)}, where positive "
-            "means worse outside."
+            "description of how far tuning flattered it."
         )
     if len(parts := matched.filter(PARTS).dropna().mean().dropna()):
         charts.append(_split(found, parts))
     tables = {"The outer splits: winners, scores and numbers of rows": _listed(found.table)}
+    if len(found.table) > _SPLITS_LISTED:  # so the list goes to the supplement
+        tables = {"Inner and outer scores over the outer splits": _ranges(matched)} | tables
     return [Section("Inner-outer gap", gap_words(found), charts, tables, methods)]
+
+
+def _ranges(table: pd.DataFrame) -> pd.DataFrame:
+    scores = table[["inner_score", "outer_score", "gap"]].agg(["mean", "min", "max"])
+    return headed(
+        scores.assign(splits=["Mean", "Lowest", "Highest"]).iloc[:, [3, 0, 1, 2]], _HEADINGS
+    )
 
 
 def _listed(table: pd.DataFrame) -> pd.DataFrame:

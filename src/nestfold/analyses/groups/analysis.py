@@ -3,10 +3,11 @@
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
+from nestfold.analyses.centres.figures import CENTRES
 from nestfold.analyses.groups.scores import GROUPS, findings, group_scores
 from nestfold.analyses.reading import weighted_rows
 from nestfold.design import signed_gap
-from nestfold.drawing import Axes, Chart, Section, marks
+from nestfold.drawing import Axes, Chart, Section, Standing, marks
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
@@ -23,12 +24,15 @@ def sections(result: Record) -> list[Section]:
         listed = "; ".join(f"{why} ({counted(n, 'group')})" for why, n in reasons.items())
         words.append(f"A group's own {label} would say little, and is not shown, where {listed}.")
     if shown.empty:
-        return [Section(title, words)]
+        return [Section(title, words, standing=Standing.SILENT)]
     mix = _case_mix(result)
     headings = [name, "Rows", *mix, label, "Its baseline"]
     columns = shown.join(mix, on="group")[["group", "n_rows", *mix, "score", "baseline"]]
     tables = {"Each group's score": columns.astype({"group": str}).set_axis(headings, axis=1)}
-    return [Section(title, words, [_chart(result, shown, name)], tables)]
+    # Centres have a fuller section, and the scores of many patients say little one by one.
+    minor = CENTRES.name in result.table_names or len(shown) > _GROUPS_NAMED
+    standing = Standing.FOLDED if minor else Standing.QUESTION
+    return [Section(title, words, [_chart(result, shown, name)], tables, standing=standing)]
 
 
 def _range_words(result: Record, shown: pd.DataFrame) -> str:

@@ -11,8 +11,8 @@ from nestfold.analyses.intervals.fits.bates import Bates
 from nestfold.analyses.intervals.fits.bbc import Bbc
 from nestfold.analyses.intervals.fits.conservative_z import ConservativeZ
 from nestfold.analyses.intervals.kept_shifts import findings
-from nestfold.drawing import BLUE, Axes, Chart, Place, Section, SummaryLine, marks
-from nestfold.drawing.phrases import percent, span
+from nestfold.drawing import BLUE, Axes, Chart, Place, Section, Standing, SummaryLine, marks
+from nestfold.drawing.phrases import percent
 from nestfold.results import Record
 
 
@@ -29,14 +29,15 @@ def sections(result: Record) -> list[Section]:
     given = [found for found in intervals if not found.unavailable]
     words = [" ".join(paragraphs(found)) for found in intervals]
     charts = [_interval_chart(result, given)] if len(given) > 1 else []
-    return [Section("Uncertainty", words, charts, methods=" ".join(map(_methods_words, given)))]
+    methods = " ".join(map(_methods_words, given))
+    return [Section("Uncertainty", words, charts, methods=methods, standing=Standing.SEQUEL)]
 
 
 def _methods_words(found: Interval) -> str:
     method = METHODS[found.method]
     return (
         f"{'As a cross-check, an' if method.cross_check else 'An'} approximate "
-        f"{percent(found.level)} interval, {span(found.low, found.high)}, was obtained by "
+        f"{percent(found.level)} interval was obtained by "
         f"{method.source}, {found.details}."
     ) + " It may be too narrow on these data." * bool(found.warnings)
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Findings
-from nestfold.analyses.jackknife import Jackknife, jackknife, metrics_of
+from nestfold.analyses.jackknife import Jackknife, jackknife
 from nestfold.analyses.jackknife.combining import Support, without_interval
+from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import stored_responses
 from nestfold.design import Design
 from nestfold.engine import Refitted
@@ -18,7 +19,7 @@ SHIFTS = Schema("jackknife", f"metric repeat unit shift {' '.join(Support._field
 
 def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
     tables = []
-    for scores in metrics_of(design, refitted) if design.interval == "jackknife" else ():
+    for scores in Judged.of(design, refitted).metrics if design.interval == "jackknife" else ():
         metric = scores.scoring.metric
         if not metric.standard or stored_responses(record, metric.response) is None:
             found = jackknife(scores, design.outer)

@@ -16,6 +16,7 @@ from nestfold.analyses.reading import data_without_predictors, positive_place, w
 from nestfold.design import Metric, make_scoring, resolve_metric
 from nestfold.design.baseline import baseline_responses
 from nestfold.design.families import CALIBRATE
+from nestfold.design.horizon import refuse_without_horizon
 from nestfold.design.positive import with_own_positive
 from nestfold.errors import NestfoldError
 from nestfold.results import MetricInfo, Record
@@ -66,6 +67,7 @@ def _aggregate(result: Record, metric: Metric) -> str | None:
 
 def _of_new(result: Record, metric: Metric, aggregate: str | None) -> HeldOut:
     info, data = result.info, data_without_predictors(result)
+    refuse_without_horizon(data, [metric])
     metric, positive = with_own_positive(data.outcome, metric, positive_place(result))
     if info.task == "multiclass" and metric in calibration_figures(info.task).values():
         raise NestfoldError(

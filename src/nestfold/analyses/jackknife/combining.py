@@ -42,6 +42,7 @@ class Jackknife:
     shifts: Floats  # by repeat and unit; NaN for a unit that was not left out
     support: Support
     unavailable: str = ""
+    fixed_model: bool = False  # the rows had no part in training any model that is judged
 
     def less(self, other: "Jackknife", direction: Direction) -> "Jackknife":
         """The difference from another on the same rows. It is positive where this one is better."""
@@ -101,7 +102,8 @@ def jackknife(
     counts = np.mean([_counts(own) for own in repeats], axis=0).tolist()
     losses = np.concatenate([one.losses() for own in repeats for one in own])
     heavy = bool(losses.size) and are_heavy(losses, counts[0], of_classes=data.outcome.classifies)
-    return Jackknife(estimate, shifts, Support._make([*counts, share, in_groups, heavy]))
+    support = Support._make([*counts, share, in_groups, heavy])
+    return Jackknife(estimate, shifts, support, fixed_model=outer.scheme == "external")
 
 
 def _samples(

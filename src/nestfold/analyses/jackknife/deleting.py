@@ -9,6 +9,7 @@ from nestfold.analyses.jackknife.forms import Rate, Share, form_of, quick_value
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design import Metric, Trait
 from nestfold.design.metrics import Truth, labels
+from nestfold.design.metrics.horizon import FollowUp
 
 _FEW_UNITS = 12  # up to which scoring again is quick, and a formula's approximation shows
 _MANY_ROWS = 500
@@ -59,9 +60,16 @@ class Sample:
 
     def _sole_holders(self, member: Positions) -> list[int]:
         """The units that alone hold a class, or alone have it predicted."""
+        if self.metric.response == "risk":
+            sides = (member[side] for side in self._cases_and_controls())
+            return [int(own[0]) for own in sides if len(own) and own.min() == own.max()]
         kinds = [self.truth.y, *[self.response] * (self.metric.response == "prediction")]
         held = (member[kind == c] for c in range(len(self.truth.classes)) for kind in kinds)
         return [int(own[0]) for own in held if len(own) and own.min() == own.max()]
+
+    def _cases_and_controls(self) -> list[Array]:
+        follow_up = FollowUp.of(self.truth)
+        return [follow_up.case, follow_up.control]
 
     def obstacle(self) -> str:
         """Why a figure that has a value can have no interval, if its `compute` knows of that."""
@@ -86,8 +94,10 @@ class Sample:
     def deciding(self) -> list[Array]:
         """Flags for each kind of row of which the figure needs enough, such as each class."""
         metric, truth, y = self.metric, self.truth, self.truth.y
+        if metric.response == "risk" and not isinstance(metric.compute, Share):
+            return self._cases_and_controls()[: 1 if isinstance(metric.compute, Rate) else 2]
         if isinstance(metric.compute, Rate | Share):
-            return [metric.compute.columns(truth, self.response)[0]]
+            return [metric.compute.columns(truth, self.response)[0] > 0.5]  # or pseudo-values
         if metric.compute is labels.precision:
             return [self.response == truth.positive]
         if metric.traits & (Trait.POSITIVES_ONLY | Trait.NEGATIVES_ONLY):

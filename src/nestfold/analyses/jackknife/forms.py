@@ -9,7 +9,7 @@ import numpy as np
 from nestfold.analyses.jackknife import pairs
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design import Metric
-from nestfold.design.metrics import Truth, labels, ranking, regression, survival
+from nestfold.design.metrics import Truth, horizon, labels, ranking, regression, survival
 from nestfold.design.metrics.base import ratio
 
 # Takes the truth, one model's responses, and each row's unit, numbered from 0 without gaps.
@@ -85,6 +85,11 @@ def _correlation(x: Any, y: Any, xx: Any, yy: Any, xy: Any, _: Any) -> Any:
     return ratio(xy - x * y, np.sqrt((xx - x * x) * (yy - y * y)))
 
 
+def _losses_and_events(truth: Truth, risks: Array) -> list[Array]:
+    follow_up = horizon.FollowUp.of(truth)
+    return [follow_up.pseudo(np.square(follow_up.case - risks)), follow_up.events()]
+
+
 def _of_counts(compute: Callable[..., Floats]) -> Form:
     def without_each(truth: Truth, predicted: Array, member: Positions) -> Floats:
         def rest(classes: Array, weight: Floats) -> Array:
@@ -109,5 +114,10 @@ _FORMS: dict[Any, Form] = {
     regression.r2: OfMeans(_moments, _r2).without_each,
     regression.correlation: OfMeans(_moments, _correlation).without_each,
     ranking.roc_auc: pairs.auc,
+    horizon.auc: pairs.auc_at_horizon,
+    horizon.brier: OfMeans(_losses_and_events, lambda loss, _: loss).without_each,
+    horizon.scaled_brier: OfMeans(
+        _losses_and_events, lambda b, f: 1 - b / (f - f * f)
+    ).without_each,
     **{compute: _of_pairs(pairing) for compute, pairing in _PAIRED.items()},
 } | {one.compute: _of_counts(one.compute) for one in labels.METRICS if not one.per_row}

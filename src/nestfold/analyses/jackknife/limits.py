@@ -61,13 +61,8 @@ class Moments:
         return cls(float(variance), count, max(min(count - 1, _LEAST_DF), 2 * (count - 1) / excess))
 
 
-def figure_of(
-    found: Jackknife, metric: Range, level: float = 0.95, *, fixed_model: bool = False
-) -> Figure:
-    """Wilson's limits between two bounds, the log scale beside one, and else the plain scale.
-
-    `fixed_model` is for rows that had no part in training any of the models that are judged.
-    """
+def figure_of(found: Jackknife, metric: Range, level: float = 0.95) -> Figure:
+    """Wilson's limits between two bounds, the log scale beside one, and else the plain scale."""
     value, low, high = found.estimate, metric.low, metric.high
     if found.unavailable:
         return Figure(value, unavailable=found.unavailable)
@@ -76,7 +71,7 @@ def figure_of(
         return Figure(value, 0.0, float(-np.log((1 - level) / 2) / expected), warning(found))
     if not moments.variance and not (is_share and np.isclose(value, [low, high], 0, 1e-12).any()):
         return Figure(value, unavailable=NO_SPREAD)
-    factor = 1 if fixed_model else widening(moments.n_deleted)
+    factor = 1 if found.fixed_model else widening(moments.n_deleted)
     t = float(stdtrit(max(1, moments.n_deleted - 1) if is_share else moments.df, (1 + level) / 2))
     half, doubt = t * np.sqrt(factor * moments.variance), warning(found)
     if is_share:

@@ -4,6 +4,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.design.metrics import Truth
+from nestfold.design.metrics.horizon import FollowUp
 
 _TIED = 1e-8  # risks this close tie, as in scikit-survival
 
@@ -12,6 +13,12 @@ def auc(truth: Truth, scores: Array, member: Positions) -> Floats:
     labels = [1] if len(truth.classes) == 2 else range(len(truth.classes))
     areas = [_auc(scores[:, one], truth.y == one, truth.weight, member) for one in labels]
     return np.asarray(np.mean(areas, axis=0))
+
+
+def auc_at_horizon(truth: Truth, risks: Array, member: Positions) -> Floats:
+    """Deletions leave the weights for censoring as they are."""
+    follow_up = FollowUp.of(truth)
+    return _auc(risks, follow_up.case, truth.weight * follow_up.inverse, member)
 
 
 def _auc(scores: Floats, is_case: Array, weight: Floats, member: Positions) -> Floats:

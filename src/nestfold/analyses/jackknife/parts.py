@@ -6,17 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from nestfold.arrays import Array
-from nestfold.design import Aggregate, Design
+from nestfold.design import Aggregate
 from nestfold.design.notes import pooling_understates
-from nestfold.engine import OuterScores, Refitted
+from nestfold.engine import OuterScores
 
 _AMPLE = 20  # rows, in fewer of which a fold's R2, RMSE or F1 is much biased
-
-
-def metrics_of(design: Design, refitted: Sequence[Refitted]) -> list[OuterScores]:
-    """The run's metrics, the one that selects first."""
-    scorings = design.procedure.scoring, *design.procedure.also
-    return [as_reported(OuterScores.of(design.data, one, refitted)) for one in scorings]
 
 
 def as_reported(scores: OuterScores) -> OuterScores:

@@ -19,7 +19,7 @@ from nestfold.drawing.phrases import combined_words, span
 from nestfold.results import Record
 from nestfold.wording import number
 
-_HEADINGS = {"label": "Metric", "direction": "Better", "how": "The estimate is"}
+_HEADINGS = {"label": "Metric", "direction": "Better", "how": "Combined as"}
 
 
 def lines(result: Record) -> Iterator[SummaryLine]:
@@ -37,39 +37,55 @@ def _further_words(row: Any) -> str:
     return words
 
 
-def sections(result: Record) -> list[Section]:
-    held_out, info = held_out_units(result), result.info
-    charts = [*_split_scores(result)]
+def charts_of_predictions(result: Record) -> list[Chart]:
+    """The most telling comes first."""
+    held_out, task = held_out_units(result), result.info.task
     predicted = held_out[held_out["y_pred"].notna()]
-    if info.classes:
-        charts += [confusion_chart(result, predicted), *curve_charts(result, predicted)]
-    elif len(predicted) and info.task == "survival":
-        charts.append(survival_chart(result, predicted))
-    elif len(predicted):
-        charts += regression_charts(result, predicted)
+    if result.info.classes:
+        charts = [*curve_charts(result, predicted)]
+        charts.insert(len(charts) * (task == "binary"), confusion_chart(result, predicted))
+        return charts
+    if predicted.empty:
+        return []
+    return (
+        [survival_chart(result, predicted)]
+        if task == "survival"
+        else [*regression_charts(result, predicted)]
+    )
+
+
+def sections(result: Record) -> list[Section]:
+    info, charts = result.info, [*charts_of_predictions(result), *_split_scores(result)]
     words = "Every prediction here comes from a model that had not seen that row."
     words += " Figures use the sample weights." * ("sample_weight" in info.fingerprints)
     biased = [metric.label for metric in (info.metric, *info.also) if metric.pooling_understates]
-    if biased and info.task != "survival":  # which is never pooled
-        words += f" Pooling mixes different models' scores, and understates {', '.join(biased)}."
+    pooling = f" Pooling mixes different models' scores, and understates {', '.join(biased)}."
     if info.per_group:
         vote = "mean scores and commonest class" if info.classes else "mean prediction"
         words += f" Metrics and figures count each group once, by its rows' {vote}."
-    tables = {f"Scores on held-out {info.unit}s": _metrics(result)}
+    both = reported(result)[["label", "pooled", "mean_of_folds"]].map(_as_cell, "ignore")
+    tables = {
+        f"Performance on held-out {info.unit}s": _metrics(result),
+        f"Each metric, combined in both ways.{pooling * bool(biased)}": headed(both, _HEADINGS),
+    }
     further = result.metrics.iloc[1:]
     caveats = forest.caveats(further, further["label"]) if "low" in further else ()
-    return [Section("Performance", [words, *caveats], charts, tables)]
+    return [Section("Performance", [words, *caveats], charts, tables, items=["23a"])]
+
+
+def _as_cell(value: Any) -> str:
+    return value if isinstance(value, str) else number(value)
 
 
 def _metrics(result: Record) -> pd.DataFrame:
-    metrics, figures = reported(result), ["estimate", "baseline", "pooled", "mean_of_folds"]
-    limits = [
-        span(*own) if pd.notna(own[0]) else None for own in metrics[["low", "high"]].to_numpy()
-    ]
-    metrics[figures] = metrics[figures].map(number, na_action="ignore")
-    figures.insert(1, "95% interval")
-    metrics[figures[1]] = limits
-    return headed(metrics[["label", *figures, "direction", "how"]], _HEADINGS)
+    metrics = reported(result)
+    metrics["label"] = metrics["label"].map(marks.capitalised)
+    metrics["estimate"] = forest.cells(metrics)
+    metrics["baseline"] = metrics["baseline"].map(number, "ignore")
+    limits = {"estimate": "Estimate (95% interval)"} if metrics["low"].notna().any() else {}
+    return headed(
+        metrics[["label", "estimate", "baseline", "direction", "how"]], _HEADINGS | limits
+    )
 
 
 def _split_scores(result: Record) -> Iterator[Chart]:

@@ -6,6 +6,7 @@ import pandas as pd
 from nestfold.analyses.reading import class_places, positive_place
 from nestfold.arrays import Array
 from nestfold.drawing import BLUE, Axes, Chart, marks
+from nestfold.drawing.phrases import tested
 from nestfold.results import Record
 from nestfold.results.tables import PREDICTIONS
 
@@ -53,8 +54,8 @@ def confusion_chart(result: Record, held_out: pd.DataFrame) -> Chart:
     amounts = "Summed weights of" if "sample_weight" in result.info.fingerprints else "Counts of"
     mean = f", as the mean of the {repeats:,} repeats" if repeats > 1 else ""
     caption = (
-        f"{amounts} held-out {result.info.unit}s by true and predicted class{mean}. Shading gives "
-        f"the share of the true class. {_cut_off(result)}"
+        f"{amounts} {tested(result)} {result.info.unit}s by true and predicted class{mean}. "
+        f"Shading gives the share of the true class. {_cut_off(result)}"
     )
     return Chart("confusion", caption, table, draw)
 

@@ -14,6 +14,7 @@ from nestfold.analyses.performance.scores import reported
 from nestfold.analyses.reading import SPLIT, held_out_units, judged_classes
 from nestfold.arrays import Floats
 from nestfold.drawing import GREY, Axes, Chart, marks
+from nestfold.drawing.phrases import is_external, tested
 from nestfold.results import Record
 
 _GRID = np.arange(201) / 200
@@ -76,7 +77,9 @@ def curve_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]:
         table = pd.concat(curves, ignore_index=True).astype(dict.fromkeys(SPLIT, "Int64"))
         chance = {label: _mean(own, [one.cases for one in own]) for label, own in samples.items()}
         each = "Each repeat" if pooling else "Each outer split"
-        draw = partial(_draw, kind, table, chance, each, f"Held-out {result.info.unit}s")
+        draw = partial(
+            _draw, kind, table, chance, each, f"{tested(result).capitalize()} {result.info.unit}s"
+        )
         yield Chart(kind.name, _caption(kind, result, samples, pooling), table, draw)
 
 
@@ -139,7 +142,9 @@ def _caption(
     info, fewest = result.info, min(map(len, samples.values()))
     subject = f"class {info.positive!r}" if info.task == "binary" else "each class against the rest"
     words = f"{kind.title} curves for {subject}" + ", with one score per group" * info.per_group
-    if pooling:
+    if is_external(result):
+        words += "."
+    elif pooling:
         words += (
             f". Each repeat's scores are pooled, {pooling.value}. That ranks different models' "
             "scores together, and tends to understate."

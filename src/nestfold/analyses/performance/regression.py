@@ -8,6 +8,7 @@ import pandas as pd
 
 from nestfold.analyses.reading import units
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
+from nestfold.drawing.phrases import tested
 from nestfold.results import Record
 
 _POINTS_DRAWN = 3000
@@ -40,7 +41,8 @@ def regression_charts(result: Record, held_out: pd.DataFrame) -> Iterator[Chart]
 
     if "time" in held_out:
         yield _through_time(result, once)
-    caption = f"Held-out predictions. On the dashed line they equal what was observed.{about}"
+    caption = f"{tested(result).capitalize()} predictions. "
+    caption += f"On the dashed line they equal what was observed.{about}"
     yield Chart("predicted_observed", caption, table, against_observed)
     caption = f"Errors by predicted value. Above zero, the prediction was too low.{about}"
     yield Chart("residuals", caption, table, residuals)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nestfold.analyses.reading import fold_sizes
 from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, marks
+from nestfold.drawing.phrases import is_external, tested
 from nestfold.results import Record
 
 _THIRDS = {"low": BLUE, "middle": GREY, "high": ORANGE}
@@ -36,6 +37,8 @@ def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
             at_risk = np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], ticks)]
             for tick, count in zip(ticks, at_risk, strict=True):
                 counts.text(tick, row, f"{count:,.0f}", c=colour, ha="center", va="center", size=8)
+        if result.info.horizon is not None:
+            axes.axvline(result.info.horizon, color=GREY, linewidth=0.9, linestyle=":")
         axes.tick_params(labelbottom=True)
         axes.set(xlabel=marks.role_name(result, "target", "Time"), ylabel="Share free of the event")
         counts.set_ylim(2.5, -0.5)
@@ -43,8 +46,10 @@ def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
         counts.set_axis_off()
 
     unit = result.info.unit
-    caption = f"Kaplan-Meier curves of the held-out {unit}s, in thirds of predicted risk"
-    caption += " within each outer split." if within else ", pooled because the folds are small."
+    caption = f"Kaplan-Meier curves of the {tested(result)} {unit}s, in thirds of predicted risk"
+    ranked = " within each outer split." if within else ", pooled because the folds are small."
+    caption += "." if is_external(result) else ranked
+    caption += " The dotted line is the horizon." * (result.info.horizon is not None)
     caption += f" Each {unit} counts once, with its first prediction." * (len(once) < len(held_out))
     panels = {"nrows": 2, "sharex": True, "height_ratios": [5, 1]}
     return Chart("survival", caption, table, draw, panels=panels)

@@ -24,7 +24,7 @@ def lines(result: Record) -> list[SummaryLine]:
     noted = set(result.notes["code"])  # the summary shows those anyway
     unnoted = [note.message for note in significance.cautions(result) if note.code not in noted]
     return [
-        SummaryLine(Place.EXTRAS, "Chance", " ".join([significance.headline(result), *unnoted]))
+        SummaryLine(Place.SCORES, "Chance", " ".join([significance.headline(result), *unnoted]))
     ]
 
 

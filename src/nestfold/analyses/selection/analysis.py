@@ -28,11 +28,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
 def sections(result: Record) -> list[Section]:
     if result.inner is None or result.info.n_candidates == 1:
         return []
-    words = (
-        "It is normal for different folds to select different candidates, most of all where "
-        "several do about equally well. Inner scores chose the winners, which flatters them: "
-        "they are not estimates of performance."
-    )
+    words = "Inner scores chose the winners, which flatters them: they do not estimate performance."
     return [Section("Selection", [words], [_wins(result), *tuning_charts(result)])]
 
 

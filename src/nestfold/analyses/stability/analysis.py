@@ -7,7 +7,7 @@ from nestfold.analyses.base import Analysis
 from nestfold.analyses.stability import description
 from nestfold.analyses.stability.description import Stability, selects
 from nestfold.analyses.stability.frequencies import findings, stability
-from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, marks
+from nestfold.drawing import BLUE, GREY, ORANGE, Axes, Chart, Section, Standing, marks
 from nestfold.drawing.parts import ROWS_SHOWN, first_rows
 from nestfold.results import Record
 
@@ -22,7 +22,8 @@ _HEADINGS = {
 
 def sections(result: Record) -> list[Section]:
     found = stability(result)
-    return [*([_choices(found)] if result.info.n_candidates > 1 else []), _features(found)]
+    chose = result.inner is not None and result.info.n_candidates > 1
+    return [*([_choices(found)] if chose else []), _features(found)]
 
 
 def _choices(found: Stability) -> Section:
@@ -34,14 +35,20 @@ def _choices(found: Stability) -> Section:
     tables["Settings that won"] = found.settings[found.settings["wins"] > 0]
     charts = [_margins_chart(found)] if found.margins["margin"].notna().any() else []
     shown = _shown({caption: table for caption, table in tables.items() if len(table)})
-    return Section("Stability of the choice", description.choice_words(found), charts, shown)
+    return Section(
+        "Stability of the choice",
+        description.choice_words(found),
+        charts,
+        shown,
+        standing=Standing.SEQUEL,
+    )
 
 
 def _features(found: Stability) -> Section:
     words, signs = description.feature_words(found), description.sign_words(found)
     # Among many features that are all always used, the first few are no more telling than any.
     if not selects(found) and not (signs and found.info.n_features <= ROWS_SHOWN):
-        return Section("Features", words)
+        return Section("Features", words, standing=Standing.SILENT)
     tables = {"Features, by the refits that selected them": found.features}
     if found.features_by_family["family"].nunique() > 1:
         for family, own in found.features_by_family.groupby("family", sort=False):
@@ -51,7 +58,9 @@ def _features(found: Stability) -> Section:
         "The stability of feature selection across outer training sets was described by "
         "selection frequencies and Nogueira's index."
     )
-    return Section("Features", [*words, *signs], [_features_chart(found)], _shown(tables), methods)
+    standing = Standing.QUESTION if selects(found) else Standing.SILENT
+    charts, shown = [_features_chart(found)], _shown(tables)
+    return Section("Features", [*words, *signs], charts, shown, methods, standing=standing)
 
 
 def _shown(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

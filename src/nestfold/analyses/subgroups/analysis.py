@@ -8,8 +8,14 @@ from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, ideal_of
 from nestfold.analyses.subgroups.figures import SUBGROUPS
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
-from nestfold.drawing.phrases import JACKKNIFE, combined_words, first_lines
-from nestfold.errors import listing
+from nestfold.drawing.phrases import (
+    combined_words,
+    first_lines,
+    is_external,
+    jackknife_words,
+    joined,
+    tested,
+)
 from nestfold.results import Record
 
 _LINES_SHOWN = 8
@@ -47,11 +53,12 @@ def lines(result: Record) -> Iterator[SummaryLine]:
 def sections(result: Record) -> list[Section]:
     table, info = _named(result), result.info
     words: list[Paragraph] = [
-        "The models were selected and trained on all subgroups together. Figures differ by chance "
-        "and with each subgroup's mix of cases, and the 95% intervals are not adjusted for their "
-        "number."
+        "The models were selected and trained on all subgroups together. "
+        * (not is_external(result))
+        + "Figures differ by chance and with each subgroup's mix of cases, and the 95% intervals "
+        "are not adjusted for their number."
         + " They leave out whole groups, and so are wide where those are few." * bool(info.n_groups)
-        + _combining(result, table),
+        + _combining(result, table) * (not is_external(result)),
         *forest.caveats(table, table["name"]),
     ]
     by_metric = dict(list(table.groupby("metric", sort=False)))
@@ -77,11 +84,11 @@ def sections(result: Record) -> list[Section]:
     chart = forest.forest_chart("subgroups", caption, result.table(SUBGROUPS.name), panels)
     shown = forest.side_by_side(table, ["by", "name"], ["n_rows", "n_events"]).drop(columns="by")
     methods = (
-        f"The held-out predictions were also scored by {listing(table['by'].unique())}"
-        + f", with 95% intervals by {JACKKNIFE}" * bool(table["low"].notna().any())
+        f"The {tested(result)} predictions were also scored by {joined(table['by'].unique())}"
+        + f", with 95% intervals by {jackknife_words(result)}" * bool(table["low"].notna().any())
     )
     tables = {"Results in each subgroup": shown.rename(columns=_HEADINGS)}
-    return [Section("Subgroups", words, [chart], tables, f"{methods}.")]
+    return [Section("Subgroups", words, [chart], tables, f"{methods}.", items=["14", "23a"])]
 
 
 def _combining(result: Record, table: pd.DataFrame) -> str:

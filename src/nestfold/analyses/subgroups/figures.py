@@ -8,8 +8,8 @@ import pandas as pd
 
 from nestfold.analyses.base import Extra
 from nestfold.analyses.jackknife import figure_of
-from nestfold.analyses.parts import on_parts, sizes
-from nestfold.analyses.subgroups.levels import Levels
+from nestfold.analyses.parts import Judged
+from nestfold.analyses.subgroups.levels import Levels, check_votes
 from nestfold.design import Design, short_digest
 from nestfold.engine import Refitted, Runner
 from nestfold.errors import NestfoldError, Option
@@ -40,18 +40,23 @@ class Subgroups(Extra):
                 f"The scorer {metric.name!r} calls the model, and cannot score subgroups.",
                 ("Use a named metric or nestfold.metric(...), or leave out ", Option("by"), "."),
             )
+        for levels in self.by if design.procedure.scoring.per_group else ():
+            check_votes(levels, design.data)
         return 0
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
-        rows, levels = [], []
-        for by in self.by:
-            parts = [by.codes == place for place in range(len(by.labels))]
-            figures = list(on_parts(design, refitted, parts))
-            for place, label in enumerate(by.labels):
-                facts = {"by": by.name} | sizes(design, parts[place])
-                for one in figures:
-                    figure = figure_of(one.found[place], one.metric)
-                    rows.append(facts | one.columns | figure._asdict())
-                    levels.append(label)
-        table = pd.DataFrame(rows).assign(level=pd.Series(levels, dtype=object))
-        return {SUBGROUPS: table[SUBGROUPS.columns.split()]}
+        return {SUBGROUPS: subgroups_table(Judged.of(design, refitted), self.by)}
+
+
+def subgroups_table(judged: Judged, columns: Sequence[Levels]) -> pd.DataFrame:
+    rows, levels = [], []
+    for by in columns:
+        parts = [by.codes == place for place in range(len(by.labels))]
+        figures = list(judged.on_parts(parts))
+        for place, label in enumerate(by.labels):
+            facts = {"by": by.name} | judged.sizes(parts[place])
+            for one in figures:
+                rows.append(facts | one.columns | figure_of(one.found[place], one.metric)._asdict())
+                levels.append(label)
+    table = pd.DataFrame(rows).assign(level=pd.Series(levels, dtype=object))
+    return table[SUBGROUPS.columns.split()]

@@ -24,7 +24,7 @@ class Levels:
     codes: Positions  # each row's place among them
 
 
-def checked_levels(by: Any, X: Any, y: Any, data: Dataset, per_group: bool) -> tuple[Levels, ...]:
+def checked_levels(by: Any, X: Any, y: Any) -> tuple[Levels, ...]:
     """`X` and `y` are as the user gave them, with any index."""
     if isinstance(by, pd.Series) and by.name is not None:
         by = by.to_frame()
@@ -42,10 +42,8 @@ def checked_levels(by: Any, X: Any, y: Any, data: Dataset, per_group: bool) -> t
     found = []
     for name, given in by.items():
         values = matrix.at_hand(given, place := f"by[{name!r}]")
-        check_pairing(X, data.n_rows, [("y", y), (place, values)])
+        check_pairing(X, len(y), [("y", y), (place, values)])
         found.append(_levels(str(name), values))
-        if per_group:
-            _check_votes(found[-1], data)
     return tuple(found)
 
 
@@ -88,7 +86,8 @@ def _plain(label: Any) -> Any:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-def _check_votes(levels: Levels, data: Dataset) -> None:
+def check_votes(levels: Levels, data: Dataset) -> None:
+    """For a metric that gives each group one vote."""
     assert data.groups is not None
     first = np.unique(data.units, return_index=True)[1]
     if (differs := levels.codes != levels.codes[first][data.units]).any():

@@ -6,8 +6,16 @@ import pandas as pd
 
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.thresholds.figures import THRESHOLDS, TREAT_ALL
-from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
-from nestfold.drawing.phrases import JACKKNIFE, first_lines, percent
+from nestfold.drawing import Paragraph, Place, Section, Standing, SummaryLine, forest, marks
+from nestfold.drawing.phrases import (
+    event_words,
+    first_lines,
+    is_external,
+    jackknife_words,
+    joined,
+    percent,
+    tested,
+)
 from nestfold.results import Record
 from nestfold.wording import number
 
@@ -33,10 +41,10 @@ def lines(result: Record) -> Iterator[SummaryLine]:
 def sections(result: Record) -> list[Section]:
     table, info = _named(result), result.info
     words: list[Paragraph] = [
-        f"A {info.unit} counts as positive where its held-out probability of class "
-        f"{info.positive!r} reaches the threshold. The thresholds were stated beforehand, and "
-        "chose nothing. The predictive values (PPV and NPV) and net benefit hold only where the "
-        "class is as common as in these data.",
+        f"A {info.unit} counts as positive where its {tested(result)} risk of "
+        f"{event_words(result)} reaches the threshold. The thresholds were stated beforehand, and "
+        "chose nothing. The predictive values (PPV and NPV) hold only where the outcome is as "
+        "common as in these data.",
         *forest.caveats(table, "From " + table["name"]),
     ]
     shares = table[~table["metric"].isin(["net_benefit", TREAT_ALL])]
@@ -50,15 +58,21 @@ def sections(result: Record) -> list[Section]:
     ]
     caption = "Each figure at each threshold of risk, with its 95% interval."
     chart = forest.forest_chart("risk_thresholds", caption, result.table(THRESHOLDS.name), panels)
-    shown = forest.side_by_side(table, ["name"], []).rename(columns={"name": "Threshold"})
+    shown = forest.side_by_side(table, ["name"], []).set_index("name").add_prefix("From ", axis=0)
+    shown = shown.T.rename_axis("Measure").reset_index()
     methods = (
-        "Sensitivity, specificity, predictive values and net benefit were computed from the pooled "
-        f"held-out probabilities at thresholds of {', '.join(table['name'].unique())}"
-        + f", with 95% intervals by {JACKKNIFE}"
+        "Sensitivity, specificity, predictive values and net benefit were computed from the "
+        f"{'' if is_external(result) else 'pooled held-out '}probabilities at thresholds of "
+        f"{joined(table['name'].unique())}"
+        + f", with 95% intervals by {jackknife_words(result)}"
         * bool(table["low"].notna().any())
     )
-    tables = {"Results at each threshold": shown}
-    return [Section("Thresholds of risk", words, [chart], tables, f"{methods}.")]
+    tables = {"Results at each threshold of risk, with 95% intervals": shown}
+    return [
+        Section(
+            "Thresholds of risk", words, [chart], tables, f"{methods}.", standing=Standing.SEQUEL
+        )
+    ]
 
 
 ANALYSIS = Analysis(needs=THRESHOLDS, lines=lines, sections=sections)

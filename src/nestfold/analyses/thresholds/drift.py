@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
+from nestfold.analyses.calibration.figures import events_in, risk_in
 from nestfold.analyses.jackknife import Jackknife, OfMeans, jackknife
 from nestfold.analyses.jackknife.limits import Moments
 from nestfold.arrays import Array, Floats
@@ -23,7 +24,7 @@ _STEP = 0.3  # wide enough for several rows to cross the threshold
 def with_drift(scores: OuterScores, outer: Folds) -> Jackknife:
     """The jackknife with both effects added, unless it would then vary less."""
     fixed = jackknife(scores, outer)
-    if fixed.unavailable or not Moments.of(fixed).variance:
+    if fixed.fixed_model or fixed.unavailable or not Moments.of(fixed).variance:
         return fixed
     centre = _logits(np.concatenate(scores.responses)).mean(axis=0)
     directions = np.ones_like, lambda logits: logits - centre
@@ -39,8 +40,8 @@ def _drift(scores: OuterScores, outer: Folds, direction: Callable[[Floats], Floa
     """The Newton step that each deletion gives the log odds in a direction, times its effect."""
 
     def newton(truth: Truth, proba: Array) -> list[Array]:
-        risk, x = proba[:, truth.positive], direction(_logits(proba))[:, truth.positive]
-        return [((truth.y == truth.positive) - risk) * x, risk * (1 - risk) * x * x]
+        risk, x = risk_in(truth, proba), risk_in(truth, direction(_logits(proba)))
+        return [(events_in(truth) - risk) * x, risk * (1 - risk) * x * x]
 
     def moved(step: float) -> float:
         logits = map(_logits, scores.responses)
@@ -48,7 +49,7 @@ def _drift(scores: OuterScores, outer: Folds, direction: Callable[[Floats], Floa
             scores, responses=[expit(x + step * direction(x)) for x in logits]
         ).combined()
 
-    metric = Metric("", "", "higher", OfMeans(newton, np.divide), "proba")
+    metric = Metric("", "", "higher", OfMeans(newton, np.divide), scores.scoring.metric.response)
     steps = jackknife(replace(scores, scoring=replace(scores.scoring, metric=metric)), outer)
     effect = np.nan_to_num((moved(_STEP) - moved(-_STEP)) / (2 * _STEP))
     return np.zeros(1) if steps.unavailable else np.asarray(effect * steps.shifts)

@@ -11,13 +11,17 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from nestfold.analyses.base import Extra
+from nestfold.analyses.calibration.figures import events_in, risk_in
 from nestfold.analyses.jackknife import OfMeans, Share, figure_of
+from nestfold.analyses.parts import Judged
 from nestfold.analyses.thresholds.drift import with_drift
 from nestfold.arrays import Array
-from nestfold.design import Design, Metric, Scoring
+from nestfold.data import Outcome
+from nestfold.design import Design, Metric, Response
+from nestfold.design.horizon import HORIZON
 from nestfold.design.metrics import Truth
 from nestfold.design.procedure import check_response
-from nestfold.engine import OuterScores, Refitted, Runner
+from nestfold.engine import Refitted, Runner
 from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results import Schema, Tables
 
@@ -27,12 +31,25 @@ THRESHOLDS = Schema(
 MOST_THRESHOLDS = 20
 TREAT_ALL = "net_benefit_of_all"
 _OPTION = Option("risk_thresholds")
-# Each share's label, the rows that it counts, and what those are: from being ill, and treated.
-_SHARES: dict[str, tuple[str, Callable[[Array, Array], Array], str]] = {
-    "sensitivity": ("sensitivity", lambda ill, _: ill, "case"),
-    "specificity": ("specificity", lambda ill, _: ~ill, "row outside the class"),
-    "ppv": ("PPV", lambda _, treated: treated, "risk at or above the threshold"),
-    "npv": ("NPV", lambda _, treated: ~treated, "risk below the threshold"),
+# Each share's label, the rows that it counts, its hits among those, and what it lacks without any.
+# `ill` is 1 or 0, or a pseudo-value under censoring.
+_SHARES: dict[str, tuple[str, Callable[[Array, Array], list[Array]], str]] = {
+    "sensitivity": ("sensitivity", lambda ill, treated: [ill, ill * treated], "case"),
+    "specificity": (
+        "specificity",
+        lambda ill, treated: [1 - ill, (1 - ill) * ~treated],
+        "row outside the class",
+    ),
+    "ppv": (
+        "PPV",
+        lambda ill, treated: [treated, ill * treated],
+        "risk at or above the threshold",
+    ),
+    "npv": (
+        "NPV",
+        lambda ill, treated: [~treated, (1 - ill) * ~treated],
+        "risk below the threshold",
+    ),
 }
 
 
@@ -59,43 +76,58 @@ class RiskThresholds(Extra):
     thresholds: tuple[float, ...]
 
     def fits(self, design: Design) -> int:
-        if (kind := design.data.outcome.type) != "binary":
-            raise NestfoldError(
-                (_OPTION, f" needs two classes, but the target is {kind}."), "Leave it out."
-            )
+        response = response_for_thresholds(design.data.outcome)
         for candidate in {one.steps[-1]: one for one in design.procedure.examples}.values():
-            check_response(candidate, "proba", _OPTION, "Choose another model.")
+            check_response(candidate, response, _OPTION, "Choose another model.")
         return 0
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
-        main, rows = design.procedure.scoring, []
-        for threshold in self.thresholds:
-            for metric in _figures(threshold):
-                scoring = Scoring(metric, "pooled", main.positive, main.per_group)
-                found = with_drift(OuterScores.of(design.data, scoring, refitted), design.outer)
-                figure = figure_of(found, metric)._asdict()
-                figure["high"] = np.minimum(figure["high"], 1)  # net benefit has no other bound
-                if metric.name in _SHARES and np.isnan(found.estimate):
-                    figure["unavailable"] = f"There is no {_SHARES[metric.name][2]}."
-                named = {"threshold": threshold, "metric": metric.name, "label": metric.label}
-                rows.append(named | figure)
-        return {THRESHOLDS: pd.DataFrame(rows, columns=THRESHOLDS.columns.split())}
+        return {THRESHOLDS: thresholds_table(Judged.of(design, refitted), self.thresholds)}
 
 
-def _figures(threshold: float) -> Iterator[Metric]:
-    def states(truth: Truth, proba: Array) -> tuple[Array, Array]:
-        return truth.y == truth.positive, proba[:, truth.positive] >= threshold
+def response_for_thresholds(outcome: Outcome) -> Response:
+    if outcome.type == "survival" and outcome.horizon is None:
+        raise NestfoldError((_OPTION, " needs risks by a time."), ("Give a ", HORIZON, "."))
+    if outcome.type not in ("binary", "survival"):
+        raise NestfoldError(
+            (_OPTION, f" needs two classes or survival, but the target is {outcome.type}."),
+            "Leave it out.",
+        )
+    return "proba" if outcome.classifies else "risk"
 
-    def hits_among(counts: Callable[..., Array], truth: Truth, proba: Array) -> list[Array]:
-        ill, treated = states(truth, proba)
-        return [among := counts(ill, treated), among & (ill == treated)]
 
-    def benefit(everyone: bool, truth: Truth, proba: Array) -> list[Array]:
-        ill, treated = states(truth, proba)
-        return [(treated | everyone) * np.where(ill, 1, -threshold / (1 - threshold))]
+def thresholds_table(judged: Judged, thresholds: Sequence[float]) -> pd.DataFrame:
+    rows, response = [], response_for_thresholds(judged.data.outcome)
+    for threshold in thresholds:
+        for metric in _figures(threshold, response):
+            found = with_drift(judged.pooled(metric), judged.outer)
+            figure = figure_of(found, metric)._asdict()
+            figure["high"] = np.minimum(figure["high"], 1)  # net benefit has no other bound
+            if np.isnan(found.estimate):
+                lack = _SHARES[metric.name][2] if metric.name in _SHARES else "case"
+                unfollowed = ", or none is followed to the horizon" * (response == "risk")
+                figure["unavailable"] = f"There is no {lack}{unfollowed}."
+            rows.append(
+                {"threshold": threshold, "metric": metric.name, "label": metric.label} | figure
+            )
+    return pd.DataFrame(rows, columns=THRESHOLDS.columns.split())
 
-    figure = partial(Metric, direction="higher", response="proba")
-    for name, (label, counts, _) in _SHARES.items():
-        yield figure(name, label, compute=Share(partial(hits_among, counts)), low=0.0, high=1.0)
-    yield figure("net_benefit", "net benefit", compute=OfMeans(partial(benefit, False)))
-    yield figure(TREAT_ALL, "net benefit of treating all", compute=OfMeans(partial(benefit, True)))
+
+def _figures(threshold: float, response: Response) -> Iterator[Metric]:
+    def counted(columns: Callable[..., list[Array]], truth: Truth, risks: Array) -> list[Array]:
+        treated = risk_in(truth, risks) >= threshold
+        return columns(events_in(truth, treated), treated)
+
+    def gains(ill: Array) -> Array:
+        return np.asarray(ill - (1 - ill) * threshold / (1 - threshold))
+
+    def of_the_treated(truth: Truth, risks: Array) -> list[Array]:
+        treated = risk_in(truth, risks) >= threshold
+        return [np.where(treated, gains(events_in(truth, treated)), 0)]
+
+    figure = partial(Metric, direction="higher", response=response)
+    for name, (label, columns, _) in _SHARES.items():
+        yield figure(name, label, compute=Share(partial(counted, columns)), low=0.0, high=1.0)
+    yield figure("net_benefit", "net benefit", compute=OfMeans(of_the_treated))
+    of_all = OfMeans(lambda truth, _: [gains(events_in(truth))])
+    yield figure(TREAT_ALL, "net benefit of treating all", compute=of_all)

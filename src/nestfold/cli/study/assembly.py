@@ -14,6 +14,7 @@ from nestfold.data import ModelKind, Outcome, OutcomeType, gather, make_dataset
 from nestfold.design import Design, FoldSpec, Note, Scoring, fewest_training_rows, make_design
 from nestfold.design.folds import ForwardFolds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
+from nestfold.design.horizon import with_horizon
 from nestfold.design.procedure import make_scorings
 from nestfold.design.settings import ProcedureSettings
 from nestfold.errors import require
@@ -56,6 +57,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
         shortcuts=study.shortcuts,
         seed=study.seed,
         undefined_folds=study.undefined_folds,
+        horizon=study.horizon,
         also=tuple(study.also),
     )
     if task == "survival":
@@ -65,6 +67,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
     metadata = gather(None, groups=groups, time=time, sample_weight=table.weight)
     kind: ModelKind = "survival" if task == "survival" else "regression"
     data = make_dataset(table.X, y, "classification" if classifies else kind, metadata)
+    data = with_horizon(data, study.horizon)
     scorings = make_scorings(data, procedure)
     outer = FoldSpec(_outer(study), "outer", study.seed, study.repeats)
     rows = fewest_training_rows(data, procedure, outer)  # which the presets' grids must fit
@@ -78,6 +81,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
     design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
     design = replace(design, remarks=tuple(_rows_left_out(table)), labels=table.labels)
+    design = replace(design, left_out=table.left_out, ids=table.ids)
     against = dict(_comparator(*one, design, maker) for one in study.against.items())
     asked = Questions(
         study.all_extras, study.interval, against, table.subgroups, study.risk_thresholds

@@ -44,7 +44,7 @@ def _comparators(given: Any) -> Any:
     return given if isinstance(given, dict) else {UNNAMED: {"columns": given}} if given else {}
 
 
-def _risks(given: Any) -> list[float]:
+def risks(given: Any) -> list[float]:
     listed = fields.at_commas(given)
     return list(
         checked_thresholds([*map(fields.as_number, listed)] if isinstance(listed, list) else given)
@@ -75,6 +75,7 @@ class StudyKeys(Keys):
     group: Text | None = None
     time: Text | None = None
     event: Text | None = None
+    horizon: Annotated[float, Field(gt=0)] | None = None
     weight: Text | None = None
     drop: Texts = Field(default_factory=list)
     task: _TaskName | None = None
@@ -118,7 +119,7 @@ class StudyKeys(Keys):
         default_factory=dict
     )
     by: Texts = Field(default_factory=list)
-    risk_thresholds: Annotated[list[float], BeforeValidator(_risks)] = Field(default_factory=list)
+    risk_thresholds: Annotated[list[float], BeforeValidator(risks)] = Field(default_factory=list)
     extras: Annotated[dict[str, Any], BeforeValidator(_extras)] = Field(default_factory=dict)
     permutations: Annotated[int, Field(ge=1)] | None = None
     time_limit: Annotated[float, Field(gt=0)] | None = None

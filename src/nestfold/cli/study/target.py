@@ -10,6 +10,7 @@ from nestfold.arrays import Array
 from nestfold.cli.study.fields import as_number
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
+from nestfold.data.outcome import survival_outcome
 from nestfold.design import resolve_metric
 from nestfold.design.candidates import expand
 from nestfold.design.steps import kind_of
@@ -101,7 +102,7 @@ def _implied(study: StudyKeys) -> str | None:
 def target_values(y: Array, event: Array | None, *, as_text: bool) -> Array:
     """`as_text` is for classes such as 0.5 and 1.5, which scikit-learn takes only as text."""
     if event is not None:
-        return np.array(list(zip(event, y, strict=True)), [("event", bool), ("time", np.float64)])
+        return survival_outcome(event, y)
     return np.array([repr(float(value)) for value in y], dtype=object) if as_text else y
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Positions
 
-Scheme = Literal["shuffled", "leave-one-out", "forward", "given"]
+Scheme = Literal["shuffled", "leave-one-out", "forward", "given", "external"]
 
 _PACKED_FROM = 500  # rows
 

@@ -16,8 +16,9 @@ Direction = Literal["higher", "lower"]
 
 # prediction: values, class numbers or risks. proba: a column per class. score: the decision
 # function, or else the probability; a column per class too. survival: curves at fixed times.
-# model: the metric is a scorer that must be handed the fitted model.
-Response = Literal["prediction", "proba", "score", "survival", "model"]
+# risk: the probability of the event by the horizon. model: the metric is a scorer that must be
+# handed the fitted model.
+Response = Literal["prediction", "proba", "score", "survival", "risk", "model"]
 
 CLASSIFICATION: frozenset[OutcomeType] = frozenset({"binary", "multiclass"})
 EVERY_TASK: frozenset[OutcomeType] = CLASSIFICATION | {"regression", "survival"}
@@ -58,6 +59,7 @@ class Truth:
 
     form: Form = field(default_factory=Form)  # of the outcome, for a scorer
     rows: Positions | None = None  # in the data set
+    horizon: float | None = None
 
     def take(self, rows: Positions) -> "Truth":
         requested = take_metadata(self.requested, rows)
@@ -105,7 +107,8 @@ class Metric:
 
     @property
     def poolable(self) -> bool:
-        return self.response != "model" and self.tasks != {"survival"}
+        """Survival models share a scale only in their risks by a horizon."""
+        return self.response == "risk" or (self.response != "model" and self.tasks != {"survival"})
 
     def __repr__(self) -> str:
         return f"Metric({self.name!r}, direction={self.direction!r})"

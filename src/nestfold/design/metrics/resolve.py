@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from nestfold.data import WEIGHT, OutcomeType
-from nestfold.design.metrics import base, foreign, labels, ranking, regression, survival
+from nestfold.design.metrics import base, foreign, horizon, labels, ranking, regression, survival
 from nestfold.design.metrics.base import Direction, Metric, Response, Trait
 from nestfold.design.private_api import ScorerParts, scorer_parts, weight_request
 from nestfold.design.requests import parameters_of, requests_of
@@ -16,7 +16,7 @@ from nestfold.errors import NestfoldError, check_choice, suggest
 
 BUILT_IN: dict[str, Metric] = {
     known.name: replace(known, standard=known.name)
-    for module in (regression, labels, ranking, survival)
+    for module in (regression, labels, ranking, survival, horizon)
     for known in module.METRICS
 }
 _ALIASES = {

@@ -13,12 +13,12 @@ from nestfold.arrays import Array, Floats
 from nestfold.design.metrics.base import CONCORDANCE, Metric, Trait, Truth
 from nestfold.errors import require
 
-_HORIZON_QUANTILES = np.linspace(0.1, 0.9, 17)
+_QUANTILES = np.linspace(0.1, 0.9, 17)
 
 
-def horizon(training: Array) -> Floats:
+def curve_times(training: Array) -> Floats:
     """The times at which survival curves are scored. Held-out rows have no say in them."""
-    return np.asarray(np.quantile(training["time"][training["event"]], _HORIZON_QUANTILES))
+    return np.asarray(np.quantile(training["time"][training["event"]], _QUANTILES))
 
 
 def _library() -> Any:
@@ -62,7 +62,7 @@ def uno_weights(truth: Truth) -> tuple[Array, Floats]:
 
 def _for_uno(truth: Truth) -> tuple[Array, Array, float]:
     """The outcomes that show the censoring, those to be judged, and the last time that counts."""
-    censoring, y, tau = _training(truth), truth.y, horizon(_training(truth))[-1]
+    censoring, y, tau = _training(truth), truth.y, curve_times(_training(truth))[-1]
     if not truth.like_training:
         # On a scale of ranks, half a step puts censorings after the events that they tie with.
         times, rank = np.unique(y["time"], return_inverse=True)
@@ -72,15 +72,15 @@ def _for_uno(truth: Truth) -> tuple[Array, Array, float]:
 
 
 def _scored_times(truth: Truth) -> Array:
-    """The positions in the horizon that are distinct and inside this fold's follow-up."""
-    times, first = np.unique(horizon(_training(truth)), return_index=True)
+    """The positions among the curve's times that are distinct and inside this fold's follow-up."""
+    times, first = np.unique(curve_times(_training(truth)), return_index=True)
     observed = _followed_up(truth)["time"]
     return np.asarray(first[(times >= observed.min()) & (times < observed.max())])
 
 
 def integrated_brier(truth: Truth, curves: Array) -> Floats:
     training, y, kept = _training(truth), _followed_up(truth), _scored_times(truth)
-    times, curves = horizon(training)[kept], curves[:, :, kept]
+    times, curves = curve_times(training)[kept], curves[:, :, kept]
     if truth.like_training:
         return np.array([_library().integrated_brier_score(training, y, c, times) for c in curves])
     outlived = y["time"][:, None] > times
@@ -109,7 +109,7 @@ def _needs_pairs(truth: Truth, before: float = np.inf) -> str | None:
 
 
 def _needs_early_pairs(truth: Truth) -> str | None:
-    return _needs_pairs(truth, horizon(_training(truth))[-1])
+    return _needs_pairs(truth, curve_times(_training(truth))[-1])
 
 
 def _needs_follow_up(truth: Truth) -> str | None:

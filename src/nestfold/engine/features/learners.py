@@ -33,7 +33,7 @@ def uses_in(model: Estimator) -> Uses:
         return rule(model)
     if hasattr(model, "best_estimator_"):
         return uses_in(model.best_estimator_)
-    if (coefficients := _coefficients(model)) is not None:
+    if (coefficients := coefficients_of(model)) is not None:
         if len(coefficients) > 1:  # a row for each class, or each pair of them
             return as_only(Use.UNSIGNED, np.count_nonzero(coefficients, axis=0))
         return np.asarray((coefficients[0] > 0) * Use.RAISES | (coefficients[0] < 0) * Use.LOWERS)
@@ -42,7 +42,7 @@ def uses_in(model: Estimator) -> Uses:
     return np.asarray(Use.UNSIGNED)
 
 
-def _coefficients(model: Estimator) -> Array | None:
+def coefficients_of(model: Estimator) -> Array | None:
     coef = getattr(model, "coef_", None)
     if coef is not None and library_of(model) == "sksurv":
         read = _SURVIVAL_COEFFICIENTS.get(type(model).__name__)

@@ -59,17 +59,22 @@ def _function(step: Estimator, uses: Uses) -> Uses:
     raise UntraceableError(step)
 
 
-def _imputer(step: Estimator, uses: Uses) -> Uses:
-    """The outputs are the columns that were not wholly missing, then any indicators."""
-    width, indicated = step.n_features_in_, step.indicator_.features_ if step.add_indicator else ()
+def imputed_columns(step: Estimator) -> Array:
+    """An imputer's outputs are these, which were not wholly missing, and then any indicators."""
+    width = step.n_features_in_
     if step.keep_empty_features:
-        kept = np.arange(width)
-    elif hasattr(step, "statistics_"):
-        kept = np.flatnonzero(~pd.isna(step.statistics_))
-    else:
-        names = pd.Index(getattr(step, "feature_names_in_", [f"x{i}" for i in range(width)]))
-        outputs = step.get_feature_names_out()
-        kept = names.get_indexer(outputs[: len(outputs) - len(indicated)])
+        return np.arange(width)
+    if hasattr(step, "statistics_"):
+        return np.flatnonzero(~pd.isna(step.statistics_))
+    names = pd.Index(getattr(step, "feature_names_in_", [f"x{i}" for i in range(width)]))
+    outputs = step.get_feature_names_out()
+    indicated = len(step.indicator_.features_) if step.add_indicator else 0
+    return np.asarray(names.get_indexer(outputs[: len(outputs) - indicated]))
+
+
+def _imputer(step: Estimator, uses: Uses) -> Uses:
+    width, indicated = step.n_features_in_, step.indicator_.features_ if step.add_indicator else ()
+    kept = imputed_columns(step)
     values, indicators = np.split(spread(uses, len(kept) + len(indicated)), [len(kept)])
     inputs = gathered(values, kept, width)
     return inputs | _indicator(step.indicator_, indicators) if step.add_indicator else inputs
@@ -85,13 +90,21 @@ def _expanded(step: Estimator, uses: Uses, counts: Array | int) -> Uses:
     return gathered(as_only(Use.UNSIGNED, uses), np.repeat(np.arange(width), counts), width)
 
 
-def _one_hot(step: Estimator, uses: Uses) -> Uses:
+def encoded_widths(step: Estimator) -> Array:
+    """How many outputs each input of an encoder has."""
+    if known_name(step) != "OneHotEncoder":
+        several = getattr(step, "target_type_", "") == "multiclass"
+        return np.full(step.n_features_in_, len(step.classes_) if several else 1)
     counts = np.array([len(categories) for categories in step.categories_])
     for column, rare in enumerate(getattr(step, "infrequent_categories_", ())):
         counts[column] -= 0 if rare is None else len(rare) - 1
     if step.drop_idx_ is not None:
         counts -= [dropped is not None for dropped in step.drop_idx_]
-    return _expanded(step, uses, counts)
+    return counts
+
+
+def _encoder(step: Estimator, uses: Uses) -> Uses:
+    return _expanded(step, uses, encoded_widths(step))
 
 
 def _polynomial(step: Estimator, uses: Uses) -> Uses:
@@ -156,13 +169,10 @@ _RULES: dict[str, Callable[[Estimator, Uses], Uses]] = {
         uses if step.encode == "ordinal" else _expanded(step, uses, step.n_bins_)
     ),
     "MissingIndicator": _indicator,
-    "OneHotEncoder": _one_hot,
+    **dict.fromkeys(("OneHotEncoder", "TargetEncoder"), _encoder),
     "PolynomialFeatures": _polynomial,
     **dict.fromkeys(("IterativeImputer", "KNNImputer", "SimpleImputer"), _imputer),
     "SplineTransformer": lambda step, uses: _expanded(
         step, uses, step.n_features_out_ // step.n_features_in_
-    ),
-    "TargetEncoder": lambda step, uses: _expanded(
-        step, uses, len(step.classes_) if step.target_type_ == "multiclass" else 1
     ),
 }

@@ -144,9 +144,12 @@ class Exclusion:
     def rule(self) -> str:
         return f"{self.column}={self.value}"
 
+    @property
+    def condition(self) -> str:
+        return f"{self.column!r} is {repr(self.value) if self.value else 'missing'}"
+
     def __str__(self) -> str:
-        value = repr(self.value) if self.value else "missing"
-        return f"{counted(self.count, 'row')} where {self.column!r} is {value}"
+        return f"{counted(self.count, 'row')} where {self.condition}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,147 @@
+"""Calibration and net benefit of risks by a horizon, where some rows are censored before it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nestfold.analyses.calibration.risks import CLIP, SAME, Risks, falling_root
+from nestfold.analyses.jackknife.forms import rest_of
+from nestfold.arrays import Array, Floats, Positions
+from nestfold.design.metrics.horizon import FollowUp
+
+
+@dataclass(frozen=True)
+class CensoredRisks(Risks):
+    """`event` holds pseudo-values, whose mean is one less the Kaplan-Meier estimate."""
+
+    follow_up: FollowUp
+
+    @classmethod
+    def of(cls, risk: Floats, follow_up: FollowUp) -> "CensoredRisks":
+        return cls(risk, follow_up.events(), follow_up.weight, follow_up)
+
+    @cached_property
+    def intercept(self) -> float:
+        return np.nan
+
+    @cached_property
+    def line(self) -> tuple[float, float]:
+        """The slope is that of a Cox regression on log(-log(1 - risk)), up to the horizon."""
+        if self._why_no_slope():
+            return np.nan, np.nan
+        return np.nan, falling_root(self._cox.gradient) / self._spread
+
+    @property
+    def certain_but_wrong(self) -> int:
+        return int((~self.follow_up.lost & (np.abs(self._cases - self.risk) >= 1 - CLIP)).sum())
+
+    @cached_property
+    def _log_hazards(self) -> Floats:
+        return np.asarray(np.log(-np.log1p(-self.risk.clip(CLIP, 1 - CLIP))))
+
+    @property
+    def _spread(self) -> float:
+        return float(self._log_hazards.std())
+
+    @cached_property
+    def _cox(self) -> "_Cox":
+        time = np.where(self.follow_up.control, np.inf, self.follow_up.y["time"])
+        x = (self._log_hazards - self._log_hazards.mean()) / self._spread
+        return _Cox(x, np.unique(time, return_inverse=True)[1], self.follow_up.case, self.share)
+
+    def slopes_without_each(self, member: Positions) -> Floats:
+        """One Newton step from the fit on all rows."""
+        slope = self.line[1]
+        scores, information = self._cox.shares(slope * self._spread)
+        step = (rest_of(member, scores) - scores.sum()) / rest_of(member, information)
+        return np.asarray(slope + step / self._spread)
+
+    def _why_no_slope(self) -> str:
+        if not self.follow_up.case.any():
+            return "no row had the event by the horizon"
+        if np.ptp(self._log_hazards) <= SAME:
+            return "every prediction is the same"
+        return "the predictions order the events perfectly" * self._cox.is_separated
+
+    @property
+    def _cases(self) -> Array:
+        return self.follow_up.case
+
+    def _events_within(self, strata: Array) -> Floats:
+        return self.follow_up.events(strata)
+
+    def net_benefit(self, thresholds: Floats) -> dict[str, Any]:
+        """The treated rows have their own Kaplan-Meier estimate."""
+        odds, gains = thresholds / (1 - thresholds), np.zeros(len(thresholds))
+        for place, threshold in enumerate(thresholds):
+            if (treated := self.risk >= threshold).any():
+                ill = self.follow_up.among(treated).risk
+                gains[place] = self.share[treated].sum() * (ill - (1 - ill) * odds[place])
+        everyone = self.follow_up.risk - (1 - self.follow_up.risk) * odds
+        columns = {"threshold": thresholds, "net_benefit": gains, "treat_all": everyone}
+        return columns | {"treat_none": 0.0}
+
+
+@dataclass(frozen=True)
+class _Cox:
+    """On one column, with weights and Efron's ties. scikit-survival's takes no weights."""
+
+    x: Floats
+    rank: Positions  # of each row's time
+    event: Array
+    weight: Floats
+
+    @property
+    def is_separated(self) -> bool:
+        """Whether each event had the highest value of those at risk, or each the lowest."""
+
+        def leads(x: Floats) -> bool:
+            highest = np.full(self.rank.max() + 1, -np.inf)
+            np.maximum.at(highest, self.rank, x)
+            rivals = np.maximum.accumulate(highest[::-1])[::-1][self.rank]
+            return bool((rivals - x)[self.event].max() <= SAME)
+
+        return leads(self.x) or leads(-self.x)
+
+    @cached_property
+    def _ties(self) -> tuple[Positions, Floats, Floats]:
+        """For each event in order: its rank, the share of its ties gone, and their mean weight."""
+        ranks = np.sort(self.rank[self.event])
+        counts = np.bincount(ranks)[ranks]
+        gone = (np.arange(len(ranks)) - np.searchsorted(ranks, ranks)) / counts
+        return ranks, gone, np.bincount(self.rank, self.weight * self.event)[ranks] / counts
+
+    def _at_risk(self, slope: float) -> tuple[Floats, Floats, Floats]:
+        """Each row's hazard ratio, and at each event their total and the mean of x under them."""
+        ranks, gone, _ = self._ties
+        scores = slope * self.x
+        ratio = np.exp((scores - scores.max()).clip(min=-600))
+
+        def total(values: Floats) -> Floats:
+            staying = np.bincount(self.rank, values)[::-1].cumsum()[::-1]
+            tied = np.bincount(self.rank, values * self.event)
+            return np.asarray(staying[ranks] - gone * tied[ranks])
+
+        totals = total(self.weight * ratio)
+        return ratio, totals, total(self.weight * ratio * self.x) / totals
+
+    def gradient(self, slope: float) -> float:
+        return float((self.weight * self.event) @ self.x - self._ties[2] @ self._at_risk(slope)[2])
+
+    def shares(self, slope: float) -> tuple[Floats, Floats]:
+        """Each row's part of the gradient and of the information."""
+        (ranks, gone, weights), (ratio, totals, means) = self._ties, self._at_risk(slope)
+        size = int(self.rank.max()) + 1
+
+        def exposure(power: int) -> Floats:
+            steps = weights / totals * means**power
+            spared = np.bincount(ranks, steps * gone, size)[self.rank] * self.event
+            return np.asarray(np.bincount(ranks, steps, size).cumsum()[self.rank] - spared)
+
+        hazard, first, second = map(exposure, range(3))
+        centre = np.bincount(ranks, means, size) / np.bincount(ranks, minlength=size).clip(min=1)
+        scores = self.event * (self.x - centre[self.rank]) - ratio * (self.x * hazard - first)
+        information = ratio * (self.x**2 * hazard - 2 * self.x * first + second)
+        return self.weight * scores, self.weight * information

@@ -1,0 +1,1 @@
+"""How far would one prediction move, had the sample been another?"""

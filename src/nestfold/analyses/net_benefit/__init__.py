@@ -1,0 +1,1 @@
+"""Would acting on the predicted risks do more good than harm?"""
