@@ -11,8 +11,9 @@ from nestfold.analyses import catalogue
 from nestfold.analyses.base import Analysis
 from nestfold.design.metrics import resolve_metric
 from nestfold.drawing import Place, Section, SummaryLine
-from nestfold.report.page import charts_of, render_page, report_sections
+from nestfold.report.contents import report_sections
 from tests.analyses.plain_runs import numeric, ridge
+from tests.report.cases import page_of
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def test_a_new_analysis_goes_where_it_says_whatever_its_words(result, monkeypatc
     monkeypatch.setattr(catalogue, "ANALYSES", (*catalogue.ANALYSES, added))
     summary, sections = str(result), report_sections(result)
     assert summary.index("Winners") < summary.index("Not under") < summary.index("Checks")
-    page = render_page(result, sections, {chart.name: "<svg/>" for chart in charts_of(sections)})
+    page = page_of(result)
     assert sections[-1].title == "Last"
     assert "<p>- a family&#39;s name</p>" in page
 

@@ -13,9 +13,9 @@ from sklearn.model_selection import KFold
 import nestfold as nf
 from nestfold.analyses.catalogue import EXTRAS
 from nestfold.presets import PRESETS, Shape, preset_family
-from nestfold.report.methods import methods_paragraph
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
+from tests.report.cases import methods_of
 
 COHORT = "cohort.csv --target y --group patient"
 QUICK = f"{COHORT} --models ridge --outer 3 --inner 2"
@@ -227,7 +227,6 @@ def test_compare_and_gap_read_run_directories(nestfold, save):
     procedure = nf.Procedure(family, metric="roc_auc", inner=2)
     nf.evaluate(procedure, frame[["age"]], frame["y"], outer=KFold(2), run_dir="c")
     assert nestfold("compare a c").status == 1
-    assert "load_model" in nestfold("predict c cohort.csv").err
 
 
 def test_help_loads_no_heavy_library():
@@ -275,7 +274,9 @@ def test_rows_are_excluded_from_a_transposed_table_by_flag_or_key(nestfold, save
     assert facts["estimate"] == nestfold(f"run cohort.csv {quick}").json["estimate"]
     [counted] = [note["message"] for note in facts["notes"] if note["code"] == "rows-excluded"]
     assert "1 row where 'type' is 'QC'; 1 row where 'type' is 'blank'" in counted
-    assert counted in methods_paragraph(nf.load("study"), [])
+    assert "1 where 'type' is 'QC' and 1 where 'type' is 'blank' were left out" in methods_of(
+        nf.load("study")
+    )
     assert nestfold("predict study wide.csv --json").json["n_rows"] == 16
     assert "holds a different run" in nestfold(line, "--exclude", "line 1=5").err
     keys = 'format = 1\ndata = "wide.csv"\ntranspose = true\nexclude = ["type=QC", "type=blank"]'

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 import nestfold as nf
-from nestfold.report.methods import methods_paragraph
+from tests.report.cases import methods_of
 
 PLAN = "plan cohort.csv --target y"
 STUDY = 'format = 1\ndata = "cohort.csv"\ntarget = "y"\n'
@@ -106,6 +106,6 @@ def test_predictions_lead_back_to_the_file_past_dropped_rows(nestfold, save):
     joined = nf.load("study").table("predictions").merge(sources, on="row")
     original = cohort.iloc[joined["line"] - 2]
     assert len(joined) == 17
-    assert "3 further rows with no outcome" in methods_paragraph(nf.load("study"), [])
+    assert "Of 20 rows read, 3 with no outcome were left out" in methods_of(nf.load("study"))
     assert list(joined["y_true"]) == list(original["y"])
     assert list(joined["id"]) == list(original["name"])

@@ -7,8 +7,6 @@ import pytest
 from sklearn import model_selection as ms
 
 import nestfold as nf
-from nestfold.analyses.external.scores import NewRows
-from nestfold.analyses.external.validation import validate_model
 from nestfold.data import gather, make_dataset
 from nestfold.design import FoldSpec, draw_folds, resolve_metric
 from nestfold.design.folds.chance import stands_in
@@ -63,8 +61,8 @@ def test_centres_are_weighed_by_their_own_censoring_at_both_levels_and_in_extras
 def test_a_new_table_and_a_given_split_agree_and_so_do_their_baselines(tmp_path):
     train, test = ROWS[CENTRE != 1], ROWS[CENTRE == 1]
     procedure, options = nf.Procedure(Cox(), metric=BRIER, inner=2), {"also": [UNO]}
-    run = nf.evaluate(procedure, X[train], Y[train], outer=2, run_dir=tmp_path / "run", **options)
-    new = validate_model(run, nf.load_model(tmp_path / "run"), NewRows(X[test], Y[test])).scores
+    nf.evaluate(procedure, X[train], Y[train], outer=2, run_dir=tmp_path / "run", **options)
+    new = [*nf.validate(nf.load_model(tmp_path / "run"), X[test], Y[test]).metrics[:2].itertuples()]
     given = nf.evaluate(procedure, X, Y, outer=[(train, test)], **options)
     right = [expected(name, train, test) for name in (BRIER, UNO)]
     assert [one.estimate for one in new] == pytest.approx(right)

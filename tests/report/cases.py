@@ -1,5 +1,7 @@
 """One small result of every kind, each made once."""
 
+import html
+import re
 from functools import cache
 from tempfile import TemporaryDirectory
 
@@ -14,11 +16,29 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import nestfold as nf
+from nestfold.report.contents import contents_of
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
 LABELS = ["_$a^$", "=再発"]
 ALPHAS = {"alpha": [0.1, 10.0, 1000.0]}
 SMOOTHINGS = {"var_smoothing": [1e-9, 0.1, 10.0]}
+
+
+def page_of(result):
+    """With blank figures. Laying them out is slow, so that is left to a few tests."""
+    from nestfold.report.page import charts_of, render_page  # which loads matplotlib
+
+    contents = contents_of(result)
+    return render_page(contents, {one.name: "<svg></svg>" for one in charts_of(contents.sections)})
+
+
+def page_words(result):
+    body = page_of(result).partition("<body>")[2]
+    return html.unescape(" ".join(re.sub("<.*?>", " ", body).split()))
+
+
+def methods_of(result):
+    return " ".join(text for _, text in contents_of(result).methods)
 
 
 def numbers(n=90, width=4, seed=0):
@@ -60,9 +80,9 @@ def survival():
     return nf.grid(cox, {"alpha": [0.1, 10.0]}), X, y
 
 
-def _survival(metric):
+def _survival(metric, **procedure):
     family, X, y = survival()
-    return run(family, metric, (X, y))
+    return run(family, metric, (X, y), procedure)
 
 
 def _odd_text():
@@ -119,6 +139,7 @@ KINDS = {
     "regression": lambda: run(ridge(), "mse", numbers(), extras=["gap_split"]),
     "survival": lambda: _survival("c_index"),
     "survival curves": lambda: _survival("integrated_brier_score"),
+    "horizon": lambda: _survival("c_index", horizon=20),
     "time": lambda: run(ridge(), "mae", numbers(), time=DAYS),
     "time zone": lambda: run(bayes(), "accuracy", classes(), time=DAYS.dt.tz_localize("UTC")),
     "row order": lambda: run(ridge(), "mae", numbers(), outer=TimeSeriesSplit(3)),

@@ -42,15 +42,16 @@ def test_the_page_is_offline_quiet_and_fits_a_phone(browser, tmp_path):
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda happening: complaints.append(happening))
     page.goto(address)
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
 
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert complaints == []
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert page.evaluate(OVERFLOWING, PHONE["width"]) == []
-    for part in ("#estimate", "#baseline"):
+    for part in ("#estimate", "#baseline", "#gap"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] < PHONE["height"]
-    assert page.locator("figure > svg").count() == len(nf.figures(result))
+    assert page.locator("figure > svg").count() == len(set(nf.figures(result)) - {"features"})
     assert page.locator("img, script").count() == 0
     assert MARKUP in page.inner_text("h1")
     assert page.get_by_role("cell", name=MARKUP, exact=True).count() >= 2

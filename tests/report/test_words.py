@@ -16,49 +16,49 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nestfold as nf
-from nestfold.report.contents import report_sections
-from nestfold.report.methods import methods_paragraph
-from tests.report.cases import numbers, result_of, ridge, run
+from tests.report.cases import methods_of, numbers, page_words, result_of, ridge, run
 
 
-def methods(result):
-    return methods_paragraph(result, [section.methods for section in report_sections(result)])
-
-
-def test_the_methods_paragraph_gives_the_design_the_figures_and_the_provenance():
+def test_the_methods_give_the_design_and_the_settings_stand_apart():
     result = run(ridge(), "mse", numbers(), {"seed": 7}, seed=11, repeats=2, also=["mae"])
-    text = methods(result)
+    text, settings = methods_of(result), page_words(result).partition("Exact settings")[2]
     for words in (
-        "from 4 columns, with 90 rows",
+        "All 90 rows were used.",
+        "4 candidate predictors",
         "2 repeats of 3 shuffled folds; training sets held 60 rows",
-        "3 candidates: Ridge (Ridge; 3 settings on a grid: alpha in {0.1, 10.0, 1000.0})",
+        "3 candidate models: ridge regression (tuning the strength of the penalty on a grid)",
         "inner loop (2 shuffled folds) selected the candidate with the best inner MSE",
-        "pooled over held-out rows, then averaged over repeats; lower is better",
-        f"was {result.estimate:.3f} squared outcome units, against {result.baseline:.3f}",
-        f"MAE {result.metrics['estimate'][1]:.3f}",
-        f"the mean gap was {nf.gap(result).mean:+.3f}",
-        "seed 11 in the outer loop and seed 7 within the procedure",
+        "MSE (pooled over held-out rows, then averaged over repeats)",
+        "We also report MAE",
         f"nestfold {nf.__version__}",
         f"scikit-learn {sklearn.__version__}",
-        result.info.fingerprints["X"],
     ):
         assert words in text
+    for words in (
+        "alpha in {0.1, 10.0, 1000.0}",
+        "seed 11",
+        "Seed 7",
+        result.info.fingerprints["X"],
+    ):
+        assert words in settings
+        assert words not in text
 
 
 @pytest.mark.parametrize(
     ("kind", "words"),
     [
-        ("binary", "45 rows of positive class 1"),
-        ("multiclass", "3 classes"),
-        ("survival", "time to event; 67 events"),
+        ("binary", "(the event) in 45 (50%)"),
+        ("multiclass", "and 2 in 30 (33%)"),
+        ("survival", "with 67 events"),
+        ("horizon", "inverse probability of censoring"),
         ("time", "Every outer training row came before"),
         ("subsamples", "27 of the 90 rows were held out"),
         ("leave one out", "nothing was selected"),
-        ("random", "15 settings drawn at random"),
-        ("optuna", "proposed by Optuna"),
+        ("random", "by random search"),
+        ("optuna", "by Optuna"),
         ("black box", "tuned itself"),
         ("weights", "with sample weights"),
-        ("thresholds", "threshold in {0.3, 0.5}"),
+        ("thresholds", "tuning the threshold and one other setting"),
         ("thresholds", "with sigmoid calibration"),
         ("per group", "in 30 groups (patient)"),
         ("per group", "one vote per group"),
@@ -68,14 +68,14 @@ def test_the_methods_paragraph_gives_the_design_the_figures_and_the_provenance()
     ],
 )
 def test_the_methods_paragraph_says_only_what_is_true_of_the_run(kind, words):
-    assert words in methods_paragraph(result_of(kind), [])
-    assert words not in methods_paragraph(result_of("regression"), [])
+    assert words in methods_of(result_of(kind))
+    assert words not in methods_of(result_of("regression"))
 
 
 def test_the_methods_paragraph_owns_up_to_a_frozen_step():
     X, y = numbers()
     model = make_pipeline(FrozenEstimator(StandardScaler().fit(X)), Ridge())
-    assert "but for frozen ones" in methods(run(model, "mse", (X, y)))
+    assert "but for frozen ones" in methods_of(run(model, "mse", (X, y)))
 
 
 def test_inner_folds_that_differ_between_splits_are_given_as_a_range():
@@ -116,7 +116,7 @@ def test_printing_a_result_loads_no_matplotlib():
     assert done.returncode == 0, done.stderr
 
 
-def test_the_methods_spell_out_fixed_settings_and_name_shared_steps_once():
+def test_the_methods_name_shared_steps_once_in_words_and_the_settings_spell_them_out():
     X, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30.0)
     encode = make_column_transformer((SimpleImputer(strategy="median"), [0, 1]))
     models = {"a": Ridge(5, fit_intercept=False, copy_X=False), "b": Ridge()}
@@ -125,7 +125,11 @@ def test_the_methods_spell_out_fixed_settings_and_name_shared_steps_once():
         for name, model in models.items()
     }
     result = nf.evaluate(nf.Procedure(families, metric="mse", inner=2), X, y, outer=2)
-    text = methods_paragraph(result, [])
-    assert "a (Ridge(fit_intercept=False); 2 settings" in text
-    assert "Each began with ColumnTransformer(SimpleImputer(strategy=median))." in text
-    assert text.count("ColumnTransformer") == 1
+    text, settings = methods_of(result), page_words(result).partition("Exact settings")[2]
+    assert "prepared by single imputation by the median." in text
+    assert text.count("imputation") == 1
+    assert not any(code in text for code in ("Transformer", "Imputer", "=", "_"))
+    assert (
+        "ColumnTransformer(SimpleImputer(strategy=median)), then Ridge(fit_intercept=False)"
+        in settings
+    )

@@ -40,7 +40,8 @@ def test_a_complete_run_returns_without_fitting_or_writing(stage, uninterrupted)
 
 def test_a_run_directory_changes_no_number(stage, uninterrupted):
     plain = stage.evaluate(run_dir=None)
-    assert all(plain.table(name).equals(uninterrupted.table(name)) for name in plain.table_names)
+    for name in plain.table_names:  # a directory keeps more about each predictor
+        assert plain.table(name).equals(uninterrupted.table(name)[plain.table(name).columns])
 
 
 def test_extras_are_added_to_a_complete_run_and_stay(stage):

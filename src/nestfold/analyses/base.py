@@ -61,6 +61,10 @@ class Extra(ABC):
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
         """Its tables. Work done through `runner` is shared out, stored and resumed."""
 
+    def beside_final_model(self, runner: Runner) -> Tables:
+        """Further tables, which only a run that keeps a final model needs."""
+        return {}
+
 
 def count_option(default: int, *, least: int, most: int) -> Any:
     return field(default=default, metadata={"range": (least, most)})

@@ -73,11 +73,15 @@ class Judged:
             yield OnParts(own.scoring, [jackknife(own, self.outer, part, units) for part in parts])
 
     def sizes(self, part: Array) -> dict[str, Any]:
-        """Of its tested rows that have weight. Events are of the positive class, or uncensored."""
+        """Of its tested rows with weight. Events are the positive class, or by any horizon."""
         outcome, weight, tested = self.data.outcome, self.data.weight, np.zeros(len(part), bool)
         for split in self.outer.splits:
             tested[split.test] = True
         rows = np.flatnonzero(part & tested & (True if weight is None else weight > 0))
         event = {"binary": self.scorings[0].positive, "survival": 1}.get(outcome.type)
         events = np.nan if event is None else int((np.asarray(outcome.strata)[rows] == event).sum())
+        if outcome.horizon is not None:
+            events = int(
+                (outcome.values["event"] & (outcome.values["time"] <= outcome.horizon))[rows].sum()
+            )
         return {"n_rows": len(rows), "n_events": events}

@@ -1,20 +1,23 @@
 """What is done with a final model: publishing its equation, and validating it on other rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from nestfold.analyses.comparators.final_models import COMPARATOR_MODELS
 from nestfold.analyses.external.development import Development
 from nestfold.analyses.external.judging import USUAL, NewRows
+from nestfold.analyses.external.rivals import Rivals
 from nestfold.analyses.external.validating import Asked, copies_among, validate_model
 from nestfold.analyses.external.validation import Validation
 from nestfold.analyses.final_model.equation import SHARE_INSTEAD
 from nestfold.analyses.reading import check_result, data_of_rows
 from nestfold.analyses.subgroups.levels import checked_levels
 from nestfold.analyses.thresholds.figures import checked_thresholds
+from nestfold.api.final_model import unpickled
 from nestfold.api.loaded_model import LoadedModel
 from nestfold.api.procedure import Procedure
 from nestfold.arrays import Matrix
@@ -25,8 +28,9 @@ from nestfold.design import Scoring, resolve_metric
 from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.procedure import make_scorings
 from nestfold.engine.final_model import FinalModel
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, spell
 from nestfold.results import Record
+from nestfold.store.model_file import PICKLE
 
 
 def equation(
@@ -76,6 +80,7 @@ def validate(
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
     also: Any = (),
+    against: Mapping[str, Procedure | LoadedModel] | None = None,
     by: Mapping[str, Any] | None = None,
     risk_thresholds: Sequence[float] = (),
     horizon: float | None = None,
@@ -91,6 +96,9 @@ def validate(
         As in training. Rows without an outcome are counted, and not scored.
     groups, sample_weight, params, also, by, risk_thresholds : optional
         As for `evaluate`, but of the new rows.
+    against : dict, optional
+        Other final models by name, to compare on the same rows. A loaded model brings its run's
+        comparators by itself.
     horizon : float, optional
         For survival, in place of the model's own.
     result : Result, optional
@@ -129,13 +137,45 @@ def validate(
         predictors, outcomes, own_groups, metadata.pop(WEIGHT, None), metadata, ids, overlap=overlap
     )
     levels = checked_levels({} if by is None else by, X, y)
-    asked = Asked(
-        further_metrics(also),
-        levels,
-        checked_thresholds(() if risk_thresholds is None else risk_thresholds),
-        horizon,
-    )
+    cuts = checked_thresholds(() if risk_thresholds is None else risk_thresholds)
+    rivals, remarks = _rivals(model, against, X)
+    asked = Asked(further_metrics(also), levels, cuts, horizon, rivals, remarks)
     return validate_model(development, final.for_its_predictors(), new, asked)
+
+
+def _rivals(model: Procedure | LoadedModel, against: Any, X: Matrix) -> tuple[Rivals, list[str]]:
+    if against is not None and not isinstance(against, Mapping):
+        raise NestfoldError("against does not name its models.", "Give a dict of them by name.")
+    rivals, remarks = dict[str, tuple[FinalModel, Matrix]](), list[str]()
+    if against is None and isinstance(model, LoadedModel) and model._record:
+        as_loaded = {"_inner_scores": None, "_table": model._table}
+        rivals, remarks = run_comparators(
+            model._record,
+            lambda own: LoadedModel(**vars(own), **as_loaded).predictors(X),  # type: ignore[arg-type]
+        )
+    for name, given in (against or {}).items():
+        own = _final(given, f"The comparator {name!r}")
+        rivals[str(name)] = own.for_its_predictors(), own.predictors(X)
+    return rivals, remarks
+
+
+def run_comparators(
+    result: Record, predictors: Callable[[FinalModel], Matrix]
+) -> tuple[dict[str, tuple[FinalModel, Matrix]], list[str]]:
+    """Those that the new table serves, and why any other is left out. This unpickles them."""
+    rivals, remarks = {}, []
+    kept = COMPARATOR_MODELS.name in result.table_names
+    for row in result.table(COMPARATOR_MODELS.name).to_dict("records") if kept else ():
+        try:
+            if row["failure"]:
+                raise NestfoldError(row["failure"])
+            model = unpickled(row[PICKLE], "Its model", "Use the run's own package versions.")
+            rivals[row["comparator"]] = model.for_its_predictors(), predictors(model)
+        except NestfoldError as error:
+            remarks.append(
+                f"The comparator {row['comparator']!r} is left out. {spell(error.cause)}"
+            )
+    return rivals, remarks
 
 
 def _final(model: object, purpose: str) -> FinalModel:

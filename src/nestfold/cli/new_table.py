@@ -93,7 +93,7 @@ class Applying:
 
     @cached_property
     def table(self) -> NewTable:
-        table = self.read(self._names)
+        table = self.read(self._names_of(self.model))
         tell(*table.notices, f"Final model: {self.model.selected}.")
         return table
 
@@ -123,9 +123,7 @@ class Applying:
         tell("The model's columns have no names, so the table's are taken in their order.")
         return found
 
-    @property
-    def _names(self) -> list[str]:
-        model = self.model
+    def _names_of(self, model: FinalModel) -> list[str]:
         if model.names is None and model.columns is not None:
             return [self._all_names[place] for place in model.columns]
         return self._all_names if model.columns is None else [*map(str, model.columns)]
@@ -154,19 +152,25 @@ class Applying:
     @cached_property
     def X(self) -> Matrix:
         """As the model's steps take it."""
-        frame = self._as_trained(self.table)
-        return frame if self.training or self.model.names is None else self.model.predictors(frame)
+        return self.predictors_of(self.model)
+
+    def predictors_of(self, model: FinalModel) -> Matrix:
+        frame = self._as_trained(self._with(self._names_of(model)), model)
+        return frame if self.training or model.names is None else model.predictors(frame)
 
     def all_predictors(self) -> Matrix:
         """Those of every family, since an outer split's winner may be of another."""
         sets = [family["columns"] for family in self.result.info.families]
         some = self.model.names is not None and None not in sets
         names = [n for n in self._all_names if not some or any(n in own for own in sets)]
-        return self._as_trained(self.table if names == self._names else self.read(names))
+        return self._as_trained(self._with(names), self.model)
 
-    def _as_trained(self, table: NewTable) -> Matrix:
+    def _with(self, names: list[str]) -> NewTable:
+        return self.table if names == list(self.table.X) else self.read(names)
+
+    def _as_trained(self, table: NewTable, model: FinalModel) -> Matrix:
         """A frame in Python may have had numbers for its names, and any values for its levels."""
-        frame, model = table.X, self.model
+        frame = table.X
         if self.training:
             return frame
         if model.names is None:

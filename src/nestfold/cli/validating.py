@@ -10,6 +10,7 @@ from nestfold.analyses.external.validating import Asked, validate_model
 from nestfold.analyses.external.validation import Validation
 from nestfold.analyses.subgroups.levels import Levels, checked_levels
 from nestfold.analyses.thresholds.figures import THRESHOLDS
+from nestfold.api.validation import run_comparators
 from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.flags import parted
 from nestfold.cli.new_table import Applying
@@ -45,10 +46,14 @@ def validate_table(
 ) -> None:
     own = new.result.info.extras.get(THRESHOLDS.name, {}).get("thresholds", ())
     cuts = risks(list(thresholds)) if thresholds else own
-    asked = Asked([*map(metric_name, parted(also))], [*_levels(new)], cuts, horizon)
-    found = validate_model(new.development, new.ready, new.new_rows(), asked)
+    rows, metrics = new.new_rows(), [*map(metric_name, parted(also))]
+    rivals = run_comparators(new.result, new.predictors_of)
+    asked = Asked(metrics, [*_levels(new)], cuts, horizon, *rivals)
+    found = validate_model(new.development, new.ready, rows, asked)
     if as_json:
-        tables = {name: found.table(name) for name in found.table_names if name != "predictions"}
+        tables = {
+            name: found.table(name) for name in found.table_names if "row" not in found.table(name)
+        }
         show_json(tables | validation_facts(found) | {"summary": str(found)})
     else:
         tell("")

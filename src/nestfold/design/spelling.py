@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 
 from nestfold.arrays import Estimator
 from nestfold.design.identity import describe, is_library
@@ -61,6 +62,8 @@ def outline(estimator: Estimator, tuned: Collection[str] = (), path: str = "") -
         settings[name] = value if is_plain else show(value)
     parts = [one for name in _CHAINS for one in _named_estimators(params.get(name))]
     parts += [(name, params[name]) for name in _INSIDE if _is_estimator(params.get(name))]
+    if isinstance(estimator, CalibratedClassifierCV) and estimator.estimator is not None:
+        parts.append(("estimator", estimator.estimator))
     inside = [outline(part, tuned, prefix + name) for name, part in parts]
     return {
         "kind": type(estimator).__name__,

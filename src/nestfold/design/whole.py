@@ -51,7 +51,7 @@ class Design:
     def n_fits(self) -> int:
         return count_fits(self.procedure, self.splits)
 
-    @property
+    @cached_property
     def all_rows(self) -> NestedSplit:
         return nest_all_rows(self.data, self.procedure, self.outer)
 

@@ -33,6 +33,8 @@ def forest_chart(name: str, caption: str, table: pd.DataFrame, panels: Sequence[
     if any((one.lines["estimate"].notna() & one.lines["low"].isna()).any() for one in drawn):
         caption += " A hollow point has no interval."
     drawn = drawn[:MOST_PANELS] or list(panels[:1])
+    if any(_ends(_first_lines(one.lines)) and not one.limits for one in drawn):
+        caption += " An interval that reaches the edge goes on beyond it."
     counts = [len(_first_lines(one.lines)) + 0.5 for one in drawn]
 
     def draw(all_axes: Any) -> None:
@@ -70,13 +72,26 @@ def _draw(axes: marks.Axes, panel: Panel) -> None:
         blended = axes.get_yaxis_transform()
         axes.text(0.02, place, "undefined", transform=blended, color=marks.GREY, va="center")
     marks.name_rows(axes, marks.labels(lines["name"], 28))
-    axes.set_xlim(panel.limits, auto=panel.limits is None)
-    ends = lines[["estimate", "low", "high"]]
-    if panel.log and 0 < 4 * ends.min(axis=None) < ends.max(axis=None):  # or it has one tick
+    ends = _ends(lines)
+    axes.set_xlim(panel.limits or ends, auto=not (panel.limits or ends))
+    low, high = axes.get_xlim() if ends else (lines["low"].min(), lines["high"].max())
+    if panel.log and 0 < 4 * low < high < 4096 * low:  # or it has one tick, or too many
         axes.set_xscale("log", base=2)
     else:
         axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     axes.set_xlabel(marks.label(panel.quantity, 46))
+
+
+def _ends(lines: pd.DataFrame) -> tuple[float, float] | None:
+    """Of an axis that cuts off a very long interval, which would squash all the others."""
+    least, most = lines["estimate"].min(), lines["estimate"].max()
+    reach = 4 * max(most - least, min((lines["high"] - lines["low"]).median(), abs(most)))
+    low, high = lines["low"].min(), lines["high"].max()
+    if not reach > 0 or not (low < least - reach or high > most + reach):
+        return None
+    return max(min(low, least), least - reach) - reach / 50, min(
+        max(high, most), most + reach
+    ) + reach / 50
 
 
 def cells(table: pd.DataFrame, value: str = "estimate", *, signed: bool = False) -> list[str]:
@@ -109,7 +124,7 @@ def caveats(table: pd.DataFrame, subjects: pd.Series) -> Iterator[Bullets]:
         for reason, own in table.groupby(column, sort=False):
             names = [name(*pair) for pair in own.groupby(subjects, sort=False)]
             rest = f"; and {len(names) - _NAMED} more" * (len(names) > _NAMED)
-            who = "All" if len(own) == len(table) > 1 else "; ".join(names[:_NAMED]) + rest
+            who = "All of them" if len(own) == len(table) > 1 else "; ".join(names[:_NAMED]) + rest
             items += [f"{who}. {reason}"] * bool(reason)
         if items:
             more = [f"And {len(items) - _NAMED} more, in the table."] * (len(items) > _NAMED)

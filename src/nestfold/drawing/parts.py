@@ -81,6 +81,7 @@ class Section:
     methods: str = ""  # sentences for the methods paragraph
     anchor: str = ""  # for links to a folded one
     standing: Standing = Standing.QUESTION
+    jackknifed: bool = False  # it has intervals by the jackknife, which the methods define once
     items: Sequence[str] = ()  # of the TRIPOD+AI checklist, for which it has material
 
 

@@ -27,8 +27,8 @@ def tested(result: Record) -> str:
     return "external" if is_external(result) else "held-out"
 
 
-def jackknife_words(result: Record) -> str:
-    return "a jackknife, with the model held fixed" if is_external(result) else JACKKNIFE
+def model_noun(result: Record) -> str:
+    return "model" if is_external(result) else "procedure"
 
 
 def event_words(result: Record, label: Any = None) -> str:
@@ -156,7 +156,7 @@ def with_limits(value: float, low: float, high: float, *, signed: bool = False) 
         return number(value, signed=signed)
     if np.isnan(value):
         return span(low, high)
-    size = max(abs(value), min(high - low, 1))
+    size = max(abs(value), min(high - low, 1), 0.01 * (value == 0))
     figure, *limits = (number(one, signed=signed, like=size) for one in (value, low, high))
     return f"{figure} ({' to '.join(limits)})"
 

@@ -63,7 +63,9 @@ _STEPS = {
     "a random survival forest": "RandomSurvivalForest",
 }
 _SETTINGS = {
-    "the strength of the penalty": "alpha alpha_min_ratio C",
+    "the strength of the penalty": "alpha",
+    "the inverse strength of the penalty": "C",
+    "the relative strength of the penalty": "alpha_min_ratio",
     "the mix of penalties": "l1_ratio",
     "the number of components": "n_components",
     "the number of predictors kept": "k percentile n_features_to_select",
@@ -102,8 +104,12 @@ def step_words(step: Outline) -> Iterator[str]:
         words += f" by the {value.get(settings['strategy'], settings['strategy'])}"
     elif words == _STEP_WORDS["LogisticRegression"] or kind == "CoxPHSurvivalAnalysis":
         words = f"{_penalty(settings)} {words}".strip()
+    elif kind in ("CoxnetSurvivalAnalysis", "ElasticNet") and isinstance(
+        settings.get("l1_ratio"), float
+    ):
+        words += f" with a lasso share of {settings['l1_ratio']:g}"
     elif kind == "OneHotEncoder" and settings.get("min_frequency"):
-        words += ", with rare ones merged"
+        words += ", with any rare ones merged"
     yield words + ", with indicators of what was missing" * bool(settings.get("add_indicator"))
 
 
@@ -122,9 +128,13 @@ def model_words(family: Mapping[str, Any]) -> str:
     return last + f" after {joined(before)}" * bool(before)
 
 
+def setting_name(parameter: str) -> str | None:
+    return _SETTING_WORDS.get(parameter.rpartition("__")[2])
+
+
 def setting_words(names: list[str]) -> list[str]:
     """Of tuned parameters. Those without words of their own are counted."""
-    known = [_SETTING_WORDS.get(name.rpartition("__")[2]) for name in names]
+    known = [setting_name(name) for name in names]
     others, words = known.count(None), list(dict.fromkeys(filter(None, known)))
     more = "other " * bool(words)
     return words + [f"{others} {more}settings" if others > 1 else f"one {more}setting"] * bool(

@@ -1,6 +1,8 @@
 """The model that the procedure gives when it is run on all rows."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,12 +11,21 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from nestfold.arrays import Array, Matrix
-from nestfold.data import WEIGHT, Metadata, gather, is_survival, make_outcome, matrix
+from nestfold.data import (
+    WEIGHT,
+    Dataset,
+    Metadata,
+    copy_of,
+    gather,
+    is_survival,
+    make_outcome,
+    matrix,
+)
 from nestfold.data.metadata import check_pairing, make_metadata
-from nestfold.design import Candidate, NestedSplit, Split, flatten, short_digest
+from nestfold.design import Candidate, NestedSplit, Response, Split, flatten, short_digest
 from nestfold.design.horizon import HORIZON, checked_horizon
 from nestfold.design.metrics import Truth
-from nestfold.design.metrics.survival import harrell
+from nestfold.design.metrics.survival import curve_times, harrell
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
 from nestfold.engine.diagnosis import diagnose
 from nestfold.engine.equation import Equation, equation_of
@@ -23,12 +34,13 @@ from nestfold.engine.input_form import ColumnKind, as_polars, column_kinds, with
 from nestfold.engine.job import Job
 from nestfold.engine.model import Fitted, Params, fit_model
 from nestfold.engine.refit_task import MEND_CANDIDATE
+from nestfold.engine.responses import method_for
 from nestfold.errors import NestfoldError, failure_of
 from nestfold.execution.task import Task
 from nestfold.store.model_file import FINAL_TASK, PICKLE
 from nestfold.store.task_result import TaskResult
 
-EQUATION = "equation"  # the array that holds it
+EQUATION_ARRAY = "equation"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -118,6 +130,22 @@ class FinalModel(Fitted):
         """The same model, for what `predictors` has already given."""
         return _Prepared(**{one.name: getattr(self, one.name) for one in fields(FinalModel)})
 
+    def responses(self, data: Dataset, *, curves: bool = False) -> dict[str, Array]:
+        """All that it can say of these rows, by name. Survival `curves` are only given if asked."""
+        times: dict[Response, Array | None] = {"prediction": None}
+        if len(self.classes) and hasattr(self.estimator, "predict_proba"):
+            times["proba"] = None
+        if len(self.classes) and hasattr(self.estimator, method_for("score", self.estimator)):
+            times["score"] = None
+        if data.outcome.horizon is not None:
+            times["risk"] = np.array([data.outcome.horizon])
+        if curves and self.training_outcome is not None:
+            times["survival"] = curve_times(self.training_outcome)
+        return {
+            name: self.respond(name, copy_of(data.X), at, params=data.metadata)
+            for name, at in times.items()
+        }
+
     def output(self, method: str, X: Matrix, params: Params) -> Any:
         """What one of the estimator's own methods gives."""
         return self._call(method, *self._inputs(X, params))
@@ -194,7 +222,7 @@ def fit_final(job: Job, candidate: Candidate, split: Split | None = None) -> Fin
 class ModelTask(Task[Job]):
     """Gives a model as pickled bytes, which the coordinator writes but never opens.
 
-    Without a split it is the final model, and comes with its equation.
+    Without a split it is the final model, with its equation and its responses for all rows.
     """
 
     cost = 1
@@ -212,9 +240,18 @@ class ModelTask(Task[Job]):
             return TaskResult(failures=[(0, str(error).replace("\n", " "))])
         except Exception as error:  # pickling runs the model's own code
             return TaskResult(failures=[(0, f"It cannot be pickled. {failure_of(error)}")])
+        arrays = {}
         if self.split is None:
-            files[EQUATION] = model.equation().packed()
-        return TaskResult({name: np.frombuffer(own, np.uint8) for name, own in files.items()})
+            files[EQUATION_ARRAY] = model.equation().packed()
+            curves = job.procedure.scoring.metric.response == "survival"
+            with (
+                suppress(Exception),
+                warnings.catch_warnings(action="ignore"),
+            ):  # they only describe
+                arrays = model.responses(job.data, curves=curves)
+        return TaskResult(
+            arrays | {key: np.frombuffer(own, np.uint8) for key, own in files.items()}
+        )
 
     def crashed(self, job: Job, reason: str) -> TaskResult:
         return TaskResult(failures=[(0, f"Its fit {reason}.")])

@@ -122,7 +122,7 @@ def _of_validation(found: Validation) -> Contents:
         tiles=tiles,
         scope=validation.scope_words(found),
         worries=[text for _, text in validation.warning_lines(found)],
-        details=found.remarks,
+        details=validation.details(found),
         sections=[checklist_section([*sections, _METHODS], external=True), *sections],
         methods=external.methods_paragraphs(found, sections),
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from nestfold.analyses.description import words as described
 from nestfold.analyses.description.predictors import CATEGORY, PREDICTORS
+from nestfold.analyses.jackknife.limits import CROSS_VALIDATED, DIFFERENCE
 from nestfold.analyses.performance.scores import reported
 from nestfold.drawing import Line, Section, Standing, steps
 from nestfold.drawing.phrases import combined_words, inner_words, joined, software_words
@@ -24,7 +25,7 @@ _DEPARTURES = {
     "inner-folds-ignore-time": "The inner folds did not follow the order in time.",
 }
 _RULES = {
-    "best": "the candidate with the best {}, with ties going to the first declared",
+    "best": "the candidate with the best {} (at a tie, the first listed)",
     "one_se": "the simplest candidate within one standard error of the best {}",
     "custom": "a candidate by a custom rule applied to the {}",
 }
@@ -38,10 +39,23 @@ def methods_paragraphs(result: Record, sections: Sequence[Section]) -> list[Line
         "Data": _data(result),
         "Models": _models(result),
         "Validation": [*_outer(result), *_selection(result)],
-        "Analysis": [*_scoring(result), *further],
+        "Analysis": [*_scoring(result), *further, _jackknife(result, sections)],
         "Software": [f"We used {software_words(result.info.versions)}.", *folded],
     }
     return [(heading, " ".join(filter(None, own))) for heading, own in paragraphs.items()]
+
+
+def _jackknife(result: Record, sections: Sequence[Section]) -> str:
+    if not any(one.jackknifed for one in sections):
+        return ""
+    unit = "row" if result.info.n_groups is None else "group"
+    return (
+        "Unless stated otherwise, 95% intervals came from "
+        f"a jackknife of the held-out predictions, leaving out each {unit} in turn. To allow for "
+        f"overlapping training sets, its variance was multiplied by {CROSS_VALIDATED}(1 + 2/n) for "
+        f"n {unit}s, and by {DIFFERENCE:g} for a paired difference; these factors were set by "
+        "simulation."
+    )
 
 
 def _data(result: Record) -> Iterator[str]:
@@ -51,7 +65,7 @@ def _data(result: Record) -> Iterator[str]:
     if PREDICTORS.name not in result.table_names:
         return
     table = result.table(PREDICTORS.name)
-    yield described.missing_words(table, result.info.n_rows)
+    yield described.gaps_words(result)
     if table["n_missing"].any():
         yield "No row was left out for lacking a predictor."
     families = [_leaves(steps.outlines(one)) for one in result.info.families]
@@ -153,10 +167,10 @@ def _scoring(result: Record) -> Iterator[str]:
     )
     others = reported(result).iloc[1:].dropna(subset="estimate")
     if also := [f"{row.label} ({row.how})" for row in others.itertuples()]:
-        yield f"We also report {joined(also)}, which selected nothing."
+        yield f"We also report {joined(also)}, which played no part in selection."
     if info.horizon is not None:
         yield (
             f"Risks were predicted by a horizon of {info.horizon:g}. Measures at that time were "
             "weighted by the inverse probability of censoring, from the reverse Kaplan-Meier curve "
-            "of the rows being judged."
+            "of the rows being judged. Concordance is of the whole follow-up."
         )

@@ -21,8 +21,11 @@ from nestfold.results import Record
 from nestfold.store.files import write_whole
 from nestfold.wording import number, printable
 
-_ROWS_SHOWN, _WORDY = 80, 60
-_NUMBER = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?%?( \(.*\)| to .*)?|\N{EN DASH}|undefined|reference|")
+_ROWS_SHOWN = 80
+_WORDY, _BESIDE_A_FIGURE = 60, 62  # letters, of a cell and of a table
+_NUMBER = re.compile(
+    r"[-+<]?[\d,.]+(e[-+]\d+)?%?( \(.*\)| to .*)?|\N{EN DASH}|undefined|reference|"
+)
 
 
 def write_report(result: Record | Validation, path: str | PathLike[str]) -> Path:
@@ -117,9 +120,16 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
         "headings": [str(name) for name in top.columns],
         "numeric": [all(map(_NUMBER.fullmatch, column)) for column in columns],
         "wordy": any(len(cell) > _WORDY for column in columns for cell in column),
+        "wide": _width(top, columns) > _BESIDE_A_FIGURE,
         "rows": list(zip(*columns, strict=True)),
         "more": len(table) - len(top),
     }
+
+
+def _width(table: pd.DataFrame, columns: Sequence[Sequence[str]]) -> int:
+    """In letters, with headings wrapped at each word."""
+    words = ([*str(heading).split(), *cells] for heading, cells in zip(table, columns, strict=True))
+    return sum(3 + max(map(len, own), default=0) for own in words)
 
 
 def _as_text(column: pd.Series) -> list[str]:

@@ -8,13 +8,14 @@ from time import monotonic
 from nestfold.analyses.base import Extra
 from nestfold.analyses.catalogue import findings
 from nestfold.analyses.description.tables import digested
+from nestfold.analyses.final_model.apparent import apparent_tables
 from nestfold.analyses.final_model.equation import equation_tables
 from nestfold.design import Design, NestedSplit, Note, check_fit_count, count_fits
 from nestfold.design.notes import notes_table
 from nestfold.engine import Job, OuterScores, Runner, in_order, make_job
 from nestfold.engine.advice import with_advice
 from nestfold.engine.equation import Equation
-from nestfold.engine.final_model import EQUATION, ModelTask
+from nestfold.engine.final_model import EQUATION_ARRAY, ModelTask
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.loop import Refitted, choose_final, cross_validate
 from nestfold.execution import make_executor
@@ -78,7 +79,7 @@ def _fit_everything(
     notes, model = [], None
     if all_rows:
         coordinator.progress.begin("Final model", count_fits(design.procedure, [all_rows]))
-        if isinstance(final := _final_model(coordinator, all_rows), str):  # the estimate stands
+        if isinstance(final := _final_model(design, coordinator), str):  # the estimate stands
             notes.append(Note("no-final-model", f"There is no final model. {final}", "warning"))
         else:
             tables, model = final
@@ -89,22 +90,25 @@ def _fit_everything(
         found[extra.name] = extra.run(design, coordinator, refitted)
     for extra in extras:
         tables |= found[extra.name]
+        if model:
+            tables |= extra.beside_final_model(coordinator)
     return _record(design, refitted, extras, tables, notes), model
 
 
-def _final_model(runner: Runner, all_rows: NestedSplit) -> tuple[Tables, bytes] | str:
-    """The inner scores on all rows and the equation, with the pickled winner; or why not."""
+def _final_model(design: Design, runner: Runner) -> tuple[Tables, bytes] | str:
+    """Its tables, with the pickled winner, or why there is none."""
     try:
-        choice = choose_final(runner, all_rows)
+        choice = choose_final(runner, design.all_rows)
     except NoEligibleCandidateError as error:
         return str(error).replace("\n", " ")
     [result] = in_order(runner, [ModelTask(choice.candidate)])
     if result.failures:
         return result.failures[0][1]
     tables = {FINAL_SELECTION: inner_table([choice])}
-    tables |= digested(runner.job.data, runner.job.procedure, choice.candidate)
-    if EQUATION in result.arrays:  # which a task of release 0.1.0 lacks
-        tables |= equation_tables(Equation.unpacked(result.arrays[EQUATION].tobytes()))
+    tables |= digested(design.data, design.procedure, choice.candidate)
+    tables |= apparent_tables(design, result.arrays)
+    if EQUATION_ARRAY in result.arrays:  # which a task of release 0.1.0 lacks
+        tables |= equation_tables(Equation.unpacked(result.arrays[EQUATION_ARRAY].tobytes()))
     return tables, result.arrays[PICKLE].tobytes()
 
 

@@ -20,8 +20,10 @@ def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) 
     fits |= {f"for {extra.name}": count for extra in extras if (count := extra.fits(design))}
     if resources.folder:
         check_folder(resources.folder)
-        all_rows = design.all_rows
-        fits["for the final model"] = count_fits(design.procedure, [all_rows])
+        others = [own for extra in extras for own in extra.designs.values()]
+        fits["for the final model"] = sum(
+            count_fits(own.procedure, [own.all_rows]) for own in (design, *others)
+        )
     check_fit_count(sum(fits.values()))
     return fits
 

@@ -101,7 +101,8 @@ def test_a_weight_counts_like_so_many_copies_of_a_row():
     copied = nf.calibration(given(risk.repeat(weight), y.repeat(weight)), bins=1)
     for name in ("table", "curve", "decision_curve"):
         one, other = (
-            getattr(c, name).drop(columns="n", errors="ignore") for c in (weighted, copied)
+            getattr(c, name).drop(columns=["n", "low", "high"], errors="ignore")
+            for c in (weighted, copied)
         )
         pd.testing.assert_frame_equal(one, other, atol=1e-9)
 

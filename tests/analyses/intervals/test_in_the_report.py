@@ -4,7 +4,8 @@ import pytest
 
 import nestfold as nf
 from nestfold.drawing import Place
-from nestfold.report.page import charts_of, report_sections
+from nestfold.report.contents import report_sections
+from nestfold.report.page import charts_of
 from nestfold.report.summary import analysis_lines, placed
 from nestfold.wording import number
 from tests.analyses.plain_runs import numeric, ridge
@@ -29,7 +30,7 @@ def test_the_summary_shows_the_default_interval_under_the_estimate(result):
     headings = [
         heading for heading, _ in placed(analysis_lines(result), Place.ESTIMATE, Place.EXTRAS)
     ]
-    assert headings == ["Interval", "Interval", "Interval", "Cross-check", "Chance"]
+    assert headings == ["Interval", "Interval", "Interval", "Cross-check"]
 
 
 def test_the_page_has_each_method_with_its_limits(result, tmp_path):

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import nestfold as nf
 from nestfold.analyses.performance.analysis import sections
-from nestfold.report.methods import methods_paragraph
 from nestfold.wording import number
 from tests.analyses.plain_runs import labelled, numeric, words
 from tests.design.test_per_group import patients
+from tests.report.cases import methods_of
 
 WEIGHT = np.random.default_rng(4).uniform(0.5, 2, 1000)
 
@@ -64,7 +64,7 @@ def test_curves_sizes_and_words_count_groups():
     assert area(result) == pytest.approx(result.estimate, abs=0.004)
     assert "Outer folds hold 12 groups" in words(result.notes["message"].tolist())
     assert "as small as 12 groups" in words(nf.gap(result))
-    assert "18 groups of positive class" in methods_paragraph(result, [])
+    assert "in 18 (50%) of the 36 groups" in methods_of(result)
 
 
 def test_regression_figures_have_a_point_for_each_group():
@@ -102,9 +102,10 @@ def test_a_further_metric_that_falls_back_to_pooling_warns_everywhere(further, d
     result = run(main, *data, outer="loo", also={"other": further})
     figure = number(function(result.predictions))
     how = "pooled over held-out rows, as some folds have none, and so biased downward"
-    [table] = sections(result)[0].tables.values()
-    assert table.loc[1, ["Estimate", "The estimate is"]].tolist() == [figure, how]
-    for text in (words(result), methods_paragraph(result, [])):
-        assert f"other {figure} ({how}" in text
+    table = next(iter(sections(result)[0].tables.values()))
+    assert table.iloc[1, 1].startswith(figure)
+    assert table["Combined as"][1] == how
+    assert f"other {figure} ({how}" in words(result)
+    assert f"other ({how}" in methods_of(result)
     assert result.notes.set_index("code")["level"]["pooled-ranking"] == "warning"
     assert result.metrics["baseline"][1] == (0.5 if further == "roc_auc" else 0)

@@ -18,7 +18,6 @@ from nestfold.analyses.permutation.shuffles import choose_shuffle
 from nestfold.analyses.permutation.significance import as_good
 from nestfold.data.dataset import make_dataset
 from nestfold.data.metadata import gather
-from nestfold.report.page import render_page
 from tests.analyses.plain_runs import (
     classifier,
     labelled,
@@ -29,6 +28,7 @@ from tests.analyses.plain_runs import (
     words,
 )
 from tests.helpers import note
+from tests.report.cases import page_words
 
 
 def shuffles(y, groups=None, wanted="auto", count=30, kind="classification", **structure):
@@ -183,7 +183,13 @@ def test_moving_few_rows_is_warned_of_everywhere_and_the_shuffle_named_finds_the
     assert notes["level"]["permutation-weak-shuffle"] == "warning"
     stored_without = with_tables(weak.result, notes=weak.result.notes[:0])
     plan = nf.plan(ridge(inner=2), X, y, groups=family, extras=["permutation"])
-    for shown in (plan, weak, weak.result, stored_without, render_page(weak.result, [], {})):
+    for shown in (
+        plan,
+        weak,
+        weak.result,
+        stored_without,
+        page_words(weak.result).partition("rows were used")[0],
+    ):
         assert words(shown).count("only 12 of the 56 rows") == 1
         assert "equal_groups" in words(shown)
 

@@ -10,9 +10,11 @@ import nestfold as nf
 from nestfold.analyses import catalogue
 from nestfold.analyses.calibration.analysis import ANALYSIS as CALIBRATION
 from nestfold.analyses.importance.analysis import ANALYSIS as IMPORTANCE
+from nestfold.analyses.net_benefit.analysis import ANALYSIS as NET_BENEFIT
 from nestfold.analyses.stability.analysis import ANALYSIS as STABILITY
 from nestfold.drawing.rendering import Drawing
 from nestfold.presets import Shape, preset_family
+from nestfold.report.page import laid_out
 from tests.analyses.plain_refits import counts, refits, run, table
 
 
@@ -41,7 +43,7 @@ def test_presets_are_traced_through_their_encoding_and_filter(name, task):
 
 
 def sections(result):
-    own = STABILITY, IMPORTANCE, CALIBRATION
+    own = STABILITY, IMPORTANCE, CALIBRATION, NET_BENEFIT
     return [
         section
         for one in catalogue.analyses_of(result)
@@ -55,7 +57,7 @@ def test_the_report_draws_each_figure_from_its_table():
     family = nf.grid(nf.ElasticNetLogistic(), {"alpha": [0.05, 0.1]})
     result = run(family, X, y > 0, "log_loss", extras=["importance"])
     charts = {chart.name: chart for one in sections(result) for chart in one.charts}
-    assert list(charts) == ["margins", "features", "importance", "calibration", "decision_curve"]
+    assert list(charts) == ["calibration", "decision_curve", "margins", "features", "importance"]
     axes = {name: Drawing(chart).figure.axes[0] for name, chart in charts.items()}
     found = nf.stability(result)
     lengths = Counter()
@@ -75,16 +77,15 @@ def test_the_report_draws_each_figure_from_its_table():
 
 
 @pytest.mark.parametrize(
-    ("estimator", "metric", "last"),
+    ("estimator", "metric", "shown"),
     [
-        (Ridge(), "r2", "Features"),
-        (RidgeClassifier(), "accuracy", "Calibration"),
-        (LogisticRegression(), "accuracy", "Calibration and net benefit"),
+        (Ridge(), "r2", []),
+        (RidgeClassifier(), "accuracy", ["Calibration"]),
+        (LogisticRegression(), "accuracy", ["Calibration", "Net benefit"]),
     ],
 )
-def test_the_report_holds_only_what_applies(estimator, metric, last):
+def test_the_report_holds_only_what_applies(estimator, metric, shown):
     X, y = table()
     result = run(estimator, X, y if metric == "r2" else y > 0, metric)
-    titles = [section.title for section in sections(result)]
-    assert titles == list(dict.fromkeys(["Features", last]))
+    assert [one.title for one in laid_out(sections(result))[0]] == shown
     assert "Importance" not in str(result)

@@ -218,7 +218,7 @@ def test_init_writes_a_file_whose_every_example_works_and_never_overwrites(nestf
     assert nestfold("init plans/a.toml --data cohort.csv --target y").status == 0
     path = Path("plans/a.toml")
     assert nestfold("plan plans/a.toml").status == 0
-    absent = "time|event|weight|drop|sheet"
+    absent = "time|event|horizon|weight|drop|sheet"
     path.write_text(re.sub(rf"(?m)^# (?!{absent})", "", path.read_text("utf-8")), "utf-8")
     found = nestfold("plan plans/a.toml")
     assert "from lasso, boosting, clinical, pca_svm, trees" in found.out, found.err

@@ -1,6 +1,7 @@
 """Calibration in the summary and the report."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,18 +9,25 @@ import pandas as pd
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration import probabilities
 from nestfold.analyses.calibration.curve import calibration_chart
-from nestfold.analyses.calibration.figures import RATIO, SLOPE, calibration_figures, ideal_of
+from nestfold.analyses.calibration.figures import (
+    RATIO,
+    SLOPE,
+    calibration_figures,
+    ideal_of,
+    is_off,
+)
 from nestfold.analyses.calibration.probabilities import Calibration, calibration
-from nestfold.analyses.reading import held_out_units
+from nestfold.analyses.calibration.updating import recalibration_words
+from nestfold.analyses.reading import SPLIT, fold_sizes, held_out_units
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, first_rows, forest
-from nestfold.drawing.phrases import event_words, is_external, jackknife_words, joined, span, tested
+from nestfold.drawing.phrases import event_words, is_external, joined, span, tested
 from nestfold.errors import spell
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
 _HEADINGS = {"label": "Class", "n": "Cases"}
 _BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise
-_TOLERATED = 0.8, 1.25  # of the slope, and of observed/expected
+_MOST_SPLITS = 50
 _FAULTS = {SLOPE: ("too extreme", "too timid"), RATIO: ("too high", "too low")}
 
 
@@ -30,16 +38,12 @@ def lines(result: Record) -> Iterator[SummaryLine]:
     sets = [risks for _, risks in probabilities.risks_of(result)]
     with np.errstate(all="ignore"):
         rough = [(one.line[1], one.share @ one.event / (one.share @ one.risk)) for one in sets]
-    if any(map(_is_off, np.array(rough).mean(axis=0))):
+    if any(map(is_off, np.array(rough).mean(axis=0))):
         yield from _verdict(result, pd.DataFrame(probabilities.intervals_of(result)))
 
 
-def _is_off(value: float) -> bool:
-    return bool(value < _TOLERATED[0] or value > _TOLERATED[1])
-
-
 def _verdict(result: Record, intervals: pd.DataFrame) -> Iterator[SummaryLine]:
-    off = intervals[intervals["metric"].isin(_FAULTS) & intervals["estimate"].map(_is_off)]
+    off = intervals[intervals["metric"].isin(_FAULTS) & intervals["estimate"].map(is_off)]
     if off.empty:
         return
     labels = calibration_figures(result.info.task)
@@ -51,12 +55,30 @@ def _verdict(result: Record, intervals: pd.DataFrame) -> Iterator[SummaryLine]:
     )
     is_sure = bool(((off["low"] > 1) | (off["high"] < 1) | off["low"].isna()).any())
     words = f"The probabilities {'are' if is_sure else 'may be'} miscalibrated: {faults}."
-    if not is_sure:
-        words += " Chance could explain that."
-    if result.info.metric.pooling_understates and not is_external(result):
-        proper = "brier_at_horizon" if result.info.task == "survival" else "log_loss"
-        words += f" Selecting by {result.info.metric.label} ignores calibration; {proper} does not."
-    yield SummaryLine(Place.WARNING, "Calibration", words)
+    yield SummaryLine(Place.WARNING, "Calibration", f"{words} {_blind_selection(result)}".strip())
+
+
+def _blind_selection(result: Record) -> str:
+    info = result.info
+    if not info.metric.pooling_understates or info.n_candidates == 1:  # it reads only the order
+        return ""
+    proper = "brier_at_horizon" if info.task == "survival" else "log_loss"
+    return f"Selecting by {info.metric.label} ignores calibration; the metric {proper} does not."
+
+
+def _of_each_model(result: Record) -> str:
+    """Pooling can hide that one winner was too timid, and another too extreme."""
+    if is_external(result):
+        return recalibration_words(next(probabilities.risks_of(result))[1])
+    if len(result.outer.splits) > _MOST_SPLITS or fold_sizes(result).min() < 2 * _BIN_SIZE:
+        return ""
+    slopes = pd.Series([risks.line[1] for _, risks in probabilities.risks_of(result, SPLIT)])
+    if slopes.count() < 2:
+        return ""
+    return (
+        "These figures pool several models, and the final model is another. Within an outer split, "
+        f"the slope ran from {span(slopes.min(), slopes.max())}. {_blind_selection(result)}"
+    )
 
 
 def sections(result: Record) -> list[Section]:
@@ -92,7 +114,9 @@ def sections(result: Record) -> list[Section]:
         table = found.table.drop(columns=idle).dropna(axis=1, how="all").astype({"label": str})
         tables |= first_rows("Calibration in each repeat", table, _HEADINGS)
     chart = calibration_chart(result, found)
-    return [Section("Calibration", words, [chart], tables, _methods(result, found), items=["23a"])]
+    facts: dict[str, Any] = {"items": ["23a"], "jackknifed": bool(figures["low"].notna().any())}
+    facts["items"] += ["12f"] * is_external(result)
+    return [Section("Calibration", words, [chart], tables, _methods(result), **facts)]
 
 
 def _means(result: Record, found: Calibration) -> Iterator[str]:
@@ -108,6 +132,7 @@ def _means(result: Record, found: Calibration) -> Iterator[str]:
         where = f" in {count} of {counted(len(found.table), 'repeat')}" * (len(found.table) > 1)
         words += f" The slope is undefined{where}: {reason}."
     yield words
+    yield _of_each_model(result)
 
 
 def _shown(figures: pd.DataFrame) -> pd.DataFrame:
@@ -119,19 +144,19 @@ def _shown(figures: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns | {"Ideal": ideals})
 
 
-def _methods(result: Record, found: Calibration) -> str:
-    how = (
-        "the slope and the intercept of logistic regressions on the logits of the predicted risks"
-        if result.info.classes
-        else "the slope of a Cox regression on log(-log(1 - risk)), up to the horizon"
-    )
+def _methods(result: Record) -> str:
+    how = "the slope of a Cox regression on log(-log(1 - risk)), up to the horizon"
+    if result.info.classes:
+        how = "the slope of a logistic regression on the logits of the risks, its intercept with "
+        how += "that slope fixed at 1"
     smoothed = "outcomes" if result.info.classes else "pseudo-values"
-    source = "" if is_external(result) else ", from the pooled held-out predictions of each repeat"
-    intervals = f" Their 95% intervals came from {jackknife_words(result)}."
+    source = "" if is_external(result) else ", all from the pooled held-out predictions"
     return (
-        f"Calibration was described by {how}, by the ratio of observed to expected events, and by "
-        f"local linear regression of the {smoothed} on the risks{source}."
-    ) + intervals * bool(found.intervals["low"].notna().any())
+        f"Calibration was described by {how}, the ratio of observed to expected events, and a "
+        f"local linear regression of the {smoothed} on the risks (span 0.75){source}"
+        + " of each repeat" * (result.outer.n_repeats > 1)
+        + "."
+    )
 
 
 ANALYSIS = Analysis(lines=lines, sections=sections)

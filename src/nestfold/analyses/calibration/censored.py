@@ -38,17 +38,17 @@ class CensoredRisks(Risks):
         return int((~self.follow_up.lost & (np.abs(self._cases - self.risk) >= 1 - CLIP)).sum())
 
     @cached_property
-    def _log_hazards(self) -> Floats:
+    def log_hazards(self) -> Floats:
         return np.asarray(np.log(-np.log1p(-self.risk.clip(CLIP, 1 - CLIP))))
 
     @property
     def _spread(self) -> float:
-        return float(self._log_hazards.std())
+        return float(self.log_hazards.std())
 
     @cached_property
     def _cox(self) -> "_Cox":
         time = np.where(self.follow_up.control, np.inf, self.follow_up.y["time"])
-        x = (self._log_hazards - self._log_hazards.mean()) / self._spread
+        x = (self.log_hazards - self.log_hazards.mean()) / self._spread
         return _Cox(x, np.unique(time, return_inverse=True)[1], self.follow_up.case, self.share)
 
     def slopes_without_each(self, member: Positions) -> Floats:
@@ -61,7 +61,7 @@ class CensoredRisks(Risks):
     def _why_no_slope(self) -> str:
         if not self.follow_up.case.any():
             return "no row had the event by the horizon"
-        if np.ptp(self._log_hazards) <= SAME:
+        if np.ptp(self.log_hazards) <= SAME:
             return "every prediction is the same"
         return "the predictions order the events perfectly" * self._cox.is_separated
 

@@ -49,10 +49,10 @@ def calibration_chart(result: Record, found: Calibration) -> Chart:
     subject = f" of {event_words(result)}" * (result.info.task != "multiclass")
     limits = f" with 95% intervals{' for the first repeat' * (len(repeats) > 1)}" * has_limits
     caption = (
-        f"{tested(result).capitalize()} probabilities{subject} against what happened: in bins of "
-        f"about equal size{limits}, and as a smooth curve. Below is their histogram"
+        f"{tested(result).capitalize()} probabilities{subject} against what happened: in bins by "
+        f"quantile of risk{limits}, and as a smooth curve. Below is their histogram"
     )
-    caption += ", with cases above the line and the others under it." if len(classes) == 1 else "."
+    caption += ", with events above the line and the others under it." if len(classes) == 1 else "."
     if len(repeats) > 1:
         caption += f" Each line is a repeat.{marks.first_drawn(_REPEATS, len(repeats))}"
     if len(classes) > _CLASSES:

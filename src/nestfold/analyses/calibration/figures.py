@@ -116,5 +116,10 @@ def ideal_of(name: str) -> float:
     return {SLOPE: 1.0, INTERCEPT: 0.0, RATIO: 1.0}.get(name, np.nan)
 
 
+def is_off(value: float) -> bool:
+    """Whether a slope, or observed/expected, is far enough from 1 to matter."""
+    return bool(value < 0.8 or value > 1.25)
+
+
 def calibration_figures(task: OutcomeType) -> dict[str, Metric]:
     return {one.name: one for one in _FIGURES if task in one.tasks}

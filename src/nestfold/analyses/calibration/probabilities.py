@@ -179,19 +179,19 @@ def _checked(thresholds: Any) -> Floats:
     return cuts.astype(float)
 
 
-def risks_of(result: Record) -> Iterator[tuple[dict[str, Any], Risks]]:
-    rows = held_out_units(result)
+def risks_of(
+    result: Record, by: Sequence[str] = ("repeat",)
+) -> Iterator[tuple[dict[str, Any], Risks]]:
+    sets = held_out_units(result).groupby(list(by))
     if (horizon := result.info.horizon) is not None:
-        for repeat, own in rows.groupby("repeat"):
+        for key, own in sets:
             y = survival_outcome(own["event"], own["y_true"])
             follow_up = FollowUp(y, own["weight"].to_numpy(), horizon)
             risks = CensoredRisks.of(own[EVENT_PROBA].to_numpy(), follow_up)
-            yield {"label": EVENT, "repeat": repeat}, risks
-    for label in judged_classes(result):
-        event = (rows["y_true"] == label).astype(float)
-        table = pd.DataFrame({"risk": rows[f"proba_{label}"], "event": event}).join(rows["weight"])
-        for repeat, own in table.groupby(rows["repeat"]):
-            yield {"label": label, "repeat": repeat}, Risks(*own.to_numpy().T)
+            yield {"label": EVENT, "repeat": key[0]}, risks
+    for label, (key, own) in product(judged_classes(result), sets):
+        columns = own[f"proba_{label}"], own["y_true"] == label, own["weight"]
+        yield {"label": label, "repeat": key[0]}, Risks(*(c.to_numpy(float) for c in columns))
 
 
 def calibration_words(found: Calibration) -> list[str]:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis
-from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, ideal_of
+from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, ideal_of, is_off
 from nestfold.analyses.centres.figures import CENTRES, POOLED, Centres, findings
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
 from nestfold.drawing.phrases import span, with_limits
+from nestfold.errors import listing
 from nestfold.results import Record
 
 _VAGUE_BELOW = 5  # centres
@@ -24,6 +25,14 @@ def lines(result: Record) -> Iterator[SummaryLine]:
     if (ratios := table["estimate"][table["metric"] == RATIO].dropna()).size:
         words += f" Observed/expected ran from {span(ratios.min(), ratios.max())}."
     yield SummaryLine(Place.EXTRAS, "Centres", words)
+    own = table[table["metric"].isin([SLOPE, RATIO]) & table["estimate"].map(is_off)]
+    off = own["centre"][(own["low"] > 1) | (own["high"] < 1)].unique()
+    if len(off) and result.info.task != "regression":
+        words = (
+            f"The probabilities are miscalibrated at {len(off)} of the "
+            f"{table['centre'].nunique()} centres"
+        )
+        yield SummaryLine(Place.WARNING, "Calibration", f"{words}: {listing(off, 4)}.")
 
 
 def _pooled_words(row: Any) -> str:
@@ -79,9 +88,10 @@ def sections(result: Record) -> list[Section]:
     ).drop(columns="summary")
     headings = {"name": noun or "Centre", "n_rows": "Rows", "n_events": "Events"}
     methods = (
-        "Each centre's figures, with jackknife variances, were pooled by random effects "
+        "Each centre's figures, with variances from a plain jackknife of its rows, were pooled by "
+        "random effects "
         "(restricted maximum likelihood, with the Hartung-Knapp interval and a 95% prediction "
-        "interval), on the logit scale for bounded figures and the log scale for ratios and losses."
+        "interval), on the logit scale for a figure with two bounds and the log scale for one."
     )
     tables = {"Results at each centre": shown.rename(columns=headings)}
     return [Section("Centres", words, [chart], tables, methods, items=["12d"])]

@@ -9,9 +9,9 @@ from nestfold.analyses.comparators.fits import COMPARATOR_PREDICTIONS
 from nestfold.analyses.performance.curves import mean_roc
 from nestfold.analyses.reading import with_tables
 from nestfold.drawing import GREY, Axes, Chart, marks
+from nestfold.drawing.phrases import is_external, model_noun
 from nestfold.results import Record
 
-OURS = "This procedure"
 _STYLES = ("-", "--", "-.", ":")
 _COLOURS = tuple(one for one in marks.PALETTE if one not in (marks.ORANGE, GREY))
 
@@ -22,7 +22,7 @@ def views(result: Record) -> tuple[dict[str, Record], str]:
         return {}, ""
     others = result.table(COMPARATOR_PREDICTIONS.name).groupby("comparator", sort=False)
     theirs = [with_tables(result, predictions=own.drop(columns="comparator")) for _, own in others]
-    names = marks.labels([OURS, *(name for name, _ in others)], 22)
+    names = marks.labels([f"This {model_noun(result)}", *(name for name, _ in others)], 22)
     shown = dict(list(zip(names, [result, *theirs], strict=True))[: len(_COLOURS)])
     return shown, marks.first_drawn(len(shown) - 1, len(theirs))
 
@@ -56,7 +56,8 @@ def roc_charts(result: Record) -> Iterator[Chart]:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         marks.legend_above(axes, 2)
 
-    caption = "Mean ROC curves on the same held-out rows. The diagonal is chance."
+    caption = f"{'' if is_external(result) else 'Mean '}ROC curves on the same rows. "
+    caption += "The diagonal is chance."
     yield Chart(
         "comparators_roc", caption + more + lacking(shown, rocs, "scores"), table, draw, 3.8
     )

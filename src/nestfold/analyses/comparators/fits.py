@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Extra, declared
+from nestfold.analyses.comparators.final_models import final_models
 from nestfold.analyses.jackknife import (
     Jackknife,
     difference_figure,
@@ -16,7 +17,7 @@ from nestfold.analyses.jackknife import (
 )
 from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table
-from nestfold.design import Design, Note, choose
+from nestfold.design import Design, Metric, Note, choose
 from nestfold.design.step_notes import procedure_notes
 from nestfold.engine import Beside, Choice, OuterScores, Refitted, Runner, cross_validate, in_order
 from nestfold.engine.inner_scores import NoEligibleCandidateError
@@ -104,8 +105,11 @@ class Comparators(Extra):
         folds = [_folds(name, own) for name, own in done.items()]
         predictions = [_predictions(design, name, own) for name, own in done.items()]
         for schema, parts in ((COMPARATOR_FOLDS, folds), (COMPARATOR_PREDICTIONS, predictions)):
-            tables[schema] = _stacked(schema, parts)
+            tables[schema] = stacked(schema, parts)
         return tables
+
+    def beside_final_model(self, runner: Runner) -> Tables:
+        return final_models([(c.name, c.design, Beside(runner, c.digest)) for c in self.against])
 
 
 def _evaluated(comparator: Comparator, runner: Runner) -> list[Refitted] | str:
@@ -153,11 +157,15 @@ def _compared(
             yield row | {"warning": "", "unavailable": refitted}
             continue
         theirs = jackknife(OuterScores.of(design.data, scores.scoring, refitted), design.outer)
-        alone = figure_of(theirs, metric)
-        lead, p_value = difference_figure(own.less(theirs, metric.direction), metric)
-        limits = {"estimate_low": alone.low, "estimate_high": alone.high, "p_value": p_value}
-        figures = {"estimate": alone.estimate, "difference": lead.estimate}
-        yield row | lead._asdict() | limits | figures
+        yield row | paired(metric, own, theirs)
+
+
+def paired(metric: Metric, ours: Jackknife, theirs: Jackknife) -> dict[str, Any]:
+    alone = figure_of(theirs, metric)
+    lead, p_value = difference_figure(ours.less(theirs, metric.direction), metric)
+    limits = {"estimate_low": alone.low, "estimate_high": alone.high, "p_value": p_value}
+    figures = {"estimate": alone.estimate, "difference": lead.estimate}
+    return {"metric": metric.name, "label": metric.label} | lead._asdict() | limits | figures
 
 
 def _folds(name: str, refitted: Sequence[Refitted]) -> pd.DataFrame:
@@ -180,7 +188,7 @@ def _predictions(design: Design, name: str, refitted: Sequence[Refitted]) -> pd.
     return table
 
 
-def _stacked(schema: Schema, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def stacked(schema: Schema, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Comparators differ in which of the optional columns they have."""
     order = schema.columns.split()
     if not parts:

@@ -6,7 +6,13 @@ import pandas as pd
 
 from nestfold.analyses.base import Analysis, Findings
 from nestfold.analyses.description import words
-from nestfold.analyses.description.characteristics import ALL, CHARACTERISTICS, GROUP, OUTCOME
+from nestfold.analyses.description.characteristics import (
+    ALL,
+    CHARACTERISTICS,
+    GROUP,
+    INCOMPLETE,
+    OUTCOME,
+)
 from nestfold.analyses.description.predictors import PREDICTORS
 from nestfold.analyses.description.tables import described
 from nestfold.design import Design
@@ -26,10 +32,10 @@ def sections(result: Record) -> list[Section]:
     info, items = result.info, ["20a", "21"]
     prose = [
         f"{words.rows_words(result)} {words.outcome_words(result)}",
-        f"{words.predictors_words(result)} {words.events_per_predictor(result)}".strip(),
+        f"{words.predictors_words(result)} {words.events_per_parameter(result)}".strip(),
     ]
     if PREDICTORS.name in result.table_names:
-        prose[1] += f" {words.missing_words(result.table(PREDICTORS.name), info.n_rows)}"
+        prose[1] += f" {words.gaps_words(result)}"
         items += ["9b", "11"]
     elif info.left_out is None:
         prose.append("This run kept no description of its predictors or their missing values.")
@@ -40,7 +46,7 @@ def sections(result: Record) -> list[Section]:
 
 
 def _tables(result: Record) -> Iterator[tuple[str, pd.DataFrame]]:
-    if CHARACTERISTICS.name not in result.table_names:
+    if INCOMPLETE.name not in result.table_names:  # which is made last
         return
     table, names = result.table(CHARACTERISTICS.name), result.info.names
     if table.empty:
@@ -52,13 +58,18 @@ def _tables(result: Record) -> Iterator[tuple[str, pd.DataFrame]]:
         shown["Missing"] = words.on_first_lines(shown, _missing(everyone))
     target = names.get("target", "outcome")
     yield f"Characteristics of{some} the predictors, by {target}. {words.CELLS_NOTE}", shown
+    name = names.get("groups", "group")
     if len(centres := table[table["by"] == GROUP]):
-        name, shown = names.get("groups", "group"), _side_by_side(centres)
-        yield f"Characteristics of{some} the predictors, by {name}. {words.CELLS_NOTE}", shown
-        if centres["n_missing"].any():
-            gaps = {str(key): _missing(own) for key, own in centres.groupby("stratum", sort=False)}
-            lacking = pd.DataFrame(gaps).loc[centres["column"][centres["n_missing"] > 0].unique()]
-            yield f"Missing values by {name}", lacking.rename_axis("Predictor").reset_index()
+        caption = f"Characteristics of{some} the predictors, by {name}. {words.CELLS_NOTE}"
+        yield caption, _side_by_side(centres)
+    counts = result.table(INCOMPLETE.name)
+    for by, title in {OUTCOME: target, GROUP: name}.items():
+        own, totals = table[table["by"] == by], counts[counts["by"] == by].itertuples()
+        if own["n_missing"].any():
+            gaps = {str(key): _missing(one) for key, one in own.groupby("stratum", sort=False)}
+            lacking = pd.DataFrame(gaps).loc[own["column"][own["n_missing"] > 0].unique()]
+            lacking.loc["Any predictor"] = [words.share(t.n_incomplete, t.n_rows) for t in totals]
+            yield f"Missing values by {title}", lacking.rename_axis("Predictor").reset_index()
 
 
 def _side_by_side(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.checks.columns import Columns
+from nestfold.analyses.checks.columns import BLOCK, Columns
 from nestfold.analyses.description.predictors import as_label
 from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset
@@ -17,6 +17,7 @@ from nestfold.results import Schema
 CHARACTERISTICS = Schema(
     "characteristics", "column level by stratum n_rows n_missing count median q1 q3 mean sd"
 )
+INCOMPLETE = Schema("incomplete", "by stratum n_rows n_incomplete")
 ALL, OUTCOME, GROUP = "all", "outcome", "group"
 MOST_DESCRIBED, _MOST_STRATA = 60, 6
 _FEWEST_VALUES, _MOST_LEVELS = 6, 12
@@ -114,6 +115,20 @@ def _of_levels(codes: Positions, levels: list[str], strata: Strata) -> Iterator[
         for (by, stratum), own in counts.items():
             sizes = {"n_rows": own.sum(), "n_missing": own[0], "count": float(own[place])}
             yield {"level": level, "by": by, "stratum": stratum} | sizes
+
+
+def incomplete(data: Dataset, positions: Positions, strata: Strata) -> pd.DataFrame:
+    """How many rows lack a value in any of these columns."""
+    columns, lacking = Columns.of(data), np.zeros(data.n_rows, bool)
+    numeric = np.intersect1d(positions, columns.numeric)
+    for own in (
+        np.array_split(numeric, 1 + len(numeric) * data.n_rows // BLOCK) if len(numeric) else ()
+    ):
+        lacking |= np.isnan(columns.numbers(own)).any(axis=1) if len(own) else False
+    for place in np.setdiff1d(positions, numeric):
+        lacking |= columns.cells(place).isna().to_numpy()
+    rows = [(*key, len(lacking[own]), int(lacking[own].sum())) for key, own in strata.items()]
+    return pd.DataFrame(rows, columns=INCOMPLETE.columns.split())
 
 
 def levels_in(table: pd.DataFrame) -> dict[str, list[str]]:

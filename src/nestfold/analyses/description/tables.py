@@ -9,8 +9,10 @@ import numpy as np
 from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.description.characteristics import (
     CHARACTERISTICS,
+    INCOMPLETE,
     MOST_DESCRIBED,
     characteristics,
+    incomplete,
     strata_of,
 )
 from nestfold.analyses.description.predictors import (
@@ -42,7 +44,9 @@ def described(
             chosen |= set(Columns.of(data).text.tolist())
             chosen |= set(np.flatnonzero(np.isin(data.feature_names, named)) if named else ())
             few = sorted(chosen.intersection(used))[:MOST_DESCRIBED]
-        tables[CHARACTERISTICS] = characteristics(data, few, strata_of(data))
+        strata, gappy = strata_of(data), np.array(used)[tables[PREDICTORS]["n_missing"] > 0]
+        tables[CHARACTERISTICS] = characteristics(data, few, strata)
+        tables[INCOMPLETE] = incomplete(data, gappy, strata)
     return tables
 
 

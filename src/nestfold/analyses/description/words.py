@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.description.characteristics import INCOMPLETE
 from nestfold.analyses.description.predictors import CATEGORY, PREDICTORS
 from nestfold.analyses.reading import data_without_predictors, units
 from nestfold.data.outcome import survival_outcome
@@ -15,7 +16,8 @@ from nestfold.results import Record
 from nestfold.wording import count_range, counted
 
 _NAMED, _GAPS_NAMED, _CLASSES_NAMED = 60, 5, 10
-INDENT = "\N{EM SPACE}"
+RECODED = "values-recoded"  # the code of the note on the markers that the user named
+INDENT = "\N{NO-BREAK SPACE}" * 4
 
 
 def amount(value: float, like: float | None = None) -> str:
@@ -25,7 +27,8 @@ def amount(value: float, like: float | None = None) -> str:
     size = abs(like or value) or 1
     if not 1e-4 <= size < 1e9:
         return f"{value:.3g}"
-    text = f"{value:z,.{max(0, 2 - int(np.floor(np.log10(size))))}f}"
+    places = max(0, 2 - int(np.floor(np.log10(size))))
+    text = f"{value:z,.{places + (not places and value % 1 == 0.5)}f}"  # a median may end in a half
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
@@ -73,7 +76,7 @@ def outcome_words(result: Record) -> str:
     if info.task == "binary":
         events = counts.pop(info.positive)
         return (
-            f"{subject} was {info.positive!r}, which counts as the event, in "
+            f"{subject} was {info.positive!r} (the event) in "
             f"{share(events, len(rows))} of the {len(rows):,} {info.unit}s, and "
             f"{info.classes[info.classes[0] == info.positive]!r} in the other {counts.sum():,}."
         )
@@ -95,8 +98,8 @@ def median_follow_up(y: Any) -> float:
 def _survival_words(result: Record, rows: pd.DataFrame, subject: str) -> Iterator[str]:
     y, horizon = survival_outcome(rows["event"], rows["y"]), result.info.horizon
     yield (
-        f"{subject} was the time to an event, which {share(y['event'].sum(), len(y))} of the "
-        f"{len(y):,} {result.info.unit}s had."
+        f"{subject} was a time to event, with {counted(int(y['event'].sum()), 'event')} among the "
+        f"{len(y):,} {result.info.unit}s. Times are in its own unit."
     )
     median = median_follow_up(y)
     usual = f"Median follow-up was {amount(median)} by reverse Kaplan-Meier, and the longest"
@@ -105,9 +108,11 @@ def _survival_words(result: Record, rows: pd.DataFrame, subject: str) -> Iterato
     if horizon is not None:
         known = FollowUp(y, np.ones(len(y)), horizon)
         yield (
-            f"By the horizon of {horizon:g}, {known.case.sum():,} had had the event, "
-            f"{known.lost.sum():,} had been censored and {known.control.sum():,} were still "
-            f"followed; the Kaplan-Meier risk was {known.risk:.1%}."
+            f"At the horizon, a time of {horizon:g}, there had been "
+            f"{counted(int(known.case.sum()), 'event')}; {known.lost.sum():,} had been censored "
+            "and "
+            f"{known.control.sum():,} were still followed. The Kaplan-Meier risk was "
+            f"{known.risk:.1%}."
         )
 
 
@@ -122,16 +127,43 @@ def predictors_words(result: Record) -> str:
     text = table["column"][table["kind"] == CATEGORY]
     ends = table["column"].iloc[[0, -1]]
     words += f", from {' to '.join(ends)}"
-    return f"{words}, of which {len(text):,} were categorical." if len(text) else f"{words}."
+    return (
+        f"{words}, of which {counted(len(text), 'was', 'were')} categorical."
+        if len(text)
+        else f"{words}."
+    )
 
 
-def events_per_predictor(result: Record) -> str:
-    strata = data_without_predictors(result).outcome.strata
-    if strata is None or result.info.per_group:
+def events_per_parameter(result: Record) -> str:
+    """Each level but one of a category counts, and so do its missing values."""
+    strata, info = data_without_predictors(result).outcome.strata, result.info
+    if strata is None or info.per_group or PREDICTORS.name not in result.table_names:
         return ""
-    events = np.bincount(strata).min() if result.info.classes else strata.sum()
-    noun = "rows of the rarest class" if result.info.classes else "events"
-    return f"That is {amount(events / predictor_count(result.info))} {noun} for each."
+    table = result.table(PREDICTORS.name)
+    text = table[table["kind"] == CATEGORY]
+    if "labels" not in text or text["labels"].isna().any():
+        return ""
+    count = (
+        len(table) - 2 * len(text) + sum(map(len, text["labels"])) + (text["n_missing"] > 0).sum()
+    )
+    events = np.bincount(strata).min() if info.classes else strata.sum()
+    noun = "rows of the rarest class" if info.classes else "events"
+    return (
+        f"As linear terms they take {counted(count, 'parameter')}, with "
+        + f"{amount(events / max(count, 1))} {noun} for each."
+    )
+
+
+def gaps_words(result: Record) -> str:
+    recoded = result.notes["message"][result.notes["code"] == RECODED]
+    words = [*recoded, missing_words(result.table(PREDICTORS.name), result.info.n_rows)]
+    if INCOMPLETE.name in result.table_names and (
+        count := result.table(INCOMPLETE.name)["n_incomplete"][0]
+    ):
+        words.append(
+            f"In all, {share(count, result.info.n_rows)} of the rows lacked some predictor."
+        )
+    return " ".join(words)
 
 
 def missing_words(table: pd.DataFrame, n_rows: int) -> str:
@@ -147,7 +179,7 @@ def missing_words(table: pd.DataFrame, n_rows: int) -> str:
     return (
         f"The predictors had {counted(total, 'missing value')} "
         f"({total / n_rows / len(table):.1%} of all), in {len(gaps):,} of the {len(table):,}"
-        f"{', most of all' * (len(gaps) > len(worst))}: {listed} of the rows."
+        f"{'. The most were' if len(gaps) > len(worst) else ''}: {listed} of the rows."
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.checks.columns import Columns
 from nestfold.analyses.description import words
 from nestfold.analyses.description.characteristics import (
     ALL,
@@ -24,28 +25,33 @@ from nestfold.analyses.description.predictors import (
 from nestfold.analyses.external.development import Development
 from nestfold.analyses.reading import data_of_rows
 from nestfold.data import Dataset
+from nestfold.engine.final_model import FinalModel
 from nestfold.results import Schema
 
 _FACTS = ["n_rows", "n_missing", "count", "median", "q1", "q3", "mean", "sd"]
 _SIDES = "development", "external"
 CASE_MIX = Schema(
     "case_mix",
-    "column level role standardised_difference "
+    "column level role standardised_difference n_outside "
     + " ".join(f"{side}_{fact}" for side in _SIDES for fact in _FACTS),
 )
-OUTCOME, PREDICTOR = "outcome", "predictor"
+OUTCOME, PREDICTOR, UNUSED = "outcome", "predictor", "unused"
 LARGE = 0.5  # standard deviations
+_FEWEST_VALUES = 10  # from which a difference means anything
 _MOST_SHOWN = 20  # of the predictors that have only a mean
 
 
-def case_mix(development: Development, data: Dataset, names: list[str]) -> pd.DataFrame:
-    """`names` are those of the columns of `data.X`, in training."""
+def case_mix(development: Development, model: FinalModel, data: Dataset) -> pd.DataFrame:
+    names = model.predictor_names(data.n_features)
     parts = [_of_outcome(development, data).assign(role=OUTCOME)]
     if is_a_table(data.X):
         named = replace(data)
         vars(named)["feature_names"] = names
         with suppress(TypeError, ValueError), warnings.catch_warnings(action="ignore"):
-            parts.append(_of_predictors(development, named).assign(role=PREDICTOR))
+            own, equation = _of_predictors(development, named), model.equation()
+            used = own["column"].isin([str(row[0]) for row in equation.rows] or names)
+            outside = own["column"].map(_outside(development, named))
+            parts.append(own.assign(role=np.where(used, PREDICTOR, UNUSED), n_outside=outside))
     table = pd.concat(parts, ignore_index=True).reindex(columns=CASE_MIX.columns.split())
     return table.assign(standardised_difference=_differences(table))
 
@@ -83,6 +89,18 @@ def _of_predictors(development: Development, data: Dataset) -> pd.DataFrame:
         before = _as_moments(before, len(development.tables["rows"]), facts["column"])
     rest = facts["column"][~facts["column"].isin(full["column"])]
     return pd.concat([full, _beside(before, _as_moments(facts, data.n_rows, rest))])
+
+
+def _outside(development: Development, data: Dataset) -> pd.Series:
+    """For each number, how many new values lie beyond its range in training."""
+    if (trained := development.tables.get(PREDICTORS.name)) is None:
+        return pd.Series(dtype=float)
+    columns = Columns.of(data)
+    names = pd.Index(data.feature_names)[columns.numeric]
+    ends = trained.set_index("column").reindex(names)
+    values = columns.numbers(columns.numeric)
+    beyond = (values < ends["lowest"].to_numpy()) | (values > ends["highest"].to_numpy())
+    return pd.Series(beyond.sum(axis=0), names)
 
 
 def _as_moments(table: pd.DataFrame, n_rows: int, names: pd.Series) -> pd.DataFrame:
@@ -129,14 +147,27 @@ def _differences(table: pd.DataFrame) -> pd.Series:
 
 def largest(table: pd.DataFrame) -> pd.Series:
     """Each predictor's greatest standardised difference, in falling order."""
-    own = table[table["role"] == PREDICTOR]
+    known = table["external_n_rows"] - table["external_n_missing"]
+    own = table[(table["role"] == PREDICTOR) & (known >= _FEWEST_VALUES)]
     sizes = own["standardised_difference"].abs().groupby(own["column"], sort=False).max()
     return sizes.dropna().sort_values(ascending=False, kind="stable")
 
 
 def missing_counts(table: pd.DataFrame) -> pd.DataFrame:
-    own = table[table["role"] == PREDICTOR].drop_duplicates("column")
+    own = table[table["role"] != OUTCOME].drop_duplicates("column")
     return pd.DataFrame({"column": own["column"], "n_missing": own["external_n_missing"]})
+
+
+def mostly_missing(table: pd.DataFrame) -> pd.Series:
+    """The share of the new rows, for each predictor that over half of them lack."""
+    own = table[table["role"] == PREDICTOR].drop_duplicates("column").set_index("column")
+    shares = own["external_n_missing"] / own["external_n_rows"]
+    return shares[shares > 0.5].sort_values(ascending=False, kind="stable")
+
+
+def beyond_training(table: pd.DataFrame) -> pd.Series:
+    own = table[table["role"] == PREDICTOR].drop_duplicates("column").set_index("column")
+    return own["n_outside"][own["n_outside"] > 0].sort_values(ascending=False, kind="stable")
 
 
 def shown(table: pd.DataFrame) -> pd.DataFrame:

@@ -17,11 +17,10 @@ from nestfold.analyses.parts import Judged
 from nestfold.analyses.reading import class_places, data_of_rows
 from nestfold.arrays import Array, Matrix
 from nestfold.data import GROUPS, WEIGHT, Dataset, Outcome, OutcomeType, matrix, take_metadata
-from nestfold.design import Metric, Response, Scoring, make_scoring, resolve_metric
+from nestfold.design import Scoring, make_scoring, resolve_metric
 from nestfold.design.baseline import baseline_responses
 from nestfold.design.folds.chance import are_centres
 from nestfold.design.horizon import checked_horizon, refuse_without_horizon
-from nestfold.design.metrics.survival import curve_times
 from nestfold.engine import OuterScores
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of, listing
@@ -39,7 +38,6 @@ USUAL: dict[OutcomeType, tuple[str, ...]] = {
     "survival": ("c_index", "auc_at_horizon", "brier_at_horizon", "scaled_brier_at_horizon"),
 }
 FEW_CENTRES = 10  # below which they are no sample of centres
-_WANTED: tuple[Response, ...] = "prediction", "proba", "score"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,70 +104,48 @@ def judge(
     development: Development, model: FinalModel, data: Dataset, also: Sequence[Any]
 ) -> tuple[Judged, list[MetricInfo]]:
     """New and training rows are the two sides of one split. Also gives what cannot be scored."""
-    responses, scorings, unscored = _responses(model, data), dict[str, Scoring](), {}
     further = [resolve_metric(one, development.task) for one in also]
     refuse_without_horizon(data, further)
-    usual = (resolve_metric(name, development.task) for name in USUAL[development.task])
-    for one in [*development.metrics, *further]:
-        if isinstance(one, MetricInfo):
-            unscored[one.name] = one
-            continue
-        metric, positive = (
-            (one, model.positive) if isinstance(one, Metric) else (one.metric, one.positive)
-        )
-        if metric.response == "survival" and model.training_outcome is not None:
-            responses["survival"] = _respond(model, data, "survival")
-        if metric.response in responses:
-            scoring = make_scoring(metric, data, "mean", positive, development.per_group)
-            scorings.setdefault(metric.name, scoring)
-        else:
-            unscored[metric.name] = MetricInfo.of(metric)
-    for metric in usual:
-        is_new = all(metric.standard != one.metric.standard for one in scorings.values())
-        if (
-            is_new
-            and metric.response in responses
-            and (metric.takes_weights or data.weight is None)
-        ):
-            scoring = make_scoring(metric, data, "mean", model.positive, development.per_group)
-            scorings.setdefault(metric.name, scoring)
+    wanted = [one for one in development.metrics if isinstance(one, Scoring)]
+    wanted += [Scoring(metric, "mean", model.positive) for metric in further]
+    unscored = [one for one in development.metrics if isinstance(one, MetricInfo)]
+    curves = any(one.metric.response == "survival" for one in wanted)
+    responses = responses_of(model, data, curves=curves)
+    unscored += [
+        MetricInfo.of(one.metric) for one in wanted if one.metric.response not in responses
+    ]
+    for usual in (resolve_metric(name, development.task) for name in USUAL[development.task]):
+        is_new = all(usual.standard != one.metric.standard for one in wanted)
+        if is_new and (usual.takes_weights or data.weight is None):
+            wanted.append(Scoring(usual, "mean", model.positive))
+    scorings: dict[str, Scoring] = {}
+    for one in (one for one in wanted if one.metric.response in responses):
+        own = make_scoring(one.metric, data, "mean", one.positive, development.per_group)
+        scorings.setdefault(one.metric.name, own)
     if not scorings:
-        raise NestfoldError("No metric of this model takes weights.", "Leave them out.")
+        raise NestfoldError("No metric of this model can be scored.", "Name one with also.")
     joined = _with_training(development, model, data)
     outer = one_split(data.n_rows, joined.n_rows - data.n_rows)
     judged = Judged(joined, outer, [*scorings.values()], [responses])
-    return judged, [one for name, one in unscored.items() if name not in scorings]
+    return judged, [one for one in unscored if one.name not in scorings]
 
 
-def _responses(model: FinalModel, data: Dataset) -> dict[str, Array]:
-    responses: dict[str, Array] = {"prediction": _respond(model, data, "prediction")}
-    methods = {"proba": ["predict_proba"], "score": ["decision_function", "predict_proba"]}
-    for response in _WANTED[1:] if data.outcome.classifies else ():
-        if any(hasattr(model.estimator, name) for name in methods[response]):
-            responses[response] = _respond(model, data, response)
-    if data.outcome.horizon is not None:
-        responses["risk"] = _respond(model, data, "risk")
-    return responses
-
-
-def _respond(model: FinalModel, data: Dataset, response: Response) -> Array:
-    times = np.array([data.outcome.horizon])
-    if response == "survival" and model.training_outcome is not None:
-        times = curve_times(model.training_outcome)
+def responses_of(model: FinalModel, data: Dataset, *, curves: bool) -> dict[str, Array]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            found = model.respond(response, data.X, times, params=data.metadata)
+            responses = model.responses(data, curves=curves)
     except NestfoldError:
         raise
     except Exception as error:  # the model's own code may raise anything
         cause = f"The model cannot predict for these rows: {failure_of(error)}"
         raise NestfoldError(cause, "Look for values unlike those of training.") from error
-    if count := int((~np.isfinite(found.reshape(len(found), -1))).any(axis=1).sum()):
+    found = np.column_stack([one.reshape(data.n_rows, -1) for one in responses.values()])
+    if count := int((~np.isfinite(found)).any(axis=1).sum()):
         raise NestfoldError(
             f"The model's predictions for {count:,} of the rows are not finite.",
             "Look for missing values, and for values unlike those of training.",
         )
-    return found
+    return responses
 
 
 def _with_training(development: Development, model: FinalModel, data: Dataset) -> Dataset:
@@ -181,13 +157,8 @@ def _with_training(development: Development, model: FinalModel, data: Dataset) -
     else:
         values = outcome.values[:0] if model.training_outcome is None else model.training_outcome
     values = np.concatenate([outcome.values, values])
-    strata = (
-        None
-        if outcome.strata is None
-        else class_places(values, outcome.classes)
-        if outcome.classifies
-        else values["event"].astype(np.intp)
-    )
+    strata: Any = values["event"].astype(np.intp) if outcome.type == "survival" else None
+    strata = class_places(values, outcome.classes) if outcome.classifies else strata
     metadata, count = dict(data.metadata), len(values) - data.n_rows
     if data.groups is not None:  # one more group, whatever training's were called
         metadata[GROUPS] = np.r_[data.units, np.full(count, data.units.max() + 1)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nestfold.analyses.calibration import analysis as calibration
+from nestfold.analyses.comparators import analysis as comparators
 from nestfold.analyses.description import words
 from nestfold.analyses.external import case_mix
 from nestfold.analyses.external.case_mix import CASE_MIX
@@ -15,12 +16,13 @@ from nestfold.analyses.subgroups import analysis as subgroups
 from nestfold.analyses.thresholds import analysis as thresholds
 from nestfold.design.identity import package_versions
 from nestfold.drawing import Line, Paragraph, Section, forest, marks
-from nestfold.drawing.phrases import jackknife_words, joined, software_words, with_limits
+from nestfold.drawing.phrases import joined, software_words, with_limits
+from nestfold.drawing.steps import step_words
 from nestfold.wording import number
 
 
 def sections(found: Validation) -> list[Section]:
-    shared = calibration, net_benefit, thresholds, subgroups
+    shared = comparators, calibration, net_benefit, thresholds, subgroups
     return [
         _data(found),
         _performance(found),
@@ -48,7 +50,7 @@ def _data(found: Validation) -> Section:
         f"{case_mix_words(found)} Case mix changes the figures below, even for a sound model."
     )
     caption = (
-        f"The outcome and the model's predictors in both tables. {words.CELLS_NOTE} The "
+        f"The outcome and the predictors in both tables. {words.CELLS_NOTE} The "
         "standardised difference is that of the means, external less development."
     )
     if table["column"].nunique() > len(set((shown := case_mix.shown(table)).index.codes[0])):
@@ -80,6 +82,8 @@ def _performance(found: Validation) -> Section:
             " The nested figures are of the whole procedure, on held-out rows of the development "
             "data. A difference between the two is not tested."
         )
+    lead += " Baselines ignore the predictors, and are fitted to the development rows."
+    lead += " Concordance is of the whole follow-up." * (found.view.info.horizon is not None)
     prose: list[Paragraph] = [lead, *forest.caveats(metrics, shown["Metric"])]
     tables = {"Performance on the external table": shown}
     return Section("Performance", prose, charts_of_predictions(found.view), tables, items=["23a"])
@@ -89,14 +93,16 @@ def methods_paragraphs(found: Validation, sections: Sequence[Section]) -> list[L
     info, metrics = found.view.info, found.metrics.dropna(subset="estimate")
     trained = f", developed on {found.trained.info.n_rows:,} rows," if found.trained else ""
     units = "row" if info.n_groups is None else "group"
+    *before, model = (words for step in found.steps for words in step_words(step))
     analysis = [
-        f"The final model{trained} was applied to the new rows without refitting or recalibration.",
-        "Its own steps prepared them, with the values that they had learned in development for any "
-        "scaling, coding and imputation.",
+        f"The model{trained} was {model}. It was applied without refitting or recalibration.",
+        f"The predictors were prepared as in development, by {joined(dict.fromkeys(before))}."
+        * bool(before),
         f"We report {joined(metrics['label'])}"
         + ", with one vote per group" * info.per_group
         + ", with sample weights" * ("sample_weight" in info.fingerprints)
-        + f". The 95% intervals came from {jackknife_words(found.view)}, leaving out each {units}.",
+        + ". All 95% intervals came from a jackknife with the model held fixed, leaving out each "
+        + f"{units} in turn.",
         f"Risks were predicted by a horizon of {info.horizon or 0:g}. Measures at that time were "
         "weighted by the inverse probability of censoring, from the reverse Kaplan-Meier curve of "
         "the new rows." * (info.horizon is not None),

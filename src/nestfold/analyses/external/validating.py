@@ -1,7 +1,7 @@
 """From a model and new rows to their validation."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from nestfold.analyses.external.case_mix import CASE_MIX, case_mix
 from nestfold.analyses.external.development import Development, record_of
 from nestfold.analyses.external.judging import METRICS, NewRows
 from nestfold.analyses.external.overlap import Keys, find_copies, outcome_keys
+from nestfold.analyses.external.rivals import Rivals, rival_tables
 from nestfold.analyses.external.validation import Validation
 from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table, rows_table
-from nestfold.analyses.reading import data_of_rows
+from nestfold.analyses.reading import SPLIT, data_of_rows
 from nestfold.analyses.subgroups.figures import SUBGROUPS, subgroups_table
 from nestfold.analyses.subgroups.levels import Levels, check_votes
 from nestfold.analyses.thresholds.figures import (
@@ -25,8 +26,10 @@ from nestfold.analyses.thresholds.figures import (
     thresholds_table,
 )
 from nestfold.arrays import Array
-from nestfold.data import GROUPS, Dataset
+from nestfold.data import GROUPS, Dataset, take_rows
+from nestfold.design import flatten
 from nestfold.design.baseline import describe_baseline
+from nestfold.design.spelling import outline
 from nestfold.drawing import Line
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, Option, listing
@@ -47,6 +50,8 @@ class Asked:
     by: Sequence[Levels] = ()  # of every new row
     risk_thresholds: Sequence[float] = ()
     horizon: float | None = None
+    against: Rivals = field(default_factory=dict)  # with the predictors of every new row
+    remarks: Sequence[str] = ()
 
 
 def in_training_groups(trained: pd.DataFrame | None, groups: Array | None) -> Array | bool:
@@ -87,9 +92,13 @@ def validate_model(
     tables = {
         METRICS.name: metrics,
         "predictions": _predictions(judged, new, whole).assign(in_training=shared),
-        CASE_MIX.name: case_mix(development, data, model.predictor_names(data.n_features)),
+        CASE_MIX.name: case_mix(development, model, data),
         **_asked_tables(judged, by, asked.risk_thresholds),
     }
+    if asked.against:
+        rows = np.flatnonzero(known)
+        rivals = {name: (own, take_rows(X, rows)) for name, (own, X) in asked.against.items()}
+        tables |= rival_tables(judged, data, rivals, asked.risk_thresholds, _numbers(new))
     without = None if shared.all() else float(metrics["estimate"].iloc[0])
     worries = [*_overlap_worries(whole, copies, grouped)]
     if shared.any() and not shared.all():
@@ -105,9 +114,14 @@ def validate_model(
         rows_in_shared_groups=int(grouped.sum()),
         estimate_without_shared=without,
         selected=model.selected,
+        steps=[outline(step) for _, step in flatten(model.estimator)],
         view=_view(development, model, new, data, judged, tables),
         trained=_trained(development, judged),
-        remarks=[*remarks, *_no_overlap(new, whole, bool((alike | shared).any()))],
+        remarks=[
+            *remarks,
+            *(("Note", one) for one in asked.remarks),
+            *_no_overlap(new, whole, bool((alike | shared).any())),
+        ],
         worries=worries,
         _tables=tables,
     )
@@ -180,7 +194,9 @@ def _view(
         "rows": rows_table(data).assign(row=_numbers(new)),
         "predictions": _scored_predictions(judged, new),
         "metrics": metrics.assign(aggregate="mean", pooled=metrics["estimate"]),
-        "folds": pd.DataFrame({"selected": [model.selected], "n_test": data.n_rows}),
+        "folds": pd.DataFrame(
+            [(0, 0, model.selected, data.n_rows)], columns=[*SPLIT, "selected", "n_test"]
+        ),
         "candidates": pd.DataFrame({"candidate": [model.selected], "params": [settings]}),
     }
     view = record_of(data, judged.scorings, development.names, tables | own)
@@ -188,7 +204,6 @@ def _view(
     facts: dict[str, Any] = {
         "baseline": describe_baseline(data, judged.scorings[0].metric),
         "left_out": [one for one in left_out if one[1]],
-        "versions": development.nested.info.versions if development.nested else {},
     }
     return replace(view, info=replace(view.info, **facts))
 

@@ -10,7 +10,16 @@ import pandas as pd
 
 from nestfold.analyses.calibration import analysis as calibrating
 from nestfold.analyses.calibration.probabilities import Calibration, calibration
-from nestfold.analyses.external.case_mix import CASE_MIX, LARGE, largest
+from nestfold.analyses.comparators import analysis as comparators
+from nestfold.analyses.comparators.fits import COMPARATORS
+from nestfold.analyses.external.case_mix import (
+    CASE_MIX,
+    LARGE,
+    OUTCOME,
+    beyond_training,
+    largest,
+    mostly_missing,
+)
 from nestfold.analyses.subgroups import analysis as subgroups
 from nestfold.analyses.thresholds import analysis as thresholds
 from nestfold.drawing import Line
@@ -18,7 +27,7 @@ from nestfold.drawing.phrases import data_words, joined, span, with_limits
 from nestfold.drawing.prose import as_html, as_text
 from nestfold.errors import NestfoldError, suggest
 from nestfold.results import Record
-from nestfold.wording import number
+from nestfold.wording import counted, number
 
 _NAMED = 5
 
@@ -47,6 +56,7 @@ class Validation:
     rows_in_shared_groups: int
     estimate_without_shared: float | None
     selected: str  # the model's label
+    steps: Sequence[Mapping[str, Any]]  # and its outline
     view: Record  # the rows in the form of a result
     trained: Record | None  # and training's, as far as they are known
     remarks: Sequence[Line]
@@ -58,7 +68,7 @@ class Validation:
         return tuple(self._tables)
 
     def table(self, name: str) -> pd.DataFrame:
-        """A copy of "metrics", "predictions", "case_mix", "subgroups" or "risk_thresholds"."""
+        """A copy of one of its tables, such as "case_mix", "subgroups" or "comparators"."""
         if name not in self._tables:
             raise NestfoldError(
                 f"This validation has no table {name!r}.", suggest(name, self._tables)
@@ -114,21 +124,37 @@ def scope_words(found: Validation) -> str:
 
 
 def warning_lines(found: Validation) -> list[Line]:
-    return [*found.worries, *((one.heading, one.text) for one in calibrating.lines(found.view))]
+    lines = [*found.worries, *((one.heading, one.text) for one in calibrating.lines(found.view))]
+    if len(shares := mostly_missing(found.table(CASE_MIX.name))):
+        listed = _first([f"{name} ({share:.0%})" for name, share in shares.items()])
+        lines.append(("Warning", f"Most rows lack {listed}. The model's rule for that stands in."))
+    return lines
+
+
+def _first(items: Sequence[str]) -> str:
+    return joined([*items[:_NAMED], *[f"{len(items) - _NAMED:,} more"] * (len(items) > _NAMED)])
 
 
 def case_mix_words(found: Validation) -> str:
-    sizes = largest(found.table(CASE_MIX.name))
-    if sizes.empty:
+    table = found.table(CASE_MIX.name)
+    if table["development_n_rows"][table["role"] != OUTCOME].isna().all():
         return "The training rows' predictors were not kept, so the two tables cannot be compared."
-    apart = sizes[sizes > LARGE]
-    if apart.empty:
-        return f"No predictor's mean differs from training's by over {LARGE} standard deviations."
-    return (
-        f"{len(apart):,} of the model's {len(sizes):,} predictors differ from training by over "
-        f"{LARGE} standard deviations{', most of all' * (len(apart) > _NAMED)}: "
-        f"{joined(apart.index[:_NAMED])}."
-    )
+    sizes = largest(table)
+    words = f"No predictor of the model differs from training by over {LARGE} standard deviations."
+    if len(apart := sizes.index[sizes > LARGE]):
+        words = f"The model's predictors that differ from training by over {LARGE} standard "
+        words += f"deviations: {_first(apart.tolist())}."
+    if len(counts := beyond_training(table)):
+        listed = _first([f"{name} in {counted(int(n), 'row')}" for name, n in counts.items()])
+        words += f" Values beyond training's range, which can sway calibration: {listed}."
+    return words
+
+
+def details(found: Validation) -> list[Line]:
+    """For the page's first screen."""
+    compared = COMPARATORS.name in found.table_names
+    lines = comparators.lines(found.view) if compared else ()
+    return [*((one.heading, one.text) for one in lines), *found.remarks]
 
 
 def summarise(found: Validation) -> tuple[str, list[Line]]:
@@ -149,7 +175,7 @@ def _lines(found: Validation) -> Iterator[Line]:
     for analysis in (subgroups.ANALYSIS, thresholds.ANALYSIS):
         if analysis.needs and analysis.needs.name in found.table_names:
             yield from ((one.heading, one.text) for one in analysis.lines(found.view))
-    yield from found.remarks
+    yield from details(found)
 
 
 def _further_words(row: Any) -> str:

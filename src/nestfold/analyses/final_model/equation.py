@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from nestfold.analyses.description.characteristics import ALL, CHARACTERISTICS
+from nestfold.analyses.description.predictors import PREDICTORS, as_label
 from nestfold.drawing.phrases import event_words
-from nestfold.engine.equation import BASELINE, INTERCEPT, RATIOS, Equation, Link
+from nestfold.engine.equation import BASELINE, INTERCEPT, MISSING, OTHER, RATIOS, Equation, Link
 from nestfold.results import Record, Schema, Tables
 from nestfold.wording import counted
 
@@ -18,7 +20,7 @@ SHARE_INSTEAD = (
     "in manifest.json and the study file or script. Some models hold training rows, so check that "
     "those may be shared."
 )
-_MOST_SHOWN = 200
+_MOST_SHOWN = 80
 _READINGS: dict[Link, str] = {
     "identity": "The sum is the predicted {target}.",
     "log": "The predicted {target} is exp(sum).",
@@ -62,51 +64,63 @@ def paragraphs(result: Record) -> Iterator[str]:
         * (link in RATIOS)
         + f" The equation has {len(table):,} rows, too many to list here."
         * (len(table) > _MOST_SHOWN)
-        + " The table equation has every digit."
+        + " Every digit is in tables/equation.csv."
     )
 
 
 def _on_missing_values(terms: pd.DataFrame) -> str:
-    words = ' For a missing value, use the one under "If missing".' * bool(
-        terms["if_missing"].notna().any()
+    filled = terms["if_missing"].notna()
+    words = ' For a missing value, use the one under "If missing".' * bool(filled.any())
+    if not filled.all():
+        words += f" It needs a value for every {'other ' * bool(words)}predictor."
+    if terms["level"].isin([MISSING, OTHER]).any():
+        words += f" The level {MISSING} is for a missing value, and {OTHER} for one not listed."
+    return words
+
+
+def as_shown(table: pd.DataFrame, result: Record) -> pd.DataFrame | None:
+    """None where it is too long for a page."""
+    if len(table) > _MOST_SHOWN:
+        return None
+    first, is_baseline = (
+        ~table.filter(["class", "column"]).duplicated(),
+        table["column"] == BASELINE,
     )
-    if terms["if_missing"].isna().any():
-        words += " The equation needs every predictor that has no such value." if words else ""
-    return words or " It needs a value for every predictor." * bool(len(terms))
-
-
-def shown(result: Record) -> dict[str, pd.DataFrame]:
-    if EQUATION.name not in result.table_names:
-        return {}
-    table = result.table(EQUATION.name)
-    keys = table.filter(["class", "column"])
-    first, is_baseline = ~keys.duplicated(), table["column"] == BASELINE
-    counted_first = table["level"].notna() & first & (table["coefficient"] == 0)
-    is_reference = counted_first & ~is_baseline
-    levels = table["level"].map(_value).mask(is_baseline, "at " + table["level"].map(_value))
+    is_reference = table["level"].notna() & first & (table["coefficient"] == 0) & ~is_baseline
+    levels, digits = table["level"].map(_value), table["coefficient"].map("{:z.5g}".format)
     # Survival near 1 is raised to a power, which needs the digits of its distance from 1.
     near_one = is_baseline & (table["coefficient"] > 0.99)
-    digits = table["coefficient"].map("{:z.5g}".format)
-    cells = {
-        **(
-            {"Class": table["class"].map(str).where(~keys["class"].duplicated(), "")}
-            if "class" in keys
-            else {}
-        ),
-        "Predictor": table["column"].map(str).where(first, ""),
-        "Level": levels,
+    cells = {"Class": table["class"].map(str)} if "class" in table else {}
+    cells |= {
+        "Predictor": table["column"].map(str),
+        "Level": levels.mask(is_baseline, "at " + levels),
         "Coefficient": digits.mask(near_one, table["coefficient"].map("{:.12g}".format)),
     }
     for name in table.columns.intersection(list(RATIOS.values())):
         ratios = table[name].map(_ratio, "ignore").fillna("").mask(is_reference, "reference")
         cells[name.replace("_", " ").capitalize()] = ratios
-    cells["If missing"] = table["if_missing"].map(_value).where(first, "")
+    has_row = table["if_missing"] == MISSING
+    cells["If missing"] = table["if_missing"].map(_value).where(first & ~has_row, "")
+    cells["In the data"] = _support(table, result)
     frame = pd.DataFrame(cells)
-    return (
-        {"The final model's equation": frame.loc[:, (frame != "").any()]}
-        if len(frame) <= _MOST_SHOWN
-        else {}
-    )
+    return frame.loc[:, (frame != "").any()]
+
+
+def _support(table: pd.DataFrame, result: Record) -> list[str]:
+    """A number's range, or how many rows have a level: what each coefficient rests on."""
+    if not {PREDICTORS.name, CHARACTERISTICS.name} <= set(result.table_names):
+        return [""] * len(table)
+    known = {}
+    for row in result.table(CHARACTERISTICS.name).dropna(subset="count").itertuples():
+        if row.by == ALL:
+            known[row.column, row.level] = counted(int(row.count), "row")
+    for row in result.table(PREDICTORS.name).itertuples():
+        known[row.column, MISSING] = counted(row.n_missing, "row")
+        if pd.notna(getattr(row, "lowest", None)):
+            known[row.column, ""] = f"{row.lowest:.4g} to {row.highest:.4g}"
+    levels = table["level"].map(as_label, "ignore").fillna("")
+    keys = zip(table["column"].map(str), levels.mask(table["level"] == OTHER, None), strict=True)
+    return [known.get(key, "") for key in keys]
 
 
 def _value(value: Any) -> str:

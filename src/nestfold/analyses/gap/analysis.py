@@ -37,7 +37,7 @@ def sections(result: Record) -> list[Section]:
         charts = [_joined(found, matched), _by_repeat(found, matched)]
         methods = (
             "The inner score that selected each winner was compared with its outer score, as a "
-            "description of how far tuning flattered it."
+            "description of the optimism of tuning."
         )
     if len(parts := matched.filter(PARTS).dropna().mean().dropna()):
         charts.append(_split(found, parts))

@@ -46,7 +46,7 @@ def _headline(result: Record) -> str:
         if "threshold" in table:
             cut = table["threshold"].iloc[0]
             change = f"crossed {f'{cut:g}' if result.info.task == 'regression' else percent(cut)}"
-        words += f" It {change} in {means['share_crossing']:.1%} of cases."
+        words += f" It {change} in {means['share_crossing']:.1%} of these predictions."
     if len(failed):
         words += f" The procedure failed on {len(failed):,} more, which flatters this."
         words += f" {failed.iloc[0]}"

@@ -18,7 +18,7 @@ from nestfold.engine import REFIT, Fitter, Job, Refitted, Runner, choose_final, 
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.model import fit_model
 from nestfold.engine.work import InPlace
-from nestfold.errors import Given, NestfoldError, failure_of, spell
+from nestfold.errors import NestfoldError, failure_of, spell
 from nestfold.execution.task import Task
 from nestfold.results import Schema, Tables
 from nestfold.store.task_result import TaskResult
@@ -110,7 +110,7 @@ class Instability(Extra):
         given = self.threshold
         if given is not None and not (isinstance(given, Real) and np.isfinite(given)):
             raise NestfoldError(
-                (Given("threshold", given), " of the extra 'instability' is no number."),
+                f"The threshold of the extra 'instability' is {given!r}, which is no number.",
                 "Give the prediction from which one would act, such as 0.2 for a risk of 20%.",
             )
 

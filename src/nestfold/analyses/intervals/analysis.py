@@ -29,17 +29,28 @@ def sections(result: Record) -> list[Section]:
     given = [found for found in intervals if not found.unavailable]
     words = [" ".join(paragraphs(found)) for found in intervals]
     charts = [_interval_chart(result, given)] if len(given) > 1 else []
-    methods = " ".join(map(_methods_words, given))
-    return [Section("Uncertainty", words, charts, methods=methods, standing=Standing.SEQUEL)]
+    others = [one for one in given if one.method != "jackknife"]  # which the methods define once
+    methods, jackknifed = " ".join(map(_methods_words, others)), len(others) < len(given)
+    return [
+        Section(
+            "Uncertainty",
+            words,
+            charts,
+            {},
+            methods,
+            standing=Standing.SEQUEL,
+            jackknifed=jackknifed,
+        )
+    ]
 
 
 def _methods_words(found: Interval) -> str:
     method = METHODS[found.method]
     return (
         f"{'As a cross-check, an' if method.cross_check else 'An'} approximate "
-        f"{percent(found.level)} interval was obtained by "
+        f"{percent(found.level)} interval for {found.metric.label} was obtained by "
         f"{method.source}, {found.details}."
-    ) + " It may be too narrow on these data." * bool(found.warnings)
+    )
 
 
 def _intervals(result: Record) -> list[Interval]:

@@ -106,8 +106,8 @@ def wilson(share: float, size: float, t: float) -> np.ndarray:
 
 
 def difference_spread(found: Jackknife) -> Spread:
-    moments = Moments.of(found)
-    return Spread(found.estimate, float(np.sqrt(DIFFERENCE * moments.variance)), moments.df)
+    moments, factor = Moments.of(found), 1 if found.fixed_model else DIFFERENCE
+    return Spread(found.estimate, float(np.sqrt(factor * moments.variance)), moments.df)
 
 
 def difference_figure(found: Jackknife, metric: Range, level: float = 0.95) -> tuple[Figure, float]:

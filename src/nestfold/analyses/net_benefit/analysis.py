@@ -9,7 +9,7 @@ from nestfold.drawing import Section, Standing
 from nestfold.drawing.phrases import percent
 from nestfold.results import Record
 
-_LEAST_GAIN = 0.001  # one true positive in a thousand cases
+_ROUNDING = 1e-9
 
 
 def sections(result: Record) -> list[Section]:
@@ -17,7 +17,8 @@ def sections(result: Record) -> list[Section]:
         return []
     benefits, several = net_benefits(result), result.info.task == "multiclass"
     words = (
-        "Net benefit counts true positives per case, less false positives weighted by the odds of "
+        f"Net benefit counts true positives per {result.info.unit}, less false positives weighted "
+        "by the odds of "
         "the threshold. It assumes that the outcome is as common in these data as where the model "
         "will be used."
     )
@@ -35,18 +36,20 @@ def sections(result: Record) -> list[Section]:
 
 
 def _range_words(curve: pd.DataFrame) -> str:
-    helps = curve["net_benefit"] > curve["treat_all"].clip(lower=0) + _LEAST_GAIN
-    rivals = "both treating all and treating none"
-    if not helps.any():
-        return f"At no threshold did the model do better than {rivals}."
-    stretches = curve["threshold"][helps].groupby((~helps).cumsum())
-    longest = max((own for _, own in stretches), key=len)
-    ends = " to ".join(dict.fromkeys(map(percent, (longest.min(), longest.max()))))
-    return (
-        f"The model did better than {rivals} at thresholds of {ends}"
-        + ", and at some others" * (len(stretches) > 1)
-        + ". That range has no interval, and only the thresholds that would be acted on matter."
+    gain = curve["net_benefit"] - curve["treat_all"].clip(lower=0)
+    helps, harms = gain > _ROUNDING, gain < -_ROUNDING
+    words = (
+        f"Of the thresholds from 1% to 99%, the model did better than both treating all and "
+        f"treating none at {helps.sum()}, and worse than one of them at {harms.sum()}."
     )
+    if helps.any():
+        longest = max(
+            (own for _, own in curve["threshold"][helps].groupby((~helps).cumsum())), key=len
+        )
+        words += (
+            f" The longest better stretch was {percent(longest.min())} to {percent(longest.max())}."
+        )
+    return f"{words} This has no interval, and only thresholds that would be acted on matter."
 
 
 ANALYSIS = Analysis(sections=sections)

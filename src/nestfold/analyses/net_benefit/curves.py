@@ -50,7 +50,7 @@ def charts_with_comparators(result: Record) -> Iterator[Chart]:
         marks.legend_above(axes, 2)
 
     remarks = more + overlaid.lacking(shown, able, "probabilities")
-    caption = f"Decision curves for the risk of {event_words(result)}, on the same held-out rows."
+    caption = f"Decision curves for the risk of {event_words(result)}, on the same rows."
     yield Chart("comparators_decision_curve", caption + remarks, table, draw, 3.9)
 
 

@@ -59,7 +59,10 @@ def sections(result: Record) -> list[Section]:
     words = "Every prediction here comes from a model that had not seen that row."
     words += " Figures use the sample weights." * ("sample_weight" in info.fingerprints)
     biased = [metric.label for metric in (info.metric, *info.also) if metric.pooling_understates]
-    pooling = f" Pooling mixes different models' scores, and understates {', '.join(biased)}."
+    pooling = (
+        f" Pooling mixes different models' scores, and tends to understate {', '.join(biased)}."
+    )
+    words += " Concordance is of the whole follow-up." * (info.horizon is not None)
     if info.per_group:
         vote = "mean scores and commonest class" if info.classes else "mean prediction"
         words += f" Metrics and figures count each group once, by its rows' {vote}."

@@ -39,11 +39,13 @@ def survival_chart(result: Record, held_out: pd.DataFrame) -> Chart:
                 counts.text(tick, row, f"{count:,.0f}", c=colour, ha="center", va="center", size=8)
         if result.info.horizon is not None:
             axes.axvline(result.info.horizon, color=GREY, linewidth=0.9, linestyle=":")
+        counts.set_yticks(range(table["risk"].nunique()), table["risk"].unique())
         axes.tick_params(labelbottom=True)
         axes.set(xlabel=marks.role_name(result, "target", "Time"), ylabel="Share free of the event")
         counts.set_ylim(2.5, -0.5)
         counts.set_title("At risk", size=8.5)
-        counts.set_axis_off()
+        counts.spines[:].set_visible(False)
+        counts.tick_params(length=0, labelbottom=False, pad=14)
 
     unit = result.info.unit
     caption = f"Kaplan-Meier curves of the {tested(result)} {unit}s, in thirds of predicted risk"

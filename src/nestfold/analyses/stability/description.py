@@ -93,7 +93,7 @@ def choice_words(found: Stability) -> list[str]:
             f"{found.info.metric.label} ({least} to {most})."
         )
     if len(found.winners) > 1:
-        words += " Where leads are small, a change of winner is normal and matters little."
+        words += " Where leads are small, a change of winner is normal."
     if (margins < -1e-9 * margins.abs().max()).any():
         words += " A negative lead means that the rule passed over the best score."
     return [words]

@@ -1,6 +1,7 @@
 """The subgroups in the summary and the report."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -12,9 +13,7 @@ from nestfold.drawing.phrases import (
     combined_words,
     first_lines,
     is_external,
-    jackknife_words,
     joined,
-    tested,
 )
 from nestfold.results import Record
 
@@ -83,12 +82,29 @@ def sections(result: Record) -> list[Section]:
     )
     chart = forest.forest_chart("subgroups", caption, result.table(SUBGROUPS.name), panels)
     shown = forest.side_by_side(table, ["by", "name"], ["n_rows", "n_events"]).drop(columns="by")
-    methods = (
-        f"The {tested(result)} predictions were also scored by {joined(table['by'].unique())}"
-        + f", with 95% intervals by {jackknife_words(result)}" * bool(table["low"].notna().any())
+    levels = table.drop_duplicates(["by", "name"]).groupby("by", sort=False)["level"]
+    named = (
+        f"{by} ({', '.join(map(str, own))})" if len(own) <= _LINES_SHOWN else by
+        for by, own in levels
     )
-    tables = {"Results in each subgroup": shown.rename(columns=_HEADINGS)}
-    return [Section("Subgroups", words, [chart], tables, f"{methods}.", items=["14", "23a"])]
+    methods = f"Performance was also described in subgroups by {joined(named)}."
+    caption = "Results in each subgroup, with 95% intervals."
+    if not is_external(result):
+        how = combined_words(info, table["aggregate"].iloc[0])
+        how = "the " * (table["aggregate"].iloc[0] != "pooled") + how
+        caption += f" {marks.capitalised(info.metric.label)} is {how}, and calibration is pooled."
+    caption += " Events are those by the horizon." * (info.horizon is not None)
+    facts: dict[str, Any] = {"items": ["14", "23a"], "jackknifed": bool(table["low"].notna().any())}
+    return [
+        Section(
+            "Subgroups",
+            words,
+            [chart],
+            {caption: shown.rename(columns=_HEADINGS)},
+            methods,
+            **facts,
+        )
+    ]
 
 
 def _combining(result: Record, table: pd.DataFrame) -> str:

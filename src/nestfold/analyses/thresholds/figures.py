@@ -1,7 +1,7 @@
 """Sensitivity, specificity, predictive values and net benefit at thresholds of risk."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -21,6 +21,7 @@ from nestfold.design import Design, Metric, Response
 from nestfold.design.horizon import HORIZON
 from nestfold.design.metrics import Truth
 from nestfold.design.procedure import check_response
+from nestfold.drawing.phrases import percent
 from nestfold.engine import Refitted, Runner
 from nestfold.errors import InPython, NestfoldError, Option
 from nestfold.results import Schema, Tables
@@ -118,16 +119,22 @@ def _figures(threshold: float, response: Response) -> Iterator[Metric]:
         treated = risk_in(truth, risks) >= threshold
         return columns(events_in(truth, treated), treated)
 
-    def gains(ill: Array) -> Array:
-        return np.asarray(ill - (1 - ill) * threshold / (1 - threshold))
-
-    def of_the_treated(truth: Truth, risks: Array) -> list[Array]:
-        treated = risk_in(truth, risks) >= threshold
-        return [np.where(treated, gains(events_in(truth, treated)), 0)]
-
     figure = partial(Metric, direction="higher", response=response)
     for name, (label, columns, _) in _SHARES.items():
         yield figure(name, label, compute=Share(partial(counted, columns)), low=0.0, high=1.0)
-    yield figure("net_benefit", "net benefit", compute=OfMeans(of_the_treated))
-    of_all = OfMeans(lambda truth, _: [gains(events_in(truth))])
+    yield replace(net_benefit_at(threshold, response), name="net_benefit", label="net benefit")
+    of_all = OfMeans(lambda truth, _: [_gains(events_in(truth), threshold)])
     yield figure(TREAT_ALL, "net benefit of treating all", compute=of_all)
+
+
+def net_benefit_at(threshold: float, response: Response) -> Metric:
+    def of_the_treated(truth: Truth, risks: Array) -> list[Array]:
+        treated = risk_in(truth, risks) >= threshold
+        return [np.where(treated, _gains(events_in(truth, treated), threshold), 0)]
+
+    names = f"net_benefit_at_{threshold:g}", f"net benefit at {percent(threshold)}"
+    return Metric(*names, "higher", OfMeans(of_the_treated), response)
+
+
+def _gains(ill: Array, threshold: float) -> Array:
+    return np.asarray(ill - (1 - ill) * threshold / (1 - threshold))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nestfold.analyses.base import Extra
+from nestfold.analyses.description.words import RECODED
 from nestfold.cli.console import tell
 from nestfold.cli.study.candidates import FamilyMaker
 from nestfold.cli.study.family import ComparatorKeys
@@ -17,7 +18,7 @@ from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.horizon import with_horizon
 from nestfold.design.procedure import make_scorings
 from nestfold.design.settings import ProcedureSettings
-from nestfold.errors import require
+from nestfold.errors import listing, require
 from nestfold.runs.comparators import selecting_alike, simple_model
 from nestfold.runs.questions import Questions
 from nestfold.tables.study import read_study_table
@@ -80,7 +81,7 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
     defaulted = not study.models and not study.families
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
     design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
-    design = replace(design, remarks=tuple(_rows_left_out(table)), labels=table.labels)
+    design = replace(design, remarks=tuple(_remarks(table)), labels=table.labels)
     design = replace(design, left_out=table.left_out, ids=table.ids)
     against = dict(_comparator(*one, design, maker) for one in study.against.items())
     asked = Questions(
@@ -102,7 +103,9 @@ def _comparator(
     return name, settings
 
 
-def _rows_left_out(table: StudyTable) -> Iterator[Note]:
+def _remarks(table: StudyTable) -> Iterator[Note]:
+    if markers := table.schema["missing"]:
+        yield Note(RECODED, f"These values were read as missing: {listing(markers)}.")
     if table.exclusions:
         reasons = "; ".join(map(str, table.exclusions))
         yield Note("rows-excluded", f"Excluded before the analysis: {reasons}.")

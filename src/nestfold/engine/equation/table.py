@@ -23,7 +23,7 @@ RATIOS: dict[Link, str] = {
     "hazard": "hazard_ratio",
     "log": "ratio",
 }
-_MISSING, _OTHER = "(missing)", "(other)"
+MISSING, OTHER = "(missing)", "(other)"
 
 Row = tuple[Any, Any, float, Any]  # column, level, coefficient, if_missing
 
@@ -112,7 +112,7 @@ def _of_column(
 ) -> Iterator[tuple[Any, float, Any]]:
     """A row for missing values holds what they add beyond the value that is imputed."""
     taken = levels.adds if levels else {}
-    missing = _unlike(_MISSING, taken)
+    missing = _unlike(MISSING, taken)
     beyond = gap - reference
     if np.isnan(gap):
         filled = None
@@ -126,7 +126,7 @@ def _of_column(
     for level, adds in taken.items():
         yield level, adds - reference, filled
     if levels and np.isfinite(levels.other):
-        yield _unlike(_OTHER, taken), levels.other - reference, filled
+        yield _unlike(OTHER, taken), levels.other - reference, filled
     if filled is missing or (filled is not None and beyond):
         yield missing, beyond, filled
 
