@@ -32,8 +32,8 @@ def outer_models(result: Record) -> list[LoadedModel]:
     >>> X, y = load_diabetes(return_X_y=True)
     >>> result = evaluate(Ridge(), X, y, metric="r2", extras=["models"])
     >>> first, split = outer_models(result)[0], result.outer.splits[0]
-    >>> round(first.score(X[split.test], y[split.test]) - float(result.folds["outer_score"][0]), 9)
-    0.0
+    >>> bool(abs(first.score(X[split.test], y[split.test]) - result.folds["outer_score"][0]) < 1e-9)
+    True
     """
     check_result(result, "outer_models needs a result, not")
     return list(_models(result))

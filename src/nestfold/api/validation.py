@@ -56,6 +56,7 @@ def equation(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from sklearn.linear_model import LinearRegression
     >>> X = pd.DataFrame({"dose": np.arange(10.0)})
     >>> model = Procedure(LinearRegression(), metric="mse").fit(X, 3 + 2 * X["dose"])
