@@ -47,9 +47,12 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
     classifies = task in ("binary", "multiclass")
     y = target_values(table.y, table.event, as_text=classifies and table.y.dtype.kind == "f")
     one_row = "loo" in (study.outer, study.inner) and table.groups is None
+    defaults = ONE_ROW_METRICS if one_row else DEFAULT_METRICS
+    if table.weight is not None:
+        defaults = defaults | {"survival": "auc_at_horizon"}  # C takes no weights
     procedure = ProcedureSettings(
         candidates={},
-        metric=study.metric or (ONE_ROW_METRICS if one_row else DEFAULT_METRICS)[task],
+        metric=study.metric or defaults[task],
         inner=study.inner,
         rule=study.rule,
         aggregate=study.aggregate,

@@ -34,9 +34,10 @@ def choose_task(table: StudyTable, study: StudyKeys) -> tuple[OutcomeType, str]:
             "A survival task and an event column go together.",
             ("Give ", Option("event"), " for survival, and for no other task."),
         )
-    if table.event is not None and table.weight is not None:
+    if table.event is not None and table.weight is not None and study.horizon is None:
         raise NestfoldError(
-            "No survival metric takes weights.", ("Leave out ", Option("weight"), ".")
+            "No survival metric takes weights, but those at a horizon.",
+            ("Leave out ", Option("weight"), ", or give ", Option("horizon"), "."),
         )
     if table.event is not None:
         return "survival", f"Task: survival, with {counted(int(table.event.sum()), 'event')}."
