@@ -138,3 +138,11 @@ def _strata(y):
 def seeds(quick, total):
     later = (pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, total))
     return [*range(quick), *later]
+
+
+def preset_family(name, shape, sizes=()):
+    """A preset's family for a table of this shape."""
+    from nestfold.presets import Preset
+
+    numbers = [f"x{place}" for place in range(shape.columns - len(shape.text))]
+    return Preset(name, sizes)._family(pd.DataFrame(columns=[*shape.text, *numbers]), shape, [])

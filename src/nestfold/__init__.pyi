@@ -3,7 +3,10 @@ from .analyses.comparison.compare import compare as compare
 from .analyses.gap.inside import gap as gap
 from .analyses.gap.outside import gap_from_scores as gap_from_scores
 from .analyses.intervals.estimation import interval as interval
+from .analyses.several.results import Results as Results
 from .analyses.stability.frequencies import stability as stability
+from .api.each import evaluate_each as evaluate_each
+from .api.each import load_each as load_each
 from .api.evaluation import evaluate as evaluate
 from .api.evaluation import plan as plan
 from .api.final_model import load_model as load_model
@@ -21,7 +24,11 @@ from .design.families import random_search as random_search
 from .design.folds import ForwardFolds as ForwardFolds
 from .design.metrics import metric as metric
 from .errors import NestfoldError as NestfoldError
+from .estimators.combat import ComBat as ComBat
+from .estimators.confounds import RemoveConfounds as RemoveConfounds
+from .estimators.elastic_net_linear import ElasticNetLinear as ElasticNetLinear
 from .estimators.elastic_net_logistic import ElasticNetLogistic as ElasticNetLogistic
+from .presets.preset import preset as preset
 from .report.export import figures as figures
 from .report.page import write_report as write_report
 

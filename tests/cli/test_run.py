@@ -12,9 +12,10 @@ from sklearn.model_selection import KFold
 
 import nestfold as nf
 from nestfold.analyses.catalogue import EXTRAS
-from nestfold.presets import PRESETS, Shape, preset_family
+from nestfold.presets import PRESETS, Shape
 from nestfold.tables.roles import Roles
 from nestfold.tables.study import read_study_table
+from tests.helpers import preset_family
 from tests.report.cases import methods_of
 
 COHORT = "cohort.csv --target y --group patient"

@@ -15,11 +15,11 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVC, SVR, LinearSVC
 
 import nestfold as nf
-from nestfold.presets import Shape, preset_family
+from nestfold.presets import Shape
 from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.presets.survival import cox_scores
 from tests import spreadsheet
-from tests.helpers import seeds
+from tests.helpers import preset_family, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NUMBERS, TEXT = ["year", "dose", "marker", "whole"], ["stage", "ward"]

@@ -9,11 +9,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import nestfold as nf
-from nestfold.presets import PRESETS, Shape, default_presets, find_preset, preset_family
+from nestfold.presets import PRESETS, Shape, default_presets, find_preset
 from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.presets.preprocessing import encoded_width
 from nestfold.presets.survival import cox_scores
 from nestfold.shortcuts import SHORTCUTS
+from tests.helpers import preset_family
 from tests.presets.tables import cohort
 
 METRICS = {"regression": "r2", "binary": "roc_auc", "multiclass": "accuracy", "survival": "c_index"}

@@ -14,9 +14,9 @@ from nestfold.errors import NestfoldError, check_choice, suggest
 from nestfold.results import Record
 
 # In the report's order.
-_FOLDERS = """description folds performance intervals comparators permutation subgroups centres
-    groups calibration net_benefit thresholds final_model instability outer_models gap selection
-    stability importance learning_curve shortcuts checks"""
+_FOLDERS = """description folds performance intervals comparators permutation confounds subgroups
+    centres groups calibration net_benefit thresholds final_model instability outer_models gap
+    selection stability signatures importance learning_curve shortcuts checks"""
 ANALYSES: tuple[Analysis, ...] = tuple(
     import_module(f"nestfold.analyses.{folder}.analysis").ANALYSIS for folder in _FOLDERS.split()
 )

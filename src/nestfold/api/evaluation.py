@@ -1,7 +1,7 @@
 """Nested cross-validation from end to end, and its plan."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nestfold.analyses.base import Extra
 from nestfold.api.procedure import Procedure
 from nestfold.api.result import Result, as_result
 from nestfold.arrays import Matrix
 from nestfold.data import Metadata, gather, is_frame, is_survival
 from nestfold.design import Design, Family, FoldSpec, make_design
+from nestfold.design.families import Unsized
 from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.searches import (
     OWNS_ITS_METRIC,
@@ -23,12 +25,15 @@ from nestfold.design.searches import (
     with_times_as_predicted,
 )
 from nestfold.design.settings import ProcedureSettings, Shortcuts, check_seed
+from nestfold.design.sizing import with_presets_sized
 from nestfold.errors import NestfoldError
 from nestfold.report.plan import Plan, plan_of
 from nestfold.runs.comparators import selecting_alike, simple_model
 from nestfold.runs.evaluation import carry_out
 from nestfold.runs.questions import Questions
 from nestfold.runs.resources import Resources
+
+PER_ROW = ("groups", "time", "sample_weight", "confounds", "stratify")
 
 
 def evaluate(
@@ -40,6 +45,8 @@ def evaluate(
     time: Any = None,
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
+    confounds: Any = None,
+    stratify: Any = None,
     outer: Any = None,
     repeats: int = 1,
     also: Any = (),
@@ -71,6 +78,12 @@ def evaluate(
     params : dict of arrays, optional
         Further per-row values, for the steps, scorers and splitters that request them through
         scikit-learn's metadata routing. "step__argument" goes to that step's `fit`.
+    confounds : array, frame or dict of arrays, optional
+        What may explain the outcome, and is no predictor. They bring a comparator on them alone,
+        and make the permutation test ask whether X adds to them. That test runs unasked, with 99
+        permutations. `RemoveConfounds` gets them too.
+    stratify : array, optional
+        Labels, or numbers to cut at quantiles, that the folds balance at both levels.
     outer : int, "loo", splitter or list of splits, optional
         5 folds by default, or as many as there are groups if fewer.
     repeats : int
@@ -116,12 +129,8 @@ def evaluate(
     >>> evaluate(procedure, *load_iris(return_X_y=True)).estimate > 0.9
     True
     """
-    metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
-    folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
-    design = design_of(procedure, X, y, metadata, folds, also, metric, shortcuts)
-    asked = Questions(extras, interval, _comparators(against, design, y), by, risk_thresholds)
-    resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
-    return as_result(carry_out(*asked.put_to(design, X, y), resources))
+    call = Call.of(locals())
+    return as_result(carry_out(*call.asked(call.design()), call.resources))
 
 
 def plan(
@@ -133,6 +142,8 @@ def plan(
     time: Any = None,
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
+    confounds: Any = None,
+    stratify: Any = None,
     outer: Any = None,
     repeats: int = 1,
     also: Any = (),
@@ -154,12 +165,43 @@ def plan(
 
     Nothing is fitted, written or connected to.
     """
-    metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
-    folds = FoldSpec(outer, "outer", check_seed(seed), repeats)
-    design = design_of(procedure, X, y, metadata, folds, also, metric, shortcuts)
-    asked = Questions(extras, interval, _comparators(against, design, y), by, risk_thresholds)
-    resources = Resources(n_jobs, scheduler, time_limit, run_dir, progress)
-    return plan_of(*asked.put_to(design, X, y), resources)
+    call = Call.of(locals())
+    return plan_of(*call.asked(call.design()), call.resources)
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """The arguments of `evaluate`."""
+
+    procedure: Any
+    X: Any
+    y: Any
+    options: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Call":
+        return cls(arguments["procedure"], arguments["X"], arguments["y"], dict(arguments))
+
+    def design(self) -> Design:
+        given = self.options
+        metadata = gather(given["params"], **{name: given[name] for name in PER_ROW})
+        folds = FoldSpec(given["outer"], "outer", check_seed(given["seed"]), given["repeats"])
+        further = given["also"], given["metric"], given["shortcuts"]
+        probabilities = (
+            given["risk_thresholds"] is not None and np.size(given["risk_thresholds"]) > 0
+        )
+        return design_of(self.procedure, self.X, self.y, metadata, folds, *further, probabilities)
+
+    def asked(self, design: Design) -> tuple[Design, list[Extra]]:
+        given, against = self.options, _comparators(self.options["against"], design, self.y)
+        asked = Questions(
+            given["extras"], given["interval"], against, given["by"], given["risk_thresholds"]
+        )
+        return asked.put_to(design, self.X, self.y)
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(**{field.name: self.options[field.name] for field in fields(Resources)})
 
 
 def design_of(
@@ -171,7 +213,16 @@ def design_of(
     also: Any,
     metric: Any,
     shortcuts: Shortcuts | None = None,
+    probabilities: bool = False,
 ) -> Design:
+    """`probabilities` says that something other than a metric needs them."""
+    if isinstance(procedure, Unsized) and metric is not None:
+        procedure, metric = (
+            Procedure(procedure, metric=metric, shortcuts=shortcuts or "exact"),
+            None,
+        )
+    elif isinstance(procedure, Unsized):
+        raise NestfoldError("A preset has no metric of its own.", "Give metric, such as 'rmse'.")
     if isinstance(procedure, Procedure):
         if metric is not None:
             raise NestfoldError(*OWNS_ITS_METRIC)
@@ -188,6 +239,7 @@ def design_of(
             )
         settings = replace(settings, shortcuts=shortcuts)
     settings = replace(settings, also=(*settings.also, *further_metrics(also)))
+    settings = with_presets_sized(settings, X, y, metadata, outer, probabilities=probabilities)
     if is_survival(y):
         settings = with_times_as_predicted(settings)
     return make_design(settings, X, y, metadata, outer)
@@ -206,6 +258,15 @@ def _comparators(
 
 
 def _comparator(given: Any, design: Design, y: Any) -> ProcedureSettings:
+    settings = _as_given(given, design, y)
+    needed = any(
+        one.metric.response == "proba" for one in (design.procedure.scoring, *design.procedure.also)
+    )
+    data = design.data
+    return with_presets_sized(settings, data.X, y, data.metadata, design.spec, probabilities=needed)
+
+
+def _as_given(given: Any, design: Design, y: Any) -> ProcedureSettings:
     """What has no metric or folds of its own takes the procedure's."""
     if isinstance(given, Procedure):
         return given._settings()
@@ -217,5 +278,7 @@ def _comparator(given: Any, design: Design, y: Any) -> ProcedureSettings:
         return simple_model(design, np.atleast_1d(np.array(given, dtype=object)).tolist())
     settings = selecting_alike(design, given)
     return (
-        settings if isinstance(given, Family | Mapping) else replace(settings, origin="estimator")
+        settings
+        if isinstance(given, Family | Mapping | Unsized)
+        else replace(settings, origin="estimator")
     )

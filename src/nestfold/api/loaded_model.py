@@ -10,7 +10,8 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 from sklearn.utils.metaestimators import available_if
 
 from nestfold.arrays import Array, Estimator, Matrix
-from nestfold.data import matrix
+from nestfold.data import Metadata, gather, matrix
+from nestfold.data.covariates import as_columns
 from nestfold.engine.final_model import FinalModel
 from nestfold.engine.input_form import with_names
 from nestfold.engine.model import Params
@@ -48,21 +49,46 @@ class LoadedModel(FinalModel):
             warnings.warn(doubt, stacklevel=2)
         return read
 
+    def _inputs(self, X: Matrix, params: Params) -> tuple[Matrix, Metadata]:
+        return super()._inputs(X, self.as_trained(gather(params)))
+
+    def as_trained(self, values: Metadata) -> dict[str, Any]:
+        """Confounds and batches too are read as the command read them."""
+        given = dict(values)
+        for role, names in self._table.covariates.items() if self._table else ():
+            if role in given and self._table:
+                frame = as_columns(given[role], role)
+                frame = (
+                    frame.set_axis(names, axis=1) if frame.shape[1] == len(names) == 1 else frame
+                )
+                given[role] = read_frame(frame, self._table.schema_of(names))[0]
+        return given
+
     predict_proba = _offered("predict_proba")(FinalModel.predict_proba)
     predict_event_proba = _offered("predict_survival_function")(FinalModel.predict_event_proba)
 
     @_offered("decision_function")  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Matrix, *, params: Params = None) -> Any:
-        return self.output("decision_function", X, params)
+    def decision_function(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Any:
+        return self.output("decision_function", X, gather(params, confounds=confounds))
 
     @_offered("predict_survival_function")  # type: ignore[untyped-decorator]
-    def predict_survival_function(self, X: Matrix, *, params: Params = None) -> Any:
-        return self.output("predict_survival_function", X, params)
+    def predict_survival_function(
+        self, X: Matrix, *, params: Params = None, confounds: Any = None
+    ) -> Any:
+        return self.output("predict_survival_function", X, gather(params, confounds=confounds))
 
     def score(
-        self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
+        self,
+        X: Matrix,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        params: Params = None,
+        confounds: Any = None,
     ) -> float:
-        return super().score(X, self.labels_as_trained(y), sample_weight, params=params)
+        return super().score(
+            X, self.labels_as_trained(y), sample_weight, params=params, confounds=confounds
+        )
 
     def labels_as_trained(self, y: Any) -> Any:
         """To the command, TRUE or 0.5 was a label, as text."""

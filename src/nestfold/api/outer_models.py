@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -53,7 +54,7 @@ def _models(result: Record) -> Iterator[LoadedModel]:
 
 
 def prediction_intervals(
-    result: Record, X: Matrix, *, level: float = 0.95, params: Params = None
+    result: Record, X: Matrix, *, level: float = 0.95, params: Params = None, confounds: Any = None
 ) -> pd.DataFrame:
     """CV+ intervals for the numeric outcomes of new rows, from the first repeat's outer models.
 
@@ -68,7 +69,7 @@ def prediction_intervals(
     X : array or frame
         The new rows, with the columns of training.
     level : float
-    params : dict of arrays, optional
+    params, confounds : optional
         The per-row values that steps request.
 
     Returns
@@ -90,4 +91,6 @@ def prediction_intervals(
     check_result(result, "prediction_intervals needs a result, not")
     check_cv_plus(result, level := check_level(level))
     first = islice(_models(result), sum(split.repeat == 0 for split in result.outer.splits))
-    return cv_plus(result, [model.predict(X, params=params) for model in first], level)
+    return cv_plus(
+        result, [model.predict(X, params=params, confounds=confounds) for model in first], level
+    )

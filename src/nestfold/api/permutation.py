@@ -21,6 +21,8 @@ def permutation_test(
     time: Any = None,
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
+    confounds: Any = None,
+    stratify: Any = None,
     outer: Any = None,
     repeats: int = 1,
     metric: Any = None,
@@ -36,7 +38,7 @@ def permutation_test(
 
     Every permutation repeats the whole nested evaluation. This is
     `evaluate` with the extra "permutation", and the arguments not listed here are the same.
-    Rows in time order are refused.
+    With `confounds` it tests whether X adds to them. Rows in time order are refused.
 
     Parameters
     ----------

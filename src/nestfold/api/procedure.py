@@ -19,8 +19,11 @@ from nestfold.data import gather, matrix
 from nestfold.design import Aggregate, Candidate, Family, check_fit_count, count_fits, nest_all_rows
 from nestfold.design.abilities import will_offer
 from nestfold.design.candidates import expand, named_families
+from nestfold.design.families import Unsized
+from nestfold.design.metrics import resolve_metric
 from nestfold.design.procedure import prepare
 from nestfold.design.settings import ProcedureSettings, Shortcuts, UndefinedFolds
+from nestfold.design.sizing import with_presets_sized
 from nestfold.design.step_notes import procedure_notes
 from nestfold.design.steps import kind_of
 from nestfold.design.whole import column_names
@@ -56,8 +59,8 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     candidates : estimator, family or dict of these
-        Families come from `grid`, `random_search` and `optuna_search`. Ties, and the order of
-        simplicity between families, follow the order given.
+        Families come from `preset`, `grid`, `random_search` and `optuna_search`. Ties, and the
+        order of simplicity between families, follow the order given.
     metric : str, scorer or Metric
         Used at both levels. Values are never negated.
     inner : int, "loo", "shared" or splitter, optional
@@ -114,7 +117,7 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        candidates: Estimator | Family | Mapping[str, Estimator | Family],
+        candidates: Estimator | Family | Unsized | Mapping[str, Estimator | Family | Unsized],
         *,
         metric: Any,
         inner: Any = None,
@@ -150,10 +153,14 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
         time: Any = None,
         sample_weight: Any = None,
         params: Params = None,
+        confounds: Any = None,
+        stratify: Any = None,
     ) -> Self:
         """Select on these rows, and refit the winner on all of them."""
-        metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight)
-        data, procedure = prepare(self._settings(), X, y, metadata)
+        known = {"confounds": confounds, "stratify": stratify}
+        metadata = gather(params, groups=groups, time=time, sample_weight=sample_weight, **known)
+        settings = with_presets_sized(self._settings(), X, y, metadata, None)
+        data, procedure = prepare(settings, X, y, metadata)
         all_rows, job = nest_all_rows(data, procedure), make_job(data, procedure, 1)
         check_fit_count(count_fits(procedure, [all_rows]))
         executor = make_executor(job, self.n_jobs, None)
@@ -175,40 +182,55 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
             self.classes_ = data.outcome.classes
         return self
 
-    def predict(self, X: Matrix, *, params: Params = None) -> Array:
+    def predict(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Array:
         """Labels, values or risks from the final model, by its threshold if it has one."""
         X = self._checked(X)
-        return self._model.predict(X, params=params)
+        return self._model.predict(X, params=params, confounds=confounds)
 
     @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Matrix, *, params: Params = None) -> Array:
+    def predict_proba(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Array:
         X = self._checked(X)
-        return self._model.predict_proba(X, params=params)
+        return self._model.predict_proba(X, params=params, confounds=confounds)
 
     @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Matrix, *, params: Params = None) -> Any:
+    def decision_function(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Any:
         X = self._checked(X)
-        return self._model.output("decision_function", X, params)
+        return self._model.output("decision_function", X, gather(params, confounds=confounds))
 
     @available_if(_offers("predict_survival_function"))  # type: ignore[untyped-decorator]
-    def predict_survival_function(self, X: Matrix, *, params: Params = None) -> Any:
+    def predict_survival_function(
+        self, X: Matrix, *, params: Params = None, confounds: Any = None
+    ) -> Any:
         X = self._checked(X)
-        return self._model.output("predict_survival_function", X, params)
+        return self._model.output(
+            "predict_survival_function", X, gather(params, confounds=confounds)
+        )
 
     @available_if(_offers("predict_survival_function"))  # type: ignore[untyped-decorator]
     def predict_event_proba(
-        self, X: Matrix, horizon: float | None = None, *, params: Params = None
+        self,
+        X: Matrix,
+        horizon: float | None = None,
+        *,
+        params: Params = None,
+        confounds: Any = None,
     ) -> Array:
         """The probability of the event by the procedure's horizon, or by another."""
         X = self._checked(X)
-        return self._model.predict_event_proba(X, horizon, params=params)
+        return self._model.predict_event_proba(X, horizon, params=params, confounds=confounds)
 
     def score(
-        self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
+        self,
+        X: Matrix,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        params: Params = None,
+        confounds: Any = None,
     ) -> float:
         """Accuracy, R2 or unweighted Harrell's C, as scikit-learn expects, whatever the metric."""
         X = self._checked(X)
-        return self._model.score(X, y, sample_weight, params=params)
+        return self._model.score(X, y, sample_weight, params=params, confounds=confounds)
 
     def _settings(self) -> ProcedureSettings:
         return ProcedureSettings(**{name: getattr(self, name) for name in _ARGUMENTS})
@@ -225,10 +247,18 @@ class Procedure(BaseEstimator):  # type: ignore[misc]
             return expand(named_families(self.candidates), 0)[1]
         return ()
 
+    def _implied_kind(self) -> str | None:
+        """Of presets, which have no estimator until they meet the data."""
+        with suppress(NestfoldError):
+            tasks = resolve_metric(self.metric).tasks
+            if tasks <= {"binary", "multiclass"} or tasks == {"regression"}:
+                return "regression" if "regression" in tasks else "classification"
+        return None
+
     def __sklearn_tags__(self) -> Any:
         tags, examples = super().__sklearn_tags__(), self._examples()
         tags.target_tags.required = True
-        kind = kind_of(examples[0].steps[-1].estimator) if examples else None
+        kind = kind_of(examples[0].steps[-1].estimator) if examples else self._implied_kind()
         if kind == "classification":
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         elif kind == "regression":

@@ -21,7 +21,8 @@ from nestfold.api.final_model import unpickled
 from nestfold.api.loaded_model import LoadedModel
 from nestfold.api.procedure import Procedure
 from nestfold.arrays import Matrix
-from nestfold.data import GROUPS, WEIGHT, OutcomeType, gather, matrix
+from nestfold.data import CONFOUNDS, GROUPS, WEIGHT, OutcomeType, gather, matrix
+from nestfold.data.covariates import as_columns
 from nestfold.data.metadata import check_pairing, make_metadata
 from nestfold.data.outcome import new_outcomes
 from nestfold.design import Scoring, resolve_metric
@@ -80,6 +81,7 @@ def validate(
     groups: Any = None,
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
+    confounds: Any = None,
     also: Any = (),
     against: Mapping[str, Procedure | LoadedModel] | None = None,
     by: Mapping[str, Any] | None = None,
@@ -95,7 +97,7 @@ def validate(
         A fitted one. Its metrics are scored, and the usual ones for its kind of outcome.
     X, y : array or frame
         As in training. Rows without an outcome are counted, and not scored.
-    groups, sample_weight, params, also, by, risk_thresholds : optional
+    groups, sample_weight, params, confounds, also, by, risk_thresholds : optional
         As for `evaluate`, but of the new rows.
     against : dict, optional
         Other final models by name, to compare on the same rows. A loaded model brings its run's
@@ -124,11 +126,12 @@ def validate(
     final = _final(model, "External validation")
     development = development_of(model, result)
     given, X, y = (
-        gather(params, groups=groups, sample_weight=sample_weight),
+        gather(params, groups=groups, sample_weight=sample_weight, confounds=confounds),
         matrix.as_matrix(X),
         matrix.at_hand(y, "y"),
     )
     check_pairing(X, X.shape[0], [("y", y), *given.items()])
+    given = model.as_trained(given) if isinstance(model, LoadedModel) else given
     metadata, ids = dict(make_metadata(given)), matrix.row_names(X)
     predictors = final.predictors(X)
     y = model.labels_as_trained(y) if isinstance(model, LoadedModel) else y
@@ -139,21 +142,26 @@ def validate(
     )
     levels = checked_levels({} if by is None else by, X, y)
     cuts = checked_thresholds(() if risk_thresholds is None else risk_thresholds)
-    rivals, remarks = _rivals(model, against, X)
+    rivals, remarks = _rivals(model, against, X, metadata.get(CONFOUNDS))
     asked = Asked(further_metrics(also), levels, cuts, horizon, rivals, remarks)
     return validate_model(development, final.for_its_predictors(), new, asked)
 
 
-def _rivals(model: Procedure | LoadedModel, against: Any, X: Matrix) -> tuple[Rivals, list[str]]:
+def _rivals(
+    model: Procedure | LoadedModel, against: Any, X: Matrix, confounds: Any
+) -> tuple[Rivals, list[str]]:
     if against is not None and not isinstance(against, Mapping):
         raise NestfoldError("against does not name its models.", "Give a dict of them by name.")
     rivals, remarks = dict[str, tuple[FinalModel, Matrix]](), list[str]()
     if against is None and isinstance(model, LoadedModel) and model._record:
         as_loaded = {"_inner_scores": None, "_table": model._table}
-        rivals, remarks = run_comparators(
-            model._record,
-            lambda own: LoadedModel(**vars(own), **as_loaded).predictors(X),  # type: ignore[arg-type]
-        )
+        known = None if confounds is None else as_columns(confounds, CONFOUNDS)
+
+        def predictors(own: FinalModel) -> Matrix:
+            source = known if known is not None and own.names == list(known) else X
+            return LoadedModel(**vars(own), **as_loaded).predictors(source)  # type: ignore[arg-type]
+
+        rivals, remarks = run_comparators(model._record, predictors)
     for name, given in (against or {}).items():
         own = _final(given, f"The comparator {name!r}")
         rivals[str(name)] = own.for_its_predictors(), own.predictors(X)

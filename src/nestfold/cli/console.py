@@ -5,13 +5,15 @@ import json
 import math
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from nestfold.store.files import writing
 from nestfold.wording import printable
+
+_TOLD: list[set[str]] = []
 
 
 def prepare_streams() -> None:
@@ -33,7 +35,19 @@ def show(result: object) -> None:
 
 def tell(*notices: str) -> None:
     for notice in notices:
-        print(printable(notice), file=sys.stderr, flush=True)
+        if not any(notice in told for told in _TOLD):
+            print(printable(notice), file=sys.stderr, flush=True)
+        for told in _TOLD:
+            told.add(notice)
+
+
+@contextmanager
+def telling_once() -> Iterator[None]:
+    _TOLD.append(set())
+    try:
+        yield
+    finally:
+        _TOLD.pop()
 
 
 def show_json(facts: Mapping[str, Any]) -> None:

@@ -13,10 +13,10 @@ Switch = Annotated[bool, Parameter(negative=())]
 Json = Annotated[Switch, Parameter(help="Print one JSON object instead of text.")]
 _MODELS = """\
 Presets to choose among, with commas between them. By default, a set that suits the table:
-ridge, lasso, elastic_net, logistic, pls, svm, knn, forest, boosting, cox, coxnet"""
+ridge, lasso, elastic_net, logistic, pls, spectra, svm, knn, forest, boosting, cox, coxnet"""
 _EXTRAS = """Further analyses, with commas between them:
 bates, conservative_z, bbc, gap_split, importance, permutation, families, centres, learning_curve,
-instability, models"""
+instability, models, signatures"""
 
 
 def parted(lists: Iterable[str]) -> tuple[str, ...]:
@@ -31,8 +31,8 @@ def _section(title: str, place: int) -> Parameter:
 class ColumnFlags:
     """The roles of columns. Every other column is a predictor."""
 
-    target: str | None = None
-    """The column to predict. With --event, the time to the event."""
+    target: tuple[str, ...] = ()
+    """The column to predict, or several, each by itself. With --event, the time to the event."""
     group: str | None = None
     """The column of patients, sites or batches. Folds keep each one whole."""
     time: str | None = None
@@ -43,6 +43,12 @@ class ColumnFlags:
     """For survival: predict the risk by this time, in the target's unit, and check calibration."""
     weight: str | None = None
     """The column of row weights, used in fitting and in scoring."""
+    confound: tuple[str, ...] = ()
+    """Columns such as age and sex. They do not predict: a test asks what the predictors add."""
+    batch: str | None = None
+    """The column of batches or scanners, which the presets correct by ComBat inside the folds."""
+    stratify: str | None = None
+    """A column that the folds balance, such as the site or a numeric target."""
     drop: tuple[str, ...] = ()
     """Columns to leave out. Put commas between them, or repeat the flag."""
     task: str | None = None
@@ -58,6 +64,11 @@ class SelectionFlags:
     models: Annotated[tuple[str, ...], Parameter(help=_MODELS)] = ()
     filter: tuple[str, ...] = ()
     """Numbers of columns for a univariate filter to keep, such as 10,100,all."""
+    keep: tuple[str, ...] = ()
+    """Predictors that pass the filter, and go unpenalised in linear, logistic and Cox presets."""
+    adjust: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None
+    """Remove the confounds from the predictors: linear (if given alone) or spline. Of several, such
+    as none,linear, the inner folds choose."""
     metric: str | None = None
     """Selects and scores. By default rmse, roc_auc, balanced_accuracy or c_index, by task."""
     aggregate: str | None = None
@@ -100,7 +111,8 @@ class EvaluationFlags:
     """Risks from which one would act, such as 0.1,0.2, for sensitivity and the like."""
     extras: Annotated[tuple[str, ...], Parameter(help=_EXTRAS)] = ()
     permutations: int | None = None
-    """Test the whole procedure against this many shuffles of the target."""
+    """Test the whole procedure against this many shuffles of the target. With --confound it is
+    99 by default, and 0 leaves the test out."""
     time_limit: float | None = None
     """Seconds after which one fit counts as its candidate's failure."""
     out: Path | None = None
@@ -154,4 +166,6 @@ class StudyFlags:
             for name, value in vars(section).items():
                 if value not in (None, ()):
                     keys[name] = list(value) if isinstance(value, tuple) else value
+        if keys.get("adjust") == []:
+            keys["adjust"] = True
         return keys

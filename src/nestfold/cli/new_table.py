@@ -22,13 +22,13 @@ from nestfold.cli.copies import find_overlap
 from nestfold.cli.flags import NewColumnFlags
 from nestfold.cli.study.target import target_values
 from nestfold.engine.final_model import FinalModel
-from nestfold.errors import NestfoldError, Option
+from nestfold.errors import NestfoldError, Option, listing
 from nestfold.paths import expanded
 from nestfold.store.table_file import TrainingTable, read_table
 from nestfold.tables.new import other_columns, read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
-from nestfold.tables.table import ColumnFacts, NewTable
+from nestfold.tables.table import ColumnFacts, NewTable, as_values
 
 _NO_TARGET = "(target)"
 
@@ -186,6 +186,22 @@ class Applying:
                 frame[name] = [by_label.get(as_label(cell), cell) for cell in frame[name]]
         return frame
 
+    def params_of(self, *models: FinalModel) -> dict[str, Any]:
+        """The confounds and the batch, as far as these models need them to predict."""
+        needed = {name for model in models for name in model.requested}
+        known = self.training.covariates if self.training else {}
+        if unknown := needed - known.keys():
+            raise NestfoldError(
+                f"The model needs {listing(sorted(unknown))} for each row, which this run took "
+                "from Python and not from a table.",
+                "Apply it in Python, with nestfold.load_model.",
+            )
+        return {role: as_values(role, self.read(known[role]).X) for role in sorted(needed)}
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        return self.params_of(self.model)
+
     @cached_property
     def ready(self) -> FinalModel:
         """The model, for `X`."""
@@ -232,7 +248,7 @@ class Applying:
                 f"{self.data} has no outcomes{lack}.",
                 ("If they go by another name, give ", Option("target"), event, "."),
             )
-        rows = NewRows(self.X, self.y, table.groups, table.weight, ids=table.ids)
+        rows = NewRows(self.X, self.y, table.groups, table.weight, self.params, table.ids)
         return replace(
             rows, positions=table.positions, left_out=table.left_out, overlap=self.overlap
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from nestfold.analyses.external.validating import Asked, validate_model
 from nestfold.analyses.outer_models.analysis import MODELS
 from nestfold.analyses.outer_models.cv_plus import cv_plus_words
-from nestfold.api.outer_models import prediction_intervals
+from nestfold.api.outer_models import outer_models, prediction_intervals
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.new_table import Applying
 from nestfold.cli.spelling import in_command_terms
@@ -84,7 +84,11 @@ def _intervals(new: Applying, level: float | None) -> pd.DataFrame:
     ):
         return pd.DataFrame()
     try:
-        limits = prediction_intervals(result, new.all_predictors(), level=level or 0.95)
+        params = (
+            new.params_of(*outer_models(result)) if new.training and new.training.covariates else {}
+        )
+        X = new.all_predictors()
+        limits = prediction_intervals(result, X, level=level or 0.95, params=params)
     except NestfoldError as error:
         if level is not None:
             raise
@@ -95,21 +99,25 @@ def _intervals(new: Applying, level: float | None) -> pd.DataFrame:
 
 
 def _predictions(new: Applying, horizon: float | None) -> pd.DataFrame:
-    model, table, X = new.ready, new.table, new.X
+    model, table, X, params = new.ready, new.table, new.X, new.params
     rows = np.arange(len(table.X)) if table.positions is None else table.positions
     columns: dict[str, Any] = {"row": rows}
     columns |= {k: v for k, v in {"id": table.ids, "group": table.groups}.items() if v is not None}
     try:
-        if not np.isfinite(model.respond("prediction", X)).all():
+        if not np.isfinite(model.respond("prediction", X, params=params)).all():
             tell(f"Warning: Some predictions are not finite. {_advice(new)}".strip())
-        columns["risk" if new.result.info.task == "survival" else "y_pred"] = model.predict(X)
+        columns["risk" if new.result.info.task == "survival" else "y_pred"] = model.predict(
+            X, params=params
+        )
         if len(model.classes) and hasattr(model.estimator, "predict_proba"):
-            shares = zip(model.classes, model.predict_proba(X).T, strict=True)
+            shares = zip(model.classes, model.predict_proba(X, params=params).T, strict=True)
             columns |= {f"proba_{label}": share for label, share in shares}
         elif len(model.classes) == 2 and hasattr(model.estimator, "decision_function"):
-            columns["score"] = model.respond("score", X)[:, model.positive]
+            columns["score"] = model.respond("score", X, params=params)[:, model.positive]
         elif horizon is not None:
-            columns[EVENT_PROBA] = model.predict_event_proba(X, horizon)
+            columns[EVENT_PROBA] = model.predict_event_proba(X, horizon, params=params)
+    except NestfoldError:
+        raise
     except Exception as error:  # the model's own code may raise anything
         raise NestfoldError(
             f"The final model cannot predict for this table: {failure_of(error)}",
@@ -122,5 +130,7 @@ def _advice(new: Applying) -> str:
     entries = enumerate(new.table.schema["predictors"])
     known = {place: entry["labels"] for place, entry in entries if "labels" in entry}
     flaws = {flaw: own for flaw, own in find_flaws(new.X, known).items() if flaw in _REMEDIES}
-    blamed = blame(new.X, flaws, known, lambda X: new.ready.respond("prediction", X))
+    blamed = blame(
+        new.X, flaws, known, lambda X: new.ready.respond("prediction", X, params=new.params)
+    )
     return advise(blamed, new.table.X.columns, _REMEDIES)

@@ -9,6 +9,7 @@ import joblib
 
 import nestfold
 from nestfold.analyses.intervals.estimation import FROM_EXTRAS
+from nestfold.analyses.several.results import Results
 from nestfold.api.result import Result
 from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.spelling import in_command_terms
@@ -16,7 +17,9 @@ from nestfold.cli.study.fields import metric_name
 from nestfold.design import Direction
 from nestfold.drawing.prose import as_text
 from nestfold.errors import NestfoldError
+from nestfold.paths import expanded
 from nestfold.report.summary import summarise
+from nestfold.store.outcomes import holds_outcomes, outcome_folders
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.scores import read_scores
 
@@ -30,17 +33,27 @@ _ASKED = (
 )
 
 
-def present(result: Result, folder: Path | None, *, as_json: bool, jobs: int = -1) -> None:
+def present(
+    result: Result | Results[Result], folder: Path | None, *, as_json: bool, jobs: int = -1
+) -> None:
     """Print a result, then write its report. A disk that is full must not cost the estimate."""
-    if as_json:
+    if as_json and isinstance(result, Results):
+        each = {name: _facts(own) for name, own in result.items()}
+        show_json({"table": result.table, "outcomes": each, "summary": str(result)})
+    elif as_json and isinstance(result, Result):
         show_json(_facts(result))
     else:
         tell("")
-        show(_summary(result))
+        show(_summary(result) if isinstance(result, Result) else result)
     if folder:
         from nestfold.report.export import write_outputs  # matplotlib is slow to load
 
-        tell(f"\nReport: {write_outputs(result, folder, joblib.effective_n_jobs(jobs))}")
+        cores, more = joblib.effective_n_jobs(jobs), ""
+        if isinstance(result, Results):
+            for name, own in outcome_folders(folder).items():
+                write_outputs(result[name], own, cores)
+            more = f", and each outcome's own run in {folder / 'outcomes'}"
+        tell(f"\nReport: {write_outputs(result, folder, cores)}{more}")
 
 
 def _summary(result: Result) -> str:
@@ -75,7 +88,7 @@ def _interval_facts(result: Result, method: str | None) -> dict[str, Any]:
 def report_run(folder: Path, page: Path | None, *, as_json: bool) -> None:
     if page and page.suffix.lower() not in (".html", ".htm"):
         raise NestfoldError(f"--out {page} is not the name of a page.", "End it in .html.")
-    result = nestfold.load(folder)
+    result = (nestfold.load_each if holds_outcomes(expanded(folder)) else nestfold.load)(folder)
     present(result, None if page else folder, as_json=as_json)
     if page:
         nestfold.write_report(result, page)

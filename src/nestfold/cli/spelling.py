@@ -10,6 +10,7 @@ from nestfold.errors import Message, Option, spell
 RENAMED = {
     "y": "target",
     "groups": "group",
+    "confounds": "confound",
     "sample_weight": "weight",
     "n_jobs": "jobs",
     "n_permutations": "permutations",

@@ -1,18 +1,22 @@
 """Predictors, outcome and per-row values, held together so that no loop can forget a part."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.data import matrix
 from nestfold.data import metadata as per_row
-from nestfold.data.metadata import GROUPS, TIME, WEIGHT, Metadata
+from nestfold.data.covariates import as_columns
+from nestfold.data.metadata import CONFOUNDS, GROUPS, STRATIFY, TIME, WEIGHT, Metadata
 from nestfold.data.outcome import ModelKind, Outcome, make_outcome
 from nestfold.errors import InPython, NestfoldError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,22 @@ class Dataset:
         return int(self.X.shape[0])
 
     @property
+    def every_row(self) -> Positions:
+        return np.arange(self.n_rows)
+
+    @cached_property
+    def stratifier(self) -> pd.Series:
+        return as_columns(self.metadata[STRATIFY], STRATIFY).iloc[:, 0]
+
+    @property
     def n_features(self) -> int:
         return int(self.X.shape[1]) if len(self.X.shape) > 1 else 1
 
     @cached_property
     def feature_names(self) -> list[str]:
+        return self.once("names", self._feature_names)
+
+    def _feature_names(self) -> list[str]:
         if matrix.is_frame(self.X):
             names = [str(name) for name in self.X.columns]
             return names if len(set(names)) == len(names) else list(map(repr, self.X.columns))
@@ -103,19 +118,34 @@ class Dataset:
         metadata = per_row.take_metadata(self.metadata, positions)
         return Rows(X, self.outcome.values[positions], positions, metadata)
 
-    def reordered(self, order: Positions, metadata: Metadata) -> "Dataset":
-        """The same rows, each with the outcome of another."""
-        other = Dataset(self.X, self.outcome.reordered(order), metadata)
-        vars(other).update(numbers=self.numbers, group_codes=self.group_codes)  # cached
+    def with_outcome(self, outcome: Outcome, metadata: Metadata | None = None) -> "Dataset":
+        """The same rows and groups, and so whatever is already known of X."""
+        other = Dataset(self.X, outcome, self.metadata if metadata is None else metadata)
+        vars(other).update(numbers=self.numbers, group_codes=self.group_codes, _of_X=self._of_X)
         return other
+
+    @cached_property
+    def _of_X(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Something that follows from X and the key alone, and so serves every outcome."""
+        if key not in self._of_X:
+            self._of_X[key] = compute()
+        return cast("T", self._of_X[key])
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
         """A digest of each part."""
-        parts = {"X": self.X, "y": self.outcome.values}
+        parts = {"y": self.outcome.values}
         for name, values in self.metadata.items():
-            parts[name if name in (GROUPS, TIME, WEIGHT) else f"params[{name!r}]"] = values
-        return {name: matrix.digest(part) for name, part in parts.items()}
+            parts[fingerprint_name(name)] = values
+        digests = {name: matrix.digest(part) for name, part in parts.items()}
+        return {"X": self.once("digest", lambda: matrix.digest(self.X)), **digests}
+
+
+def fingerprint_name(name: str) -> str:
+    return name if name in (GROUPS, TIME, WEIGHT, CONFOUNDS, STRATIFY) else f"params[{name!r}]"
 
 
 def make_dataset(X: Any, y: Any, kind: ModelKind, metadata: Mapping[str, Any]) -> Dataset:

@@ -11,17 +11,19 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
+from nestfold.data.covariates import as_columns
 from nestfold.data.matrix import as_matrix, at_hand, take_rows
 from nestfold.data.outcome import refuse_missing, refuse_units
 from nestfold.errors import InPython, NestfoldError, Option
 
 GROUPS, TIME, WEIGHT = "groups", "time", "sample_weight"
+BATCH, CONFOUNDS, STRATIFY = "batch", "confounds", "stratify"
 
 Metadata: TypeAlias = Mapping[str, Matrix]  # by the name that steps request
 
 
 def gather(params: Any, **arguments: Any) -> dict[str, Any]:
-    """Join `params` with groups, time and sample_weight, leaving out those not given."""
+    """Join `params` with the per-row arguments, leaving out those not given."""
     if params is not None and not (
         isinstance(params, Mapping) and all(isinstance(name, str) for name in params)
     ):
@@ -37,6 +39,8 @@ def gather(params: Any, **arguments: Any) -> dict[str, Any]:
     for name, values in arguments.items():
         if values is not None and given.setdefault(name, values) is not values:
             raise NestfoldError(f"{name} is given twice.", "Leave it out of params.")
+    if isinstance(columns := given.get(CONFOUNDS), Mapping):
+        given[CONFOUNDS] = as_columns(columns, CONFOUNDS)
     return {name: at_hand(values, name) for name, values in given.items()}
 
 
@@ -46,7 +50,7 @@ def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> No
     indexed = [(name, v.index) for name, v in named if isinstance(v, pd.DataFrame | pd.Series)]
     for name, column in columns:
         shape = column.shape if hasattr(column, "shape") else np.asarray(column, object).shape
-        if not shape or (name in _CONVERTERS and len(shape) > 1):
+        if not shape or (name in (*_CONVERTERS, STRATIFY) and len(shape) > 1):
             raise NestfoldError(
                 f"{name} must hold one value for each row of X, but it has shape {shape}.",
                 "Pass the column's values, such as table['name'], not its name or a table.",
@@ -54,7 +58,8 @@ def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> No
         if shape[0] != n_rows:
             raise NestfoldError(
                 f"X and {name} have different lengths: {n_rows:,} and {shape[0]:,} rows.",
-                f"Pass one value of {name} for each row of X, in the same order.",
+                f"Pass one value of {name} for each row of X, in the same order"
+                + (": the columns themselves, not their names." if name == CONFOUNDS else "."),
             )
     for (first, ours), (name, theirs) in combinations(indexed, 2):
         if _contradict(ours, theirs):

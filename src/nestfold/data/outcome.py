@@ -43,7 +43,7 @@ class Outcome:
             return f"class {self.classes.tolist()[stratum]!r}"
         return "an event" if stratum else "a censored time"
 
-    def reordered(self, order: Positions) -> "Outcome":
+    def reordered(self, order: Positions | int) -> "Outcome":
         strata = None if self.strata is None else self.strata[order]
         return replace(self, values=self.values[order], strata=strata)
 
@@ -114,7 +114,7 @@ def _one_column(y: Any) -> Array:
         form = "holds lists" if values.ndim == 1 else f"has shape {values.shape}"
         raise NestfoldError(
             f"The target y {form}, but one outcome a row is needed.",
-            "Pass a single column, and evaluate several outcomes one at a time.",
+            "Pass a single column, or give several to nestfold.evaluate_each.",
         )
     if values.dtype.kind == "c":
         raise NestfoldError("Complex data not supported in y.", "Pass real numbers or labels.")

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
@@ -9,7 +10,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from nestfold.arrays import Estimator
+from nestfold.arrays import Array, Estimator, Matrix
+from nestfold.data import OutcomeType
 from nestfold.errors import InPython, Message, NestfoldError, check_choice, require
 
 Search = Literal["grid", "random", "optuna"]
@@ -81,6 +83,18 @@ class Family:
                 f"The search space cannot be sampled: {error}",
                 "Map each parameter to a list or a SciPy distribution.",
             ) from error
+
+
+class Unsized(ABC):
+    """Stands for a family whose grid depends on the table."""
+
+    name: str
+
+    @abstractmethod
+    def sized(
+        self, X: Matrix, task: OutcomeType, rows: int, weights: Array | None, probabilities: bool
+    ) -> Family:
+        """`rows` is the fewest that any fit will have. `probabilities` says if they are needed."""
 
 
 def _are_columns(columns: Any) -> bool:

@@ -1,13 +1,14 @@
 """Outer splits, each with the inner folds that are drawn from its training rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nestfold.data import Dataset
+from nestfold.design.covariate_checks import check_levels
 from nestfold.design.fold_checks import check_inner
 from nestfold.design.folds import Folds, Split, draw_folds
 from nestfold.design.folds.outline import Outline, foresee
@@ -42,6 +43,7 @@ class NestedSplit:
             inner = draw_folds(self.procedure.inner, self.data, self.outer.train)
         within = f" in {self.place}" if self.outer.n_test else ""
         check_inner(self.data, self.procedure, inner, within)
+        check_levels(self.data, self.procedure.levels, inner, f"Inner {{}}{within}")
         return inner
 
     @property
@@ -72,6 +74,12 @@ class NestedSplit:
             "n_test": self.outer.n_test,
         }
 
+    def on(self, data: Dataset) -> "NestedSplit":
+        """With the same inner folds, for other values in the same rows."""
+        other = replace(self, data=data)
+        vars(other)["inner"] = self.inner
+        return other
+
     def checked(self) -> "NestedSplit":
         _ = self.inner
         return self
@@ -95,6 +103,7 @@ def nest_all_rows(
 
 def nest_each(data: Dataset, procedure: CheckedProcedure, outer: Folds) -> tuple[NestedSplit, ...]:
     """The loop asks for all their inner folds before its first fit."""
+    check_levels(data, procedure.levels, outer, "Outer {}")
     shares = outer if procedure.shares_folds else None
     nested = tuple(
         NestedSplit(f"outer{index}", split, f"outer {outer.name(split)}", data, procedure, shares)

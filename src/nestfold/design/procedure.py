@@ -9,10 +9,12 @@ from nestfold.data import Dataset, ModelKind, is_survival, make_dataset
 from nestfold.data.matrix import column_positions
 from nestfold.design.abilities import will_offer
 from nestfold.design.candidates import Candidate, expand, named_families
+from nestfold.design.covariate_checks import Levels, levels_needed
 from nestfold.design.families import CALIBRATE, Family
 from nestfold.design.folds import FoldSpec
 from nestfold.design.horizon import HORIZON, refuse_without_horizon, with_horizon
 from nestfold.design.metrics import Metric, resolve_metric
+from nestfold.design.metrics.base import refuse_signed
 from nestfold.design.metrics.horizon import AUC, BRIER
 from nestfold.design.positive import check_orientation, find_positive, with_own_positive
 from nestfold.design.private_api import check_readers
@@ -49,6 +51,7 @@ class CheckedProcedure:
     param_names: frozenset[str]  # of the per-row values at hand
     black_box: bool  # one self-tuning estimator, with no inner loop of ours
     shares_folds: bool = False  # the outer ones serve as inner folds, and `inner` for other rows
+    levels: tuple[Levels, ...] = ()  # that its corrections must learn in every split
 
     @property
     def adaptive(self) -> dict[str, Family]:
@@ -128,6 +131,7 @@ def _checked(
         settings.origin == "estimator"
         and any(tunes_itself(step.estimator) for step in examples[0].steps),
         settings.shares_folds,
+        levels_needed(data, examples),
     )
 
 
@@ -160,6 +164,7 @@ def make_scorings(data: Dataset, settings: ProcedureSettings) -> list[Scoring]:
     """One for each distinct metric, the one that selects first."""
     metrics = [resolve_metric(one, data.outcome.type) for one in (settings.metric, *settings.also)]
     refuse_without_horizon(data, metrics)
+    refuse_signed(metrics[0], "choose among candidates")
     for brought in () if data.outcome.horizon is None else (AUC, BRIER):
         if all(one.standard != brought.name for one in metrics):
             metrics.append(resolve_metric(brought.name))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sklearn.utils.metadata_routing import process_routing
 
-from nestfold.data import GROUPS, TIME, WEIGHT, Dataset
+from nestfold.data import CONFOUNDS, GROUPS, STRATIFY, TIME, WEIGHT, Dataset
 from nestfold.design import requests as routing
 from nestfold.design.candidates import Candidate
 from nestfold.design.folds import FoldSpec
@@ -22,7 +22,7 @@ def check_requests(
     folds: Iterable[FoldSpec],
 ) -> set[str]:
     """Gives the names of the values that are put to use."""
-    used = {GROUPS, TIME, WEIGHT}
+    used = {GROUPS, TIME, WEIGHT, CONFOUNDS, STRATIFY}
     for spec in folds:
         used |= requests_of(spec.given, ["split"]).names(["split"])
     for scoring in scorings:

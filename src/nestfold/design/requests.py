@@ -11,8 +11,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.metadata_routing import WARN, MetadataRouter, get_routing_for_object
 
 from nestfold.arrays import Estimator, Matrix
-from nestfold.data import GROUPS, TIME, WEIGHT, Metadata, copy_of
-from nestfold.errors import NestfoldError, Option, listing
+from nestfold.data import BATCH, CONFOUNDS, GROUPS, TIME, WEIGHT, Metadata, copy_of
+from nestfold.errors import InPython, Message, NestfoldError, Option, listing
 
 FITTING = ("fit", "fit_resample")
 APPLYING = ("transform", "predict", "predict_proba", "decision_function")
@@ -88,7 +88,9 @@ def refuse_unmet(
 ) -> None:
     """`arguments` are not passed in params. No weights are equal weights, so they never lack."""
     if unmet := sorted(set(names) - {*given, WEIGHT}):
-        way = Option(unmet[0]) if unmet[0] in arguments else f"params={{{unmet[0]!r}: values}}"
+        way: Message = Option(name := unmet[0])
+        if name not in (*arguments, CONFOUNDS):
+            way = InPython(f"params={{{name!r}: values}}", way if name == BATCH else "it in Python")
         raise NestfoldError(
             f"{requester} requests {listing(unmet)}, which was not given.", ("Pass ", way, ".")
         )

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from nestfold.arrays import Estimator
-from nestfold.design.families import Family
+from nestfold.design.families import Family, Unsized
 from nestfold.design.folds import FoldSpec
 from nestfold.design.folds.shared import SHARED
 from nestfold.design.scoring import Aggregate
@@ -21,7 +21,7 @@ UndefinedFolds = Literal["refuse", "skip"]
 class ProcedureSettings:
     """The arguments of a Procedure, or those that repeat a search or a bare estimator."""
 
-    candidates: Estimator | Family | Mapping[str, Estimator | Family]
+    candidates: Estimator | Family | Unsized | Mapping[str, Estimator | Family | Unsized]
     metric: Any
     inner: Any = None
     rule: str | Callable[[Any], Any] = "best"

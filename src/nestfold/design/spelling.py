@@ -12,6 +12,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from nestfold.arrays import Estimator
 from nestfold.design.identity import describe, is_library
 from nestfold.design.requests import parameters_of
+from nestfold.design.steps import library_of
 
 # These change how a fit is run or reported, not what it learns.
 _INCIDENTAL = ("cache_size", "check_inverse", "copy", "memory", "n_jobs", "sparse_", "verbos")
@@ -20,6 +21,7 @@ _TELLING = {
     "add_indicator",
     "alpha",
     "class_weight",
+    "form",
     "l1_ratio",
     "min_frequency",
     "penalty",
@@ -60,9 +62,13 @@ def outline(estimator: Estimator, tuned: Collection[str] = (), path: str = "") -
         value = "tuned" if prefix + name in tuned else params[name]
         is_plain = value is None or (isinstance(value, int | float) and np.isfinite(value))
         settings[name] = value if is_plain else show(value)
+    if (factors := params.get("penalty_factor")) is not None:
+        each = factors.values() if isinstance(factors, Mapping) else np.ravel(factors)
+        settings["penalty_factor"] = not all(each)  # whether it spares some column
     parts = [one for name in _CHAINS for one in _named_estimators(params.get(name))]
     parts += [(name, params[name]) for name in _INSIDE if _is_estimator(params.get(name))]
-    if isinstance(estimator, CalibratedClassifierCV) and estimator.estimator is not None:
+    wraps = isinstance(estimator, CalibratedClassifierCV) or library_of(estimator) == "nestfold"
+    if wraps and _is_estimator(params.get("estimator")):
         parts.append(("estimator", estimator.estimator))
     inside = [outline(part, tuned, prefix + name) for name, part in parts]
     return {

@@ -1,17 +1,22 @@
 """What a procedure's steps and metrics show before any fit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from sklearn.frozen import FrozenEstimator
 
 from nestfold.data import WEIGHT, Dataset
+from nestfold.data.covariates import as_columns, is_outcome
 from nestfold.design.candidates import Candidate
 from nestfold.design.notes import Note
 from nestfold.design.own_folds import beyond_reach
 from nestfold.design.procedure import CheckedProcedure
-from nestfold.design.steps import flatten, tunes_itself
+from nestfold.design.requests import APPLYING
+from nestfold.design.steps import Step, flatten, tunes_itself
+from nestfold.errors import NestfoldError
 
 OWN_FOLDS = "own-folds-ignore-structure"
+_MOST_COVARIATES = 50
 STILL_VALID = "It may choose badly. The outer estimate stays valid."
 
 
@@ -29,6 +34,19 @@ def procedure_notes(data: Dataset, procedure: CheckedProcedure) -> list[Note]:
     return list(dict.fromkeys(notes))
 
 
+def _holding_outcomes(data: Dataset, step: Step) -> Iterator[str]:
+    """The settings, and the values requested to predict, that hold every row's outcome."""
+    given = {name: data.metadata.get(name) for name in step.requests.names(APPLYING)}
+    given |= {} if step.flat or not step.params else step.estimator.get_params()
+    for name, values in given.items():
+        shape = getattr(values, "shape", None)
+        if isinstance(shape, tuple) and shape[:1] == (data.n_rows,) and len(shape) <= 2:
+            with suppress(NestfoldError, TypeError, ValueError):  # it is no table of covariates
+                columns = as_columns(values, name).iloc[:, :_MOST_COVARIATES].items()
+                if any(is_outcome(column, data.outcome) for _, column in columns):
+                    yield name
+
+
 def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[Note]:
     step, earlier = candidate.steps[position], candidate.steps[:position]
     estimator = step.estimator
@@ -38,6 +56,14 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
             "frozen-step",
             f"{place} is frozen: it was fitted beforehand. If that fit saw any of these rows, "
             "the estimate is optimistic.",
+            "warning",
+        )
+    if given_outcome := next(_holding_outcomes(data, step), None):
+        yield Note(
+            "step-sees-outcome",
+            f"{place} gets the outcomes of held-out rows, in {given_outcome!r}. If it uses them, "
+            "as "
+            "ComBat does a covariate, even noise will seem to predict. Take the outcome out.",
             "warning",
         )
     if earlier and tunes_itself(estimator):

@@ -23,7 +23,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.utils import Tags, get_tags
 
 from nestfold.arrays import Estimator
-from nestfold.data import GROUPS, TIME, WEIGHT, ModelKind
+from nestfold.data import CONFOUNDS, GROUPS, STRATIFY, TIME, WEIGHT, ModelKind
+from nestfold.design.correction import Correction
 from nestfold.design.identity import describe
 from nestfold.design.own_folds import fold_settings
 from nestfold.design.private_api import output_container, parameter_fault, weight_request
@@ -131,7 +132,7 @@ class Step:
             # A bare wrapper hands its parts anything, even values meant for another candidate.
             inside = {name for part in self.parts for name in fit_arguments(part)}
             taken = taken - {"**"} | {key for key in own if key.rpartition("__")[2] in inside}
-        unnamed = {GROUPS, TIME, WEIGHT, *self.requests.names()}
+        unnamed = {GROUPS, TIME, WEIGHT, CONFOUNDS, STRATIFY, *self.requests.names()}
         return {
             key: name for key, name in own.items() if name not in unnamed and taken & {key, "**"}
         }
@@ -224,7 +225,9 @@ def make_step(name: str, estimator: Estimator, params: dict[str, Any] | None = N
         reads_names=not native or frozen or by_name or _names_columns(params),
         gives_frames=asked != {"default"},
         takes_weight=not frozen and takes_weight(estimator),
-        requests=Requests() if flat else _requests(estimator),
+        requests=Requests()
+        if flat and not isinstance(estimator, Correction)
+        else _requests(estimator),
         parts=() if frozen else tuple(owners.values())[1:],
         stops_early=stops_early,
         needs_class_numbers=stops_early or any(library_of(one) == "xgboost" for one in reached),
@@ -246,6 +249,8 @@ def _ignores_outcome(part: Estimator) -> bool:
     unsupervised = (
         home[0] == "sklearn" and home[1] in _UNSUPERVISED and type(part) is not TargetEncoder
     )
+    unsupervised |= home[0] == "chemotools" and home[1] in ("derivative", "scatter")
+    unsupervised |= home[0] == "nestfold" and isinstance(part, Correction)
     return unsupervised or type(part) in (ColumnTransformer, VarianceThreshold)
 
 

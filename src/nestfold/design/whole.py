@@ -9,14 +9,32 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from nestfold.arrays import Array
-from nestfold.data import GROUPS, TIME, Dataset, is_frame, is_survival
+from nestfold.data import (
+    BATCH,
+    CONFOUNDS,
+    GROUPS,
+    STRATIFY,
+    TIME,
+    Dataset,
+    is_frame,
+    is_survival,
+    make_outcome,
+)
+from nestfold.data.covariates import as_columns
 from nestfold.data.matrix import row_names
-from nestfold.design.fold_checks import check_class_sizes, check_folds, check_inner_is_reusable
+from nestfold.design.covariate_checks import levels_needed
+from nestfold.design.fold_checks import (
+    check_class_sizes,
+    check_folds,
+    check_inner,
+    check_inner_is_reusable,
+)
 from nestfold.design.fold_notes import fold_notes
 from nestfold.design.folds import Folds, FoldSpec, ForwardFolds, draw_folds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.folds.shared import SHARED, check_shareable
 from nestfold.design.folds.split import by_repeat
+from nestfold.design.metrics.base import always_defined
 from nestfold.design.nesting import (
     NestedSplit,
     check_fit_count,
@@ -89,13 +107,36 @@ def make_design(
     return Design(data, settings, procedure, spec, outer, splits, names, ids=ids).checked()
 
 
+def for_outcome(design: Design, y: Any) -> Design | None:
+    """The same for another number, where `make_design` would come to the same folds."""
+    data, procedure, levels = design.data, design.procedure, (design.spec, design.procedure.inner)
+    blind = all(one.is_count or isinstance(one.given, str) for one in levels)
+    numbers = data.outcome.type == "regression" and np.asarray(y).dtype.kind in "fiu"
+    if not (blind and numbers) or design.settings.origin != "procedure":
+        return None
+    data = data.with_outcome(make_outcome(y, "regression"))
+    levels_needed(data, procedure.examples)
+    check_folds(data, procedure.scoring, design.outer, "outer")
+    splits = tuple(split.on(data) for split in design.splits)
+    for split in (
+        splits
+        if procedure.scoring.metric.undefined is not always_defined or data.weight is not None
+        else ()
+    ):
+        if split.inner:
+            check_inner(data, procedure, split.inner, f" in {split.place}")
+    return replace(design, data=data, splits=splits)
+
+
 def column_names(y: Any, metadata: Mapping[str, Any]) -> dict[str, str]:
-    named = {"target": y, GROUPS: metadata.get(GROUPS), TIME: metadata.get(TIME)}
+    named = {"target": y} | {role: metadata.get(role) for role in (GROUPS, TIME, BATCH)}
     names = {
-        role: str(one.name)
+        role: str(name)
         for role, one in named.items()
-        if not is_frame(one) and getattr(one, "name", None)
+        if not is_frame(one) and (name := getattr(one, "name", None))
     }
+    if CONFOUNDS in metadata:
+        names[CONFOUNDS] = ", ".join(as_columns(metadata[CONFOUNDS], "confound"))
     if is_survival(y):
         names["event"], names["target"] = y.dtype.names
     return names
@@ -168,7 +209,9 @@ def _inner_beside(
             forward = ForwardFolds(inner.given or DEFAULT_FOLDS, embargo, window)
             inner = replace(inner, given=forward)
     elif (
-        inner.is_count and settings.origin == "search" and not data.metadata.keys() & {GROUPS, TIME}
+        inner.is_count
+        and settings.origin == "search"
+        and not data.metadata.keys() & {GROUPS, TIME, STRATIFY}
     ):
         labels = data.outcome.coded if data.outcome.classifies else None
         unshuffled = check_cv(inner.given, labels, classifier=data.outcome.classifies)

@@ -24,6 +24,13 @@ _STEPS = {
     "cross-fitted target coding of categories": "TargetEncoder",
     "column-wise transformations": "ColumnTransformer",
     "a univariate filter": "SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe",
+    "a univariate filter that passed the forced covariates": "ForcingFilter",
+    "regressing out the confounds": "RemoveConfounds",
+    "ComBat batch correction": "ComBat",
+    "spline terms and indicators": "ConfoundTerms",
+    "standard normal variate correction": "StandardNormalVariate",
+    "multiplicative scatter correction": "MultiplicativeScatterCorrection",
+    "Savitzky-Golay filtering": "SavitzkyGolay",
     "a variance filter": "VarianceThreshold",
     "recursive feature elimination": "RFE RFECV",
     "model-based selection of predictors": "SelectFromModel",
@@ -94,8 +101,16 @@ def outlines(family: Mapping[str, Any]) -> list[Outline]:
 def step_words(step: Outline) -> Iterator[str]:
     """A step that holds others goes by its parts."""
     kind, settings = str(step["kind"]), step["settings"]
+    spared = kind == "ForcingCox" or settings.get("penalty_factor")
+    forced = " with some predictors unpenalised" * bool(spared)
+    if choices := step.get("choices"):
+        options = dict.fromkeys(
+            " and ".join(step_words(one)) if one else "no step" for one in choices
+        )
+        yield f"a choice by the inner folds ({', or '.join(options)})"
+        return
     for part in step["parts"]:
-        yield from step_words(part)
+        yield from (words + forced for words in step_words(part))
     if step["parts"]:
         return
     words = _STEP_WORDS.get(kind, kind)
@@ -108,9 +123,17 @@ def step_words(step: Outline) -> Iterator[str]:
         settings.get("l1_ratio"), float
     ):
         words += f" with a lasso share of {settings['l1_ratio']:g}"
+    elif kind == "ElasticNetLinear":
+        words = f"{_penalty(settings)} linear regression"
+    elif kind == "RemoveConfounds":
+        words += " with cubic splines" * (settings.get("form") == "spline")
     elif kind == "OneHotEncoder" and settings.get("min_frequency"):
         words += ", with any rare ones merged"
-    yield words + ", with indicators of what was missing" * bool(settings.get("add_indicator"))
+    yield (
+        words
+        + forced
+        + ", with indicators of what was missing" * bool(settings.get("add_indicator"))
+    )
 
 
 def _penalty(settings: Mapping[str, Any]) -> str:

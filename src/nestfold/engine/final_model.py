@@ -61,22 +61,27 @@ class FinalModel(Fitted):
     horizon: float | None = None
     pairwise: bool = False  # X is a precomputed kernel
 
-    def predict(self, X: Matrix, *, params: Params = None) -> Array:
+    def predict(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Array:
         """Labels, values or risks. `params` holds the per-row values that steps request."""
-        predicted = self.respond("prediction", X, params=params)
+        predicted = self.respond("prediction", X, params=gather(params, confounds=confounds))
         return self.classes[predicted.astype(np.intp)] if len(self.classes) else predicted
 
-    def predict_proba(self, X: Matrix, *, params: Params = None) -> Array:
+    def predict_proba(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Array:
         """Probabilities, a column for each of `classes`."""
-        return self.respond("proba", X, params=params)
+        return self.respond("proba", X, params=gather(params, confounds=confounds))
 
     def predict_event_proba(
-        self, X: Matrix, horizon: float | None = None, *, params: Params = None
+        self,
+        X: Matrix,
+        horizon: float | None = None,
+        *,
+        params: Params = None,
+        confounds: Any = None,
     ) -> Array:
         """The probability of the event by the procedure's horizon, or by another."""
         if (time := self.horizon_or(horizon)) is None:
             raise NestfoldError("The model has no horizon.", ("Give a ", HORIZON, "."))
-        return self.respond("risk", X, np.array([time]), params=params)
+        return self.respond("risk", X, np.array([time]), params=gather(params, confounds=confounds))
 
     def horizon_or(self, other: float | None) -> float | None:
         return self.horizon if other is None else self.checked_time(other)
@@ -93,10 +98,19 @@ class FinalModel(Fitted):
         return horizon
 
     def score(
-        self, X: Matrix, y: Any, sample_weight: Any = None, *, params: Params = None
+        self,
+        X: Matrix,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        params: Params = None,
+        confounds: Any = None,
     ) -> float:
         """Accuracy, R2 or unweighted Harrell's C, as scikit-learn expects, whatever the metric."""
-        predicted, given = self.predict(X, params=params), gather({"y": y, WEIGHT: sample_weight})
+        predicted, given = (
+            self.predict(X, params=gather(params, confounds=confounds)),
+            gather({"y": y, WEIGHT: sample_weight}),
+        )
         check_pairing(X, len(predicted), list(given.items()))
         y, sample_weight = given.get("y"), given.get(WEIGHT)
         if is_survival(y):
@@ -150,12 +164,15 @@ class FinalModel(Fitted):
         """What one of the estimator's own methods gives."""
         return self._call(method, *self._inputs(X, params))
 
+    @property
+    def requested(self) -> set[str]:
+        """The per-row values that it needs to predict."""
+        parts = flatten(self.estimator) if self.routed else ()
+        return {name for _, part in parts for name in requests_of(part).names(APPLYING)} - {WEIGHT}
+
     def _inputs(self, X: Matrix, params: Params) -> tuple[Matrix, Metadata]:
         given, predictors = gather(params), self.predictors(X)
-        for _, part in flatten(self.estimator) if self.routed else ():
-            refuse_unmet(
-                requests_of(part).names(APPLYING), given, "To predict, a step", arguments=()
-            )
+        refuse_unmet(self.requested, given, "To predict, a step", arguments=())
         check_pairing(X, predictors.shape[0], list(given.items()))
         return predictors, make_metadata(given)
 

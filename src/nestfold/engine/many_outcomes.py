@@ -1,14 +1,16 @@
 """Walks one split for many outcomes, doing once whatever reads only X."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 
 import numpy as np
 
 from nestfold.arrays import Array, Floats, Positions
-from nestfold.data import Dataset, Rows
+from nestfold.data import Dataset, Outcome, Rows
 from nestfold.design import Split
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.resolve import is_built_in
@@ -17,32 +19,76 @@ from nestfold.engine.fitting import Fitter
 from nestfold.engine.job import Job
 from nestfold.engine.schedule import Branch, Siblings
 from nestfold.engine.walk import FirstHalves, Walk
-from nestfold.store.task_result import TaskResult
+from nestfold.store.task_result import ShortcutUse, TaskResult
 
 # Some candidates, some outcomes, and the responses by candidate, outcome and row.
 Block = tuple[list[int], Positions, Array]
 _BLOCK_VALUES = 2**17
 
 
+class Saving(Enum):
+    """How much of a job's work can be done once for many outcomes."""
+
+    NONE = auto()
+    SOME = auto()
+    MOST = auto()  # its models too are solved for all at once
+
+
+def saving_of(job: Job) -> Saving:
+    procedure = job.procedure
+    if procedure.black_box or procedure.adaptive or procedure.shortcuts == "off":
+        return Saving.NONE
+    if any(branch.whole for branch in job.branches):
+        return Saving.NONE
+    roots = [root for branch in job.branches for root in branch.roots]
+    firsts = [first for root in roots for first in _first_to_read_outcomes(root)]
+    if all(one.shortcut and one.shortcut.serves_many for one in firsts):
+        return Saving.MOST
+    halved = [bool(one.shortcut and one.shortcut.has_first_half()) for one in firsts]
+    if procedure.shares_folds:  # whose fits serve two splits only on the other route
+        return Saving.SOME if all(halved) else Saving.NONE
+    return Saving.SOME if any(halved) or any(one.reads_only_X for one in roots) else Saving.NONE
+
+
+def _first_to_read_outcomes(siblings: Siblings) -> list[Siblings]:
+    if not siblings.reads_only_X:
+        return [siblings]
+    children = (child for node in siblings.nodes for child in node.children)
+    return [first for child in children for first in _first_to_read_outcomes(child)]
+
+
 @dataclass(frozen=True)
 class Outcomes:
-    """Outcomes for the same rows, each a reordering of the data's own."""
+    """Outcomes of the job's kind and classes, for the same rows."""
 
     job: Job
-    orders: Positions  # a row for each outcome
+    stack: Outcome  # with a row of values for each
     _made: dict[int, Dataset] = field(default_factory=dict)
+    _common: TaskResult = field(default_factory=TaskResult)
+    _logs: defaultdict[int, TaskResult] = field(default_factory=lambda: defaultdict(TaskResult))
+
+    @classmethod
+    def of(cls, job: Job, each: Sequence[Outcome]) -> "Outcomes":
+        values = np.array([one.values for one in each])
+        strata = None if each[0].strata is None else np.array([one.strata for one in each])
+        made = {number: job.data.with_outcome(one) for number, one in enumerate(each)}
+        return cls(job, replace(each[0], values=values, strata=strata), made)
+
+    def __len__(self) -> int:
+        return len(self.stack.values)
 
     def data(self, number: int) -> Dataset:
         if number not in self._made:
-            self._made[number] = self.job.data.reordered(
-                self.orders[number], self.job.data.metadata
-            )
+            self._made[number] = self.job.data.with_outcome(self.stack.reordered(number))
         return self._made[number]
+
+    def uses(self, number: int) -> Counter[ShortcutUse]:
+        return self._common.shortcuts + self._logs[number].shortcuts
 
     def responses(self, branch: Branch, split: Split, seed: int, wanted: Array) -> Iterator[Block]:
         """At least those that are `wanted`, by outcome and candidate, unless they fail."""
         fitter = Fitter(self.job.data, self.job.procedure, seed)
-        walk = Walk(self.job, branch, split, fitter, TaskResult())
+        walk = Walk(self.job, branch, split, fitter, self._common)
         yield from walk.from_roots(branch.roots, partial(self._through, walk, wanted))
 
     def _through(
@@ -56,17 +102,21 @@ class Outcomes:
             return
         done: FirstHalves = {}
         walk = replace(walk, prepared={id(train.X): done})
-        left = np.asarray(wanted[:, siblings.candidates].any(axis=1))
+        asked = np.asarray(wanted[:, siblings.candidates].any(axis=1))
+        left = asked.copy()
         if siblings.shortcut and siblings.shortcut.serves_many:
             with suppress(Exception):  # alone, each outcome meets the same and is fitted plainly
                 for block in self._at_once(walk, siblings, train, held, np.flatnonzero(left)):
                     left[block[1]] = False
                     yield block
+        for number in np.flatnonzero(asked & ~left).tolist():
+            assert siblings.shortcut
+            use = ShortcutUse(siblings.shortcut.name, siblings.shortcut.guarantee)
+            self._logs[number].shortcuts[use] += len(siblings.nodes)
         for number in np.flatnonzero(left).tolist():
             data = self.data(number)
-            own = replace(
-                walk, job=replace(self.job, data=data), fitter=replace(walk.fitter, data=data)
-            )
+            job, fitter = replace(self.job, data=data), replace(walk.fitter, data=data)
+            own = replace(walk, job=job, fitter=fitter, log=self._logs[number])
             rows = (replace(one, y=data.outcome.values[one.positions]) for one in (train, held))
             part = (
                 siblings
@@ -83,13 +133,10 @@ class Outcomes:
         nodes, n_tested = models.nodes, len(held.y)
         with self.job.timed(len(nodes)):
             ready = walk.first_half(models.shortcut, nodes, train, held)
-        alignment, values = (
-            walk.fitter.alignment(nodes[0].step, train),
-            self.job.data.outcome.values,
-        )
+        alignment = walk.fitter.alignment(nodes[0].step, train)
         size = max(1, _BLOCK_VALUES // (len(nodes) * n_tested))
         for own in np.split(numbers, range(size, len(numbers), size)):
-            outputs, doubtful = ready.solve_each(values[self.orders[own][:, train.positions]])
+            outputs, doubtful = ready.solve_each(self.stack.values[own][:, train.positions])
             if doubtful.any():
                 own, outputs = own[~doubtful], {k: v[:, ~doubtful] for k, v in outputs.items()}
             as_rows = {k: v.reshape(len(nodes), -1, *v.shape[3:]) for k, v in outputs.items()}
@@ -103,8 +150,9 @@ class Outcomes:
     def scores(self, split: Split, numbers: Positions, responses: Array) -> Floats:
         """By candidate and outcome. NaN where a score is undefined."""
         scoring, data, rows = self.job.procedure.scoring, self.job.data, split.test
-        y = data.outcome.coded[self.orders[numbers][:, rows]]
-        if is_built_in(scoring.metric) and not scoring.per_group and len(numbers) > 1:
+        y = self.stack.coded[numbers][:, rows]
+        plain = is_built_in(scoring.metric) and not scoring.per_group and data.weight is None
+        if plain and len(numbers) > 1:
             truth = Truth(y, np.ones(len(rows)), data.outcome.classes, scoring.positive)
             if data.outcome.type == "regression":
                 with np.errstate(all="ignore"):

@@ -1,8 +1,8 @@
 """A candidate fitted whole, by the user's real estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -19,6 +19,7 @@ from nestfold.engine.fitting import Fitter, transform
 from nestfold.engine.responses import Alignment, method_for
 
 Params: TypeAlias = Mapping[str, Any] | None  # per-row values by name
+Held = TypeVar("Held", bound=Rows | None)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -139,13 +140,26 @@ def fit_model(
         train, to_watch = carve(fitter.data, train, last.seed(fitter.seed))
         watched = fitter.rows(to_watch, train, candidate, named=named)
     rows = fitter.rows(train, train, candidate, named=named)
-    for step, part in before:
-        rows = fitter.fit_transform(step, part, rows)
-        watched = watched and transform(step, part, watched)
+    rows, watched = fit_transformers(fitter, before, rows, watched)
     options = {}
     if watched:
         options = watch_options(last, learner, fitter.alignment(last, rows).encoded(watched))
     alignment = fitter.fit_last(last, learner, rows, **options)
+    return as_model(estimator, candidate, alignment, train)
+
+
+def fit_transformers(
+    fitter: Fitter, steps: Iterable[tuple[Step, Estimator]], train: Rows, held: Held
+) -> tuple[Rows, Held]:
+    for step, part in steps:
+        train = fitter.fit_transform(step, part, train)
+        held = held if held is None else transform(step, part, held)  # type: ignore[assignment]
+    return train, held
+
+
+def as_model(
+    estimator: Estimator, candidate: Candidate, alignment: Alignment, train: Positions
+) -> Model:
     routed = any(step.requests.names(APPLYING) for step in candidate.steps)
     facts: dict[str, Any] = vars(alignment) | {"threshold": candidate.threshold}
     return Model(estimator=estimator, routed=routed, train=train, **facts)

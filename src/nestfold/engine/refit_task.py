@@ -52,14 +52,19 @@ class RefitTask(Task[Job]):
         try:
             with job.timed():
                 model = fit_model(fitter, self.candidate, self.split.train)
-                arrays = self._responses(job, fitter, model)
+                arrays = self.responses(job, model)
         except Exception as error:
             cause = failure_of(error)
             advice = diagnose(job, self.candidate, self.split.train, self.split.test)
             raise self._failure(cause, advice or MEND_CANDIDATE) from error
+        return self.finished(job, model, arrays)
+
+    def finished(self, job: Job, model: Model, arrays: dict[str, Array]) -> TaskResult:
+        """Its responses, with what else is read from the model."""
         if not job.scores_only:
             arrays |= trace(job, self.candidate.family_name, model)
         if job.procedure.black_box and job.data.weight is None:
+            scoring = job.procedure.scoring
             own = own_inner_score(model.estimator, scoring.metric, scoring.aggregate)
             arrays["own_inner_score"] = np.asarray(np.nan if scoring.per_group else own)
         return TaskResult(arrays)
@@ -74,12 +79,16 @@ class RefitTask(Task[Job]):
                     return np.asarray(response)
         return None
 
-    def _responses(self, job: Job, fitter: Fitter, model: Model) -> dict[str, Array]:
+    def responses(
+        self, job: Job, model: Model, behind: tuple[Model, Rows] | None = None
+    ) -> dict[str, Array]:
+        """`behind` is the last step with the held-out rows as it gets them, if at hand."""
+        fitter, steps = Fitter(job.data, job.procedure, REFIT), self.candidate.steps
+
         def held_out() -> Rows:
             return fitter.rows(self.split.test, model.train, self.candidate)
 
-        steps, behind = self.candidate.steps, None
-        if all(step.native for step in steps[:-1]) and not fitter.shows_models:
+        if not behind and all(step.native for step in steps[:-1]) and not fitter.shows_models:
             behind = model.last_step(steps, held_out())  # transformed once for every response
 
         def respond(wanted: Metric | Response) -> Array:

@@ -35,7 +35,8 @@ class Sharing:
         alike: dict[object, list[InnerTask]] = {}
         sides: dict[Task[Job], list[InnerTask]] = {}
         for task in tasks:
-            if isinstance(task, InnerTask) and not task.in_closed_form(self.job):
+            is_new = task.key not in self.kept
+            if isinstance(task, InnerTask) and is_new and not task.in_closed_form(self.job):
                 sides[task] = [replace(task, splits=(one,)) for one in task.splits]
                 for side in sides[task]:
                     alike.setdefault(_fits_of(side, self.job), []).append(side)

@@ -1,6 +1,7 @@
 """Elastic-net logistic regression that is quick on wide data."""
 
 import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
 from nestfold.errors import NestfoldError, listing
+from nestfold.estimators.penalty_factor import penalty_factors
 from nestfold.solvers.logistic import logistic_path
 from nestfold.solvers.problem import Penalty
 
@@ -48,6 +50,9 @@ class ElasticNetLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     max_iter : int, default=100
         The most Newton steps at this penalty. A fit that needs more gives a
         ``ConvergenceWarning``.
+    penalty_factor : array or dict, optional
+        A multiplier of each column's penalty, where 0 forces the column in. A dict, by position
+        or name, leaves the others at 1. As in glmnet, they are scaled to a mean of 1.
 
     Attributes
     ----------
@@ -74,6 +79,8 @@ class ElasticNetLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     4
     """
 
+    penalty_factor: Any = None  # for one that release 0.1.0 pickled
+
     def __init__(
         self,
         alpha: float = 0.01,
@@ -83,6 +90,7 @@ class ElasticNetLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: ClassWeight = None,
         tol: float = 1e-4,
         max_iter: int = 100,
+        penalty_factor: Any = None,
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
@@ -90,6 +98,7 @@ class ElasticNetLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_weight = class_weight
         self.tol = tol
         self.max_iter = max_iter
+        self.penalty_factor = penalty_factor
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A sample weight of two counts as two copies of the row."""
@@ -105,6 +114,9 @@ class ElasticNetLogistic(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             penalised_constant=None if self.fit_intercept else 0.0,
             tol=self.tol,
             max_iter=self.max_iter,
+            factors=penalty_factors(
+                self.penalty_factor, X.shape[1], getattr(self, "feature_names_in_", None)
+            ),
         )
         if not solution.converged:
             warnings.warn(
@@ -151,26 +163,28 @@ def respond(method: str, scores: Floats, classes: Array) -> Array:
     return np.concatenate([1 - positive, positive], axis=-1)
 
 
-def check_parameters(model: ElasticNetLogistic) -> None:
-    def number(value: Any, kind: type = Real) -> bool:
-        return isinstance(value, kind) and not isinstance(value, bool)
+def _is_number(value: Any, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
 
-    class_weight = model.class_weight
-    balanced = isinstance(class_weight, str) and class_weight == "balanced"
-    for name, valid, wanted in (
-        ("alpha", number(model.alpha) and 0 < model.alpha < np.inf, "a finite number above 0"),
-        ("l1_ratio", number(model.l1_ratio) and 0 <= model.l1_ratio <= 1, "a number from 0 to 1"),
-        ("tol", number(model.tol) and 0 <= model.tol < np.inf, "a finite number, 0 or more"),
-        ("max_iter", number(model.max_iter, Integral) and model.max_iter > 0, "an integer above 0"),
-        ("fit_intercept", isinstance(model.fit_intercept, bool | np.bool_), "True or False"),
-        (
-            "class_weight",
-            balanced or isinstance(class_weight, dict | None),
-            "None, 'balanced' or a dict from class to weight",
-        ),
-    ):
-        if not valid:
-            cause = f"ElasticNetLogistic cannot use {name}={getattr(model, name)!r}."
+
+_VALID: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "alpha": (lambda x: _is_number(x) and 0 < x < np.inf, "a finite number above 0"),
+    "l1_ratio": (lambda x: _is_number(x) and 0 <= x <= 1, "a number from 0 to 1"),
+    "tol": (lambda x: _is_number(x) and 0 <= x < np.inf, "a finite number, 0 or more"),
+    "max_iter": (lambda x: _is_number(x, Integral) and x > 0, "an integer above 0"),
+    "fit_intercept": (lambda x: isinstance(x, bool | np.bool_), "True or False"),
+    "class_weight": (
+        lambda x: isinstance(x, dict | None) or (isinstance(x, str) and x == "balanced"),
+        "None, 'balanced' or a dict from class to weight",
+    ),
+}
+
+
+def check_parameters(model: BaseEstimator) -> None:
+    """Those that this elastic-net model has."""
+    for name, (valid, wanted) in _VALID.items():
+        if hasattr(model, name) and not valid(value := getattr(model, name)):
+            cause = f"{type(model).__name__} cannot use {name}={value!r}."
             raise NestfoldError(cause, f"Set {name} to {wanted}.")
 
 

@@ -1,22 +1,17 @@
-"""The presets by name, and how one becomes a family of candidates."""
+"""The presets by name, and those that suit a table."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, Literal
-
-from sklearn.feature_selection import SelectKBest, f_classif, f_regression
-from sklearn.pipeline import Pipeline
+from collections.abc import Callable
 
 from nestfold.data import OutcomeType
-from nestfold.design import Family, grid
 from nestfold.errors import NestfoldError, Option, suggest
 from nestfold.presets import flexible, linear, survival
-from nestfold.presets.preprocessing import preprocessing
 from nestfold.presets.recipe import Recipe, Shape
 
 Maker = Callable[[Shape], Recipe]
-Kept = int | Literal["all"]
+SPECTRA = "spectra"
+# Those in which `keep` lifts a penalty. In the others, its columns only pass the filter.
+PENALISED = ("ridge", "lasso", "elastic_net", "logistic", "cox", "coxnet")
 
 
 def _uncensored(maker: Maker) -> dict[OutcomeType, Maker]:
@@ -29,6 +24,7 @@ PRESETS: dict[str, dict[OutcomeType, Maker]] = {
     "elastic_net": _uncensored(linear.elastic_net),
     "logistic": {"binary": linear.logistic, "multiclass": linear.logistic},
     "pls": _uncensored(linear.pls),
+    SPECTRA: _uncensored(linear.pls),
     "svm": _uncensored(flexible.svm),
     "knn": _uncensored(flexible.knn),
     "forest": {**_uncensored(flexible.forest), "survival": survival.forest},
@@ -36,7 +32,6 @@ PRESETS: dict[str, dict[OutcomeType, Maker]] = {
     "cox": {"survival": survival.cox},
     "coxnet": {"survival": survival.coxnet},
 }
-_SCORES = {"regression": f_regression, "survival": survival.cox_scores}
 
 
 def find_preset(typed: str) -> str:
@@ -58,37 +53,12 @@ def default_presets(shape: Shape) -> list[str]:
     return [*names, "boosting"] if shape.rows >= 150 and shape.width <= 200 else names
 
 
-def preset_family(name: str, shape: Shape, keep: Sequence[Kept] = ()) -> Family:
-    """A preset's pipeline and grid. `keep` gives the sizes of a univariate filter to try."""
-    if shape.task not in PRESETS[name]:
-        suitable = ", ".join(other for other, makers in PRESETS.items() if shape.task in makers)
+def maker_of(name: str, task: OutcomeType) -> Maker:
+    if task not in PRESETS[name]:
+        suitable = ", ".join(other for other, makers in PRESETS.items() if task in makers)
         hint = (" For censored times, name the event column with ", Option("event"), ".")
         raise NestfoldError(
-            f"The preset {name!r} does not apply to a {shape.task} target.",
+            f"The preset {name!r} does not apply to a {task} target.",
             (f"Choose from {suitable}.", hint if PRESETS[name].keys() == {"survival"} else ""),
         )
-    steps, grids = preprocessing(shape.text), []
-    simpler: dict[str, Any] = {}
-    sizes = _filter_sizes(keep, shape)
-    if keep:
-        steps.append(("filter", SelectKBest(_SCORES.get(shape.task, f_classif))))
-        simpler["filter__k"] = sizes
-    for size in sizes:
-        left = shape
-        if size != "all":
-            left = replace(shape, columns=min(size, shape.columns), width=size)
-        recipe = PRESETS[name][shape.task](left)
-        # Simplest first, since a tie goes to the first.
-        settings = {
-            f"model__{parameter}": sorted(values, reverse=way == "high")
-            for parameter, (way, values) in recipe.tuned.items()
-        }
-        grids.append(settings | ({"filter__k": [size]} if keep else {}))
-    simpler |= {f"model__{parameter}": way for parameter, (way, _) in recipe.tuned.items()}
-    pipeline = Pipeline([*steps, ("model", recipe.model)])
-    return grid(pipeline, grids if keep else grids[0], simpler=simpler)
-
-
-def _filter_sizes(keep: Sequence[Kept], shape: Shape) -> list[Kept]:
-    counts = sorted({size for size in keep if size != "all" and size < shape.width})
-    return [*counts, "all"] if not keep or len(counts) < len(set(keep)) else [*counts]
+    return PRESETS[name][task]

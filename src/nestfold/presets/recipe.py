@@ -26,6 +26,7 @@ class Shape:
     width: int  # the columns after encoding, at most
     text: tuple[str, ...] = ()
     weight: float = 1  # the power of ten nearest the mean weight, for losses that are summed
+    forced: int = 0  # the first columns, which a penalty is to spare
 
     @classmethod
     def of(
@@ -37,6 +38,10 @@ class Shape:
     @property
     def classifies(self) -> bool:
         return self.task in ("binary", "multiclass")
+
+    @property
+    def penalty_factor(self) -> dict[int, int] | None:
+        return dict.fromkeys(range(self.forced), 0) or None
 
     @property
     def wide(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError, Option, require
+from nestfold.estimators.forced import ForcingCox
 from nestfold.presets.recipe import Recipe, Shape, ladder, up_to
 
 MOST_COX_COLUMNS = 500  # each Newton step builds a matrix of columns by columns for every row
@@ -23,7 +24,7 @@ def cox(shape: Shape) -> Recipe:
         )
     model = _library("linear_model").CoxPHSurvivalAnalysis()
     alphas = ladder(1 if shape.wide else 0.1, 30 * max(shape.rows, shape.width), (1,))
-    return Recipe(model, {"alpha": ("high", alphas)})
+    return _forcing(Recipe(model, {"alpha": ("high", alphas)}), shape)
 
 
 def coxnet(shape: Shape) -> Recipe:
@@ -31,7 +32,14 @@ def coxnet(shape: Shape) -> Recipe:
     kind = _library("linear_model").CoxnetSurvivalAnalysis
     model = kind(n_alphas=8, l1_ratio=0.5, fit_baseline_model=True)
     ratios = [0.7, 0.5, 0.3, 0.2, 0.1] + ([] if shape.wide else [0.03, 0.01, 0.003])
-    return Recipe(model, {"alpha_min_ratio": ("high", ratios)})
+    return _forcing(Recipe(model, {"alpha_min_ratio": ("high", ratios)}), shape)
+
+
+def _forcing(recipe: Recipe, shape: Shape) -> Recipe:
+    if not shape.forced:
+        return recipe
+    tuned = {f"estimator__{name}": one for name, one in recipe.tuned.items()}
+    return Recipe(ForcingCox(recipe.model, shape.forced), tuned)
 
 
 def forest(shape: Shape) -> Recipe:

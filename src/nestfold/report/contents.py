@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from nestfold.analyses.external.validation import Validation
 from nestfold.analyses.gap.description import signed
 from nestfold.analyses.gap.inside import gap
 from nestfold.analyses.reading import check_result
+from nestfold.analyses.several import words as several
+from nestfold.analyses.several.results import Results
 from nestfold.drawing import Line, Place, Section, Standing, marks, phrases
 from nestfold.report import summary
 from nestfold.report.checklist import checklist_section
 from nestfold.report.methods import methods_paragraphs
 from nestfold.report.settings import settings_section
 from nestfold.results import Record
-from nestfold.wording import number
+from nestfold.wording import count_range, number
 
 _METHODS = Section("Methods", standing=Standing.SILENT, items=["7", "11", "12a", "12e", "12g"])
 
@@ -46,7 +48,12 @@ class Contents:
     methods: Sequence[Line]
 
 
-def contents_of(result: Record | Validation) -> Contents:
+Reportable: TypeAlias = Record | Validation | Results[Record]
+
+
+def contents_of(result: Reportable) -> Contents:
+    if isinstance(result, Results):
+        return _of_several(result)
     if isinstance(result, Validation):
         return _of_validation(result)
     sections, lines = report_sections(result), summary.analysis_lines(result)
@@ -125,4 +132,36 @@ def _of_validation(found: Validation) -> Contents:
         details=validation.details(found),
         sections=[checklist_section([*sections, _METHODS], external=True), *sections],
         methods=external.methods_paragraphs(found, sections),
+    )
+
+
+def _of_several(results: Results[Record]) -> Contents:
+    table, (name, first) = results.table, next(iter(results.items()))
+    tiles = [Tile("outcomes", "Outcomes", f"{len(table):,}", remark="Each has its own selection.")]
+    if table["p_value"].notna().any():
+        count, remark = (table["p_holm"] <= several.LEVEL).sum(), "By Holm's method."
+        tiles.append(
+            Tile(
+                "tests",
+                f"With an adjusted p of {several.LEVEL} or less",
+                f"{count:,}",
+                remark=remark,
+            )
+        )
+    lead = (
+        f"We evaluated {len(table):,} outcomes, each by its own nested cross-validation on the "
+        "rows "
+        f"that had it. {several.tests_words(table)} What follows is for {name}; each outcome's own "
+        "report has its numbers."
+    )
+    shown = [one for one in report_sections(first) if one.standing is Standing.FOLDED]
+    return Contents(
+        title=several.title(results),
+        subtitle=f"{count_range(table['n_rows'])} rows, {first.info.n_features:,} predictors",
+        tiles=tiles,
+        scope=several.SCOPE,
+        worries=list(several.worries(results, table)),
+        details=several.details(results, table),
+        sections=[*several.sections(results, table, results.metrics), settings_section(first)],
+        methods=[("Outcomes", lead), *methods_paragraphs(first, shown)],
     )

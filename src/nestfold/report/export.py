@@ -1,16 +1,18 @@
 """The report's figures and a result's tables, for Python and as files."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from nestfold.analyses.external.validation import Validation
+from nestfold.analyses.several.results import Results
 from nestfold.drawing.rendering import Drawing
 from nestfold.drawing.side_by_side import forms_of
 from nestfold.errors import Message, Option
 from nestfold.paths import expanded
-from nestfold.report.contents import contents_of
+from nestfold.report.contents import Reportable, contents_of
 from nestfold.report.page import charts_of, render_page
 from nestfold.results import Record
 from nestfold.store.files import write_whole
@@ -18,7 +20,7 @@ from nestfold.store.model_file import PICKLE
 from nestfold.tables.writing import as_csv
 
 
-def figures(result: Record | Validation) -> dict[str, Drawing]:
+def figures(result: Reportable) -> dict[str, Drawing]:
     """The figures of a result's report, or of a validation's, by name.
 
     Each has `figure` (matplotlib's), `table` (the numbers behind it), `caption` and `save(path)`.
@@ -26,7 +28,7 @@ def figures(result: Record | Validation) -> dict[str, Drawing]:
     return {chart.name: Drawing(chart) for chart in charts_of(contents_of(result).sections)}
 
 
-def write_outputs(result: Record, folder: str | PathLike[str], cores: int = 1) -> Path:
+def write_outputs(result: Reportable, folder: str | PathLike[str], cores: int = 1) -> Path:
     """Write report.html, figures/ and tables/ into a folder. Gives the path of the page."""
     folder = expanded(folder)
     again = (
@@ -38,17 +40,11 @@ def write_outputs(result: Record, folder: str | PathLike[str], cores: int = 1) -
 
 
 def write_with_files(
-    result: Record | Validation, page: Path, folder: Path, cores: int, again: Message
+    result: Reportable, page: Path, folder: Path, cores: int, again: Message
 ) -> Path:
     """The page, with figures/ and tables/ in a folder. `again` says how to retry."""
-    contents, record = (
-        contents_of(result),
-        result.view if isinstance(result, Validation) else result,
-    )
-    files = {
-        folder / "tables" / f"{name}.csv": as_csv(_to_write(result.table(name), record))
-        for name in result.table_names
-    }
+    contents = contents_of(result)
+    files = {folder / "tables" / f"{name}.csv": as_csv(own) for name, own in _tables(result)}
     charts = charts_of(contents.sections)
     forms = forms_of(charts, cores)
     for name in (chart.name for chart in charts):
@@ -57,6 +53,13 @@ def write_with_files(
     files[page] = render_page(contents, svgs).encode()
     write_whole(files, then=again)
     return page
+
+
+def _tables(result: Reportable) -> Iterable[tuple[str, pd.DataFrame]]:
+    if isinstance(result, Results):
+        return {"outcomes": result.table, "metrics": result.metrics}.items()
+    record = result.view if isinstance(result, Validation) else result
+    return ((name, _to_write(result.table(name), record)) for name in result.table_names)
 
 
 def _to_write(table: pd.DataFrame, record: Record) -> pd.DataFrame:

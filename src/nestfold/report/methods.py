@@ -8,6 +8,7 @@ from nestfold.analyses.description import words as described
 from nestfold.analyses.description.predictors import CATEGORY, PREDICTORS
 from nestfold.analyses.jackknife.limits import CROSS_VALIDATED, DIFFERENCE
 from nestfold.analyses.performance.scores import reported
+from nestfold.data import BATCH, CONFOUNDS
 from nestfold.drawing import Line, Section, Standing, steps
 from nestfold.drawing.phrases import combined_words, inner_words, joined, software_words
 from nestfold.results import Record
@@ -62,6 +63,10 @@ def _data(result: Record) -> Iterator[str]:
     yield described.rows_words(result)
     yield described.outcome_words(result)
     yield described.predictors_words(result)
+    if CONFOUNDS in result.info.names:
+        yield f"The declared confounds were {result.info.names[CONFOUNDS]}."
+    if BATCH in result.info.names:
+        yield f"Batches were given by {result.info.names[BATCH]}."
     if PREDICTORS.name not in result.table_names:
         return
     table = result.table(PREDICTORS.name)
@@ -113,7 +118,9 @@ def _family(facts: dict[str, Any], before: Sequence[str]) -> str:
     if before:
         words += f" after {joined(dict.fromkeys(before))}"
     about = []
-    if tuned := steps.setting_words(facts["tuned"]):
+    if tuned := steps.setting_words(
+        [n for n in facts["tuned"] if n not in facts.get("swapped", ())]
+    ):
         about.append(f"tuning {joined(tuned)} {_SEARCHES[facts['search']]}")
     if steps.outlines(facts)[-1]["settings"].get("class_weight"):
         about.append("with class weights")

@@ -10,14 +10,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from nestfold.analyses.external.validation import Validation
 from nestfold.drawing import Chart, Section, Standing
 from nestfold.drawing.parts import Bullets
 from nestfold.drawing.rendering import as_svg
 from nestfold.errors import NestfoldError
 from nestfold.paths import expanded
-from nestfold.report.contents import Contents, contents_of
-from nestfold.results import Record
+from nestfold.report.contents import Contents, Reportable, contents_of
 from nestfold.store.files import write_whole
 from nestfold.wording import number, printable
 
@@ -28,13 +26,13 @@ _NUMBER = re.compile(
 )
 
 
-def write_report(result: Record | Validation, path: str | PathLike[str]) -> Path:
+def write_report(result: Reportable, path: str | PathLike[str]) -> Path:
     """Write a result as one HTML page that needs no network, and give its path.
 
     Parameters
     ----------
-    result : Result or Validation
-        From `evaluate`, `load` or `validate`.
+    result : Result, Results or Validation
+        From `evaluate`, `evaluate_each`, `load` or `validate`.
     path : path
         The file to write, or to replace. Missing folders are made.
     """

@@ -5,17 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from nestfold.analyses.base import Extra
 from nestfold.analyses.comparators.fits import Comparator, Comparators
-from nestfold.data import as_pandas, is_frame, matrix
+from nestfold.data import matrix
 from nestfold.design import Design, fewest_training_rows, short_digest
 from nestfold.design.settings import ProcedureSettings
 from nestfold.design.whole import on_same_folds
 from nestfold.drawing.steps import model_words
 from nestfold.errors import NestfoldError, Option
-from nestfold.presets import Shape, preset_family
+from nestfold.presets import Preset
 from nestfold.runs.provenance import make_info, make_manifest
 
 MOST_COMPARATORS = 25
@@ -29,9 +27,9 @@ _SIMPLE = {
 
 
 def with_comparators(
-    extras: Sequence[Extra], design: Design, against: Mapping[str, Callable[[], ProcedureSettings]]
+    extras: Sequence[Extra], against: Mapping[str, tuple[Design, Callable[[], ProcedureSettings]]]
 ) -> list[Extra]:
-    """Each comparator's settings are made here, so that their errors can name it."""
+    """Each has the design whose data and folds it takes. Its errors arise here, and can name it."""
     if not against:
         return list(extras)
     if len(against) > MOST_COMPARATORS:
@@ -40,7 +38,7 @@ def with_comparators(
             "To choose among many, make them the candidates of one procedure.",
         )
     declared = []
-    for name, settings in against.items():
+    for name, (design, settings) in against.items():
         try:
             declared.append(_comparator(name, on_same_folds(design, settings())))
         except NestfoldError as error:
@@ -62,16 +60,14 @@ def simple_model(design: Design, columns: Sequence[Any]) -> ProcedureSettings:
     """
     data = design.data
     positions = matrix.column_positions(data.X, columns)
-    part = matrix.take_columns(data.X, positions)
-    if hasattr(part, "tocsr") or not positions:
+    if hasattr(data.X, "tocsr") or not positions:
         raise NestfoldError(
             "A simple model needs some columns of a dense X.", "Give a Procedure instead."
         )
-    frame = as_pandas(part) if is_frame(part) else pd.DataFrame(part).infer_objects()
-    rows = fewest_training_rows(data, design.settings, design.spec)
-    task = data.outcome.type
-    family = preset_family(_SIMPLE[task][0], Shape.of(frame, task, rows, data.weight))
-    settings = selecting_alike(design, {_SIMPLE[task][0]: replace(family, columns=list(columns))})
+    rows, task = fewest_training_rows(data, design.settings, design.spec), data.outcome.type
+    preset = Preset(_SIMPLE[task][0], columns=list(columns))
+    family = preset.sized(data.X, task, rows, data.weight, probabilities=False)
+    settings = selecting_alike(design, {_SIMPLE[task][0]: family})
     return replace(settings, metric=_SIMPLE[task][1] or settings.metric, aggregate=None)
 
 

@@ -1,7 +1,7 @@
 """Carries out a design: the loop, the final model, the extras and the record."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from time import monotonic
 
@@ -18,6 +18,7 @@ from nestfold.engine.equation import Equation
 from nestfold.engine.final_model import EQUATION_ARRAY, ModelTask
 from nestfold.engine.inner_scores import NoEligibleCandidateError
 from nestfold.engine.loop import Refitted, choose_final, cross_validate
+from nestfold.engine.together import Known
 from nestfold.execution import make_executor
 from nestfold.execution.coordinator import Coordinator
 from nestfold.execution.progress import Progress
@@ -31,27 +32,16 @@ from nestfold.store.directory import complete_record, ended_abruptly, open_direc
 from nestfold.store.model_file import PICKLE
 
 
-def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> Record:
+def carry_out(
+    design: Design, extras: Sequence[Extra], resources: Resources, known: Known | None = None
+) -> Record:
+    """`known` holds the results of some of its tasks."""
     check_fit_count(sum(extra.fits(design) for extra in extras))
-    folder, all_rows = resources.folder, None
-    if folder:
-        manifest = make_manifest(design, resources.time_limit)
-        stored = complete_record(folder, manifest, {one.name: one.options for one in extras})
-        if stored and stored.info.interval == design.interval:
-            return stored
-        all_rows = design.all_rows
-    others = {key: own for extra in extras for key, own in extra.designs.items()}
-    job = _job(design, resources).joined_by({k: _job(own, resources) for k, own in others.items()})
-    n_jobs = design.settings.n_jobs if resources.n_jobs is None else resources.n_jobs
-    died = folder is not None and ended_abruptly(folder)
-    # The executor comes first, so that a wrong address leaves no folder behind.
-    executor = make_executor(
-        job, n_jobs, resources.scheduler, resumable=bool(folder), after_a_death=died
-    )
-    coordinator = Coordinator(job, executor, Progress(resources.progress))
-    with ExitStack() as lock, closing(coordinator):  # the work stops before the lock is released
-        if folder:
-            coordinator.directory = lock.enter_context(open_directory(folder, manifest))
+    if stored := stored_result(design, extras, resources):
+        return stored
+    all_rows = design.all_rows if resources.folder else None
+    with coordinating(design, extras, resources) as coordinator:
+        coordinator.kept |= known or {}
         start = monotonic()
         record, model = _fit_everything(design, extras, coordinator, all_rows)
         if monotonic() - start > SLOW:
@@ -59,6 +49,34 @@ def carry_out(design: Design, extras: Sequence[Extra], resources: Resources) -> 
             change = best_change(ran.with_unreached())
             record = replace(record, info=replace(record.info, speed_up=change))
         return coordinator.directory.finish(record, model) if coordinator.directory else record
+
+
+def stored_result(design: Design, extras: Sequence[Extra], resources: Resources) -> Record | None:
+    if not (folder := resources.folder):
+        return None
+    manifest = make_manifest(design, resources.time_limit)
+    stored = complete_record(folder, manifest, {one.name: one.options for one in extras})
+    return stored if stored and stored.info.interval == design.interval else None
+
+
+@contextmanager
+def coordinating(
+    design: Design, extras: Sequence[Extra], resources: Resources
+) -> Iterator[Coordinator[Job]]:
+    others = {key: own for extra in extras for key, own in extra.designs.items()}
+    job = _job(design, resources).joined_by({k: _job(own, resources) for k, own in others.items()})
+    n_jobs = design.settings.n_jobs if resources.n_jobs is None else resources.n_jobs
+    died = (folder := resources.folder) is not None and ended_abruptly(folder)
+    # The executor comes first, so that a wrong address leaves no folder behind.
+    executor = make_executor(
+        job, n_jobs, resources.scheduler, resumable=bool(folder), after_a_death=died
+    )
+    coordinator = Coordinator(job, executor, Progress(resources.progress))
+    with ExitStack() as lock, closing(coordinator):  # the work stops before the lock is released
+        if folder:
+            manifest = make_manifest(design, resources.time_limit)
+            coordinator.directory = lock.enter_context(open_directory(folder, manifest))
+        yield coordinator
 
 
 def _job(design: Design, resources: Resources) -> Job:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nestfold.analyses.base import Extra
+from nestfold.analyses.comparators.fits import Comparators
 from nestfold.design import Design, check_fit_count, count_fits
 from nestfold.engine.foresight import foreseen_uses
 from nestfold.engine.schedule import make_branches
@@ -20,7 +21,9 @@ def planned_fits(design: Design, extras: Sequence[Extra], resources: Resources) 
     fits |= {f"for {extra.name}": count for extra in extras if (count := extra.fits(design))}
     if resources.folder:
         check_folder(resources.folder)
-        others = [own for extra in extras for own in extra.designs.values()]
+        others = [
+            own for one in extras if isinstance(one, Comparators) for own in one.designs.values()
+        ]
         fits["for the final model"] = sum(
             count_fits(own.procedure, [own.all_rows]) for own in (design, *others)
         )

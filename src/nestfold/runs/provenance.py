@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,8 +10,20 @@ import sklearn
 
 from nestfold.arrays import Matrix
 from nestfold.data import matrix
-from nestfold.design import CheckedProcedure, Design, Family, Metric, Trait, flatten, short_digest
+from nestfold.design import (
+    Candidate,
+    CheckedProcedure,
+    Design,
+    Family,
+    Metric,
+    Trait,
+    flatten,
+    is_chain,
+    is_skipped,
+    short_digest,
+)
 from nestfold.design.baseline import describe_baseline
+from nestfold.design.covariate_checks import corrections_in
 from nestfold.design.folds.chance import stands_in
 from nestfold.design.folds.shared import SHARED
 from nestfold.design.identity import package_versions
@@ -37,6 +49,7 @@ _CONFIG = {"transform_output": "default", "assume_finite": False, "array_api_dis
 def versions(procedure: CheckedProcedure, packages: Iterable[str] = ()) -> dict[str, str]:
     names = {"sklearn", "numpy", "scipy", *libraries_of(procedure), *packages}
     names |= {"optuna"} if procedure.adaptive else set()
+    names |= {name for step in corrections_in(procedure.examples) for name in step.packages}
     found = {_DISTRIBUTIONS.get(name, name): v for name, v in package_versions(names).items()}
     python = ".".join(platform.python_version_tuple()[:2])
     return {**package_versions(["nestfold"]), "python": python, **found}
@@ -91,14 +104,32 @@ def _family_facts(procedure: CheckedProcedure, name: str, family: Family) -> dic
             f"a choice of {path}" if path in tuned else spelled(step, tuned, path)
             for path, step in steps
         ],
-        "outline": [outline(step, tuned, path) for path, step in steps],
+        "outline": _outlines(family, own, steps, tuned),
         "search": family.search,
         "candidates": len(own) * (family.trials if family.search == "optuna" else 1),
         "tuned": tuned,
+        "swapped": [
+            name for name in tuned if name in dict(getattr(family.estimator, "steps", [])[:-1])
+        ],
         "columns": None if family.columns is None else [str(column) for column in family.columns],
         "calibrate": family.calibrate,
         "stops_early": any(candidate.steps[-1].stops_early for candidate in own),
     }
+
+
+def _outlines(
+    family: Family, own: Sequence[Candidate], steps: Sequence[tuple[str, Any]], tuned: Sequence[str]
+) -> list[dict[str, Any]]:
+    """A step that the grid swaps has its `choices`, of which None leaves it out."""
+    found = {path: outline(step, tuned, path) for path, step in steps}
+    names = [name for name, _ in family.estimator.steps] if is_chain(family.estimator) else []
+    for name in (one for one in names[:-1] if one in tuned):
+        values = {id(c.params[name]): c.params[name] for c in own if name in c.params}.values()
+        choices = [None if is_skipped(value) else outline(value) for value in values]
+        found = {k: v for k, v in found.items() if k.partition("__")[0] != name}
+        found[name] = outline(None, tuned, name) | {"choices": choices}
+    order = {name: place for place, name in enumerate(names)}
+    return [found[path] for path in sorted(found, key=lambda k: order.get(k.partition("__")[0], 0))]
 
 
 def make_manifest(design: Design, time_limit: float | None) -> Manifest:

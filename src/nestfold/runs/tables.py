@@ -136,7 +136,7 @@ def _metrics_table(scores: Sequence[OuterScores], baselines: Sequence[OuterScore
             "pooled": own.combined("pooled"),
             "mean_of_folds": own.combined("mean"),
             "baseline": baseline.combined("pooled" if np.isnan(estimate) else None),
-            "direction": own.scoring.metric.direction,
+            "direction": own.scoring.metric.better,
             "units": own.scoring.metric.units,
         }
         for own, estimate, baseline in zip(scores, estimates, baselines, strict=True)

@@ -43,6 +43,7 @@ SHORTCUTS: tuple[type[Shortcut], ...] = (
     rounds.LightGBMShortcut,
     rounds.XGBoostShortcut,
     lasso_path.LassoPath,
+    lasso_path.ElasticNetLinearPath,
     logistic_path.LogisticPath,
     logistic_path.ElasticNetLogisticPath,
     coxnet_path.CoxnetPath,
@@ -51,5 +52,6 @@ SHORTCUTS: tuple[type[Shortcut], ...] = (
     liblinear.LiblinearLogistic,
     liblinear.LinearSVCShortcut,
     scaled_target.ScaledTargetLassoPath,
+    scaled_target.ScaledTargetElasticNetLinear,
     scaled_target.ScaledTargetSVM,
 )

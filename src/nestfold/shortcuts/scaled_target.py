@@ -11,7 +11,7 @@ from nestfold.design.identity import describe
 from nestfold.design.private_api import parameter_fault
 from nestfold.shortcuts.base import Answers, DeclinedError, Served, Shortcut
 from nestfold.shortcuts.kernels.svm import SVMShortcut
-from nestfold.shortcuts.linear.lasso_path import LassoPath
+from nestfold.shortcuts.linear.lasso_path import ElasticNetLinearPath, LassoPath
 from nestfold.shortcuts.outcomes import numeric_target
 
 
@@ -59,6 +59,12 @@ class ScaledTargetLassoPath(_ScaledTarget):
     name = "lasso path, standardised target"
     guarantee = "tolerance"
     inner = LassoPath
+
+
+class ScaledTargetElasticNetLinear(_ScaledTarget):
+    name = "elastic-net linear path, standardised target"
+    guarantee = "tolerance"
+    inner = ElasticNetLinearPath
 
 
 class ScaledTargetSVM(_ScaledTarget):

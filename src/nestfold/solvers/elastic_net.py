@@ -42,7 +42,7 @@ class _Path:
         self.support: Positions = np.empty(0, dtype=np.intp)
         self.coef = problem.null_intercept[:, None]  # for the support, then the constant
         self.trend = np.zeros_like(self.coef)  # how the latest stride changed them
-        self.gradient = problem.null_gradient
+        self.gradient = problem.per_penalty(problem.null_gradient)
         # One form for every layout, so that the loop that reads it is compiled once.
         X, (rows, width) = problem.X, problem.X.shape
         self.flat, self.strides = X.ravel("A"), (1, rows) if X.flags.f_contiguous else (width, 1)
@@ -61,7 +61,7 @@ class _Path:
                 *self._restricted(features, penalty, threshold), start, self.max_iter - iterations
             )
             iterations += used
-            self.gradient = self.problem.gradient(slope)
+            self.gradient = self.problem.per_penalty(self.problem.gradient(slope))
             wanted = self._with_newcomers(features, penalty.l1 + threshold)
             if not solved or len(wanted) == len(features) or iterations >= self.max_iter:
                 break
@@ -82,7 +82,7 @@ class _Path:
         columns, allowance = np.empty((size, len(weight))), np.empty(size)
         X = self.flat, self.strides, problem.means, problem.constant
         gather(*X, features, weight, ROUNDING * problem.loss.unit, threshold, columns, allowance)
-        l1, l2 = problem.by_column(penalty.l1, size), problem.by_column(penalty.l2, size)
+        l1, l2 = (problem.by_column(strength, size, features) for strength in penalty)
         return Objective(problem.loss, columns, l2, l1), allowance
 
     def _extrapolate(self, stride: float) -> Floats:

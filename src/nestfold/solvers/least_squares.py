@@ -42,6 +42,44 @@ def least_squares_path(
         yield Solution(used, coef, intercept + shift, converged, steps)
 
 
+def factored_path(
+    X: Floats, y: Floats, weight: Floats, penalties: Sequence[Penalty], factors: Floats, tol: float
+) -> Iterator[Solution]:
+    """The same with an intercept and a factor for each feature. All have an L1 term, or none has.
+
+    The free features are regressed out first, which leaves the others' coefficients as they are.
+    """
+    from nestfold.solvers.elastic_net import elastic_net_path  # loads numba
+
+    weight, free = weight / weight.sum(), factors == 0
+    root, means = np.sqrt(weight), weight @ X
+    both = np.column_stack([X[:, ~free] - means[~free], y - weight @ y])
+    forced = X[:, free] - means[free]
+    on_forced = np.linalg.pinv(forced * root[:, None], rtol=1e-10) * root @ both
+    both -= forced @ on_forced
+    rest, target, own = np.ascontiguousarray(both[:, :-1]), both[:, -1], factors[~free]
+    if penalties[0].l1 and len(own):
+        problem = Problem(rest, SquaredLoss(target.copy(), weight), 0.0, own)
+        solutions = elastic_net_path(problem, penalties, tol, MAX_ITER)
+    else:
+        solutions = _ridge_path(rest * root[:, None], target * root, penalties, own)
+    for found in solutions:
+        shrunk, coef = np.zeros(len(own)), np.empty(len(factors))
+        shrunk[found.features] = found.coef[0]
+        coef[~free], coef[free] = shrunk, on_forced[:, -1] - on_forced[:, :-1] @ shrunk
+        intercept = np.array([weight @ y - means @ coef])
+        yield Solution(slice(None), coef[None], intercept, found.converged, found.iterations)
+
+
+def _ridge_path(
+    X: Floats, y: Floats, penalties: Sequence[Penalty], factors: Floats
+) -> Iterator[Solution]:
+    left, values, right = np.linalg.svd(X / np.sqrt(factors), full_matrices=False)
+    for penalty in penalties:
+        coef = (values / (values**2 + penalty.l2) * (y @ left)) @ right / np.sqrt(factors)
+        yield Solution(slice(None), coef[None], np.zeros(1), True, 1)
+
+
 def _equivalent_rows(X: Floats, means: Floats, y: Floats, weight: Floats) -> Floats:
     """A few rows with the weighted cross-products of [X - means, y], so with the same loss."""
     data = np.empty((len(X), X.shape[1] + 1))

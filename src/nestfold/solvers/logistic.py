@@ -19,11 +19,18 @@ def logistic_path(
     penalised_constant: float | None,
     tol: float,
     max_iter: int,
+    factors: Floats | None = None,
 ) -> Iterator[Solution]:
     """Minimise the weighted mean log loss plus each penalty."""
     loss = log_loss(labels, weight)
     return classifier_path(
-        X, loss, penalties, penalised_constant=penalised_constant, tol=tol, max_iter=max_iter
+        X,
+        loss,
+        penalties,
+        penalised_constant=penalised_constant,
+        tol=tol,
+        max_iter=max_iter,
+        factors=factors,
     )
 
 
@@ -35,9 +42,10 @@ def classifier_path(
     penalised_constant: float | None,
     tol: float,
     max_iter: int,
+    factors: Floats | None = None,
 ) -> Iterator[Solution]:
     """Minimise the loss plus each penalty. See `Problem` for the intercept."""
-    problem = Problem(X, loss, penalised_constant)
+    problem = Problem(X, loss, penalised_constant, factors)
     if not any(penalty.l1 for penalty in penalties) and min(X.shape) <= LARGEST_NEWTON:
         return ridge_logistic_path(problem, penalties, tol, max_iter)
     from nestfold.solvers.elastic_net import elastic_net_path  # loads numba

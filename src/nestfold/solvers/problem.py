@@ -38,17 +38,31 @@ class Problem:
 
     The intercept is the coefficient of a last, constant column. It is free of the penalty, unless
     `penalised_constant` gives that column's value: zero for no intercept, or liblinear's scaling.
+    `factors` multiply each feature's penalty.
     """
 
-    def __init__(self, X: Floats, loss: Loss, penalised_constant: float | None = None) -> None:
-        self.X, self.loss = X, loss
+    def __init__(
+        self,
+        X: Floats,
+        loss: Loss,
+        penalised_constant: float | None = None,
+        factors: Floats | None = None,
+    ) -> None:
+        self.X, self.loss, self.factors = X, loss, factors
         self.free_intercept = penalised_constant is None
         self.constant = 1.0 if penalised_constant is None else float(penalised_constant)
         self.means = loss.weight @ X if self.free_intercept else np.zeros(X.shape[1])
         self.null_intercept = loss.best_constant() * self.free_intercept
         slope, _ = loss.derivatives(self.null_intercept[:, None] + np.zeros(len(X)))
         self.null_gradient = self.gradient(slope)
-        self.steepest = float(abs(self.null_gradient).max())
+        pulls = abs(self.per_penalty(self.null_gradient))
+        self.steepest = float((pulls if factors is None else pulls[:, factors > 0]).max(initial=0))
+        if factors is not None and not self.steepest:  # as when no feature is penalised
+            self.steepest = 1.0
+
+    def per_penalty(self, gradient: Floats) -> Floats:
+        """Against which an L1 penalty decides whether a feature enters. A free one always does."""
+        return gradient if self.factors is None else gradient / np.maximum(self.factors, 1e-30)
 
     def gradient(self, slope: Floats) -> Floats:
         """The loss's gradient, outputs by features, from its slope in the scores."""
@@ -64,10 +78,14 @@ class Problem:
         rows[:, -1] = self.constant
         return rows.T
 
-    def by_column(self, strength: float, n_columns: int) -> Floats:
-        """A penalty for each column, which is zero for a free intercept."""
+    def by_column(
+        self, strength: float, n_columns: int, features: Positions | slice = slice(None)
+    ) -> Floats:
+        """A penalty for each of these features, and for the constant if that is not free."""
         penalties = np.empty(n_columns)
         penalties.fill(strength)
+        if self.factors is not None:
+            penalties[:-1] *= self.factors[features]
         penalties[-1] = 0.0 if self.free_intercept else strength
         return penalties
 

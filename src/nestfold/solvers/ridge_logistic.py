@@ -13,6 +13,7 @@ from nestfold.solvers.ridge_steps import ConjugateGradients, direct_step
 from nestfold.solvers.span import GramSpan, QRSpan
 
 SPAN_ERROR = 1e-5  # as a share of the tolerance; below this a solution needs no second check
+FREE = 1e-9  # the factor that keeps Newton's step defined where free features are collinear
 SMALL_HESSIAN = 2e6  # multiplications; below this it is cheapest to form one at every step
 
 
@@ -21,6 +22,9 @@ def ridge_logistic_path(
 ) -> Iterator[Solution]:
     """Solve for each penalty in turn. Fastest where they run from strong to weak."""
     samples, features = problem.X.shape
+    if problem.factors is not None:
+        yield from _with_factors(problem, problem.factors, penalties, tol, max_iter)
+        return
     if features <= samples:
         newton = _Newton(problem, problem.columns("F"), tol, max_iter)
         for penalty in penalties:
@@ -48,6 +52,25 @@ def ridge_logistic_path(
         for result in zip(coefs, converged, iterations, strict=True):
             yield problem.solution(slice(None), *result)
         done += len(batch)
+
+
+def _with_factors(
+    problem: Problem, factors: Floats, penalties: Sequence[Penalty], tol: float, max_iter: int
+) -> Iterator[Solution]:
+    """Scaling evens out the penalised features' factors. The free ones stand beside their span."""
+    columns, free = problem.columns("K"), factors == 0
+    roots = np.sqrt(factors[~free])
+    span = QRSpan(np.vstack([columns[:-1][~free] / roots[:, None], columns[-1:]]))
+    reduced = np.vstack([columns[:-1][free], span.columns])
+    own = np.where(np.arange(len(reduced) - 1) < free.sum(), FREE, 1.0)
+    constant = None if problem.free_intercept else problem.constant
+    newton = _Newton(Problem(reduced[:-1].T, problem.loss, constant, own), reduced, tol, max_iter)
+    for penalty in penalties:
+        found, converged, iterations = newton.solve(penalty)
+        coef = np.empty((len(found), len(columns)))
+        coef[:, np.r_[free, True]] = np.delete(found, np.flatnonzero(own == 1), axis=1)
+        coef[:, np.r_[~free, False]] = found[:, free.sum() : -1] @ span.basis.T / roots
+        yield problem.solution(slice(None), coef, converged, iterations)
 
 
 def _stationary(

@@ -139,7 +139,7 @@ def open_directory(folder: Path, manifest: Manifest) -> Iterator[RunDirectory]:
         advice = f"Finished work is kept in {folder}. Repeat the same command or call to resume."
         if unidentified := ", ".join(manifest["unidentified"]):
             advice = f"{unidentified} cannot be fingerprinted, so this run cannot be resumed."
-            warnings.warn(advice, stacklevel=6)  # past contextlib, to the caller of evaluate
+            warnings.warn(advice, stacklevel=8)  # past contextlib, to the caller of evaluate
         with _usable(folder):
             (folder / _TASKS).mkdir(exist_ok=True)
             (folder / _RUNNING).touch()

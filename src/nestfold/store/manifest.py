@@ -11,6 +11,7 @@ from nestfold.store.files import read_if_there
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+OUTCOMES = "outcomes.json"  # in its place, in a folder of several runs
 FORMAT_KEY = "nestfold_format"
 _SECTIONS = {
     "started": float,
@@ -50,6 +51,11 @@ def _checksum(manifest: Manifest) -> str:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    if (folder / OUTCOMES).is_file():
+        raise NestfoldError(
+            f"{folder} holds several outcomes, each with a run of its own.",
+            (f"Name one of those in {folder / 'outcomes'}", InPython(", or use load_each"), "."),
+        )
     unreadable, content = UnreadableManifestError(folder), read_if_there(folder / MANIFEST)
     try:
         manifest: Manifest = json.loads(content or "")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from nestfold.design import short_digest
 from nestfold.errors import NestfoldError
 from nestfold.store.directory import RESUME
 from nestfold.store.files import read_if_there, write_whole
+from nestfold.tables.table import COVARIATES
 
 TABLE = "table.json"
 ROW_SOURCES = "tables/row_sources.csv"  # which only the command writes
@@ -32,8 +34,15 @@ class TrainingTable:
     def predictors(self) -> list[str]:
         return [entry["name"] for entry in self.schema["predictors"]]
 
+    @property
+    def covariates(self) -> dict[str, list[str]]:
+        """The columns of the confounds and of the batch."""
+        roles = self.schema.get(COVARIATES, {})
+        return {role: [entry["name"] for entry in own] for role, own in roles.items()}
+
     def schema_of(self, predictors: Sequence[str]) -> dict[str, Any]:
-        described = dict(zip(self.predictors, self.schema["predictors"], strict=True))
+        entries = chain(self.schema["predictors"], *self.schema.get(COVARIATES, {}).values())
+        described = {entry["name"]: entry for entry in entries}
         return self.schema | {"predictors": [described[name] for name in predictors]}
 
 

@@ -21,7 +21,7 @@ from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.recall import reading_after, with_training_codes
 from nestfold.tables.roles import Roles, numeric_roles, read_roles
 from nestfold.tables.subgroups import as_levels, subgroup_columns
-from nestfold.tables.table import ColumnFacts, NewTable, Table, as_frame, as_target
+from nestfold.tables.table import COVARIATES, ColumnFacts, NewTable, Table, as_frame, as_target
 from nestfold.wording import counted
 
 
@@ -45,7 +45,8 @@ def read_new_table(
     raw = without_unwanted(raw, reading, must_match=False)
     if raw.id is None and schema["id"] is not None:
         raw = replace(raw, id=raw.names.find(schema["id"]))
-    found = _find_predictors(raw, predictors)
+    beside = (entry["name"] for own in schema.get(COVARIATES, {}).values() for entry in own)
+    found = _find_predictors(raw, predictors, "column" if predictors[0] in beside else "predictor")
     named = _find_roles(raw, roles, set(found))
     entries = dict(zip(found, schema["predictors"], strict=True))
     if "target" in named:
@@ -94,7 +95,7 @@ def read_new_table(
         y=y,
         **of_roles,
         subgroups=by,
-        roles=Roles(**{"target": roles.target, **named}, drop=(), by=()),
+        roles=Roles(**dict[str, Any]({"target": roles.target} | named)),
         lines=raw.lines,
         schema=schema,
         notices=tuple(reading.notices),
@@ -153,7 +154,7 @@ def _out_of_range(entry: dict[str, Any], X: pd.DataFrame) -> bool:
     return bool(low < high and 2 * far.sum() > max(4, np.isfinite(values).sum()))
 
 
-def _find_predictors(raw: RawTable, predictors: list[str]) -> list[str]:
+def _find_predictors(raw: RawTable, predictors: list[str], noun: str) -> list[str]:
     exact = raw.columns.keys() & predictors
     spare = Names((name for name in raw.columns if name not in exact), raw.source.name)
     found: dict[str, str] = {}
@@ -168,7 +169,7 @@ def _find_predictors(raw: RawTable, predictors: list[str]) -> list[str]:
             give = ("Give ", Option("samples"), ", with a sheet that lists the ids, or ")
             remedy = ("Its features are in rows. ", give, Option("transpose", True), ".")
         raise NestfoldError(
-            f"{raw.source.name} lacks {counted(len(absent), 'predictor')} that the model needs: "
+            f"{raw.source.name} lacks {counted(len(absent), noun)} that the model needs: "
             f"{listing(absent)}.",
             remedy,
         )

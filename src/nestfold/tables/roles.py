@@ -1,12 +1,13 @@
 """The columns that are not predictors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Floats
+from nestfold.data import BATCH, CONFOUNDS
 from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.dates import read_dates
 from nestfold.tables.cells.events import read_events
@@ -17,6 +18,7 @@ from nestfold.tables.lists import listed_columns, listed_names
 from nestfold.tables.options import Reading
 from nestfold.tables.times import check_numeric_times, time_is_numeric
 
+_SINGLE = ("target", "group", "time", "event", "weight")
 _MEND = "Correct it or delete the row."
 
 
@@ -30,25 +32,53 @@ class Roles:
     event: str | None = None
     weight: str | None = None
     drop: tuple[str, ...] = ()
-    by: tuple[str, ...] = ()  # as typed. These alone may be predictors too
+    by: tuple[str, ...] = ()  # as typed. These and `stratify` alone may be predictors too
+    stratify: str | None = None
+    confound: tuple[str, ...] = ()
+    batch: str | None = None  # which may be a confound too
+    outcomes: tuple[str, ...] = ()  # the targets of the study's other runs
 
     def named(self) -> dict[str, str]:
-        """The column of each role that has one."""
-        return {role: name for role, name in vars(self).items() if isinstance(name, str)}
+        """The column of each role that has one to itself."""
+        return {role: name for role in _SINGLE if (name := getattr(self, role)) is not None}
+
+    def covariates(self) -> dict[str, tuple[str, ...]]:
+        """The columns that a model may need beside its predictors, by the name that it requests."""
+        found = {CONFOUNDS: self.confound, BATCH: (self.batch,) if self.batch else ()}
+        return {name: columns for name, columns in found.items() if columns}
 
 
 def resolve_roles(raw: RawTable, roles: Roles) -> Roles:
     """The roles under the file's own names, each column with one role at most."""
     named = {role: raw.resolve(name, Option(role)) for role, name in roles.named().items()}
     drop = listed_columns(raw, roles.drop, Option("drop"))
+    confound = listed_columns(raw, roles.confound, Option("confound"))
+    batch = roles.batch and raw.resolve(roles.batch, Option("batch"))
     given = [*named.items(), *(("drop", name) for name in drop)]
+    given += [("target", name) for name in roles.outcomes]
+    # As the group or the time, one is checked against the folds, which gives the better reason.
+    known = {"batch": [batch] if batch else [], "confound": [n for n in confound if n != batch]}
+    given += [
+        (role, name)
+        for role, names in known.items()
+        for name in names
+        if name not in (named.get("group"), named.get("time"), *drop)
+    ]
     if twice := first_repeat(name for _, name in given):
         (one, name), (other, _) = (given[place] for place in twice)
         raise NestfoldError(
             (f"Column {name!r} is given to both ", Option(one), " and ", Option(other), "."),
             "Give it one role. A column with a role is never a predictor.",
         )
-    return Roles(**named, drop=drop, by=tuple(listed_names(raw, roles.by)))
+    return replace(
+        roles,
+        **named,  # type: ignore[arg-type]
+        drop=drop,
+        by=tuple(listed_names(raw, roles.by)),
+        stratify=roles.stratify and raw.resolve(roles.stratify, Option("stratify")),
+        confound=confound,
+        batch=batch,
+    )
 
 
 def numeric_roles(raw: RawTable, named: dict[str, str], reading: Reading) -> list[Column]:

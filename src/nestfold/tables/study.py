@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array, Floats
+from nestfold.data import STRATIFY
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.tables.cells.dates import (
     holds_unparted_dates,
@@ -28,7 +29,16 @@ from nestfold.tables.options import Reading, ReadOptions
 from nestfold.tables.recall import what_to_recall
 from nestfold.tables.roles import Roles, check_complete, numeric_roles, read_roles, resolve_roles
 from nestfold.tables.subgroups import as_levels, subgroup_columns
-from nestfold.tables.table import Kind, StudyTable, Table, as_frame, as_target
+from nestfold.tables.table import (
+    COVARIATES,
+    ColumnFacts,
+    Kind,
+    StudyTable,
+    Table,
+    as_frame,
+    as_target,
+    as_values,
+)
 from nestfold.wording import counted
 
 _CATEGORICAL, _NUMERIC = Option("categorical"), Option("numeric")
@@ -65,7 +75,10 @@ class _StudyReader:
         kinds = self._choose_predictors()
         by = subgroup_columns(self.raw, self.roles.by)
         further = {name: self._subgroup_kind(name, cuts) for name, cuts in by.items()}
-        values = self._convert(further | {target: target_kind, **kinds})
+        covariates = self._covariate_kinds()
+        if name := self.roles.stratify:
+            further.setdefault(name, self._subgroup_kind(name, ()))
+        values = self._convert(further | covariates | {target: target_kind, **kinds})
         self._check_totals([v for v in values.values() if v.dtype != object])
         found = read_roles(self.raw, named, values, self.reading)
         check_complete(self.raw, named, found)
@@ -76,12 +89,14 @@ class _StudyReader:
             **found,
             labels=self._labels(),
             subgroups={name: as_levels(name, values[name], cuts) for name, cuts in by.items()},
+            per_row=self._per_row(values),
             roles=self.roles,
             lines=self.raw.lines,
             schema={
                 "predictors": self._describe(kinds, values),
                 "target": self._describe({target: target_kind}, values)[0],
                 **what_to_recall(self.raw, self.reading),
+                **self._covariate_facts(covariates, values),
             },
             notices=(*self._summary(kinds, X), *self.reading.notices),
             n_without_target=n_read - len(X),
@@ -89,6 +104,28 @@ class _StudyReader:
             target_coding=self.raw.columns[target].coding,
             names=self.raw.names,
         )
+
+    def _covariate_kinds(self) -> dict[str, Kind]:
+        roles, kinds = self.roles, dict[str, Kind]()
+        for name in (one for own in roles.covariates().values() for one in own):
+            labels = name in (roles.batch, roles.group)
+            kinds[name] = "text" if labels else self._kind(self.raw.columns[name])
+        return kinds
+
+    def _covariate_facts(self, kinds: dict[str, Kind], values: dict[str, Array]) -> ColumnFacts:
+        facts = {
+            role: self._describe({name: kinds[name] for name in names}, values)
+            for role, names in self.roles.covariates().items()
+        }
+        return {COVARIATES: facts} if facts else {}
+
+    def _per_row(self, values: dict[str, Array]) -> dict[str, Any]:
+        roles = self.roles.covariates() | {STRATIFY: (self.roles.stratify or "",)}
+        return {
+            role: as_values(role, as_frame({name: values[name] for name in names}))
+            for role, names in roles.items()
+            if all(names)
+        }
 
     def _labels(self) -> dict[str, Array]:
         raw = self.raw
@@ -176,7 +213,8 @@ class _StudyReader:
 
     def _choose_predictors(self) -> dict[str, Kind]:
         raw, kinds = self.raw, {}
-        taken = {*self.roles.named().values(), *self.roles.drop, raw.id}
+        taken = {*self.roles.named().values(), *self.roles.drop, raw.id, *self.roles.outcomes}
+        taken |= {*self.roles.confound, self.roles.batch}
         sifted = {exclusion.column for exclusion in raw.exclusions}
         unused: dict[str, list[str]] = {}
         for name, column in raw.columns.items():
@@ -248,7 +286,7 @@ class _StudyReader:
         return described
 
     def _summary(self, kinds: dict[str, Kind], X: pd.DataFrame) -> Iterator[str]:
-        roles = {**self.roles.named(), "id": self.raw.id}
+        roles = {**self.roles.named(), "id": self.raw.id, "batch": self.roles.batch}
         named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
         yield f"Read {counted(len(X), 'row')} and {counted(len(kinds), 'predictor')}, with {named}."
         if text := [name for name, kind in kinds.items() if kind == "text"]:
@@ -258,5 +296,10 @@ class _StudyReader:
         own = [name for name in kinds if self.raw.columns[name].samples is None]
         if own and any(column.samples is not None for column in self.raw.columns.values()):
             yield f"The sample sheet adds predictors, which --drop removes: {listing(own)}."
+        for name in self.roles.confound:
+            as_labels = self._covariate_kinds()[name] == "text"
+            yield f"The confound {name!r} is read as {'categories' if as_labels else 'a number'}."
+        if self.roles.stratify in kinds:
+            yield f"{self.roles.stratify!r} balances the folds, and is a predictor unless dropped."
         if self.roles.drop:
             yield f"Dropped {listing(self.roles.drop)} as asked."

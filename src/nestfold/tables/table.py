@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Array, Positions
+from nestfold.data import CONFOUNDS
 from nestfold.errors import NestfoldError
 from nestfold.tables.cells.coding import Coding
 from nestfold.tables.cells.raw import Exclusion
@@ -16,6 +17,7 @@ from nestfold.tables.lists import parted
 from nestfold.tables.roles import Roles
 
 NO_OUTCOME = "with no outcome"
+COVARIATES = "covariates"  # in a schema: the entries of the confounds and of the batch
 Kind: TypeAlias = Literal["number", "date", "text"]
 ColumnFacts: TypeAlias = dict[str, Any]
 Target = TypeVar("Target", bound=Array | None, covariant=True)
@@ -34,6 +36,7 @@ class Table(Generic[Target]):
     ids: Array | None = None  # the `id` column, or else the file's row names, as written
     labels: Mapping[str, Array] = field(default_factory=dict)  # the id and unused columns, as text
     subgroups: Mapping[str, Any] = field(default_factory=dict)  # labels, by their column
+    per_row: Mapping[str, Any] = field(default_factory=dict)  # confounds, batch and stratify
     roles: Roles  # under the names that the file gives them
     lines: Positions  # where each row stands in the file, or in the sample sheet
     schema: ColumnFacts  # what `read_new_table` needs to read another in the same way, fit for JSON
@@ -75,6 +78,11 @@ def as_frame(columns: Mapping[str, Array]) -> pd.DataFrame:
             block = np.array(list(part.values())).T
             blocks.append(pd.DataFrame(block, columns=list(part), dtype=dtype))
     return pd.concat(blocks, axis=1)[list(columns)]
+
+
+def as_values(role: str, columns: pd.DataFrame) -> Any:
+    """A role's columns as the library takes them."""
+    return columns if role == CONFOUNDS else columns.iloc[:, 0]
 
 
 def as_target(values: Array) -> Array:

@@ -11,8 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import nestfold as nf
-from nestfold.presets import Shape, preset_family
+from nestfold.presets import Shape
 from tests.analyses.plain_runs import classifier, labelled, numeric, ridge, words
+from tests.helpers import preset_family
 from tests.report.cases import page_words
 
 pytestmark = pytest.mark.filterwarnings("error")

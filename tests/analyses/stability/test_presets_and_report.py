@@ -13,9 +13,10 @@ from nestfold.analyses.importance.analysis import ANALYSIS as IMPORTANCE
 from nestfold.analyses.net_benefit.analysis import ANALYSIS as NET_BENEFIT
 from nestfold.analyses.stability.analysis import ANALYSIS as STABILITY
 from nestfold.drawing.rendering import Drawing
-from nestfold.presets import Shape, preset_family
+from nestfold.presets import Shape
 from nestfold.report.page import laid_out
 from tests.analyses.plain_refits import counts, refits, run, table
+from tests.helpers import preset_family
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """The list of checks, and their share of the result, the summary and the report."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from nestfold.analyses.base import Analysis, Findings
-from nestfold.analyses.checks import determined, duplicates, fold_sizes, grid_edge, naming
+from nestfold.analyses.checks import batches, determined, duplicates, fold_sizes, grid_edge, naming
 from nestfold.analyses.checks.evidence import Evidence, Finding, unchecked
 from nestfold.design import Design, Note
 from nestfold.drawing import Place, Section, Standing, SummaryLine
@@ -36,7 +37,10 @@ _CHECKS: dict[str, Callable[[Evidence], Finding]] = {
 
 def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
     evidence = Evidence(design, record)
-    found = {code: _run(check, evidence) for code, check in _CHECKS.items()}
+    further: dict[str, Callable[[Evidence], Finding]] = {}
+    if of_batches := [one for one in design.procedure.levels if one.need.all_labels]:
+        further["batch-predicts"] = partial(batches.check, batches=of_batches[0])
+    found = {code: _run(check, evidence) for code, check in (further | _CHECKS).items()}
     rows = [(code, one.status, one.message) for code, one in found.items()]
     notes = [
         Note(code, one.message, "warning" if one.worrying else "note")

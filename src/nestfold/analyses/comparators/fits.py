@@ -10,6 +10,7 @@ import pandas as pd
 from nestfold.analyses.base import Extra, declared
 from nestfold.analyses.comparators.final_models import final_models
 from nestfold.analyses.jackknife import (
+    Figure,
     Jackknife,
     difference_figure,
     figure_of,
@@ -17,7 +18,7 @@ from nestfold.analyses.jackknife import (
 )
 from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table
-from nestfold.design import Design, Metric, Note, choose
+from nestfold.design import Design, Metric, Note, Trait, choose
 from nestfold.design.step_notes import procedure_notes
 from nestfold.engine import Beside, Choice, OuterScores, Refitted, Runner, cross_validate, in_order
 from nestfold.engine.inner_scores import NoEligibleCandidateError
@@ -163,6 +164,8 @@ def _compared(
 def paired(metric: Metric, ours: Jackknife, theirs: Jackknife) -> dict[str, Any]:
     alone = figure_of(theirs, metric)
     lead, p_value = difference_figure(ours.less(theirs, metric.direction), metric)
+    if Trait.SIGNED in metric.traits:
+        lead, p_value = Figure(np.nan, unavailable="It is best at zero, so neither leads."), np.nan
     limits = {"estimate_low": alone.low, "estimate_high": alone.high, "p_value": p_value}
     figures = {"estimate": alone.estimate, "difference": lead.estimate}
     return {"metric": metric.name, "label": metric.label} | lead._asdict() | limits | figures

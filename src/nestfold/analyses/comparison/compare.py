@@ -21,6 +21,7 @@ from nestfold.analyses.jackknife.limits import NO_DIFFERENCE, difference_spread,
 from nestfold.analyses.spread import Spread
 from nestfold.arrays import Floats
 from nestfold.design import signed_gap
+from nestfold.design.metrics.base import refuse_signed
 from nestfold.errors import Given, NestfoldError, check_choice
 from nestfold.results import Record
 
@@ -85,6 +86,8 @@ def compare(
             f"Neither a higher nor a lower {metric} is better, so it cannot be compared.",
             "Compare the Brier score or the log loss.",
         )
+    if chosen_metric := next(iter(held.values())).metric:
+        refuse_signed(chosen_metric, "rank procedures")
     check_paired(held)
     test = partial(_jackknifed if method == "jackknife" else _corrected, fixed_class_counts)
     columns = ["first", "second", "first_estimate", "second_estimate", "difference", *_TESTED]

@@ -200,7 +200,7 @@ def _scored(judged: Judged) -> Iterator[dict[str, Any]]:
         yield figure_of(jackknife(scores, judged.outer), metric)._asdict() | {
             "metric": metric.name,
             "label": metric.label,
-            "direction": metric.direction if is_metric else "",
+            "direction": metric.better if is_metric else "",
             "baseline": _baseline(judged, scores) if is_metric else np.nan,
         }
 

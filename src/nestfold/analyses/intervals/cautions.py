@@ -11,6 +11,7 @@ from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.reading import held_out_units
 from nestfold.analyses.tails import are_heavy, heavy_tails_words
 from nestfold.arrays import Floats
+from nestfold.data import STRATIFY
 from nestfold.design import Trait
 from nestfold.wording import counted
 
@@ -32,6 +33,11 @@ def hidden_shares(held: HeldOut) -> Iterator[str]:
         yield (
             f"Stratified folds hide the variation in {shares}. If {held.result.info.metric.label} "
             "depends on that, give outer an unstratified splitter, such as RepeatedKFold."
+        )
+    if STRATIFY in held.result.info.fingerprints:
+        yield (
+            "Balanced folds hide any variation between the strata. Unless the study fixed their "
+            "shares, choose the jackknife interval."
         )
     repeated = held.result.outer.n_repeats > 1
     if held.stratified and repeated and held.metric and Trait.FOLLOWS_SHARES in held.traits:

@@ -111,6 +111,7 @@ _PAIRED: dict[Any, Callable[[Truth], tuple[Array, Floats]]] = {
 }
 _FORMS: dict[Any, Form] = {
     regression.rmse: OfMeans(lambda *both: [regression.squared_error(*both)], np.sqrt).without_each,
+    regression.bias: OfMeans(lambda truth, predicted: [predicted - truth.y]).without_each,
     regression.r2: OfMeans(_moments, _r2).without_each,
     regression.correlation: OfMeans(_moments, _correlation).without_each,
     ranking.roc_auc: pairs.auc,

@@ -23,9 +23,12 @@ def findings(design: Design, refitted: Sequence[Refitted], result: Record) -> Fi
 def lines(result: Record) -> list[SummaryLine]:
     noted = set(result.notes["code"])  # the summary shows those anyway
     unnoted = [note.message for note in significance.cautions(result) if note.code not in noted]
-    return [
-        SummaryLine(Place.SCORES, "Chance", " ".join([significance.headline(result), *unnoted]))
-    ]
+    heading = "Confounds" if _is_conditional(result) else "Chance"
+    return [SummaryLine(Place.SCORES, heading, " ".join([significance.headline(result), *unnoted]))]
+
+
+def _is_conditional(result: Record) -> bool:
+    return significance.GIVEN in result.table(PERMUTATION_TEST.name)
 
 
 def sections(result: Record) -> list[Section]:
@@ -41,7 +44,8 @@ def sections(result: Record) -> list[Section]:
     caption = "The estimate, beside those that the whole procedure gave on shuffled outcomes."
     charts = [Chart("permutations", caption, table, draw)] if len(scores) else []
     words, methods = significance.paragraphs(result), significance.methods_words(result)
-    return [Section("Better than chance?", words, charts, methods=methods)]
+    title = "More than the confounds?" if _is_conditional(result) else "Better than chance?"
+    return [Section(title, words, charts, methods=methods)]
 
 
 ANALYSIS = Analysis(

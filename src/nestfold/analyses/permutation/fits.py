@@ -4,32 +4,38 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.base import Extra, count_option, refuse_time
+from nestfold.analyses.permutation.conditional import conditional_shuffle
 from nestfold.analyses.permutation.fixed_folds import (
     same_folds_for_all,
     scores_on_fixed_folds,
     share_of_work,
 )
-from nestfold.analyses.permutation.power import shuffle_notes
+from nestfold.analyses.permutation.power import conditional_notes, shuffle_notes
 from nestfold.analyses.permutation.shuffles import (
     SHUFFLES,
     Shuffle,
     choose_shuffle,
     generator,
     shuffle_in_folds,
+    strata_follow,
 )
 from nestfold.analyses.permutation.significance import (
+    GIVEN,
     PERMUTATION_TEST,
     PERMUTATIONS,
     WITHIN_FOLDS,
     as_good,
 )
-from nestfold.data import WEIGHT, Dataset
+from nestfold.data import CONFOUNDS, WEIGHT, Dataset
+from nestfold.data.covariates import as_columns
 from nestfold.design import Design, Folds, FoldSpec, NestedSplit, Note, draw_folds
 from nestfold.design.nesting import nest_each
 from nestfold.design.requests import requests_of
+from nestfold.drawing.phrases import joined
 from nestfold.engine import Job, OuterScores, Refitted, cross_validate
 from nestfold.engine.work import InPlace, Runner
 from nestfold.errors import NestfoldError, check_choice, spell
@@ -121,18 +127,27 @@ class Permutation(Extra):
                 "If they were balanced for the real ones, the test would find signal in noise.",
                 "Give outer as a count or a splitter.",
             )
-        choose_shuffle(design.data, self.shuffle)
+        self._shuffle(design)
         return self.n_permutations * design.n_fits
 
+    def _shuffle(self, design: Design) -> Shuffle:
+        if CONFOUNDS in design.data.metadata:
+            return conditional_shuffle(design.data, self.shuffle, design.spec.seed)
+        return choose_shuffle(design.data, self.shuffle)
+
     def evaluations(self, design: Design) -> float:
-        shuffle = choose_shuffle(design.data, self.shuffle)
+        shuffle = self._shuffle(design)
         return self.n_permutations * (share_of_work(design) if _keeps_folds(design, shuffle) else 1)
 
     def cautions(self, design: Design) -> Iterator[Note]:
-        return shuffle_notes(design.data, self.shuffle)
+        if not (shuffle := self._shuffle(design)).given:
+            return shuffle_notes(design.data, self.shuffle)
+        return conditional_notes(
+            shuffle.moving, design.data.n_rows, shuffle.labellings(design.data)
+        )
 
     def run(self, design: Design, runner: Runner, refitted: Sequence[Refitted]) -> Tables:
-        shuffle, cost = choose_shuffle(design.data, self.shuffle), design.n_fits
+        shuffle, cost = self._shuffle(design), design.n_fits
         inside, keeps_folds = shuffle_in_folds(design, shuffle), _keeps_folds(design, shuffle)
         shuffle, count = inside or shuffle, self.n_permutations
         name, weights = f"permutation-{shuffle.name}", _weight_names(design)
@@ -156,14 +171,18 @@ class Permutation(Extra):
         observed = OuterScores.of(design.data, scoring, refitted).estimate()
         count = as_good(observed, scores, scoring.metric.direction)
         p_value, labellings = (count + 1) / (len(scores) + 1), shuffle.labellings(design.data)
-        test = PERMUTATION_TEST.of([p_value], [count], [shuffle.name], [labellings], [True])
-        test = test if inside else test.drop(columns=WITHIN_FOLDS)
-        return {PERMUTATIONS: table, PERMUTATION_TEST: test}
+        test = {"p_value": p_value, "as_good": count, "shuffle": shuffle.name}
+        test |= {"labellings": labellings} | ({WITHIN_FOLDS: True} if inside else {})
+        if shuffle.given:
+            names = joined(as_columns(design.data.metadata[CONFOUNDS], "confound"))
+            test |= {GIVEN: shuffle.given, CONFOUNDS: names, "n_moving": shuffle.moving}
+        return {PERMUTATIONS: table, PERMUTATION_TEST: pd.DataFrame([test])}
 
 
 def _keeps_folds(design: Design, shuffle: Shuffle) -> bool:
     """Weights move with the outcomes, so with them no work is the same for all."""
     same = shuffle_in_folds(design, shuffle) or same_folds_for_all(design)
+    same = same and strata_follow(design.data) is None
     return bool(same) and not _weight_names(design) & design.data.metadata.keys()
 
 

@@ -12,8 +12,8 @@ from nestfold.arrays import Array, Floats, Positions
 from nestfold.design import Design, Folds, FoldSpec, Split, Standings, choose
 from nestfold.design.folds import kinds
 from nestfold.engine import REFIT, Job, Runner, in_order, make_job
-from nestfold.engine.many_outcomes import Outcomes, joined
-from nestfold.engine.schedule import Siblings, make_branches
+from nestfold.engine.many_outcomes import Outcomes, Saving, joined, saving_of
+from nestfold.engine.schedule import make_branches
 from nestfold.errors import NestfoldError
 from nestfold.execution.task import Task
 from nestfold.store.task_result import TaskResult
@@ -74,33 +74,15 @@ def _block_size(design: Design, job: Job) -> int:
     """Zero where permutations have nothing to share."""
     procedure, data = design.procedure, design.data
     unsuited = (
-        procedure.black_box
-        or procedure.adaptive
-        or procedure.shortcuts == "off"
-        or procedure.scoring.pools_responses
+        procedure.scoring.pools_responses
         or procedure.scoring.skips
         or data.weight is not None
-        or any(branch.whole for branch in job.branches)
         or any(one.inner and one.inner.scheme == "leave-one-out" for one in design.splits[:1])
     )
-    if unsuited:
+    if unsuited or (saving := saving_of(job)) is Saving.NONE:
         return 0
-    roots = [root for branch in job.branches for root in branch.roots]
-    firsts = [first for root in roots for first in _first_to_read_outcomes(root)]
-    if all(one.shortcut and one.shortcut.serves_many for one in firsts):
-        each = max(procedure.n_candidates * len(design.splits[0].inner_splits), data.n_rows)
-        return max(1, min(_AT_ONCE, _MOST_SCORES // each))
-    halved = [bool(one.shortcut and one.shortcut.has_first_half()) for one in firsts]
-    if procedure.shares_folds:  # whose fits serve two splits only on the other route
-        return _IN_TURN * all(halved)
-    return _IN_TURN * (any(halved) or any(root.reads_only_X for root in roots))
-
-
-def _first_to_read_outcomes(siblings: Siblings) -> list[Siblings]:
-    if not siblings.reads_only_X:
-        return [siblings]
-    children = (child for node in siblings.nodes for child in node.children)
-    return [first for child in children for first in _first_to_read_outcomes(child)]
+    each = max(procedure.n_candidates * len(design.splits[0].inner_splits), data.n_rows)
+    return _IN_TURN if saving is Saving.SOME else max(1, min(_AT_ONCE, _MOST_SCORES // each))
 
 
 @dataclass(frozen=True)
@@ -123,7 +105,8 @@ class SplitTask(Task[Job]):
     inner: Folds
 
     def compute(self, job: Job) -> TaskResult:
-        outcomes, procedure = Outcomes(job, self.shuffled.orders), replace(job.procedure, also=())
+        stack = self.shuffled.shuffle.outcome(job.data.outcome, self.shuffled.orders)
+        outcomes, procedure = Outcomes(job, stack), replace(job.procedure, also=())
         winners = self._winners(outcomes, self._inner_scores(outcomes))
         chosen = {
             index: procedure.candidates[index]
@@ -132,18 +115,18 @@ class SplitTask(Task[Job]):
         wanted = winners[:, None] == np.arange(procedure.n_candidates)
         scores = np.full(len(winners), np.nan)
         for branch in make_branches(replace(procedure, shortcuts="exact"), chosen):
-            for indices, numbers, stack in outcomes.responses(branch, self.outer, REFIT, wanted):
+            for indices, numbers, found in outcomes.responses(branch, self.outer, REFIT, wanted):
                 own, places = np.nonzero(wanted[numbers][:, indices])
                 if len(own):
                     with suppress(ArithmeticError, ValueError):
                         [scores[numbers[own]]] = outcomes.scores(
-                            self.outer, numbers[own], stack[places, own][None]
+                            self.outer, numbers[own], found[places, own][None]
                         )
         return TaskResult({"scores": scores})
 
     def _inner_scores(self, outcomes: Outcomes) -> Floats:
         """By inner split, candidate and permutation."""
-        job, count = outcomes.job, len(outcomes.orders)
+        job, count = outcomes.job, len(outcomes)
         scores = np.full((len(self.inner.splits), job.procedure.n_candidates, count), np.nan)
         wanted = np.broadcast_to(self._has_every_class(outcomes)[:, None], scores.shape[:0:-1])
         for fold, split in enumerate(self.inner.splits):
@@ -160,9 +143,9 @@ class SplitTask(Task[Job]):
 
     def _has_every_class(self, outcomes: Outcomes) -> Array:
         """In each training set. The other route draws afresh, or notes it."""
-        outcome, whole = outcomes.job.data.outcome, np.ones(len(outcomes.orders), bool)
+        outcome, whole = outcomes.job.data.outcome, np.ones(len(outcomes), bool)
         for split in self.inner.splits if outcome.strata is not None else ():
-            trained = np.asarray(outcome.strata)[outcomes.orders[:, split.train]]
+            trained = np.asarray(outcomes.stack.strata)[:, split.train]
             for stratum in range(len(outcome.classes)) or [1]:  # or an event
                 whole &= (trained == stratum).any(axis=1)
         return whole

@@ -30,9 +30,19 @@ def shuffle_notes(data: Dataset, wanted: str) -> Iterator[Note]:
         yield Note("permutation-weak-shuffle", message, "warning")
 
 
+def conditional_notes(n_moving: int, n_rows: int, labellings: float) -> Iterator[Note]:
+    if 2 * n_moving < n_rows or labellings < _FEWEST_LABELLINGS:
+        message = (
+            "The test given the confounds has little power, so a large p says little. Only "
+            f"{n_moving:,} of the {n_rows:,} rows have a match to change places with, which allows "
+            f"{labellings:,.3g} arrangements."
+        )
+        yield Note("permutation-weak-shuffle", message, "warning")
+
+
 def _weakness(data: Dataset, shuffle: Shuffle) -> str | None:
     cells, n_rows = shuffle.cells, data.n_rows
-    if 2 * (moving := int((np.bincount(cells)[cells] > 1).sum())) < n_rows:
+    if 2 * (moving := shuffle.moving) < n_rows:
         return f"can move the outcomes of only {moving:,} of the {n_rows:,} rows"
     measures = _measures(data)
     left = measures.groupby(cells).transform("mean").var().sum() / measures.var().sum()

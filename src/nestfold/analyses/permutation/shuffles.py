@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import gammaln
 
 from nestfold.arrays import Matrix, Positions
-from nestfold.data import GROUPS, Dataset, take_rows
+from nestfold.data import GROUPS, STRATIFY, Dataset, Outcome, take_rows
+from nestfold.data.covariates import follows_outcome, outcome_parts
 from nestfold.design import Design, Folds
 from nestfold.errors import NestfoldError, Option
 
@@ -19,7 +20,7 @@ SHUFFLE_WORDS = {
     "equal_groups": "between whole groups of equal size",
     "any_groups": "between whole groups",
 }
-_ENOUGH_LABELLINGS = 1_000  # to reach the p-value that 999 permutations can give
+ENOUGH_LABELLINGS = 1_000  # to reach the p-value that 999 permutations can give
 _MOST_STUCK = 0.1  # of the rows
 
 
@@ -31,12 +32,19 @@ class Shuffle:
     unit: Positions  # of each row
     block: Positions  # of each unit
     place: Positions  # of each row within its unit, or zero where a unit has one outcome
+    given: str = ""  # how it keeps the outcome's tie to the confounds, if it does
 
     @property
     def cells(self) -> Positions:
         """Numbers the sets of rows among which outcomes change places."""
         pairs = self.block[self.unit] * (self.place.max() + 1) + self.place
         return np.unique(pairs, return_inverse=True)[1]
+
+    @property
+    def moving(self) -> int:
+        """How many rows have another to change places with."""
+        cells = self.cells
+        return int((np.bincount(cells)[cells] > 1).sum())
 
     def within(self, folds: Folds) -> "Shuffle":
         """The same, but no outcome leaves its fold."""
@@ -46,23 +54,35 @@ class Shuffle:
         block = np.unique(self.block * len(folds.splits) + fold, return_inverse=True)[1]
         return replace(self, block=block)
 
-    def order(self, random: np.random.Generator) -> Positions:
-        """For each row, the row whose outcome it takes."""
+    def donors(self, random: np.random.Generator) -> Positions:
+        """For each unit, the unit whose outcomes it takes."""
         donors = np.empty(len(self.block), np.intp)
         donors[np.argsort(self.block, kind="stable")] = np.lexsort(
             (random.random(len(self.block)), self.block)
         )
-        sizes = np.bincount(self.unit)
+        return donors
+
+    def order(self, random: np.random.Generator) -> Positions:
+        """For each row, the row whose outcome it takes."""
+        donors, sizes = self.donors(random), np.bincount(self.unit)
         starts = np.cumsum(sizes) - sizes
         return np.argsort(self.unit, kind="stable")[starts[donors[self.unit]] + self.place]
 
+    def outcome(self, real: Outcome, order: Positions) -> Outcome:
+        """A stack of orders gives a stack of outcomes."""
+        return real.reordered(order)
+
     def apply(self, data: Dataset, order: Positions, weights: Set[str]) -> Dataset:
-        metadata = dict(data.metadata)
+        metadata, outcome = dict(data.metadata), self.outcome(data.outcome, order)
+        if (part := strata_follow(data)) is not None:  # or only the real folds would be balanced
+            real, new = (outcome_parts(one)[part] for one in (data.outcome, outcome))
+            alike = np.argsort(real, kind="stable")[np.argsort(np.argsort(new, kind="stable"))]
+            metadata[STRATIFY] = take_rows(metadata[STRATIFY], alike)
         # Weights may derive from the outcome, so they go with it wherever they can.
         for name in metadata.keys() & weights:
             if self.name != "any_groups" or _weighs_outcomes(data, metadata[name]):
                 metadata[name] = take_rows(metadata[name], order)
-        return data.reordered(order, metadata)
+        return data.with_outcome(outcome, metadata)
 
     def labellings(self, data: Dataset) -> float:
         """How many distinct labellings it can give, up to 1e18."""
@@ -74,6 +94,11 @@ class Shuffle:
         return float(np.exp(min(logarithm, np.log(1e18))).round())
 
 
+def strata_follow(data: Dataset) -> int | None:
+    """Which part of the outcome the folds are balanced for by `stratify`, if any."""
+    return follows_outcome(data.stratifier, data.outcome) if STRATIFY in data.metadata else None
+
+
 def generator(seed: int, number: int) -> np.random.Generator:
     return np.random.default_rng([seed, number, *b"permutation"])
 
@@ -83,7 +108,7 @@ def choose_shuffle(data: Dataset, wanted: str) -> Shuffle:
         raise NestfoldError(
             f"shuffle={wanted!r} needs groups.", ("Pass ", Option(GROUPS), ", or leave it out.")
         )
-    if wanted == "any_groups" and _varies_in_groups(data):
+    if wanted == "any_groups" and varies_in_groups(data):
         raise NestfoldError(
             'shuffle="any_groups" needs one outcome a group, but it varies within some.',
             'Use "within_groups" or "equal_groups".',
@@ -107,18 +132,18 @@ def shuffle_in_folds(design: Design, shuffle: Shuffle) -> Shuffle | None:
         return None
     inside = shuffle.within(outer)
     # Folds of few groups may leave little to shuffle that the whole table would not.
-    stuck = (np.mean(np.bincount(one.cells)[one.cells] == 1) for one in (shuffle, inside))
-    roomy = np.diff([*stuck])[0] <= _MOST_STUCK and inside.labellings(data) >= _ENOUGH_LABELLINGS**2
+    stuck = (shuffle.moving - inside.moving) / data.n_rows
+    roomy = stuck <= _MOST_STUCK and inside.labellings(data) >= ENOUGH_LABELLINGS**2
     return inside if roomy else None
 
 
 def _automatic(data: Dataset) -> str:
     if data.group_codes is None:
         return "rows"
-    if _varies_in_groups(data):
+    if varies_in_groups(data):
         return "within_groups"
     one_size = np.ptp(np.bincount(data.group_codes)) == 0
-    enough = one_size or _make(data, "equal_groups").labellings(data) >= _ENOUGH_LABELLINGS
+    enough = one_size or _make(data, "equal_groups").labellings(data) >= ENOUGH_LABELLINGS
     return "equal_groups" if enough else "any_groups"
 
 
@@ -136,7 +161,7 @@ def _codes(data: Dataset) -> Positions:
     return np.unique(data.outcome.coded, return_inverse=True)[1]
 
 
-def _varies_in_groups(data: Dataset) -> bool:
+def varies_in_groups(data: Dataset) -> bool:
     return bool(pd.Series(_codes(data)).groupby(data.group_codes).nunique().max() > 1)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.permutation import power
+from nestfold.analyses.permutation.conditional import CELLS, RESIDUALS, SWAPS
 from nestfold.analyses.permutation.shuffles import SHUFFLE_WORDS
 from nestfold.arrays import Floats
 from nestfold.design import Direction, Note, signed_gap
@@ -16,8 +17,10 @@ from nestfold.wording import counted, number
 
 PERMUTATIONS = Schema("permutation", "permutation score redraws failure")
 WITHIN_FOLDS = "within_folds"
+GIVEN = "given"
+_OPTIONAL = f"{WITHIN_FOLDS} {GIVEN} confounds n_moving"
 PERMUTATION_TEST = Schema(
-    "permutation_test", f"p_value as_good shuffle labellings {WITHIN_FOLDS}", optional=WITHIN_FOLDS
+    "permutation_test", f"p_value as_good shuffle labellings {_OPTIONAL}", optional=_OPTIONAL
 )
 _TIE = 1e-12  # relative
 
@@ -29,6 +32,34 @@ _ASSUMPTIONS = {
     "any_groups": "It assumes that the groups are independent, and that a group's size is "
     "unrelated to its outcome.",
 }
+
+
+_MODEL = "cubic splines, with pairwise products where the rows allowed"
+# What was done, and what that assumes.
+_GIVEN = {
+    CELLS: (
+        "only where the confounds were the same",
+        "That needs no model of the confounds.",
+    ),
+    RESIDUALS: (
+        f"as residuals of a regression on the confounds ({_MODEL}; Freedman and Lane)",
+        "It assumes that this regression captures how the confounds move the outcome, and that its "
+        "residuals have the same spread throughout.",
+    ),
+    SWAPS: (
+        f"by swaps with the odds given by a model of the confounds ({_MODEL}; Berrett and others)",
+        "It assumes that this logistic or Cox model captures how the confounds move the outcome.",
+    ),
+}
+
+
+def verdict(result: Record) -> str:
+    """Of a test given the confounds."""
+    test = result.table(PERMUTATION_TEST.name).iloc[0]
+    beyond = f"tell more of the outcome than {test['confounds']} alone"
+    if test["p_value"] <= power.LEVEL:
+        return f"The predictors {beyond}."
+    return f"There is no evidence that the predictors {beyond}."
 
 
 def as_good(observed: float, scores: Floats, direction: Direction) -> int:
@@ -67,18 +98,24 @@ class PermutationTest:
 def cautions(result: Record) -> list[Note]:
     """From the tables alone, so a test that was stored without them gets them too."""
     table, estimate = result.table(PERMUTATIONS.name), result.estimate
-    name = result.table(PERMUTATION_TEST.name)["shuffle"].iloc[0]
-    weak = list(power.shuffle_notes(power.outcomes_of(result), "auto" if name == "rows" else name))
+    test = result.table(PERMUTATION_TEST.name).iloc[0]
+    if GIVEN in test:
+        weak = [*power.conditional_notes(test["n_moving"], result.info.n_rows, test["labellings"])]
+    else:
+        name = "auto" if test["shuffle"] == "rows" else test["shuffle"]
+        weak = [*power.shuffle_notes(power.outcomes_of(result), name)]
     n_tied = 0 if weak else int(((table["score"] - estimate).abs() <= _TIE * abs(estimate)).sum())
     return [*weak, *power.score_notes(table, n_tied, result.info.metric.label)]
 
 
 def headline(result: Record) -> str:
     test, table = result.table(PERMUTATION_TEST.name).iloc[0], result.table(PERMUTATIONS.name)
+    how = SHUFFLE_WORDS[test["shuffle"]] + ", keeping their tie to the confounds," * (GIVEN in test)
     words = (
         f"{p_words(test['p_value'])}: {test['as_good']:,} of {counted(len(table), 'run')} with "
-        f"outcomes shuffled {SHUFFLE_WORDS[test['shuffle']]} scored as well as the real one."
+        f"outcomes shuffled {how} scored as well as the real one."
     )
+    words = f"{verdict(result)} {words}" if GIVEN in test else words
     if not test["as_good"]:
         words += " No smaller p is possible with this many."
     if 1 / (len(table) + 1) > power.LEVEL:
@@ -102,22 +139,35 @@ def paragraphs(result: Record) -> list[str]:
     test = result.table(PERMUTATION_TEST.name).iloc[0]
     shuffle, kept = test["shuffle"], WITHIN_FOLDS in test
     folds = "kept every outcome in its outer fold" if kept else "drew its folds afresh"
+    meaning = "on the outcome", ""
+    if GIVEN in test:
+        done, assumed = _GIVEN[test[GIVEN]]
+        meaning = (
+            "on the outcome beyond the confounds, as those were measured",
+            f" Outcomes changed places {done}. {assumed} Rows or groups that lack a confound kept "
+            "their outcomes. A confound that is undeclared, coarse or noisy can still be the "
+            "cause.",
+        )
     return [
         f"Permutation test: {headline(result)}",
         *(f"Warning: {note.message}" for note in cautions(result)),
         f"The real outcomes gave {label} {number(result.estimate)}, and the shuffled ones "
         f"{number(scores.mean())} on average, from {number(scores.min())} to "
         f"{number(scores.max())}. Each run {folds} and repeated all the selection.",
-        "A small p is evidence that the predictors carry some information on the outcome. It does "
-        f"not say how much, or that the model is useful. {_ASSUMPTIONS[shuffle]}",
+        f"A small p is evidence that the predictors carry some information {meaning[0]}. It does "
+        f"not say how much, or that the model is useful. {_ASSUMPTIONS[shuffle]}{meaning[1]}",
     ]
 
 
 def methods_words(result: Record) -> str:
     test, count = result.table(PERMUTATION_TEST.name).iloc[0], len(result.table(PERMUTATIONS.name))
     folds = "within each outer fold" if WITHIN_FOLDS in test else "drawing the folds afresh"
+    subject, how = "Significance", SHUFFLE_WORDS[test["shuffle"]]
+    if GIVEN in test:
+        subject = f"Whether the predictors added to {test['confounds']}"
+        how += f", {_GIVEN[test[GIVEN]][0]}"
     return (
-        f"Significance was assessed by {counted(count, 'permutation')} of the outcome "
-        f"{SHUFFLE_WORDS[test['shuffle']]}, {folds} and repeating the whole "
+        f"{subject} was assessed by {counted(count, 'permutation')} of the outcome "
+        f"{how}, {folds} and repeating the whole "
         f"nested evaluation for each ({p_words(test['p_value'])})."
     )

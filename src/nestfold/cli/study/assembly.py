@@ -1,6 +1,6 @@
 """Reads a study's table, settles what was left open, and says so."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +13,16 @@ from nestfold.cli.study.keys import UNNAMED, StudyKeys
 from nestfold.cli.study.target import choose_task, find_positive, named, target_values
 from nestfold.data import ModelKind, Outcome, OutcomeType, gather, make_dataset
 from nestfold.design import Design, FoldSpec, Note, Scoring, fewest_training_rows, make_design
+from nestfold.design.candidates import expand
+from nestfold.design.covariate_checks import corrections_in
 from nestfold.design.folds import ForwardFolds
 from nestfold.design.folds.draw import DEFAULT_FOLDS
 from nestfold.design.horizon import with_horizon
 from nestfold.design.procedure import make_scorings
 from nestfold.design.settings import ProcedureSettings
-from nestfold.errors import listing, require
+from nestfold.errors import NestfoldError, Option, listing, require
+from nestfold.presets.catalogue import SPECTRA
+from nestfold.presets.spectra import strangers
 from nestfold.runs.comparators import selecting_alike, simple_model
 from nestfold.runs.questions import Questions
 from nestfold.tables.study import read_study_table
@@ -31,6 +35,7 @@ DEFAULT_METRICS: dict[OutcomeType, str] = {
     "multiclass": "balanced_accuracy",
     "survival": "c_index",
 }
+_SPECTRAL = ("rpd", "bias")
 # A fold of one row has no AUC, and its RMSE is only an absolute error.
 ONE_ROW_METRICS = DEFAULT_METRICS | {
     "regression": "mean_squared_error",
@@ -39,9 +44,12 @@ ONE_ROW_METRICS = DEFAULT_METRICS | {
 }
 
 
-def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
-    table = read_study_table(study.data, study.roles, study.read_options, study.quantities)
-    tell(*table.notices)
+def assemble(
+    study: StudyKeys, other_targets: Sequence[str] = ()
+) -> tuple[StudyTable, Design, list[Extra]]:
+    roles = replace(study.roles, outcomes=tuple(other_targets))
+    table = read_study_table(study.data, roles, study.read_options, study.quantities)
+    tell(*table.notices, *_strangers(table, study))
     task, reason = choose_task(table, study)
     tell(reason)
     classifies = task in ("binary", "multiclass")
@@ -62,13 +70,13 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
         seed=study.seed,
         undefined_folds=study.undefined_folds,
         horizon=study.horizon,
-        also=tuple(study.also),
+        also=(*study.also, *_SPECTRAL * (task == "regression" and SPECTRA in study.presets)),
     )
     if task == "survival":
         require("sksurv", "survival", "--event")
     y = named(y, table.roles.target)
     groups, time = named(table.groups, table.roles.group), named(table.time, table.roles.time)
-    metadata = gather(None, groups=groups, time=time, sample_weight=table.weight)
+    metadata = gather(table.per_row, groups=groups, time=time, sample_weight=table.weight)
     kind: ModelKind = "survival" if task == "survival" else "regression"
     data = make_dataset(table.X, y, "classification" if classifies else kind, metadata)
     data = with_horizon(data, study.horizon)
@@ -83,6 +91,11 @@ def assemble(study: StudyKeys) -> tuple[StudyTable, Design, list[Extra]]:
     ).all_of(study)
     defaulted = not study.models and not study.families
     tell(f"Models: {', '.join(families)}{' (--models sets others)' if defaulted else ''}.")
+    if study.batch and not study.presets and not corrections_in(expand(families, 0)[1]):
+        raise NestfoldError(
+            (Option("batch"), " is for presets and ComBat, and this study has neither."),
+            "Put nestfold.ComBat among a family's steps.",
+        )
     design = make_design(replace(procedure, candidates=families), table.X, y, metadata, outer)
     design = replace(design, remarks=tuple(_remarks(table)), labels=table.labels)
     design = replace(design, left_out=table.left_out, ids=table.ids)
@@ -101,9 +114,20 @@ def _comparator(
     def settings() -> ProcedureSettings:
         if keys.is_simple:
             return simple_model(design, maker.table.resolve(keys.columns or ()))
-        return selecting_alike(design, {name: maker.one(name, keys, [])})
+        return selecting_alike(design, {name: maker.one(name, keys, None)})
 
     return name, settings
+
+
+def _strangers(table: StudyTable, study: StudyKeys) -> Iterator[str]:
+    """Such as the other analytes, beside a spectrum."""
+    if found := strangers(list(table.X)):
+        meant = {*table.resolve(study.keep), table.roles.stratify}
+        if found := [name for name in found if name not in meant]:
+            yield (
+                f"Unlike the other predictors in name: {listing(found)}. If they are outcomes too, "
+                "they must not predict this one: give each as a --target, or --drop them."
+            )
 
 
 def _remarks(table: StudyTable) -> Iterator[Note]:

@@ -12,29 +12,34 @@ from nestfold.cli.study.fields import refuse_all
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.data import OutcomeType
 from nestfold.design import Family, flatten, make_step
-from nestfold.errors import Message, NestfoldError, listing
-from nestfold.presets import Shape, default_presets
+from nestfold.errors import Message, NestfoldError, Option, listing
+from nestfold.presets import Preset, Shape, default_presets
+from nestfold.presets.catalogue import PENALISED
 from nestfold.presets.preprocessing import text_columns
 from nestfold.tables.table import StudyTable
 
 # scikit-learn's trees leave a node unsplit if its standard deviation is under 1.5e-8.
 _LEAST_SPREAD = 1e-6
+_FOR_PRESETS = {
+    "filter": ("The filter", "Put a SelectKBest among a family's steps instead."),
+    "keep": ("Keeping columns", "Give a family's model a penalty_factor instead."),
+    "adjust": ("Adjusting", "Put nestfold.RemoveConfounds among a family's steps instead."),
+}
 
 
 def chosen_families(study: StudyKeys, shape: Shape) -> dict[str, FamilyKeys]:
     """The presets in `models`, then the study file's families. With neither, the defaults."""
-    presets = study.models or ([] if study.families else default_presets(shape))
+    defaults = [one for one in default_presets(shape) if one in PENALISED or not study.keep]
+    presets = study.models or ([] if study.families else defaults)
     if both := [name for name in presets if name in study.families]:
         raise NestfoldError(
             f"{listing(both)} is both among the models and the name of a family.",
             "Rename the family.",
         )
     chosen = {name: FamilyKeys(preset=name) for name in presets} | study.families
-    if study.filter and not any(keys.preset for keys in chosen.values()):
-        raise NestfoldError(
-            "The filter is for presets, and this study has none.",
-            "Put a SelectKBest among a family's steps instead.",
-        )
+    for key, (noun, instead) in _FOR_PRESETS.items():
+        if getattr(study, key) and not any(keys.preset for keys in chosen.values()):
+            raise NestfoldError(f"{noun} is for presets, and this study has none.", instead)
     return chosen
 
 
@@ -49,23 +54,25 @@ class FamilyMaker:
         families, faults, X = {}, list[Message](), self.table.X
         for name, keys in chosen_families(study, Shape.of(X, self.task, len(X))).items():
             try:
-                families[name] = self.one(name, keys, study.filter)
+                families[name] = self.one(name, keys, study)
             except NestfoldError as error:
                 faults.append((f"families.{name}: " * (name in study.families), error.message))
         refuse_all(faults)
         return families
 
-    def one(self, name: str, keys: FamilyKeys, default_filter: list[Any]) -> Family:
+    def one(self, name: str, keys: FamilyKeys, study: StudyKeys | None) -> Family:
+        """A comparator gets no `study`, and so nothing that it does not ask for itself."""
         table = self.table
         columns = keys.columns and table.resolve(keys.columns)
         X = table.X[columns] if columns else table.X
-        shape = Shape.of(X, self.task, self.rows, table.weight)
-        family = replace(keys.family(shape, default_filter), columns=columns)
-        if keys.preset and self._lacks_probabilities(family):
-            tell(f"Probabilities are needed, so {name!r} gets them by sigmoid calibration.")
-            family = replace(family, calibrate="sigmoid")
-        elif not keys.preset and not keys.preprocess and (trouble := _unprepared(family, X)):
-            tell(f"{name!r} is given {trouble}. If it cannot take them, set preprocess = true.")
+        if keys.preset:
+            family = self._preset(name, keys, study, columns)
+        else:
+            family = replace(
+                keys.own_family(Shape.of(X, self.task, self.rows).text), columns=columns
+            )
+            if not keys.preprocess and (trouble := _unprepared(family, X)):
+                tell(f"{name!r} is given {trouble}. If it cannot take them, set preprocess = true.")
         if keys.preset == "forest" and self.task == "regression" and table.y.std() < _LEAST_SPREAD:
             raise NestfoldError(
                 f"{table.roles.target!r} varies too little for a forest, whose trees would take "
@@ -74,10 +81,30 @@ class FamilyMaker:
             )
         return family
 
-    def _lacks_probabilities(self, family: Family) -> bool:
-        needed, model = family.thresholds or self.needs_probabilities, family.estimator[-1]
-        able = family.calibrate or hasattr(model, "predict_proba")
-        return bool(needed and not able and get_tags(model).estimator_type == "classifier")
+    def _preset(
+        self, name: str, keys: FamilyKeys, study: StudyKeys | None, columns: list[str] | None
+    ) -> Family:
+        def setting(key: str) -> list[Any]:
+            return list(
+                getattr(study, key, ()) if getattr(keys, key) is None else getattr(keys, key)
+            )
+
+        table, keep = self.table, self.table.resolve(setting("keep"))
+        if keys.keep is None and columns:
+            keep = [one for one in keep if one in columns]
+        if set(setting("adjust")) - {"none"} and not table.roles.confound:
+            raise NestfoldError(
+                (Option("adjust"), " has no confounds to remove."),
+                ("Name their columns with ", Option("confounds"), "."),
+            )
+        steps = setting("filter"), keep, setting("adjust"), bool(study and study.batch)
+        preset = Preset(str(keys.preset), *steps, columns, keys.thresholds, keys.calibrate)
+        family = preset.sized(table.X, self.task, self.rows, table.weight, self.needs_probabilities)
+        if family.calibrate and not keys.calibrate:
+            tell(f"Probabilities are needed, so {name!r} gets them by sigmoid calibration.")
+        if keep and keys.preset not in PENALISED:
+            tell(f"{name!r} has no penalty to lift, so the columns to keep only pass its filter.")
+        return family
 
 
 def _unprepared(family: Family, X: pd.DataFrame) -> str | None:

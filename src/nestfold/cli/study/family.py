@@ -1,7 +1,6 @@
 """A table under [families]: a preset, or the user's own estimator, with what to tune."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
@@ -9,12 +8,12 @@ from sklearn.pipeline import Pipeline
 
 from nestfold.arrays import Estimator
 from nestfold.cli.study.building import EstimatorBuilder
-from nestfold.cli.study.fields import FilterSizes, Keys, PresetName, Texts, refuse_all
+from nestfold.cli.study.fields import Adjustments, FilterSizes, Keys, PresetName, Texts, refuse_all
 from nestfold.design import Family, is_skipped, resolve_rule
 from nestfold.design.candidates import CandidateMaker, expand
 from nestfold.design.families import Calibration, Search
 from nestfold.errors import Message, NestfoldError, require
-from nestfold.presets import Shape, preprocessing, preset_family
+from nestfold.presets import preprocessing
 
 DEFAULT_TRIALS = 30
 _OWN_ONLY = ("preprocess", "tune", "search", "trials", "simpler")
@@ -34,6 +33,8 @@ _Probability = Annotated[float, Field(gt=0, lt=1)]
 class FamilyKeys(Keys):
     preset: PresetName | None = None
     filter: FilterSizes | None = None
+    keep: Texts | None = None
+    adjust: Adjustments | None = None
     estimator: _Estimator = None
     steps: Annotated[list[_Step], Field(min_length=1)] | None = None
     preprocess: bool = False
@@ -85,6 +86,10 @@ class FamilyKeys(Keys):
     def _conflicts(self) -> Iterator[str]:
         if self.filter is not None:
             yield "filter is for presets. Put a SelectKBest among the steps instead."
+        if self.keep is not None:
+            yield "keep is for presets. Give the model a penalty_factor instead."
+        if self.adjust is not None:
+            yield "adjust is for presets. Put nestfold.RemoveConfounds among the steps instead."
         if self.search == "grid" and self.trials:
             yield 'trials needs search = "random" or "optuna".'
         if self.search == "grid" and not all(isinstance(values, list) for values in self._tried):
@@ -121,14 +126,6 @@ class FamilyKeys(Keys):
         if all(invalid):
             raise NestfoldError(str(invalid[0]))
         resolve_rule(rule, examples)
-
-    def family(self, shape: Shape, default_filter: list[Any]) -> Family:
-        if not self.preset:
-            return self.own_family(shape.text)
-        made = preset_family(
-            self.preset, shape, default_filter if self.filter is None else self.filter
-        )
-        return replace(made, thresholds=self.thresholds, calibrate=self.calibrate)
 
     def own_family(self, text: tuple[str, ...] | None) -> Family:
         """`text` is None before the table is read. Only with text has the encoding step parts."""

@@ -9,6 +9,7 @@ from nestfold.cli.flags import parted
 from nestfold.design import resolve_metric
 from nestfold.errors import Message, NestfoldError
 from nestfold.presets import find_preset
+from nestfold.presets.preset import adjustments
 
 
 class Keys(BaseModel):
@@ -72,3 +73,9 @@ Text = Annotated[str, BeforeValidator(_as_text)]  # a column or a label may look
 Texts = Annotated[list[Text], Listed]
 PresetName = Annotated[str, AfterValidator(find_preset)]
 FilterSizes = Annotated[list[Annotated[Any, count_or("all", 1)]], Parted]
+Adjustments = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda given: adjustments(given if isinstance(given, bool) else at_commas(given))
+    ),
+]

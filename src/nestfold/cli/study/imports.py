@@ -16,6 +16,7 @@ from nestfold.presets.survival import cox_scores
 KNOWN_PACKAGES = {
     "sklearn": None,
     "nestfold": None,
+    "chemotools": "spectra",
     "imblearn": "imbalanced",
     "lightgbm": "lightgbm",
     "xgboost": "xgboost",

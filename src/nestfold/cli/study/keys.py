@@ -10,7 +10,15 @@ from nestfold.analyses.catalogue import resolve_extras
 from nestfold.analyses.thresholds.figures import checked_thresholds
 from nestfold.cli.study import fields
 from nestfold.cli.study.family import ComparatorKeys, FamilyKeys
-from nestfold.cli.study.fields import FilterSizes, Keys, Parted, PresetName, Text, Texts
+from nestfold.cli.study.fields import (
+    Adjustments,
+    FilterSizes,
+    Keys,
+    Parted,
+    PresetName,
+    Text,
+    Texts,
+)
 from nestfold.design import Aggregate
 from nestfold.design.settings import Shortcuts, UndefinedFolds
 from nestfold.errors import NestfoldError
@@ -71,12 +79,15 @@ class StudyKeys(Keys):
     data: _Path
     out: _Path | None = None
 
-    target: Text
+    target: Annotated[Texts, Field(min_length=1)]
     group: Text | None = None
     time: Text | None = None
     event: Text | None = None
     horizon: Annotated[float, Field(gt=0)] | None = None
     weight: Text | None = None
+    confound: Texts = Field(default_factory=list)
+    batch: Text | None = None
+    stratify: Text | None = None
     drop: Texts = Field(default_factory=list)
     task: _TaskName | None = None
     positive: Text | None = None
@@ -99,6 +110,8 @@ class StudyKeys(Keys):
 
     models: Annotated[list[PresetName], Parted] = Field(default_factory=list)
     filter: FilterSizes = Field(default_factory=list)
+    keep: Texts = Field(default_factory=list)
+    adjust: Adjustments = Field(default_factory=list)
     families: dict[str, FamilyKeys] = Field(default_factory=dict)
     metric: _Metric | None = None
     aggregate: Aggregate | None = None
@@ -121,7 +134,7 @@ class StudyKeys(Keys):
     by: Texts = Field(default_factory=list)
     risk_thresholds: Annotated[list[float], BeforeValidator(risks)] = Field(default_factory=list)
     extras: Annotated[dict[str, Any], BeforeValidator(_extras)] = Field(default_factory=dict)
-    permutations: Annotated[int, Field(ge=1)] | None = None
+    permutations: Annotated[int, Field(ge=0)] | None = None
     time_limit: Annotated[float, Field(gt=0)] | None = None
 
     @field_validator("separator", "decimal", "header_row", "date_order")
@@ -130,9 +143,20 @@ class StudyKeys(Keys):
         ReadOptions(**{str(info.field_name): given})
         return given
 
+    @field_validator("permutations")
+    @classmethod
+    def _some(cls, given: int | None, info: ValidationInfo) -> int | None:
+        if given == 0 and not info.data.get("confound", True):
+            raise NestfoldError("This should be greater than or equal to 1, not 0.")
+        return given
+
     @property
     def roles(self) -> Roles:
-        return Roles(**self._values_for(Roles))
+        return dataclasses.replace(Roles(**self._values_for(Roles)), target=self.target[0])
+
+    @property
+    def presets(self) -> list[str]:
+        return [*self.models, *filter(None, (one.preset for one in self.families.values()))]
 
     @property
     def read_options(self) -> ReadOptions:
@@ -152,5 +176,9 @@ class StudyKeys(Keys):
         return {**self.extras, "permutation": options}
 
     def _values_for(self, kind: type) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(kind)}
+        values = {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(kind)
+            if field.name in type(self).model_fields
+        }
         return {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}

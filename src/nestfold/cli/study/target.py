@@ -92,9 +92,8 @@ def _implied(study: StudyKeys) -> str | None:
     for candidate in expand(own, 0)[1]:
         if kind := kind_of(candidate.steps[-1].estimator):
             return kind
-    presets = [*study.models, *filter(None, (f.preset for f in study.families.values()))]
     served = [set(resolve_metric(study.metric).tasks)] if study.metric else []
-    for tasks in [*served, *(set(PRESETS[name]) for name in presets)]:
+    for tasks in [*served, *(set(PRESETS[name]) for name in study.presets)]:
         if ("regression" in tasks) != bool(tasks & {"binary", "multiclass"}):
             return "regression" if "regression" in tasks else "classification"
     return None

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from nestfold.arrays import Positions
-from nestfold.data import Dataset
+from nestfold.data import STRATIFY, Dataset
 from nestfold.design.folds import kinds
 from nestfold.design.folds.chance import splits_by_chance
 from nestfold.design.folds.forward import ForwardFolds
 from nestfold.design.folds.given import given_splits, in_repeats
 from nestfold.design.folds.shuffled import assign_folds
 from nestfold.design.folds.split import Folds, Split, has_copies
+from nestfold.design.folds.strata import assign_balanced, refuse_strata, strata_of
 from nestfold.errors import Given, InPython, NestfoldError, Option
 
 DEFAULT_FOLDS = 5
@@ -148,11 +149,19 @@ def _shuffled(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     labels = np.zeros(len(rows), dtype=np.intp) if strata is None else strata[rows]
     random = np.random.RandomState(spec.seed)
     splits: list[Split] = []
+    balanced = spec.stratify and STRATIFY in data.metadata
+    further = strata_of(data, rows, count) if balanced else None
     for repeat in range(spec.repeats):
-        fold_of = assign_folds(count, labels, units, random)
+        if further is None:
+            fold_of = assign_folds(count, labels, units, random)
+        else:
+            fold_of = assign_balanced(count, labels, further, units, random)
         splits += [Split(repeat, k, rows[fold_of == k], rows[fold_of != k]) for k in range(count)]
     kind = "shuffled" if strata is None else "stratified"
     words = f"{count} {kind} folds" + ("" if units is None else " of whole groups")
+    if balanced:
+        name = data.stratifier.name
+        words += f", balanced for {'the given strata' if name == STRATIFY else name}"
     if spec.repeats > 1:
         words = f"{spec.repeats} repeats of {words}"
     return Folds(tuple(splits), "shuffled", words, strata is not None)
@@ -160,6 +169,7 @@ def _shuffled(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
 
 def _given(spec: FoldSpec, data: Dataset, rows: Positions) -> Folds:
     given = spec.given
+    refuse_strata(data, spec.level)
     one_out = data.time is None and kinds.leaves_one_out(given, grouped=data.groups is not None)
     if not one_out or len(splits := _each_left_out(data, rows)) < 2:
         splits = given_splits(given, data, rows, spec.seed, spec.level)

@@ -17,7 +17,7 @@ def assign_folds(
     if counts.shape[1] > 1 and ((counts > 0).sum(axis=1) == 1).all():
         # One label a group: stratifying the groups puts a class in as many folds as possible.
         return np.asarray(_by_row(n_folds, counts.argmax(axis=1), random)[units])
-    return np.asarray(_greedily(n_folds, counts, random)[units])
+    return np.asarray(deal_groups(n_folds, counts, random)[units])
 
 
 def _by_row(n_folds: int, strata: Array, random: np.random.RandomState) -> Array:
@@ -30,7 +30,7 @@ def _by_row(n_folds: int, strata: Array, random: np.random.RandomState) -> Array
     return fold_of
 
 
-def _greedily(n_folds: int, counts: Array, random: np.random.RandomState) -> Array:
+def deal_groups(n_folds: int, counts: Array, random: np.random.RandomState) -> Array:
     """Put each group where its classes are scarcest, roughly from the largest group down.
 
     StratifiedGroupKFold shuffles only groups with equal counts, so its repeats often coincide.

@@ -11,6 +11,7 @@ from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Metadata, OutcomeType, take_metadata
 from nestfold.data.form import Form
 from nestfold.design.identity import UNSTORED
+from nestfold.errors import NestfoldError, Option
 
 Direction = Literal["higher", "lower"]
 
@@ -38,6 +39,7 @@ class Trait(Flag):
     NEGATIVES_ONLY = auto()
     POOL_IF_RARE = auto()  # with few positives in a fold, the mean of folds is biased
     WEIGHS_CENSORING = auto()  # it needs `Truth.training`
+    SIGNED = auto()  # it is best at zero, so it only describes
 
 
 AREA = Trait.RANKS | Trait.CONSTANT_BASELINE
@@ -110,6 +112,11 @@ class Metric:
         """Survival models share a scale only in their risks by a horizon."""
         return self.response == "risk" or (self.response != "model" and self.tasks != {"survival"})
 
+    @property
+    def better(self) -> str:
+        """Its direction, as tables show it."""
+        return "nearer zero" if Trait.SIGNED in self.traits else self.direction
+
     def __repr__(self) -> str:
         return f"Metric({self.name!r}, direction={self.direction!r})"
 
@@ -137,6 +144,14 @@ def row_metric(
     **facts: Any,
 ) -> Metric:
     return Metric(name, label, direction, RowMean(per_row), per_row=per_row, low=0.0, **facts)
+
+
+def refuse_signed(metric: Metric, purpose: str) -> None:
+    if Trait.SIGNED in metric.traits:
+        raise NestfoldError(
+            f"The {metric.label} is best at zero, so it cannot {purpose}.",
+            ("Use rmse for that, and report it with ", Option("also"), "."),
+        )
 
 
 def ratio(top: Array, bottom: Array) -> Floats:

@@ -35,6 +35,18 @@ def correlation(truth: Truth, predicted: Array) -> Floats:
     return np.clip(ratio(truth.mean(centred * observed), scale), -1, 1)
 
 
+def rpd(truth: Truth, predicted: Array) -> Floats:
+    """The outcomes' sample standard deviation over the RMSE."""
+    variance = truth.mean(np.square(truth.y - truth.mean(truth.y)[..., None]))
+    unbiased = variance / (1 - truth.mean(truth.weight) / truth.weight.sum())
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.sqrt(unbiased) / rmse(truth, predicted))
+
+
+def bias(truth: Truth, predicted: Array) -> Floats:
+    return truth.mean(predicted - truth.y)
+
+
 def needs_spread(truth: Truth) -> str | None:
     counted = truth.y[truth.weight > 0]
     if len(counted) < 2:
@@ -53,4 +65,6 @@ METRICS = (
     Metric("root_mean_squared_error", "RMSE", "lower", rmse, tasks=_TASKS, units=_UNITS, low=0.0),
     _fit("r2", "R2", r2),
     _fit("correlation", "correlation", correlation, low=-1.0, traits=Trait.CONSTANT_BASELINE),
+    Metric("rpd", "RPD", "higher", rpd, tasks=_TASKS, low=0.0, undefined=needs_spread),
+    Metric("bias", "bias", "lower", bias, tasks=_TASKS, units=_UNITS, traits=Trait.SIGNED),
 )

@@ -17,6 +17,7 @@ from nestfold.engine.equation.transformers import through, through_all
 from nestfold.engine.features.learners import coefficients_of
 from nestfold.engine.features.transformers import known_name
 from nestfold.engine.model import read_output
+from nestfold.estimators.forced import ForcingCox
 
 # score: it only ranks, or decides by its sign. hazard: it is a log hazard ratio.
 Link = Literal["identity", "log", "logit", "softmax", "hazard", "score"]
@@ -47,7 +48,8 @@ def form_of(model: Estimator, times: Floats | None) -> Form:
         return _transformed_target(model)
     if name in ("RFE", "RFECV"):
         return form_of(model.estimator_, times).each(lambda terms: through(model, terms))
-    if name in ("FrozenEstimator", "RANSACRegressor") or name.endswith("SearchCV"):
+    wraps = name in ("FrozenEstimator", "RANSACRegressor") or isinstance(model, ForcingCox)
+    if wraps or name.endswith("SearchCV"):
         inside = next(
             filter(vars(model).__contains__, ("best_estimator_", "estimator_", "estimator"))
         )

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from nestfold.arrays import Array, Estimator, Floats
-from nestfold.design import flatten, is_chain, is_skipped
+from nestfold.design import flatten, is_chain, is_skipped, library_of
+from nestfold.design.correction import Correction
 from nestfold.design.private_api import input_positions
 from nestfold.engine.equation.terms import Levels, NoEquationError, Terms
 from nestfold.engine.features.transformers import encoded_widths, imputed_columns, known_name
@@ -34,6 +35,10 @@ def through(step: Estimator, terms: Terms) -> Terms:
     if hasattr(step, "get_support"):
         support = step.get_support()
         return terms.placed(np.flatnonzero(support), len(support))
+    if isinstance(step, Correction):
+        raise NoEquationError(step, "corrects each row by values that are not predictors")
+    if library_of(step) == "chemotools" and type(step).__name__ == "SavitzkyGolay":
+        return _mixing(step, terms)
     raise NoEquationError(step)
 
 

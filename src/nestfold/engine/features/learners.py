@@ -12,6 +12,7 @@ from nestfold.arrays import Array, Estimator
 from nestfold.design import Family, flatten, is_chain, library_of
 from nestfold.engine.features.transformers import known_name, through, through_all
 from nestfold.engine.features.uses import UntraceableError, Use, Uses, as_only, flipped, gathered
+from nestfold.estimators.forced import ForcingCox
 
 _LIBRARIES = ("sklearn", "nestfold", "imblearn", "lightgbm", "xgboost", "sksurv")
 # Each gives coefficients on risk. The models of survival time point the other way.
@@ -31,6 +32,8 @@ def uses_in(model: Estimator) -> Uses:
         return through_all(before, uses_in(last))
     if rule := _RULES.get(known_name(model)):
         return rule(model)
+    if isinstance(model, ForcingCox):
+        return _wrapped(model)
     if hasattr(model, "best_estimator_"):
         return uses_in(model.best_estimator_)
     if (coefficients := coefficients_of(model)) is not None:

@@ -1,6 +1,7 @@
 """From the uses of a fitted transformer's outputs to those of its inputs."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -11,12 +12,15 @@ from nestfold.arrays import Array, Estimator
 from nestfold.design import flatten, is_chain, is_skipped, library_of
 from nestfold.design.private_api import input_positions
 from nestfold.engine.features.uses import UntraceableError, Use, Uses, as_only, gathered, spread
+from nestfold.estimators.combat import ComBat
+from nestfold.estimators.confounds import RemoveConfounds
 
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer")
 _INCREASING = (*_SCALERS, "PowerTransformer", "QuantileTransformer", "Binarizer")
 _INCREASING_FUNCTIONS = (None, np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.arcsinh)
 _MIXING = """cluster cross_decomposition decomposition discriminant_analysis kernel_approximation
     manifold neighbors random_projection"""
+_GAP = re.compile(r"[\W_]")
 _MIXING_MODULES = tuple(f"sklearn.{module}" for module in _MIXING.split())
 
 
@@ -35,7 +39,8 @@ def through(step: Estimator, uses: Uses) -> Uses:
     name = known_name(step)
     if not uses.any():
         return np.asarray(Use.UNUSED)
-    if name in _INCREASING or is_skipped(step) or hasattr(step, "fit_resample"):
+    unchanged = is_skipped(step) or hasattr(step, "fit_resample")
+    if unchanged or name in _INCREASING or type(step) in (ComBat, RemoveConfounds):
         return uses
     if name in _RULES:
         return _RULES[name](step, uses)
@@ -48,14 +53,57 @@ def through(step: Estimator, uses: Uses) -> Uses:
         return np.asarray(Use.UNSIGNED)
     if isinstance(step, OneToOneFeatureMixin):
         return as_only(Use.UNSIGNED, uses)
+    if hasattr(step, "get_feature_names_out"):
+        return _by_names(step, uses)
     raise UntraceableError(step)
+
+
+def keeps_columns(step: Estimator) -> bool:
+    """Whether a foreign step, or a function, gives a column for each that it takes."""
+    if known_name(step) == "FunctionTransformer":
+        return (
+            step.func is None
+            or isinstance(step.func, np.ufunc)
+            or step.feature_names_out == "one-to-one"
+        )
+    return not known_name(step) and isinstance(step, OneToOneFeatureMixin)
+
+
+def _by_names(step: Estimator, uses: Uses) -> Uses:
+    """An output comes from the input of its name, or else from those whose names it holds."""
+    names = getattr(step, "feature_names_in_", None)
+    if names is None and not hasattr(step, "n_features_in_"):
+        raise UntraceableError(step)
+    names = (
+        np.array([f"x{i}" for i in range(step.n_features_in_)], object) if names is None else names
+    )
+    places, outputs = {name: at for at, name in enumerate(names)}, step.get_feature_names_out(names)
+    inputs = np.zeros(len(names), np.uint8)
+    for output in np.asarray(outputs)[spread(uses, len(outputs)) != Use.UNUSED]:
+        if not (sources := [*_names_in(str(output), places)]):
+            raise UntraceableError(step)
+        inputs[sources] = Use.UNSIGNED
+    return inputs
+
+
+def _names_in(text: str, places: Mapping[str, int]) -> Iterator[int]:
+    """The longest that run from one word's edge to another's."""
+    edges = sorted({0, len(text), *(at for gap in _GAP.finditer(text) for at in gap.span())})
+    reached = 0
+    for start in edges:
+        end = next((end for end in reversed(edges) if text[start:end] in places), start)
+        if start >= reached and end > start:
+            reached = end
+            yield places[text[start:end]]
 
 
 def _function(step: Estimator, uses: Uses) -> Uses:
     if step.func in _INCREASING_FUNCTIONS:
         return uses
-    if isinstance(step.func, np.ufunc) or step.feature_names_out == "one-to-one":
+    if keeps_columns(step):
         return as_only(Use.UNSIGNED, uses)
+    if callable(step.feature_names_out):
+        return _by_names(step, uses)
     raise UntraceableError(step)
 
 

@@ -6,8 +6,11 @@ import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
 
 from nestfold.arrays import Array, Estimator
+from nestfold.estimators.elastic_net_linear import ElasticNetLinear
+from nestfold.estimators.elastic_net_logistic import check_parameters
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.linear.paths import LOOSEST_TOL, follow_paths, stops_early
+from nestfold.shortcuts.outcomes import numeric_target
 from nestfold.solvers.least_squares import least_squares_path
 
 
@@ -41,6 +44,26 @@ class LassoPath(Shortcut):
             fit_intercept=self.first.fit_intercept,
             tol=min(self.first.tol, LOOSEST_TOL),
         )
+        settings = [(member.alpha, member.l1_ratio) for member in self.members]
+        scores, declined = follow_paths(solve, settings, X_test, outputs=1)
+        return self.answers({"predict": scores[..., 0]}, declined)
+
+
+class ElasticNetLinearPath(Shortcut):
+    name = "elastic-net linear path"
+    guarantee = "tolerance"
+    classes = (ElasticNetLinear,)
+    varies = frozenset({"alpha", "l1_ratio"})
+    only_reads_members = True
+
+    @classmethod
+    def declines(cls, estimator: Estimator) -> str | None:
+        check_parameters(estimator)  # which raises a ValueError
+        return None if estimator.tol <= LOOSEST_TOL else f"tol={estimator.tol}"
+
+    def solve(self, y: Array) -> Answers:
+        (X_train, X_test), weight = self.fold.dense(), self.fold.checked_weight()
+        solve = partial(self.first.path, X_train, numeric_target(y), weight)
         settings = [(member.alpha, member.l1_ratio) for member in self.members]
         scores, declined = follow_paths(solve, settings, X_test, outputs=1)
         return self.answers({"predict": scores[..., 0]}, declined)

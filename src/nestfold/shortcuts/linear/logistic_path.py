@@ -7,6 +7,7 @@ from functools import partial
 from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
 from nestfold.estimators import elastic_net_logistic as logistic
+from nestfold.estimators.penalty_factor import penalty_factors
 from nestfold.shortcuts.base import Answers, DeclinedError, Outlook, Shortcut
 from nestfold.shortcuts.linear.liblinear import LARGEST_VALUE, SEVERAL_CLASSES
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
@@ -54,6 +55,7 @@ class _ClassifierPath(Shortcut):
             penalised_constant=self.penalised_constant(),
             tol=min(self.first.tol, LOOSEST_TOL),
             max_iter=MAX_ITER,
+            factors=penalty_factors(getattr(self.first, "penalty_factor", None), X_train.shape[1]),
         )
         total_weight = float(weight.sum())
         settings = [self.setting(member, total_weight) for member in self.members]

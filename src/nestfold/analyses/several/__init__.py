@@ -1,0 +1,1 @@
+"""Several outcomes in one table, with p-values adjusted for their number."""

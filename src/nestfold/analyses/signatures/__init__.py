@@ -1,0 +1,1 @@
+"""Which features did each outer split use, and how much?"""

@@ -1,0 +1,186 @@
+"""Does for several outcomes at once the tasks that the loop will ask of each by itself.
+
+The results go under those tasks' own keys. Whatever is missing, as after any failure or warning,
+the loop does as usual, so this can only save time.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import Pipeline
+
+from nestfold.arrays import Estimator
+from nestfold.data import Dataset, Outcome, Rows, digest, matrix
+from nestfold.design import Design, Step, choose, short_digest
+from nestfold.engine.fitting import REFIT, Fitter
+from nestfold.engine.inner_scores import score_candidates, splits_per_task
+from nestfold.engine.inner_task import MOST_RESPONSES, InnerTask
+from nestfold.engine.job import Job
+from nestfold.engine.many_outcomes import Outcomes, Saving, joined, saving_of
+from nestfold.engine.model import as_model, fit_transformers
+from nestfold.engine.refit_task import RefitTask
+from nestfold.engine.responses import Alignment
+from nestfold.engine.work import Runner
+from nestfold.execution.task import Task
+from nestfold.shortcuts.linear.ridge import RidgeShortcut
+from nestfold.store.task_result import ShortcutUse, TaskResult
+
+Known = dict[str, TaskResult]  # by the task's key
+_TOGETHER = {Saving.NONE: 1, Saving.SOME: 10, Saving.MOST: 200}
+
+
+def most_together(job: Job) -> int:
+    """How many outcomes a task should hold."""
+    data, most = job.data, _TOGETHER[saving_of(job)]
+    held = job.procedure.n_candidates * data.n_rows * max(1, len(data.outcome.classes))
+    return max(1, min(most, MOST_RESPONSES // held))
+
+
+def work_together(runner: Runner, designs: Sequence[Design]) -> list[Known]:
+    """For each design. They differ only in the outcome, and the runner's job is the first's."""
+    job, splits = runner.job, designs[0].splits
+    block, known = splits_per_task(job, splits), [Known() for _ in designs]
+    outcomes = [design.data.outcome for design in designs]
+    inner = [task for split in splits for task in next(score_candidates(job, split, block))]
+    _share(runner, [(task, range(len(designs))) for task in inner], outcomes, known)
+    refits: dict[str, tuple[Task[Job], list[int]]] = {}
+    for number, design in enumerate(designs):
+        for split in design.splits:
+            scoring = score_candidates(replace(job, data=design.data), split, block)
+            try:
+                scoring.send([known[number][task.key] for task in next(scoring)])
+            except KeyError:
+                continue
+            except StopIteration as done:
+                standings = done.value[0]
+                task = RefitTask(split, standings.candidates[choose(standings, job.procedure.rule)])
+                blind = all(step.ignores_outcome for step in task.candidate.steps[:-1])
+                if blind and not Fitter(job.data, job.procedure, REFIT).shows_models:
+                    refits.setdefault(task.key, (task, []))[1].append(number)
+    _share(runner, list(refits.values()), outcomes, known)
+    return known
+
+
+def _share(
+    runner: Runner,
+    wanted: Sequence[tuple[Task[Job], Sequence[int]]],
+    outcomes: Sequence[Outcome],
+    known: list[Known],
+) -> None:
+    digests = [digest(one.values) for one in outcomes]
+    tasks = {
+        ForEach(
+            f"together-{short_digest([digests[at] for at in numbers])}-{task.key}",
+            task.cost * len(numbers),
+            task,
+            [outcomes[at] for at in numbers],
+        ): numbers
+        for task, numbers in wanted
+    }
+    for task, result in runner.perform(list(tasks)):
+        for place, own in () if result.warnings else _parted(result).items():
+            known[tasks[task][place]][task.task.key] = own
+
+
+@dataclass(eq=False)
+class ForEach(Task[Job]):
+    """Gives the arrays of each outcome that went without a fault, behind its number."""
+
+    task: Task[Job]
+    outcomes: Sequence[Outcome]
+
+    def compute(self, job: Job) -> TaskResult:
+        outcomes, found = Outcomes.of(job, self.outcomes), dict[int, TaskResult]()
+        with suppress(Exception):  # which each outcome then meets, and reports, by itself
+            if isinstance(self.task, InnerTask):
+                found = _scored(outcomes, self.task)
+            elif isinstance(self.task, RefitTask):
+                found = dict(_refitted(outcomes, self.task))
+        arrays = {f"{at}:{k}": v for at, own in found.items() for k, v in own.arrays.items()}
+        uses = {at: [[*use, n] for use, n in own.shortcuts.items()] for at, own in found.items()}
+        return TaskResult(arrays | {"uses": np.frombuffer(json.dumps(uses).encode(), np.uint8)})
+
+    def crashed(self, job: Job, reason: str) -> TaskResult:
+        return TaskResult()
+
+
+def _parted(result: TaskResult) -> dict[int, TaskResult]:
+    arrays = dict(result.arrays)
+    uses = json.loads(arrays.pop("uses").tobytes()) if arrays else {}
+    found = {
+        int(at): TaskResult(shortcuts=Counter({ShortcutUse(*use): n for *use, n in own}))
+        for at, own in uses.items()
+    }
+    for key, values in arrays.items():
+        at, _, name = key.partition(":")
+        found[int(at)].arrays[name] = values
+    return found
+
+
+def _scored(outcomes: Outcomes, task: InnerTask) -> dict[int, TaskResult]:
+    job, count = outcomes.job, len(outcomes)
+    branch, wanted = task.branch(job), np.ones((count, job.procedure.n_candidates), bool)
+    arrays = {k: np.repeat(v[None], count, axis=0) for k, v in task.blank(job).arrays.items()}
+    answered = np.zeros(count, np.intp)
+    for row, (seed, split) in enumerate(task.splits):
+        for indices, numbers, stack in joined(outcomes.responses(branch, split, seed, wanted)):
+            columns = np.array([branch.places[index] for index in indices])[:, None]
+            arrays["scores"][numbers, row, columns] = outcomes.scores(split, numbers, stack)
+            if "responses" in arrays:
+                arrays["responses"][numbers, columns, task.spans[row]] = stack
+            answered[numbers] += len(indices)
+    return {
+        at: TaskResult({k: v[at] for k, v in arrays.items()}, shortcuts=outcomes.uses(at))
+        for at in np.flatnonzero(answered == len(task.splits) * len(branch.candidates)).tolist()
+        if job.procedure.scoring.skips
+        or "responses" in arrays
+        or not np.isnan(arrays["scores"][at]).any()
+    }
+
+
+def _refitted(outcomes: Outcomes, task: RefitTask) -> Iterator[tuple[int, TaskResult]]:
+    job, candidate, train = outcomes.job, task.candidate, task.split.train
+    fitter = Fitter(job.data, job.procedure, REFIT)
+    *before, last = candidate.steps
+    parts = [step.fresh(fitter.seed) for step in before]
+    rows, held = (fitter.rows(own, train, candidate) for own in (train, task.split.test))
+    with job.timed():
+        rows, held = fit_transformers(fitter, zip(before, parts, strict=True), rows, held)
+    datas = [outcomes.data(number) for number in range(len(outcomes))]
+    for number, (fitted, alignment) in enumerate(_fitted(job, last, rows, datas)):
+        whole = Pipeline([(str(at), part) for at, part in enumerate([*parts, fitted])])
+        model, own = as_model(whole, candidate, alignment, train), replace(job, data=datas[number])
+        behind = replace(model, estimator=fitted), held
+        yield number, task.finished(own, model, task.responses(own, model, behind))
+
+
+def _fitted(
+    job: Job, step: Step, rows: Rows, datas: Sequence[Dataset]
+) -> Iterator[tuple[Estimator, Alignment]]:
+    """Ridge solves for many outcomes in one fit, with the numbers of separate ones."""
+
+    def fit(data: Dataset, y: np.ndarray) -> tuple[Estimator, Alignment]:
+        fitter = Fitter(data, job.procedure, REFIT)
+        with job.timed():
+            return (model := step.fresh(fitter.seed)), fitter.fit_last(
+                step, model, replace(rows, y=y)
+            )
+
+    targets = [data.outcome.values[rows.positions] for data in datas]
+    plain = type(step.estimator) is Ridge and not RidgeShortcut.declines(step.estimator)
+    if not (plain and len(datas) > 1 and matrix.float_type(rows.X) is np.float64):
+        yield from map(fit, datas, targets)
+        return
+    many, alignment = fit(datas[0], np.transpose(targets))
+    for coef, intercept in zip(
+        many.coef_, np.broadcast_to(many.intercept_, len(datas)), strict=True
+    ):
+        one = copy(many)
+        one.coef_, one.intercept_ = coef, intercept
+        yield one, alignment
