@@ -5,7 +5,7 @@ import warnings
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import glmnet, kills, ordinary, scaling, speed, store, workers
+from benchmarks import glmnet, kills, ordinary, outcomes, scaling, speed, store, workers
 from benchmarks.workloads import WORKLOADS
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "workers": workers.main,
     "permutations": workers.permutations,
     "fixed-folds": workers.on_fixed_folds,
+    "outcomes": outcomes.main,
     "memory": scaling.memory,
     "growth": scaling.growth,
     "store": store.main,

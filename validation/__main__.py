@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import Parallel, delayed
 
-from validation import cache, final_model, sharing, tables
+from validation import cache, confounds, final_model, sharing, tables
 from validation.coverage import settings as coverage
 from validation.coverage import tables as coverage_tables
 from validation.coverage.simulate import CENTRES
@@ -89,6 +89,7 @@ PARTS = {
     "sharing": lambda _, count, jobs: sharing.print_tables(count, jobs),
     "jackknife": jackknife,
     "final_model": lambda _, count, jobs: final_model.print_tables(count, jobs),
+    "confounds": lambda _, count, jobs: confounds.print_tables(count, jobs),
 }
 
 if __name__ == "__main__":

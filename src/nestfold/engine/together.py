@@ -6,10 +6,11 @@ the loop does as usual, so this can only save time.
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -48,8 +49,8 @@ def work_together(runner: Runner, designs: Sequence[Design]) -> list[Known]:
     block, known = splits_per_task(job, splits), [Known() for _ in designs]
     outcomes = [design.data.outcome for design in designs]
     inner = [task for split in splits for task in next(score_candidates(job, split, block))]
-    _share(runner, [(task, range(len(designs))) for task in inner], outcomes, known)
-    refits: dict[str, tuple[Task[Job], list[int]]] = {}
+    _share(runner, [dict.fromkeys(range(len(designs)), task) for task in inner], outcomes, known)
+    refits: dict[object, dict[int, Task[Job]]] = {}
     for number, design in enumerate(designs):
         for split in design.splits:
             scoring = score_candidates(replace(job, data=design.data), split, block)
@@ -60,48 +61,59 @@ def work_together(runner: Runner, designs: Sequence[Design]) -> list[Known]:
             except StopIteration as done:
                 standings = done.value[0]
                 task = RefitTask(split, standings.candidates[choose(standings, job.procedure.rule)])
-                blind = all(step.ignores_outcome for step in task.candidate.steps[:-1])
+                *before, _ = (winner := task.candidate).steps
+                blind = all(step.ignores_outcome for step in before)
                 if blind and not Fitter(job.data, job.procedure, REFIT).shows_models:
-                    refits.setdefault(task.key, (task, []))[1].append(number)
+                    alike = (
+                        split.name,
+                        winner.family_name,
+                        winner.needs_names,
+                        *(one.key for one in before),
+                    )
+                    refits.setdefault(alike, {})[number] = task
     _share(runner, list(refits.values()), outcomes, known)
     return known
 
 
 def _share(
     runner: Runner,
-    wanted: Sequence[tuple[Task[Job], Sequence[int]]],
+    wanted: Sequence[Mapping[int, Task[Job]]],
     outcomes: Sequence[Outcome],
     known: list[Known],
 ) -> None:
+    """Each of `wanted` has a task for some outcomes, by their number."""
     digests = [digest(one.values) for one in outcomes]
     tasks = {
         ForEach(
-            f"together-{short_digest([digests[at] for at in numbers])}-{task.key}",
-            task.cost * len(numbers),
-            task,
-            [outcomes[at] for at in numbers],
-        ): numbers
-        for task, numbers in wanted
+            f"together-{short_digest([(digests[at], task.key) for at, task in own.items()])}",
+            sum(task.cost for task in own.values()),
+            list(own.values()),
+            [outcomes[at] for at in own],
+        ): list(own)
+        for own in wanted
     }
     for task, result in runner.perform(list(tasks)):
         for place, own in () if result.warnings else _parted(result).items():
-            known[tasks[task][place]][task.task.key] = own
+            known[tasks[task][place]][task.tasks[place].key] = own
 
 
 @dataclass(eq=False)
 class ForEach(Task[Job]):
-    """Gives the arrays of each outcome that went without a fault, behind its number."""
+    """Gives the arrays of each outcome that went without a fault, behind its number.
 
-    task: Task[Job]
+    Its tasks are one inner task, or refits on one split of candidates with the same transformers.
+    """
+
+    tasks: Sequence[Any]
     outcomes: Sequence[Outcome]
 
     def compute(self, job: Job) -> TaskResult:
         outcomes, found = Outcomes.of(job, self.outcomes), dict[int, TaskResult]()
         with suppress(Exception):  # which each outcome then meets, and reports, by itself
-            if isinstance(self.task, InnerTask):
-                found = _scored(outcomes, self.task)
-            elif isinstance(self.task, RefitTask):
-                found = dict(_refitted(outcomes, self.task))
+            if isinstance(self.tasks[0], InnerTask):
+                found = _scored(outcomes, self.tasks[0])
+            else:
+                found = dict(_refitted(outcomes, self.tasks))
         arrays = {f"{at}:{k}": v for at, own in found.items() for k, v in own.arrays.items()}
         uses = {at: [[*use, n] for use, n in own.shortcuts.items()] for at, own in found.items()}
         return TaskResult(arrays | {"uses": np.frombuffer(json.dumps(uses).encode(), np.uint8)})
@@ -144,20 +156,27 @@ def _scored(outcomes: Outcomes, task: InnerTask) -> dict[int, TaskResult]:
     }
 
 
-def _refitted(outcomes: Outcomes, task: RefitTask) -> Iterator[tuple[int, TaskResult]]:
-    job, candidate, train = outcomes.job, task.candidate, task.split.train
-    fitter = Fitter(job.data, job.procedure, REFIT)
-    *before, last = candidate.steps
+def _refitted(outcomes: Outcomes, tasks: Sequence[RefitTask]) -> Iterator[tuple[int, TaskResult]]:
+    job, first, split = outcomes.job, tasks[0].candidate, tasks[0].split
+    fitter, before = Fitter(job.data, job.procedure, REFIT), first.steps[:-1]
     parts = [step.fresh(fitter.seed) for step in before]
-    rows, held = (fitter.rows(own, train, candidate) for own in (train, task.split.test))
+    rows, held = (fitter.rows(own, split.train, first) for own in (split.train, split.test))
     with job.timed():
         rows, held = fit_transformers(fitter, zip(before, parts, strict=True), rows, held)
-    datas = [outcomes.data(number) for number in range(len(outcomes))]
-    for number, (fitted, alignment) in enumerate(_fitted(job, last, rows, datas)):
-        whole = Pipeline([(str(at), part) for at, part in enumerate([*parts, fitted])])
-        model, own = as_model(whole, candidate, alignment, train), replace(job, data=datas[number])
-        behind = replace(model, estimator=fitted), held
-        yield number, task.finished(own, model, task.responses(own, model, behind))
+    by_winner: dict[str, list[int]] = {}
+    for number, task in enumerate(tasks):
+        by_winner.setdefault(task.key, []).append(number)
+    for numbers in by_winner.values():
+        task, datas = tasks[numbers[0]], [outcomes.data(number) for number in numbers]
+        models = _fitted(job, task.candidate.steps[-1], rows, datas)
+        for number, data, (fitted, alignment) in zip(numbers, datas, models, strict=True):
+            whole = Pipeline([(str(at), part) for at, part in enumerate([*parts, fitted])])
+            model, own = (
+                as_model(whole, task.candidate, alignment, split.train),
+                replace(job, data=data),
+            )
+            behind = replace(model, estimator=fitted), held
+            yield number, task.finished(own, model, task.responses(own, model, behind))
 
 
 def _fitted(

@@ -33,14 +33,18 @@ from nestfold.store.model_file import PICKLE
 
 
 def carry_out(
-    design: Design, extras: Sequence[Extra], resources: Resources, known: Known | None = None
+    design: Design,
+    extras: Sequence[Extra],
+    resources: Resources,
+    known: Known | None = None,
+    like: Job | None = None,
 ) -> Record:
-    """`known` holds the results of some of its tasks."""
+    """`known` holds the results of some of its tasks, and `like` is another outcome's job."""
     check_fit_count(sum(extra.fits(design) for extra in extras))
     if stored := stored_result(design, extras, resources):
         return stored
     all_rows = design.all_rows if resources.folder else None
-    with coordinating(design, extras, resources) as coordinator:
+    with coordinating(design, extras, resources, like) as coordinator:
         coordinator.kept |= known or {}
         start = monotonic()
         record, model = _fit_everything(design, extras, coordinator, all_rows)
@@ -61,10 +65,12 @@ def stored_result(design: Design, extras: Sequence[Extra], resources: Resources)
 
 @contextmanager
 def coordinating(
-    design: Design, extras: Sequence[Extra], resources: Resources
+    design: Design, extras: Sequence[Extra], resources: Resources, like: Job | None = None
 ) -> Iterator[Coordinator[Job]]:
     others = {key: own for extra in extras for key, own in extra.designs.items()}
-    job = _job(design, resources).joined_by({k: _job(own, resources) for k, own in others.items()})
+    same = like and like.procedure is design.procedure
+    job = replace(like, data=design.data) if like and same else job_of(design, resources)
+    job = job.joined_by({key: job_of(own, resources) for key, own in others.items()})
     n_jobs = design.settings.n_jobs if resources.n_jobs is None else resources.n_jobs
     died = (folder := resources.folder) is not None and ended_abruptly(folder)
     # The executor comes first, so that a wrong address leaves no folder behind.
@@ -79,7 +85,7 @@ def coordinating(
         yield coordinator
 
 
-def _job(design: Design, resources: Resources) -> Job:
+def job_of(design: Design, resources: Resources) -> Job:
     return make_job(design.data, design.procedure, len(design.splits), resources.time_limit)
 
 

@@ -6,11 +6,10 @@ from itertools import islice
 
 from nestfold.analyses.base import Extra
 from nestfold.design import Design, check_fit_count
-from nestfold.engine import make_job
 from nestfold.engine.together import Known, most_together, work_together
 from nestfold.errors import NestfoldError
 from nestfold.results import Record
-from nestfold.runs.evaluation import carry_out, coordinating, stored_result
+from nestfold.runs.evaluation import carry_out, coordinating, job_of, stored_result
 from nestfold.runs.resources import Resources
 from nestfold.store.outcomes import begin_outcomes
 
@@ -28,7 +27,7 @@ def carry_out_each(asked: Mapping[str, Asked], resources: Resources) -> dict[str
     records = {}
     for names in alike.values():
         first, waiting = asked[names[0]][0], iter(names)
-        size = most_together(make_job(first.data, first.procedure, len(first.splits)))
+        size = most_together(job := job_of(first, resources))
         while batch := list(islice(waiting, size)):
             finished = [
                 name for name in batch if folders and stored_result(*asked[name], own[name])
@@ -38,7 +37,7 @@ def carry_out_each(asked: Mapping[str, Asked], resources: Resources) -> dict[str
                 known = _together([asked[name][0] for name in batch], own[batch[0]])
             for name in batch:
                 try:
-                    records[name] = carry_out(*asked[name], own[name], known.pop(0))
+                    records[name] = carry_out(*asked[name], own[name], known.pop(0), job)
                 except NestfoldError as error:
                     raise NestfoldError((f"The outcome {name!r}: ", error.message)) from error
     return {name: records[name] for name in asked}

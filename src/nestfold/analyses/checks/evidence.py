@@ -58,7 +58,7 @@ class Evidence:
 
     @cached_property
     def columns(self) -> Columns:
-        return Columns.of(self.data)
+        return self.data.once(Columns, lambda: Columns.of(self.data))
 
     @cached_property
     def rows(self) -> Positions:

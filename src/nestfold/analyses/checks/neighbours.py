@@ -29,8 +29,12 @@ class Neighbours(NamedTuple):
 
 def find_neighbours(evidence: Evidence) -> Neighbours | None:
     """None where the columns are so few or coarse that unrelated rows may nearly agree."""
-    count = evidence.data.n_rows
     columns = evidence.measured[evidence.used[evidence.measured]]
+    return evidence.data.once((Neighbours, columns.tobytes()), lambda: _find(evidence, columns))
+
+
+def _find(evidence: Evidence, columns: Positions) -> Neighbours | None:
+    count = evidence.data.n_rows
     if count < FEWEST_ROWS or len(columns) < _FEWEST_FINE:
         return None
     columns = columns[spread(len(columns), int(np.clip(_BUDGET // count, *_COLUMNS)))]

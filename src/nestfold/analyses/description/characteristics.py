@@ -1,6 +1,7 @@
 """The distribution of each of a few predictors: in all rows, by outcome and by centre."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,8 @@ def characteristics(
 ) -> pd.DataFrame:
     """`levels` are those of another table, and empty for its numbers."""
     columns, rows = Columns.of(data), list[dict[str, Any]]()
+    if not len(positions):
+        return _no_characteristics()
     numeric = set(columns.numeric.tolist()).intersection(positions)
     for place in positions:
         name = data.feature_names[place]
@@ -72,6 +75,11 @@ def characteristics(
         cells = pd.Series(values) if place in numeric else columns.cells(place)
         rows += ({"column": name} | row for row in _of_levels(*_coded(cells, given), strata))
     return pd.DataFrame(rows, columns=CHARACTERISTICS.columns.split()).astype({"level": object})
+
+
+@cache
+def _no_characteristics() -> pd.DataFrame:
+    return pd.DataFrame([], columns=CHARACTERISTICS.columns.split()).astype({"level": object})
 
 
 def _has_many_values(values: Floats) -> bool:
@@ -120,7 +128,7 @@ def _of_levels(codes: Positions, levels: list[str], strata: Strata) -> Iterator[
 def incomplete(data: Dataset, positions: Positions, strata: Strata) -> pd.DataFrame:
     """How many rows lack a value in any of these columns."""
     columns, lacking = Columns.of(data), np.zeros(data.n_rows, bool)
-    numeric = np.intersect1d(positions, columns.numeric)
+    numeric = positions[np.isin(positions, columns.numeric)]
     for own in (
         np.array_split(numeric, 1 + len(numeric) * data.n_rows // BLOCK) if len(numeric) else ()
     ):

@@ -38,13 +38,15 @@ def described(
     used = range(data.n_features) if None in sets else sorted({c for s in sets for c in s or ()})
     # X can hold anything, and a description must not cost a run.
     with suppress(TypeError, ValueError), warnings.catch_warnings(action="ignore"):
-        tables[PREDICTORS], few = predictors_table(data, used, whole=whole), used
+        key, few = (PREDICTORS, whole, *sets), used
+        tables[PREDICTORS] = data.once(key, lambda: predictors_table(data, used, whole=whole))
         if len(used) > MOST_DESCRIBED:
             chosen = {c for own in sets if own and len(own) <= MOST_DESCRIBED for c in own}
             chosen |= set(Columns.of(data).text.tolist())
             chosen |= set(np.flatnonzero(np.isin(data.feature_names, named)) if named else ())
-            few = sorted(chosen.intersection(used))[:MOST_DESCRIBED]
-        strata, gappy = strata_of(data), np.array(used)[tables[PREDICTORS]["n_missing"] > 0]
+            few = sorted(chosen if None in sets else chosen.intersection(used))[:MOST_DESCRIBED]
+        strata = strata_of(data)
+        gappy = np.array([used[at] for at in np.flatnonzero(tables[PREDICTORS]["n_missing"])], int)
         tables[CHARACTERISTICS] = characteristics(data, few, strata)
         tables[INCOMPLETE] = incomplete(data, gappy, strata)
     return tables

@@ -159,6 +159,6 @@ def features_table(data: Dataset, refitted: Sequence[Refitted]) -> pd.DataFrame:
             kind.sum(axis=0) for kind in (roles > 0, directions > 0, directions < 0)
         ]
     columns, families = np.nonzero(counts[0].T)  # in the order of X, which ties then keep
-    names = [data.feature_names[column] for column in columns.tolist()]
+    names = data.once(FEATURES, lambda: pd.Index(data.feature_names)).take(columns)
     values = pd.Index(list(by_family)).take(families), names, *counts[:, families, columns]
     return FEATURES.of(*values)
