@@ -87,7 +87,8 @@ def _ends(lines: pd.DataFrame) -> tuple[float, float] | None:
     least, most = lines["estimate"].min(), lines["estimate"].max()
     reach = 4 * max(most - least, min((lines["high"] - lines["low"]).median(), abs(most)))
     low, high = lines["low"].min(), lines["high"].max()
-    if not reach > 0 or not (low < least - reach or high > most + reach):
+    beyond = ((lines["low"] < least - reach) | (lines["high"] > most + reach))[lines["low"].notna()]
+    if not reach > 0 or not beyond.any() or beyond.all():
         return None
     return max(min(low, least), least - reach) - reach / 50, min(
         max(high, most), most + reach

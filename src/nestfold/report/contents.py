@@ -161,7 +161,7 @@ def _of_several(results: Results[Record]) -> Contents:
         tiles=tiles,
         scope=several.SCOPE,
         worries=list(several.worries(results, table)),
-        details=several.details(results, table),
+        details=[several.estimates(results, table, 6), *several.details(results, table)],
         sections=[*several.sections(results, table, results.metrics), settings_section(first)],
         methods=[("Outcomes", lead), *methods_paragraphs(first, shown)],
     )

@@ -30,16 +30,20 @@ def title(results: Each) -> str:
     return f"Nested cross-validation of {counted(len(results), 'outcome')}"
 
 
-def lines(results: Each, table: pd.DataFrame) -> list[Line]:
+def estimates(results: Each, table: pd.DataFrame, most: int) -> Line:
     rows = [
         f"{row.outcome}: {results[row.outcome].info.metric.label} "
         f"{with_limits(row.estimate, row.low, row.high)}, baseline {number(row.baseline)}"
         + (f", adjusted {p_words(row.p_holm)}" if row.test else "")
         for row in table.itertuples()
     ]
+    return "Estimates", "\n".join(first_lines(rows, most, "outcomes"))
+
+
+def lines(results: Each, table: pd.DataFrame) -> list[Line]:
     warnings = list(worries(results, table))
     return [
-        ("Estimates", "\n".join(first_lines(rows, _SHOWN, "outcomes"))),
+        estimates(results, table, _SHOWN),
         ("Of", SCOPE),
         *details(results, table),
         *(("Warning", text) for text in first_lines(warnings, _NAMED, "notes")),
