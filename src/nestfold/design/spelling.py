@@ -1,6 +1,7 @@
 """Settings as text, for labels and the methods paragraph."""
 
 import inspect
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -21,13 +22,19 @@ _TELLING = {
     "add_indicator",
     "alpha",
     "class_weight",
+    "deriv",
     "form",
     "l1_ratio",
     "min_frequency",
     "penalty",
+    "polyorder",
     "strategy",
+    "window_length",
 }
 _CHAINS, _INSIDE = ("steps", "transformers", "transformer_list"), ("remainder", "regressor")
+_DERIVATIVE = re.compile(
+    r"SavitzkyGolay\((deriv=2, )?mode=interp, polyorder=2, window_length=(\d+)\)"
+)
 _DEEPEST, _MOST_ITEMS, _MOST_DIFFERENCES = 6, 1_000, 3
 
 
@@ -100,8 +107,20 @@ def show(value: Any) -> str:
         return repr(float(f"{value:.4g}"))
     if hasattr(value, "__name__"):
         return str(value.__name__)
+    if short := _spectral_name(value):
+        return short
     text = " ".join(str(value).split())
     return type(value).__name__ if len(text) > 40 or " at 0x" in text else text
+
+
+def _spectral_name(step: Any) -> str | None:
+    """What a spectroscopist calls the steps of the preset 'spectra', set as they are there."""
+    if library_of(step) != "chemotools":
+        return None
+    text = spelled(step)
+    if found := _DERIVATIVE.fullmatch(text):
+        return f"SG {'2nd' if found[1] else '1st'} {found[2]}pt"  # short enough for a figure
+    return {"StandardNormalVariate": "SNV", "MultiplicativeScatterCorrection": "MSC"}.get(text)
 
 
 def told_apart(values: Sequence[Any]) -> list[str]:

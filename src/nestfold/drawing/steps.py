@@ -1,7 +1,7 @@
 """A pipeline's steps in a journal's words. A class that is not listed goes by its own name."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from nestfold.drawing.phrases import joined
 
@@ -23,8 +23,8 @@ _STEPS = {
     "integer coding of categories": "OrdinalEncoder",
     "cross-fitted target coding of categories": "TargetEncoder",
     "column-wise transformations": "ColumnTransformer",
-    "a univariate filter": "SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe",
-    "a univariate filter that passed the forced covariates": "ForcingFilter",
+    "a univariate filter": """SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe
+        ForcingFilter""",
     "regressing out the confounds": "RemoveConfounds",
     "ComBat batch correction": "ComBat",
     "spline terms and indicators": "ConfoundTerms",
@@ -98,19 +98,16 @@ def outlines(family: Mapping[str, Any]) -> list[Outline]:
     return list(family.get("outline", bare))
 
 
-def step_words(step: Outline) -> Iterator[str]:
+def step_words(step: Outline, tell_spared: bool = True) -> Iterator[str]:
     """A step that holds others goes by its parts."""
     kind, settings = str(step["kind"]), step["settings"]
-    spared = kind == "ForcingCox" or settings.get("penalty_factor")
-    forced = " with some predictors unpenalised" * bool(spared)
+    spared = _spares_itself(step)
+    forced = " with some predictors unpenalised" * bool(spared and tell_spared)
     if choices := step.get("choices"):
-        options = dict.fromkeys(
-            " and ".join(step_words(one)) if one else "no step" for one in choices
-        )
-        yield f"a choice by the inner folds ({', or '.join(options)})"
+        yield _choice_words(choices)
         return
     for part in step["parts"]:
-        yield from (words + forced for words in step_words(part))
+        yield from (words + forced for words in step_words(part, tell_spared))
     if step["parts"]:
         return
     words = _STEP_WORDS.get(kind, kind)
@@ -125,6 +122,8 @@ def step_words(step: Outline) -> Iterator[str]:
         words += f" with a lasso share of {settings['l1_ratio']:g}"
     elif kind == "ElasticNetLinear":
         words = f"{_penalty(settings)} linear regression"
+    elif kind == "SavitzkyGolay":
+        words = _filter_words([settings])
     elif kind == "RemoveConfounds":
         words += " with cubic splines" * (settings.get("form") == "spline")
     elif kind == "OneHotEncoder" and settings.get("min_frequency"):
@@ -133,6 +132,37 @@ def step_words(step: Outline) -> Iterator[str]:
         words
         + forced
         + ", with indicators of what was missing" * bool(settings.get("add_indicator"))
+    )
+
+
+def _either(options: Iterable[object]) -> str:
+    *first, last = dict.fromkeys(map(str, options))
+    return f"{', '.join(first)} or {last}" if first else last
+
+
+def _choice_words(choices: Sequence[Outline | None]) -> str:
+    """None among them leaves the step out."""
+    real = [one for one in choices if one]
+    options = list(dict.fromkeys(" and ".join(step_words(one)) for one in real))
+    if {one["kind"] for one in real} == {"SavitzkyGolay"}:
+        options = [_filter_words([one["settings"] for one in real])]
+    if len(real) < len(choices):
+        options.append("neither" if len(options) == 2 else "no such step")
+    return _either(options) + ", as the inner folds chose" * (len(options) > 1)
+
+
+def _filter_words(each: Sequence[Mapping[str, Any]]) -> str:
+    """Of Savitzky-Golay filters, by their settings."""
+    words, tried = _STEP_WORDS["SavitzkyGolay"], {}
+    for name in ("deriv", "polyorder", "window_length"):
+        values = [settings.get(name) for settings in each]
+        if not all(isinstance(value, int) for value in values):  # as when one is tuned
+            return words
+        tried[name] = sorted(cast("list[int]", values))
+    orders = _either({0: "no", 1: "first", 2: "second"}.get(n, "higher") for n in tried["deriv"])
+    return (
+        f"{words} ({orders} derivative, polynomial of degree {_either(tried['polyorder'])}, "
+        f"window of {_either(tried['window_length'])} points)"
     )
 
 
@@ -146,9 +176,18 @@ def _penalty(settings: Mapping[str, Any]) -> str:
     return {0: "ridge-penalised", 1: "lasso-penalised"}.get(mix, "elastic-net")
 
 
-def model_words(family: Mapping[str, Any]) -> str:
-    *before, last = step_words(outlines(family)[-1])
+def model_words(family: Mapping[str, Any], tell_spared: bool = True) -> str:
+    *before, last = step_words(outlines(family)[-1], tell_spared)
     return last + f" after {joined(before)}" * bool(before)
+
+
+def spares(step: Outline) -> bool:
+    """Whether it leaves some columns unpenalised."""
+    return _spares_itself(step) or any(map(spares, step["parts"]))
+
+
+def _spares_itself(step: Outline) -> bool:
+    return bool(step["kind"] == "ForcingCox" or step["settings"].get("penalty_factor"))
 
 
 def setting_name(parameter: str) -> str | None:

@@ -1,6 +1,7 @@
 """A share of the penalty for each column, as glmnet's penalty.factor."""
 
 from collections.abc import Mapping
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,20 @@ import numpy as np
 from nestfold.arrays import Array, Floats
 from nestfold.errors import NestfoldError
 
+BY_NAME = "penalty_factor names its columns"  # which a shortcut sees as bare numbers
+
 
 def penalty_factors(given: Any, width: int, names: Array | None = None) -> Floats | None:
     """One for each column, scaled to a mean of one. A mapping leaves the other columns at 1."""
     if given is None:
         return None
     factors = np.ones(width)
-    places: dict[Any, Any] = (
-        {} if names is None else {name: place for place, name in enumerate(names)}
-    )
+    places: dict[Any, Any] = {name: at for at, name in enumerate(() if names is None else names)}
     try:
         if isinstance(given, Mapping):
-            factors[np.array([places.get(one, one) for one in given], np.intp)] = list(
-                given.values()
-            )
+            for column, factor in given.items():
+                place: Any = places.get(column, column)
+                factors[index(place)] = factor  # a name such as "1100" is no position
         else:
             factors = np.asarray(given, np.float64)
     except (IndexError, TypeError, ValueError):
@@ -33,3 +34,7 @@ def penalty_factors(given: Any, width: int, names: Array | None = None) -> Float
             'gets a data frame, as after set_output(transform="pandas").',
         )
     return factors / (factors.mean() or 1)
+
+
+def names_columns(given: Any) -> bool:
+    return isinstance(given, Mapping) and any(isinstance(column, str) for column in given)

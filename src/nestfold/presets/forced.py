@@ -1,5 +1,6 @@
 """Forced covariates come first after encoding, in as many columns in every fold."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,15 @@ from sklearn.preprocessing import OneHotEncoder
 from nestfold.arrays import Estimator
 from nestfold.presets.preprocessing import text_columns
 
+_NUMBERS, _CATEGORIES = "forced_numbers", "forced_categories"
+
 
 def _levels(column: pd.Series) -> list[Any]:
     """Of the whole table, which tells a fold only their names. The first is the reference."""
     gaps = column.astype(object)[column.isna()]
-    return [*sorted(column.dropna().unique(), key=str), *gaps.iloc[:1]]
+    known = list(column.dropna().unique())
+    numeric = all(isinstance(level, Real) for level in known)  # which the encoder wants in order
+    return [*sorted(known, key=None if numeric else str), *gaps.iloc[:1]]
 
 
 def forced_width(forced: pd.DataFrame) -> int:
@@ -28,13 +33,19 @@ def forcing_first(encode: Estimator, forced: pd.DataFrame) -> ColumnTransformer:
     text, parts = list(text_columns(forced)), []
     if numbers := [name for name in forced if name not in text]:
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        parts.append(("forced_numbers", imputer, numbers))
+        parts.append((_NUMBERS, imputer, numbers))
     if text:
         levels = [np.array(_levels(forced[name]), object) for name in text]
         coder = OneHotEncoder(
             categories=levels, drop="first", handle_unknown="ignore", sparse_output=False
         )
-        parts.append(("forced_categories", coder, text))
+        parts.append((_CATEGORIES, coder, text))
     if isinstance(encode, ColumnTransformer):
         return ColumnTransformer([*parts, *encode.transformers], remainder=encode.remainder)
     return ColumnTransformer(parts, remainder=encode)
+
+
+def forced_columns(encode: Estimator) -> list[Any]:
+    """The names or positions that `forcing_first` was given, and none for any other step."""
+    parts = encode.transformers if isinstance(encode, ColumnTransformer) else ()
+    return [column for name, _, own in parts if name in (_NUMBERS, _CATEGORIES) for column in own]

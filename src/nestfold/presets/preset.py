@@ -14,7 +14,7 @@ from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import OutcomeType, matrix
 from nestfold.design import Family, grid
 from nestfold.design.families import Calibration, Unsized
-from nestfold.errors import NestfoldError, Option, check_choice
+from nestfold.errors import NestfoldError, Option, check_choice, listing
 from nestfold.estimators.combat import ComBat
 from nestfold.estimators.confounds import FORMS, RemoveConfounds
 from nestfold.estimators.forced import ForcingFilter
@@ -46,7 +46,12 @@ class Preset(Unsized):
         self, X: Matrix, task: OutcomeType, rows: int, weights: Array | None, probabilities: bool
     ) -> Family:
         frame = _as_frame(X, self.columns)
-        forced = [frame.columns[at] for at in matrix.column_positions(frame, self.keep)]
+        if self.name == SPECTRA:
+            maker_of(SPECTRA, task)
+            spectra.check_spectrum(frame, self.keep)
+        if not all(isinstance(name, str) for name in frame.columns):
+            frame = frame.set_axis(range(frame.shape[1]), axis=1)  # steps take these for positions
+        forced = [frame.columns[at] for at in self._kept(X)]
         family = self._family(frame, Shape.of(frame, task, rows, weights), forced)
         model = family.estimator[-1]
         lacks = get_tags(model).estimator_type == "classifier" and not hasattr(
@@ -64,9 +69,30 @@ class Preset(Unsized):
             family, columns=self.columns, thresholds=self.thresholds, calibrate=calibrate
         )
 
+    def _kept(self, X: Matrix) -> list[int]:
+        """The positions of `keep` among the family's own columns."""
+        kept = dict(zip(matrix.column_positions(X, self.keep), self.keep, strict=True))
+        if not self.columns:
+            return list(kept)
+        own = matrix.column_positions(X, self.columns)
+        if outside := [name for at, name in kept.items() if at not in own]:
+            raise NestfoldError(
+                (Option("keep"), f" names {listing(outside)}, outside the preset's columns."),
+                "Name the same in both.",
+            )
+        return [own.index(at) for at in kept]
+
     def _family(self, frame: pd.DataFrame, shape: Shape, forced: list[Any]) -> Family:
         maker, n_forced = maker_of(self.name, shape.task), forced_width(frame[forced])
         steps, choices = self._preparation(frame, shape, forced)
+        if n_forced >= shape.rows:
+            raise NestfoldError(
+                (
+                    Option("keep"),
+                    f" takes {n_forced:,} coefficients, too many for {shape.rows:,} training rows.",
+                ),
+                "Name fewer columns, or merge their categories.",
+            )
         others = Shape.of(frame.drop(columns=forced), shape.task, shape.rows) if forced else shape
         sizes, grids = _filter_sizes(self.filter, others.width), []
         simpler: dict[str, Any] = dict(choices)
@@ -102,7 +128,6 @@ class Preset(Unsized):
             )
         choices = {"encode": [forcing_first(encode, frame[forced]) if forced else encode]}
         if self.name == SPECTRA:
-            spectra.check_spectrum([*map(str, frame.columns)], [*shape.text, *forced])
             choices |= spectra.spectral_choices(shape.width)
         if self.batch:
             measured = frame.shape[1] - len({*shape.text, *forced})  # which come last
@@ -123,13 +148,17 @@ class Preset(Unsized):
 
 
 def _as_frame(X: Matrix, columns: Sequence[Any] | None) -> pd.DataFrame:
-    """The columns that a family gets, under the names by which its steps can find them."""
+    """The columns that a family gets."""
     if hasattr(X, "tocsr") or len(X.shape) != 2:
         raise NestfoldError("A preset needs a dense table.", "Pass an array or a data frame.")
     part = matrix.take_columns(X, columns and matrix.column_positions(X, columns))
     frame = matrix.as_pandas(part) if matrix.is_frame(part) else pd.DataFrame(part).infer_objects()
-    if text_columns(frame) and not all(isinstance(name, str) for name in frame.columns):
-        return frame.set_axis(range(frame.shape[1]), axis=1)
+    for name in text_columns(frame):
+        if any(gap is pd.NA for gap in frame[name][frame[name].isna()]):
+            raise NestfoldError(
+                f"The text column {name!r} marks gaps with pd.NA, which scikit-learn cannot code.",
+                'Convert it with astype("str").',
+            )
     return frame
 
 

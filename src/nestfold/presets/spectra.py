@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nestfold.errors import InPython, NestfoldError, Option, listing, require
+from nestfold.presets.preprocessing import text_columns
 
 SKIPPED = "passthrough"
 FEWEST_POINTS = 20
@@ -38,13 +40,19 @@ def strangers(names: Sequence[str]) -> list[str]:
     return [name for name, own in zip(names, patterns, strict=True) if own != usual]
 
 
-def check_spectrum(names: Sequence[str], text: Sequence[str]) -> None:
+def check_spectrum(frame: pd.DataFrame, keep: Sequence[Any]) -> None:
     """Derivatives read neighbouring columns, and scatter correction the whole row."""
-    if others := list(text) or strangers(names):
+    names = [str(name) for name in frame.columns]
+    if len(keep):
+        raise NestfoldError(
+            ("The preset 'spectra' takes a spectrum alone, so it has no ", Option("keep"), "."),
+            "Use 'ridge' for a spectrum with covariates.",
+        )
+    if others := text_columns(frame) or strangers(names):
         remedy = "Leave them out with ", Option("drop"), ", or give each as another ", Option("y")
         raise NestfoldError(
             f"The preset 'spectra' takes a spectrum alone, but is also given {listing(others)}.",
-            (InPython("Leave them out of X, or name the spectrum's columns", remedy), "."),
+            (InPython("Leave them out of X, or give the spectrum's as columns=", remedy), "."),
         )
     if len(names) < FEWEST_POINTS:
         raise NestfoldError(

@@ -96,7 +96,7 @@ def _models(result: Record) -> Iterator[str]:
     alike = takewhile(lambda column: len(set(column)) == 1, zip(*before, strict=False))
     shared = [same[0] for same in alike]
     if shared:
-        yield f"The predictors were prepared by {joined(dict.fromkeys(shared))}."
+        yield f"The predictors were prepared by {_each_once(shared)}."
     listed = [
         _family(facts, own[len(shared) :])
         for facts, own in zip(info.families[:_FAMILIES_DESCRIBED], before, strict=False)
@@ -109,14 +109,35 @@ def _models(result: Record) -> Iterator[str]:
         yield f"The model was {listed[0]}. With one candidate, nothing was selected."
     else:
         yield f"We compared {info.n_candidates:,} candidate models: {joined(listed)}."
+    yield from _forced(info.families)
+
+
+def _each_once(words: Sequence[str]) -> str:
+    """A step is left out where another is the same with more said of it."""
+    fuller = {one.partition(", with ")[0] for one in words if ", with " in one}
+    return joined(one for one in dict.fromkeys(words) if one not in fuller)
+
+
+def _forced(families: Sequence[dict[str, Any]]) -> Iterator[str]:
+    alike: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    for facts in families:
+        outlines = steps.outlines(facts)
+        how = ["exempt from the filter"] * ("ForcingFilter" in _leaves(outlines))
+        how += ["not penalised"] * steps.spares(outlines[-1])
+        if facts.get("forced") and how:
+            alike.setdefault((tuple(facts["forced"]), joined(how)), []).append(facts["name"])
+    for (columns, treated), names in alike.items():
+        where = "In every model" if len(names) == len(families) else f"In {joined(names)}"
+        noun, verb = ("covariates", "were") if len(columns) > 1 else ("covariate", "was")
+        yield f"{where}, the forced {noun} {joined(columns)} {verb} {treated}."
 
 
 def _family(facts: dict[str, Any], before: Sequence[str]) -> str:
-    words = steps.model_words(facts)
+    words = steps.model_words(facts, tell_spared=not facts.get("forced"))
     if facts["columns"]:
         words += f" on {counted(len(facts['columns']), 'predictor')}"
     if before:
-        words += f" after {joined(dict.fromkeys(before))}"
+        words += f" after {_each_once(before)}"
     about = []
     if tuned := steps.setting_words(
         [n for n in facts["tuned"] if n not in facts.get("swapped", ())]

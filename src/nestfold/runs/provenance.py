@@ -4,6 +4,7 @@ import platform
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from importlib.metadata import version
 from typing import Any
 
 import sklearn
@@ -31,6 +32,7 @@ from nestfold.design.metrics.foreign import FunctionCall, UnsignedScorer, with_w
 from nestfold.design.metrics.resolve import BUILT_IN
 from nestfold.design.spelling import outline, spelled
 from nestfold.engine.job import libraries_of
+from nestfold.presets.forced import forced_columns
 from nestfold.results import Info, MetricInfo
 from nestfold.runs.corrections import refitted_steps
 from nestfold.store.fingerprint import Fingerprinter
@@ -51,6 +53,8 @@ def versions(procedure: CheckedProcedure, packages: Iterable[str] = ()) -> dict[
     names |= {"optuna"} if procedure.adaptive else set()
     names |= {name for step in corrections_in(procedure.examples) for name in step.packages}
     found = {_DISTRIBUTIONS.get(name, name): v for name, v in package_versions(names).items()}
+    if "chemotools" in names:  # which has no __version__
+        found["chemotools"] = version("chemotools")
     python = ".".join(platform.python_version_tuple()[:2])
     return {**package_versions(["nestfold"]), "python": python, **found}
 
@@ -70,7 +74,7 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         n_groups=data.n_groups,
         n_candidates=procedure.n_candidates,
         families=[
-            _family_facts(procedure, name, family) for name, family in procedure.families.items()
+            _family_facts(design, name, family) for name, family in procedure.families.items()
         ],
         rule=rule if isinstance(rule, str) else "custom",
         shortcuts=procedure.shortcuts,
@@ -93,7 +97,9 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
     )
 
 
-def _family_facts(procedure: CheckedProcedure, name: str, family: Family) -> dict[str, Any]:
+def _family_facts(design: Design, name: str, family: Family) -> dict[str, Any]:
+    procedure, names = design.procedure, design.data.feature_names
+    places: Sequence[int] = procedure.columns[name] or range(len(names))
     own = [candidate for candidate in procedure.examples if candidate.family_name == name]
     steps = list(flatten(family.estimator if family.calibrate else own[0].build()))
     tuned = list(dict.fromkeys(parameter for c in own for parameter in c.settings))
@@ -112,6 +118,11 @@ def _family_facts(procedure: CheckedProcedure, name: str, family: Family) -> dic
             name for name in tuned if name in dict(getattr(family.estimator, "steps", [])[:-1])
         ],
         "columns": None if family.columns is None else [str(column) for column in family.columns],
+        "forced": [
+            column if isinstance(column, str) else names[places[column]]
+            for _, step in steps[:1]
+            for column in forced_columns(step)
+        ],
         "calibrate": family.calibrate,
         "stops_early": any(candidate.steps[-1].stops_early for candidate in own),
     }

@@ -106,6 +106,9 @@ class Problem:
         self, features: Positions | slice, coef: Floats, converged: bool, iterations: int
     ) -> Solution:
         """Turn coefficients of centred features and the constant into coefficients of X."""
+        if self.factors is not None and len(coef) > 1:
+            # No penalty settles what the classes share of a free feature, so it sums to zero.
+            coef = coef - coef.mean(axis=0) * np.r_[self.factors[features] == 0, False]
         intercept = coef[:, -1] * self.constant - coef[:, :-1] @ self.means[features]
         if len(intercept) > 1:
             intercept -= intercept.sum() / len(intercept)

@@ -13,7 +13,13 @@ from nestfold.results import Record
 from nestfold.wording import count_range, counted
 
 _NAMED = 5
-_HEADINGS = {"splits": "Splits that used it", "mean": "Mean coefficient", "vip": "Mean VIP"}
+_HEADINGS = {
+    "splits": "Splits that used it",
+    "mean": "Mean coefficient",
+    "lowest": "Lowest where used",
+    "highest": "Highest where used",
+    "vip": "Mean VIP",
+}
 _UNITS = {"regression": "the predicted outcome", "survival": "the log hazard, or the risk score"}
 
 
@@ -46,7 +52,9 @@ def _headline(result: Record, ranked: pd.DataFrame) -> str:
         return "No winner has features to show."
     counts = result.table(SIGNATURES.name).groupby(SPLIT)["feature"].nunique()
     always = int((ranked["splits"] == len(result.outer.splits)).sum())
-    words = f"The winners used {count_range(counts)} features, {always:,} of them in every split."
+    common = "the same" if always == len(ranked) else f"{always:,} of them" if always else "none"
+    used = counted(1, "feature") if counts.max() == 1 else f"{count_range(counts)} features"
+    words = f"The winners used {used}, {common} in every split."
     largest = f" The largest coefficients: {joined(ranked['feature'].head(_NAMED))}."
     return words + largest * ("mean" in ranked)
 
@@ -66,9 +74,15 @@ def sections(result: Record) -> list[Section]:
         words.append(
             f"A coefficient is the change in {_UNITS.get(task, of)} for one standard deviation of "
             "a feature, after any correction. Penalties shrink them, and correlated features stand "
-            "in for each other, so they are no effects and have no p-values. The splits share most "
-            "of their rows: their range understates the uncertainty."
+            "in for each other, so they are not effects and have no p-values. The splits share "
+            "most of their rows: their range understates the uncertainty. In the mean, a split "
+            "that left a feature out counts as zero."
         )
+        if any(family.get("swapped") for family in result.info.families):
+            words.append(
+                "Splits that chose different corrections, such as different derivatives, give "
+                "values for different quantities under the same name."
+            )
         charts = [_coefficients(table, ranked)]
     if "vip" in table and table["vip"].notna().any():
         words.append("VIP is a feature's part in what PLS explains. Its mean square is 1.")
@@ -99,6 +113,9 @@ def _coefficients(table: pd.DataFrame, ranked: pd.DataFrame) -> Chart:
 def _vip(table: pd.DataFrame) -> Chart:
     by_feature = table.dropna(subset="vip").groupby("feature", sort=False)["vip"]
     curve = by_feature.agg(mean="mean", lowest="min", highest="max").reset_index()
+    order = "in the table's order"
+    if by_feature.size().nunique() > 1:  # a filter chose differently, so that order is lost
+        curve, order = curve.sort_values("mean", ascending=False, ignore_index=True), "by mean VIP"
 
     def draw(axes: Axes) -> None:
         band = curve["lowest"], curve["highest"]
@@ -113,7 +130,7 @@ def _vip(table: pd.DataFrame) -> Chart:
         axes.axhline(1, color=GREY, linewidth=0.8, linestyle="--")
         ticks = marks.spread(len(curve), 5)
         axes.set_xticks(ticks, marks.labels(curve["feature"].iloc[ticks], 10))
-        axes.set(xlabel="Feature, in the table's order", ylabel="VIP", ylim=(0, None))
+        axes.set(xlabel=f"Feature, {order}", ylabel="VIP", ylim=(0, None))
 
     return Chart("vip", "Mean VIP, with its range over the outer splits.", curve, draw)
 

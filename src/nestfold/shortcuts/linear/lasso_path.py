@@ -8,6 +8,7 @@ from sklearn.linear_model import ElasticNet, Lasso
 from nestfold.arrays import Array, Estimator
 from nestfold.estimators.elastic_net_linear import ElasticNetLinear
 from nestfold.estimators.elastic_net_logistic import check_parameters
+from nestfold.estimators.penalty_factor import BY_NAME, names_columns
 from nestfold.shortcuts.base import Answers, DeclinedError, Shortcut
 from nestfold.shortcuts.linear.paths import LOOSEST_TOL, follow_paths, stops_early
 from nestfold.shortcuts.outcomes import numeric_target
@@ -59,6 +60,8 @@ class ElasticNetLinearPath(Shortcut):
     @classmethod
     def declines(cls, estimator: Estimator) -> str | None:
         check_parameters(estimator)  # which raises a ValueError
+        if names_columns(estimator.penalty_factor):
+            return BY_NAME
         return None if estimator.tol <= LOOSEST_TOL else f"tol={estimator.tol}"
 
     def solve(self, y: Array) -> Answers:

@@ -7,7 +7,7 @@ from functools import partial
 from nestfold.arrays import Array, Estimator
 from nestfold.errors import NestfoldError
 from nestfold.estimators import elastic_net_logistic as logistic
-from nestfold.estimators.penalty_factor import penalty_factors
+from nestfold.estimators.penalty_factor import BY_NAME, names_columns, penalty_factors
 from nestfold.shortcuts.base import Answers, DeclinedError, Outlook, Shortcut
 from nestfold.shortcuts.linear.liblinear import LARGEST_VALUE, SEVERAL_CLASSES
 from nestfold.shortcuts.linear.logistic_settings import LogisticShortcut, penalty_of
@@ -111,6 +111,8 @@ class ElasticNetLogisticPath(_ClassifierPath):
             logistic.check_parameters(estimator)
         except NestfoldError:
             return "an invalid parameter"
+        if names_columns(estimator.penalty_factor):
+            return BY_NAME
         return stops_early(estimator, FEWEST_ITERATIONS)
 
     def setting(self, member: Estimator, total_weight: float) -> tuple[float, float]:
