@@ -158,7 +158,7 @@ def _rivals(
         known = None if confounds is None else as_columns(confounds, CONFOUNDS)
 
         def predictors(own: FinalModel) -> Matrix:
-            source = known if known is not None and own.names == list(known) else X
+            source = known if known is not None and {*(own.names or ())} == {*known} else X
             return LoadedModel(**vars(own), **as_loaded).predictors(source)  # type: ignore[arg-type]
 
         rivals, remarks = run_comparators(model._record, predictors)

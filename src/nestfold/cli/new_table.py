@@ -155,6 +155,9 @@ class Applying:
         return self.predictors_of(self.model)
 
     def predictors_of(self, model: FinalModel) -> Matrix:
+        if not self.training and model.names and model.names != self.model.names:
+            own = replace(self, model=model)  # the confounds' comparator, which reads none of X
+            return model.predictors(own._as_trained(own.read(own._names_of(model)), model))
         frame = self._as_trained(self._with(self._names_of(model)), model)
         return frame if self.training or model.names is None else model.predictors(frame)
 
@@ -196,7 +199,16 @@ class Applying:
                 "from Python and not from a table.",
                 "Apply it in Python, with nestfold.load_model.",
             )
-        return {role: as_values(role, self.read(known[role]).X) for role in sorted(needed)}
+        for role in sorted(needed - self._covariates.keys()):
+            table = self.read(known[role])
+            tell(*(one for one in table.notices if one.startswith("Warning")))
+            self._covariates[role] = as_values(role, table.X)
+        return {role: self._covariates[role] for role in sorted(needed)}
+
+    @cached_property
+    def _covariates(self) -> dict[str, Any]:
+        """Those read so far."""
+        return {}
 
     @cached_property
     def params(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`nestfold validate`: the final model on a new table that holds outcomes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from nestfold.analyses.external.validation import Validation
 from nestfold.analyses.subgroups.levels import Levels, checked_levels
 from nestfold.analyses.thresholds.figures import THRESHOLDS
 from nestfold.api.validation import run_comparators
+from nestfold.arrays import Matrix
 from nestfold.cli.console import facts_of, show, show_json, tell
 from nestfold.cli.flags import parted
 from nestfold.cli.new_table import Applying
 from nestfold.cli.study.fields import metric_name
 from nestfold.cli.study.keys import risks
+from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, spell
 from nestfold.paths import expanded
 from nestfold.store.manifest import MANIFEST
@@ -47,9 +50,15 @@ def validate_table(
     own = new.result.info.extras.get(THRESHOLDS.name, {}).get("thresholds", ())
     cuts = risks(list(thresholds)) if thresholds else own
     rows, metrics = new.new_rows(), [*map(metric_name, parted(also))]
-    rivals = run_comparators(new.result, new.predictors_of)
+    params = dict(rows.params)
+
+    def predictors(model: FinalModel) -> Matrix:
+        params.update(new.params_of(model))  # a comparator may correct where the model does not
+        return new.predictors_of(model)
+
+    rivals = run_comparators(new.result, predictors)
     asked = Asked(metrics, [*_levels(new)], cuts, horizon, *rivals)
-    found = validate_model(new.development, new.ready, rows, asked)
+    found = validate_model(new.development, new.ready, replace(rows, params=params), asked)
     if as_json:
         tables = {
             name: found.table(name) for name in found.table_names if "row" not in found.table(name)

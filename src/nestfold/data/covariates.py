@@ -15,6 +15,8 @@ from nestfold.errors import NestfoldError
 def as_columns(values: Any, name: str) -> pd.DataFrame:
     """A frame of float64 for numbers and of objects for labels. `name` stands in for none."""
     if is_frame(values):
+        if len(set(map(str, values.columns))) < len(values.columns):
+            raise NestfoldError(f"Two columns of {name} share a name.", "Give each its own.")
         columns = {str(key): own for key, own in as_pandas(values).items()}
     elif isinstance(values, pd.Series):
         columns = {name if values.name is None else str(values.name): values}
@@ -67,12 +69,23 @@ def is_outcome(column: pd.Series, outcome: Outcome) -> bool:
     return False
 
 
+def spelling_outcome(columns: pd.DataFrame, outcome: Outcome) -> list[str]:
+    """The columns that are the classes only together, as dummies are, if any."""
+    if not outcome.classifies:
+        return []
+    fixed = columns.loc[:, (columns.groupby(outcome.coded).nunique(dropna=False).max() == 1)]
+    fixed = fixed.loc[:, fixed.nunique() > 1]
+    return list(fixed) if len(fixed.drop_duplicates()) == len(outcome.classes) else []
+
+
 def follows_outcome(column: pd.Series, outcome: Outcome) -> int | None:
     """Which of `outcome_parts` it copies, or cuts into bands, if any."""
     codes = pd.factorize(column, use_na_sentinel=False)[0]
     for place, part in enumerate(outcome_parts(outcome)):
         one_each = pd.Series(codes).groupby(part).nunique().max() == 1
         runs = 1 + np.count_nonzero(np.diff(codes[np.argsort(part, kind="stable")]))
-        if one_each and (outcome.classifies or runs == codes.max() + 1):
+        # Any column of distinct values would pass for bands of one row each.
+        banded = runs == codes.max() + 1 and (2 * runs <= len(part) or is_outcome(column, outcome))
+        if one_each and (outcome.classifies or banded):
             return place
     return None

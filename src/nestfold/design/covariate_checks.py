@@ -8,7 +8,7 @@ import pandas as pd
 
 from nestfold.arrays import Positions
 from nestfold.data import STRATIFY, Dataset
-from nestfold.data.covariates import as_columns, holds_labels, is_outcome
+from nestfold.data.covariates import as_columns, holds_labels, is_outcome, spelling_outcome
 from nestfold.design.candidates import Candidate
 from nestfold.design.correction import Correction, Need
 from nestfold.design.folds import Folds
@@ -51,14 +51,16 @@ def levels_needed(data: Dataset, candidates: Sequence[Candidate]) -> tuple[Level
 
 
 def checked_columns(data: Dataset, name: str, need: Need) -> Iterator[Levels]:
-    for title, column in as_columns(data.metadata[name], name).items():
+    columns = as_columns(data.metadata[name], name)
+    dummies = spelling_outcome(columns, data.outcome)
+    for title, column in columns.items():
         subject = f"The {need.noun} {title!r}"
         if column.nunique() < 2:
             raise NestfoldError(
                 f"{subject} is the same in every row that has it, so it explains nothing.",
                 "Leave it out.",
             )
-        if is_outcome(column, data.outcome):
+        if title in dummies or is_outcome(column, data.outcome):
             raise NestfoldError(
                 f"{subject} is the outcome, or a recoding of it. Held-out rows would be treated "
                 "according to their own outcomes, and even noise would seem to predict.",

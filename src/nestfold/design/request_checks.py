@@ -7,6 +7,7 @@ from sklearn.utils.metadata_routing import process_routing
 from nestfold.data import CONFOUNDS, GROUPS, STRATIFY, TIME, WEIGHT, Dataset
 from nestfold.design import requests as routing
 from nestfold.design.candidates import Candidate
+from nestfold.design.correction import Correction
 from nestfold.design.folds import FoldSpec
 from nestfold.design.requests import APPLYING, FITTING, refuse_unmet, requests_of
 from nestfold.design.scoring import Scoring
@@ -39,7 +40,7 @@ def check_requests(
         (step, any(before.resamples for before in one.steps[:place])): one
         for one in candidates
         for place, step in enumerate(one.steps)
-        if not step.flat or data.metadata
+        if not step.flat or data.metadata or isinstance(step.estimator, Correction)
     }
     for (step, resampled), candidate in placed.items():
         addressed = set(step.addressed(data.metadata).values())

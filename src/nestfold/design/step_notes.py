@@ -6,7 +6,7 @@ from contextlib import suppress
 from sklearn.frozen import FrozenEstimator
 
 from nestfold.data import WEIGHT, Dataset
-from nestfold.data.covariates import as_columns, is_outcome
+from nestfold.data.covariates import as_columns, is_outcome, spelling_outcome
 from nestfold.design.candidates import Candidate
 from nestfold.design.notes import Note
 from nestfold.design.own_folds import beyond_reach
@@ -42,8 +42,9 @@ def _holding_outcomes(data: Dataset, step: Step) -> Iterator[str]:
         shape = getattr(values, "shape", None)
         if isinstance(shape, tuple) and shape[:1] == (data.n_rows,) and len(shape) <= 2:
             with suppress(NestfoldError, TypeError, ValueError):  # it is no table of covariates
-                columns = as_columns(values, name).iloc[:, :_MOST_COVARIATES].items()
-                if any(is_outcome(column, data.outcome) for _, column in columns):
+                columns = as_columns(values, name).iloc[:, :_MOST_COVARIATES]
+                copied = any(is_outcome(column, data.outcome) for _, column in columns.items())
+                if copied or spelling_outcome(columns, data.outcome):
                     yield name
 
 
@@ -62,8 +63,7 @@ def _step_notes(data: Dataset, candidate: Candidate, position: int) -> Iterator[
         yield Note(
             "step-sees-outcome",
             f"{place} gets the outcomes of held-out rows, in {given_outcome!r}. If it uses them, "
-            "as "
-            "ComBat does a covariate, even noise will seem to predict. Take the outcome out.",
+            "as ComBat does a covariate, even noise will seem to predict. Take the outcome out.",
             "warning",
         )
     if earlier and tunes_itself(estimator):

@@ -13,6 +13,7 @@ from nestfold.data.covariates import as_columns
 from nestfold.design.correction import Correction, Need
 from nestfold.errors import NestfoldError, listing, require
 from nestfold.estimators.confounds import ConfoundTerms, check_given, refuse_unknown_levels
+from nestfold.wording import counted
 
 _COVARIATES = "covariates"
 _BATCH = Need("batch", fewest=2, all_labels=True)  # it takes two rows to tell a spread
@@ -28,7 +29,8 @@ class ComBat(Correction):
     ----------
     covariates : str, optional
         The name of per-row values whose linear effects are to be preserved, such as "confounds" or
-        an entry of `params`. The outcome is refused among them.
+        an entry of `params`. The outcome is refused among them, and one that is constant within
+        each batch is not preserved.
     columns : slice or list of int, optional
         The columns to correct. The others pass unchanged.
 
@@ -68,16 +70,20 @@ class ComBat(Correction):
         """`y` is not read."""
         self.needs()
         X = validate_data(self, X, dtype=np.float64)
-        counts = self._batches(batch, len(X)).value_counts(sort=False, dropna=False)
-        if len(scarce := counts.index[(counts < _BATCH.fewest) | counts.index.isna()]):
+        batches = self._batches(batch, len(X))
+        counts = batches.value_counts(sort=False)
+        if len(scarce := counts.index[counts < _BATCH.fewest]):
             raise NestfoldError(
                 f"ComBat cannot learn the spread of the batch {listing(scarce)}.",
-                "Give every row a batch, and every batch two rows or more.",
+                "Give every batch two rows or more.",
             )
         self.batches_, self.terms_, self.model_ = counts.index, None, None
         if self.covariates:
             check_given(covariates, len(X), _COVARIATES, self)
             self.terms_ = ConfoundTerms("linear").fit(covariates)
+            # A term that the batch fixes would take a share of its effect, and preserve that.
+            terms = pd.DataFrame(self.terms_.transform(covariates))
+            self.preserved_ = (terms.groupby(batches).nunique().max() > 1).to_numpy()
         if len(counts) > 1:
             model = _library().ComBatModel(method="fortin")
             self.model_ = model.fit(X[:, self._places], **self._values(batch, covariates, len(X)))
@@ -99,7 +105,12 @@ class ComBat(Correction):
         check_given(batch, n_rows, BATCH, self)
         if (columns := as_columns(batch, BATCH)).shape[1] > 1:
             raise NestfoldError("batch has several columns.", "Join them into one label a row.")
-        return columns.iloc[:, 0].astype(object)
+        if count := int((batches := columns.iloc[:, 0]).isna().sum()):
+            raise NestfoldError(
+                f"The batch {batches.name!r} is missing in {counted(count, 'row')}.",
+                "Give every row a batch, or drop those rows.",
+            )
+        return batches.astype(object)
 
     def _values(self, batch: Any, covariates: Any, n_rows: int) -> dict[str, Any]:
         """Coded here: combatlearn would code held-out rows by their own levels."""
@@ -109,7 +120,8 @@ class ComBat(Correction):
         if self.terms_:
             check_given(covariates, n_rows, _COVARIATES, self)
             self.terms_.refuse_unknown(covariates)
-            values["continuous_covariates"] = self.terms_.transform(covariates)
+            if (terms := self.terms_.transform(covariates)[:, self.preserved_]).size:
+                values["continuous_covariates"] = terms
         return values
 
 

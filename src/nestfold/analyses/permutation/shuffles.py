@@ -130,6 +130,8 @@ def shuffle_in_folds(design: Design, shuffle: Shuffle) -> Shuffle | None:
     outer, data = design.outer, design.data
     if not (design.procedure.shares_folds and outer.stratified and outer.n_repeats == 1):
         return None
+    if STRATIFY in data.metadata:  # only the real classes would be balanced within each stratum
+        return None
     inside = shuffle.within(outer)
     # Folds of few groups may leave little to shuffle that the whole table would not.
     stuck = (shuffle.moving - inside.moving) / data.n_rows

@@ -59,6 +59,8 @@ def verdict(result: Record) -> str:
     beyond = f"tell more of the outcome than {test['confounds']} alone"
     if test["p_value"] <= power.LEVEL:
         return f"The predictors {beyond}."
+    if 1 / (len(result.table(PERMUTATIONS.name)) + 1) > power.LEVEL:
+        return f"Too few runs were made to show whether the predictors {beyond}."
     return f"There is no evidence that the predictors {beyond}."
 
 

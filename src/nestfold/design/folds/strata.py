@@ -33,7 +33,7 @@ def assign_balanced(
     first = np.unique(units, return_index=True)[1]
     if any((one != one[first][units]).any() for one in (classes, strata)):
         counts = [pd.crosstab(units, one).to_numpy(float) for one in (classes, strata)]
-        counts[0] *= counts[0].shape[1] > 1
+        counts[0] = counts[0] * (counts[0].shape[1] > 1)  # one class would only count rows again
         return np.asarray(deal_groups(n_folds, np.hstack(counts), random)[units])
     order = np.lexsort((random.random(len(first)), strata[first], classes[first]))
     fold_of = np.empty(len(first), np.intp)
