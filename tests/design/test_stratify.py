@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 import nestfold as nf
@@ -97,3 +98,12 @@ def test_shared_folds_are_drawn_afresh_for_shuffled_classes():
 def test_what_cannot_be_balanced_is_refused(inner, given, words):
     with pytest.raises(nf.NestfoldError, match=words):
         nf.plan(ridge(inner=inner), X, Y, **{"stratify": SITE} | given)
+
+
+def test_codes_give_the_same_folds_as_numbers_and_as_text():
+    random = np.random.default_rng(3)
+    X, y, site = random.normal(size=(40, 2)), random.normal(size=40), 2 - np.arange(40) % 3
+    first, second = (
+        nf.evaluate(Ridge(), X, y, metric="mse", stratify=one) for one in (site, site.astype(str))
+    )
+    assert first.outer.digest == second.outer.digest

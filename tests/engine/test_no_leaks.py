@@ -68,6 +68,7 @@ CLASSIFIERS = {
     "forest": nf.grid(RandomForestClassifier(), {"n_estimators": [2, 4]}),
     "net": scaled(nf.ElasticNetLogistic(), elasticnetlogistic__alpha=[0.1, 0.01]),
 }
+FACTORED = nf.ElasticNetLinear(penalty_factor={0: 0})
 REGRESSORS = {
     "ridge": scaled(SelectKBest(f_regression, k=4), Ridge(), ridge__alpha=[1, 10]),
     "prepared": scaled(
@@ -83,6 +84,8 @@ REGRESSORS = {
     "kernel": nf.grid(KernelRidge(kernel="rbf"), {"alpha": [0.1, 1]}),
     "pls": nf.grid(PLSRegression(), {"n_components": [1, 2]}),
     "lasso": scaled(Lasso(), lasso__alpha=[0.01, 0.1]),
+    "factored": scaled(FACTORED, elasticnetlinear__alpha=[0.01, 0.1]),
+    "scaled factored": scaled_target(FACTORED, regressor__alpha=[0.01, 0.1]),
     "scaled lasso": scaled_target(Lasso(), regressor__alpha=[0.01, 0.1]),
     "scaled svm": scaled_target(SVR(), regressor__C=[0.1, 1]),
     "binned": nf.grid(HistGradientBoostingRegressor(min_samples_leaf=5), {"max_iter": [2, 4]}),

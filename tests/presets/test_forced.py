@@ -267,3 +267,13 @@ def test_the_methods_name_the_forced_covariates():
     assert "In pls, the forced covariate age was exempt from the filter." in words
     assert words.count("indicator coding") == 2
     assert words.count("with some predictors unpenalised") == 1
+
+
+def test_a_procedure_hands_on_the_names_that_penalty_factor_uses():
+    random = np.random.default_rng(0)
+    X, y = pd.DataFrame(random.normal(size=(30, 2)), columns=["a", "b"]), random.normal(size=30)
+    by_name, by_place = (
+        nf.evaluate(nf.ElasticNetLinear(9, penalty_factor={key: 0}), X, y, metric="mse").estimate
+        for key in ("b", 1)
+    )
+    assert by_name == by_place

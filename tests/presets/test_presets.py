@@ -19,7 +19,8 @@ from tests.presets.tables import cohort
 
 METRICS = {"regression": "r2", "binary": "roc_auc", "multiclass": "accuracy", "survival": "c_index"}
 BETTER_THAN = {"regression": 0.2, "binary": 0.7, "multiclass": 0.45, "survival": 0.6}
-EVERY = [(name, task) for name, makers in PRESETS.items() for task in makers]
+# The preset for spectra takes no such table, and has tests of its own.
+EVERY = [(name, task) for name, makers in PRESETS.items() for task in makers if name != "spectra"]
 
 
 def family_for(name, task, X, rows=15, keep=()):

@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from nestfold import ElasticNetLinear
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
 from nestfold.presets.pls_classifier import PLSClassifier
 from nestfold.shortcuts.base import Declined, Fold
@@ -462,6 +463,20 @@ CASES = {
         TransformedTargetRegressor(Lasso(), transformer=StandardScaler()),
         {"regressor__alpha": [0.03, 0.2]},
         tight={f"regressor__{name}": value for name, value in TIGHT.items()},
+    ),
+    "factored, standardised target": Case(
+        "elastic-net linear path, standardised target",
+        TransformedTargetRegressor(
+            ElasticNetLinear(penalty_factor={0: 0}), transformer=StandardScaler()
+        ),
+        {"regressor__alpha": [0.03, 0.2]},
+        tight={"regressor__tol": 1e-10},
+    ),
+    "factored": Case(
+        "elastic-net linear path",
+        ElasticNetLinear(penalty_factor={0: 0}),
+        {"alpha": [0.05, 0.3], "l1_ratio": [0.0, 0.8]},
+        tight={"tol": 1e-10},
     ),
     "lasso": Case("lasso path", Lasso(), {"alpha": [0.05, 5, 0.3]}, tight=TIGHT),
     "elastic net": Case(

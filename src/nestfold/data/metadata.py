@@ -39,7 +39,10 @@ def gather(params: Any, **arguments: Any) -> dict[str, Any]:
     for name, values in arguments.items():
         if values is not None and given.setdefault(name, values) is not values:
             raise NestfoldError(f"{name} is given twice.", "Leave it out of params.")
-    if isinstance(columns := given.get(CONFOUNDS), Mapping):
+    columns = given.get(CONFOUNDS)
+    if isinstance(columns, Mapping) or (
+        isinstance(columns, pd.DataFrame) and columns.columns.has_duplicates
+    ):
         given[CONFOUNDS] = as_columns(columns, CONFOUNDS)
     return {name: at_hand(values, name) for name, values in given.items()}
 

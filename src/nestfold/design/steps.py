@@ -279,7 +279,10 @@ def _is_immutable(value: Any) -> bool:
 
 def _names_columns(params: dict[str, Any]) -> bool:
     endings = ("categorical_features", "monotonic_cst", "importance_getter")
-    return any(key.endswith(endings) and not isinstance(v, _SCALARS) for key, v in params.items())
+    factors = (v for k, v in params.items() if k.endswith("penalty_factor") and type(v) is dict)
+    return any(isinstance(column, str) for own in factors for column in own) or any(
+        key.endswith(endings) and not isinstance(v, _SCALARS) for key, v in params.items()
+    )
 
 
 def cross_validates(estimator: Estimator) -> bool:

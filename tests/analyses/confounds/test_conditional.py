@@ -103,3 +103,12 @@ def test_survival():
     cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(1.0)
     y = np.rec.fromarrays([np.arange(N) % 4 > 0, np.exp(-Y)], names="event,time")
     assert_tested_by_swaps(nf.Procedure(cox, metric="c_index"), np.array(y))
+
+
+def test_weights_that_follow_a_confound_stay_with_it():
+    metadata = gather(None, confounds=AGE, sample_weight=np.exp(AGE))
+    data = make_dataset(X, Y, "regression", metadata)
+    shuffle = conditional_shuffle(data, "auto", 0)
+    shuffled = shuffle.apply(data, shuffle.order(np.random.default_rng(0)), {"sample_weight"})
+    assert (shuffled.weight == data.weight).all()
+    assert (shuffled.outcome.values != Y).any()

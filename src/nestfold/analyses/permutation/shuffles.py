@@ -80,7 +80,9 @@ class Shuffle:
             metadata[STRATIFY] = take_rows(metadata[STRATIFY], alike)
         # Weights may derive from the outcome, so they go with it wherever they can.
         for name in metadata.keys() & weights:
-            if self.name != "any_groups" or _weighs_outcomes(data, metadata[name]):
+            # They may also derive from the confounds, which stay with their rows.
+            can_move = self.name != "any_groups" and not self.given
+            if can_move or _weighs_outcomes(data, metadata[name]):
                 metadata[name] = take_rows(metadata[name], order)
         return data.with_outcome(outcome, metadata)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from nestfold.analyses.comparison.compare import holm
+from nestfold.analyses.intervals.estimation import interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.jackknife import difference_figure, jackknife
 from nestfold.analyses.permutation.significance import GIVEN, PERMUTATION_TEST
@@ -40,7 +41,9 @@ def _row(result: Record) -> dict[str, Any]:
         "n_rows": result.info.n_rows,
         "folds": result.outer.digest + result.info.fingerprints["X"],
         "selected": folds["selected"].value_counts(sort=False).idxmax(),
-        "n_warnings": int((result.notes["level"] == "warning").sum()),
+        "n_warnings": int(
+            (result.notes["level"] == "warning").sum() + bool(interval(result).warnings)
+        ),
         **dict(zip(("p_value", "test"), _tested(result), strict=True)),
     }
 

@@ -120,14 +120,18 @@ def _comparator(
 
 
 def _strangers(table: StudyTable, study: StudyKeys) -> Iterator[str]:
-    """Such as the other analytes, beside a spectrum."""
-    if found := strangers(list(table.X)):
-        meant = {*table.resolve(study.keep), table.roles.stratify}
-        if found := [name for name in found if name not in meant]:
-            yield (
-                f"Unlike the other predictors in name: {listing(found)}. If they are outcomes too, "
-                "they must not predict this one: give each as a --target, or --drop them."
-            )
+    """Fractional amounts beside a spectrum may be its other analytes. Age and sex are not."""
+    meant = {*table.resolve(study.keep), table.roles.stratify}
+    found = [
+        name
+        for name in (strangers(list(table.X)) if table.y.dtype.kind == "f" else ())
+        if name not in meant and table.X[name].dtype.kind == "f" and (table.X[name] % 1 > 0).any()
+    ]
+    if found:
+        yield (
+            f"Unlike the other predictors in name: {listing(found)}. If they are outcomes too, "
+            "they must not predict this one: give each as a --target, or --drop them."
+        )
 
 
 def _remarks(table: StudyTable) -> Iterator[Note]:

@@ -15,10 +15,11 @@ MOST_BANDS = 10
 def strata_of(data: Dataset, rows: Positions, n_folds: int) -> Positions:
     """Labels, or numbers cut at these rows' own quantiles. A missing value is a stratum."""
     column: pd.Series = data.stratifier.iloc[rows]
-    if not holds_labels(column) and column.nunique() * n_folds > len(rows):
+    if cut := not holds_labels(column) and column.nunique() * n_folds > len(rows):
         bands = int(np.clip(len(rows) // n_folds, 1, MOST_BANDS))
         column = (column.rank(method="min") - 1) * bands // column.count()
-    return np.asarray(pd.factorize(column, not holds_labels(column), use_na_sentinel=False)[0])
+    # Labels go by first appearance, so that codes give the same folds as numbers and as text.
+    return np.asarray(pd.factorize(column, sort=cut, use_na_sentinel=False)[0])
 
 
 def assign_balanced(

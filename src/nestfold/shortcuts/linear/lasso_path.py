@@ -55,6 +55,7 @@ class ElasticNetLinearPath(Shortcut):
     guarantee = "tolerance"
     classes = (ElasticNetLinear,)
     varies = frozenset({"alpha", "l1_ratio"})
+    options = "alpha l1_ratio penalty_factor tol"
     only_reads_members = True
 
     @classmethod
@@ -62,7 +63,8 @@ class ElasticNetLinearPath(Shortcut):
         check_parameters(estimator)  # which raises a ValueError
         if names_columns(estimator.penalty_factor):
             return BY_NAME
-        return None if estimator.tol <= LOOSEST_TOL else f"tol={estimator.tol}"
+        loose = estimator.tol > LOOSEST_TOL
+        return super().declines(estimator) or (f"tol={estimator.tol}" if loose else None)
 
     def solve(self, y: Array) -> Answers:
         (X_train, X_test), weight = self.fold.dense(), self.fold.checked_weight()
