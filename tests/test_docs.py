@@ -51,6 +51,7 @@ def with_examples():
 
 
 @pytest.mark.parametrize("page", [*with_examples()])
+@pytest.mark.slow
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     blocks, script = list(blocks_of(page)), types.ModuleType("__main__")
     for words, library in NEEDED.items():

@@ -109,6 +109,7 @@ def assert_matches(search, X, y, outer):
 
 
 @pytest.mark.parametrize("seed", seeds(quick=9, total=30))
+@pytest.mark.slow
 def test_a_random_search_matches(seed):
     random, classes = np.random.default_rng(seed), (0, 2, 3)[seed % 3]
     X, y = classification(72, 8, classes, seed) if classes else regression(60, 8, seed)

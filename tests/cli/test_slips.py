@@ -71,6 +71,7 @@ def test_survival_takes_weights_only_at_a_horizon(nestfold, save):
     save(change=lambda frame: frame.assign(w=2))
     line = "plan cohort.csv --target age --event y --weight w"
     assert "No survival metric takes weights" in nestfold(line).err
+    pytest.importorskip("sksurv")
     assert "Metric: AUC at the horizon" in nestfold(f"{line} --horizon 62 --outer 2 --inner 2").err
 
 

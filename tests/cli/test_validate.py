@@ -20,6 +20,7 @@ NEW = {"name": "new.csv", "seed": 1, "first_patient": 100}
 
 
 @pytest.mark.usefixtures("pages")
+@pytest.mark.slow
 def test_a_study_goes_from_its_table_to_both_pages(nestfold, save):
     def named(frame):
         return frame.assign(name=[f"N{row}" for row in frame.index])
@@ -128,6 +129,7 @@ def test_predict_adds_the_probability_by_a_horizon(nestfold, save):
     )
 
 
+@pytest.mark.slow
 def test_predict_gives_cv_plus_intervals_where_the_models_were_kept(nestfold, save):
     save(labels=None)
     new, line = save(**NEW, labels=None), f"{RUN} --drop patient --models ridge"

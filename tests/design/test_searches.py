@@ -54,6 +54,7 @@ def conditional(trial):
     return params
 
 
+@pytest.mark.slow
 def test_optuna_gets_a_fresh_seeded_study_in_each_outer_split():
     optuna = pytest.importorskip("optuna")
     X, y = classification()

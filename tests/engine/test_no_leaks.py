@@ -129,6 +129,7 @@ class ForeignSGD(SGDClassifier):
     """Being foreign, it is sent to the workers however small the job."""
 
 
+@pytest.mark.slow
 def test_one_worker_and_two_give_the_same_result():
     X, y = classification()
     noisy = scaled(SelectKBest(mutual_info_classif, k=3), ForeignSGD(), foreignsgd__alpha=[0.01, 1])

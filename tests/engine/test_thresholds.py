@@ -56,6 +56,7 @@ def test_the_threshold_is_selected_with_the_other_settings_and_counts_in_the_gap
     assert_no_leak(procedure)
 
 
+@pytest.mark.slow
 def test_calibration_matches_the_plain_loop():
     def fit(C, rows):
         pipeline = make_pipeline(StandardScaler(), SVC(C=C))

@@ -163,6 +163,7 @@ def test_the_call_that_made_it_is_recognised_without_a_fit(stored):
 
 
 @pytest.mark.usefixtures("blank_figures")
+@pytest.mark.slow
 def test_it_resumes_from_the_tasks_that_are_left(stored):
     stored.need_its_call()
     folder, whole, expected = stored.folder, stored.files(), nf.load(stored.folder)

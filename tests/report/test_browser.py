@@ -32,6 +32,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
+@pytest.mark.slow
 def test_the_page_is_offline_quiet_and_fits_a_phone(browser, tmp_path):
     result = result_of("odd text")
     address = nf.write_report(result, tmp_path / "report.html").as_uri()

@@ -50,6 +50,7 @@ FIGURES = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_every_kind_of_result_has_a_page_and_a_summary(kind):
     result = result_of(kind)
     sections = report_sections(result)

@@ -15,8 +15,6 @@ from nestfold.errors import NestfoldError
 def as_columns(values: Any, name: str) -> pd.DataFrame:
     """A frame of float64 for numbers and of objects for labels. `name` stands in for none."""
     if is_frame(values):
-        if pd.Index(values.columns).has_duplicates:
-            raise NestfoldError(f"Two columns of {name} have one name.", "Give each its own.")
         if len(set(map(str, values.columns))) < len(values.columns):
             raise NestfoldError(f"Two columns of {name} share a name.", "Give each its own.")
         columns = {str(key): own for key, own in as_pandas(values).items()}

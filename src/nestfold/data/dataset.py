@@ -128,6 +128,9 @@ class Dataset:
     def _of_X(self) -> dict[Hashable, Any]:
         return {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_of_X"}
+
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Something that follows from X and the key alone, and so serves every outcome."""
         if key not in self._of_X:

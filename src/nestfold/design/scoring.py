@@ -106,7 +106,9 @@ class Scoring:
 
     def fold_weights(self, data: Dataset, splits: Sequence[Split]) -> Floats:
         weights = np.ones(len(splits))
-        if self.aggregate != "mean":
+        if self.aggregate != "mean" and data.weight is None and not self.per_group:
+            weights *= [len(split.test) for split in splits]
+        elif self.aggregate != "mean":
             weights *= [self.truth(data, split.test).weight.sum() for split in splits]
         if self.skips and self.aggregate != "pooled":
             weights *= [not self.undefined(data, split.test, split) for split in splits]

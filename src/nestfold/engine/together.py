@@ -6,17 +6,18 @@ the loop does as usual, so this can only save time.
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline
 
-from nestfold.arrays import Estimator
+from nestfold.arrays import Array, Estimator
 from nestfold.data import Dataset, Outcome, Rows, digest, matrix
 from nestfold.design import Design, Step, choose, short_digest
 from nestfold.engine.fitting import REFIT, Fitter
@@ -29,6 +30,7 @@ from nestfold.engine.refit_task import RefitTask
 from nestfold.engine.responses import Alignment
 from nestfold.engine.work import Runner
 from nestfold.execution.task import Task
+from nestfold.shortcuts.base import obstacle_in
 from nestfold.shortcuts.linear.ridge import RidgeShortcut
 from nestfold.store.task_result import ShortcutUse, TaskResult
 
@@ -163,43 +165,51 @@ def _refitted(outcomes: Outcomes, tasks: Sequence[RefitTask]) -> Iterator[tuple[
     rows, held = (fitter.rows(own, split.train, first) for own in (split.train, split.test))
     with job.timed():
         rows, held = fit_transformers(fitter, zip(before, parts, strict=True), rows, held)
-    by_winner: dict[str, list[int]] = {}
-    for number, task in enumerate(tasks):
-        by_winner.setdefault(task.key, []).append(number)
-    for numbers in by_winner.values():
-        task, datas = tasks[numbers[0]], [outcomes.data(number) for number in numbers]
-        models = _fitted(job, task.candidate.steps[-1], rows, datas)
-        for number, data, (fitted, alignment) in zip(numbers, datas, models, strict=True):
-            whole = Pipeline([(str(at), part) for at, part in enumerate([*parts, fitted])])
-            model, own = (
-                as_model(whole, task.candidate, alignment, split.train),
-                replace(job, data=data),
-            )
-            behind = replace(model, estimator=fitted), held
-            yield number, task.finished(own, model, task.responses(own, model, behind))
+    datas = [outcomes.data(number) for number in range(len(tasks))]
+    models = _fitted(job, [task.candidate.steps[-1] for task in tasks], rows, datas)
+    checked = obstacle_in(held.X) is None  # once, and not again by each model
+    for number, (task, data, (fitted, alignment)) in enumerate(
+        zip(tasks, datas, models, strict=True)
+    ):
+        whole = Pipeline([(str(at), part) for at, part in enumerate([*parts, fitted])])
+        model = as_model(whole, task.candidate, alignment, split.train)
+        own, behind = replace(job, data=data), (replace(model, estimator=fitted), held)
+        with config_context(assume_finite=checked):
+            responses = task.responses(own, model, behind)
+        yield number, task.finished(own, model, responses)
 
 
 def _fitted(
-    job: Job, step: Step, rows: Rows, datas: Sequence[Dataset]
+    job: Job, steps: Sequence[Step], rows: Rows, datas: Sequence[Dataset]
 ) -> Iterator[tuple[Estimator, Alignment]]:
-    """Ridge solves for many outcomes in one fit, with the numbers of separate ones."""
+    """Ridge solves for many outcomes in one fit, each with its own penalty."""
 
-    def fit(data: Dataset, y: np.ndarray) -> tuple[Estimator, Alignment]:
+    def fit(step: Step, data: Dataset, y: Array, **changes: Any) -> tuple[Estimator, Alignment]:
         fitter = Fitter(data, job.procedure, REFIT)
+        model = step.fresh(fitter.seed)
+        model = model.set_params(**changes) if changes else model
         with job.timed():
-            return (model := step.fresh(fitter.seed)), fitter.fit_last(
-                step, model, replace(rows, y=y)
-            )
+            return model, fitter.fit_last(step, model, replace(rows, y=y))
 
     targets = [data.outcome.values[rows.positions] for data in datas]
-    plain = type(step.estimator) is Ridge and not RidgeShortcut.declines(step.estimator)
-    if not (plain and len(datas) > 1 and matrix.float_type(rows.X) is np.float64):
-        yield from map(fit, datas, targets)
+    if not (len(datas) > 1 and _are_ridges(set(steps)) and matrix.float_type(rows.X) is np.float64):
+        yield from map(fit, steps, datas, targets)
         return
-    many, alignment = fit(datas[0], np.transpose(targets))
-    for coef, intercept in zip(
-        many.coef_, np.broadcast_to(many.intercept_, len(datas)), strict=True
-    ):
+    alphas = np.array([step.params["alpha"] for step in steps], np.float64)
+    many, alignment = fit(steps[0], datas[0], np.transpose(targets), alpha=alphas)
+    for own in zip(alphas, many.coef_, np.broadcast_to(many.intercept_, len(datas)), strict=True):
         one = copy(many)
-        one.coef_, one.intercept_ = coef, intercept
+        one.alpha, one.coef_, one.intercept_ = own
         yield one, alignment
+
+
+def _are_ridges(steps: Set[Step]) -> bool:
+    """With direct solvers, and differing only in their penalty."""
+    if any(
+        type(one.estimator) is not Ridge or RidgeShortcut.declines(one.estimator) for one in steps
+    ):
+        return False
+    return (
+        len({repr((one.params | {"alpha": 0}, one.takes_weight, one.requests)) for one in steps})
+        == 1
+    )

@@ -73,9 +73,7 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         n_features=data.n_features,
         n_groups=data.n_groups,
         n_candidates=procedure.n_candidates,
-        families=[
-            _family_facts(design, name, family) for name, family in procedure.families.items()
-        ],
+        families=_families(design),
         rule=rule if isinstance(rule, str) else "custom",
         shortcuts=procedure.shortcuts,
         black_box=procedure.black_box,
@@ -95,6 +93,15 @@ def make_info(design: Design, extras: dict[str, dict[str, Any]]) -> Info:
         horizon=data.outcome.horizon,
         left_out=[list(one) for one in design.left_out],
     )
+
+
+def _families(design: Design) -> list[dict[str, Any]]:
+    """Several outcomes may have one procedure. It is held too, so that no other gets its id."""
+    procedure, families = design.procedure, design.procedure.families.items()
+    _, facts = design.data.once(
+        id(procedure), lambda: (procedure, [_family_facts(design, *one) for one in families])
+    )
+    return facts
 
 
 def _family_facts(design: Design, name: str, family: Family) -> dict[str, Any]:

@@ -88,6 +88,7 @@ def test_a_centre_without_events_is_refused_with_a_way_to_go_on():
         nf.plan(logistic(), X, Y, groups=with_a_tiny_centre(), outer="loo")
 
 
+@pytest.mark.slow
 def test_skipping_it_equals_a_loop_that_scores_the_other_centres_at_both_levels(tmp_path):
     site, costs = with_a_tiny_centre(), [0.01, 1]
 

@@ -39,6 +39,7 @@ def test_worked_example_for_a_loss(base):
     assert "equivalent" not in turned.table
 
 
+@pytest.mark.slow
 def test_the_moons_example_of_scikit_learn():
     X, y = make_moons(noise=0.352, random_state=1, n_samples=100)
     outer = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)

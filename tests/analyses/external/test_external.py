@@ -158,6 +158,7 @@ def test_a_wide_table_is_compared_by_its_means(tmp_path):
     assert page.count("(SD ") < 50
 
 
+@pytest.mark.slow
 def test_the_page_has_each_question_and_says_that_the_model_is_fixed(study, tmp_path):
     X, y = patients(seed=1)
     found = nf.validate(study[1], X, y, by={"stage": X["stage"]}, risk_thresholds=[0.3])

@@ -57,6 +57,7 @@ def test_the_gap_is_the_winners_own():
     assert result.folds.loc[0, ["outer_score", "gap"]].tolist() == pytest.approx([0.76, 0.08])
 
 
+@pytest.mark.slow
 def test_optimism_grows_with_the_number_of_equally_good_candidates():
     def mean_gap(count):
         procedure = nf.Procedure(nf.grid(Lookup(), {"column": range(count)}), metric="mse", inner=2)

@@ -110,6 +110,7 @@ def simulated(shift, candidates, draws):
     return np.mean(means, axis=0), np.std(means, axis=0, ddof=1) / np.sqrt(draws)
 
 
+@pytest.mark.slow
 def test_on_noise_the_whole_gap_is_the_winners_excess():
     means, errors = simulated(0, 40, 6)
     assert (np.abs(means - [0.16, 0, 0.16]) < 3 * errors).all()

@@ -124,6 +124,7 @@ def test_labels_stay_text_in_a_legend():
     assert not any(text.get_parse_math() for text in drawing.figure.findobj(Text))
 
 
+@pytest.mark.slow
 def test_a_saved_figure_comes_with_its_table_and_at_most_one_warning(tmp_path):
     drawing, settings = nf.figures(result_of("odd text"))["groups"], dict(matplotlib.rcParams)
     with warnings.catch_warnings(action="error"):

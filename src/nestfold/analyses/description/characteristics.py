@@ -128,7 +128,7 @@ def _of_levels(codes: Positions, levels: list[str], strata: Strata) -> Iterator[
 def incomplete(data: Dataset, positions: Positions, strata: Strata) -> pd.DataFrame:
     """How many rows lack a value in any of these columns."""
     columns, lacking = Columns.of(data), np.zeros(data.n_rows, bool)
-    numeric = positions[np.isin(positions, columns.numeric)]
+    numeric = positions[np.isin(positions, columns.numeric)] if len(positions) else positions
     for own in (
         np.array_split(numeric, 1 + len(numeric) * data.n_rows // BLOCK) if len(numeric) else ()
     ):

@@ -46,7 +46,9 @@ def described(
             chosen |= set(np.flatnonzero(np.isin(data.feature_names, named)) if named else ())
             few = sorted(chosen if None in sets else chosen.intersection(used))[:MOST_DESCRIBED]
         strata = strata_of(data)
-        gappy = np.array([used[at] for at in np.flatnonzero(tables[PREDICTORS]["n_missing"])], int)
+        gappy = np.array(
+            [used[at] for at in np.flatnonzero(tables[PREDICTORS]["n_missing"].to_numpy())], int
+        )
         tables[CHARACTERISTICS] = characteristics(data, few, strata)
         tables[INCOMPLETE] = incomplete(data, gappy, strata)
     return tables

@@ -32,6 +32,6 @@ def reported(result: Record) -> pd.DataFrame:
 def findings(design: Design, refitted: Sequence[Refitted], record: Record) -> Findings:
     """Pooling that was asked for has had its warning before any fit."""
     table = record.metrics
-    stands_in = table["estimate"].isna() & table["pooled"].notna()
+    stands_in = np.isnan(table["estimate"].to_numpy()) & ~np.isnan(table["pooled"].to_numpy())
     pooled = compress((record.info.metric, *record.info.also), stands_in)
     return {}, [pooling_warning(one.label) for one in pooled if one.pooling_understates]
