@@ -120,6 +120,7 @@ def test_it_loads_with_every_cell(stored):
 
 
 @pytest.mark.usefixtures("blank_figures")
+@pytest.mark.slow
 def test_it_is_printed_and_reported(stored, tmp_path):
     summary = command("report", stored.folder, "--out", tmp_path / "report.html")
     assert summary.split() == str(nf.load(stored.folder)).split()

@@ -67,6 +67,7 @@ def test_the_methods_give_the_design_and_the_settings_stand_apart():
         ("one standard error", "on 2 predictors"),
     ],
 )
+@pytest.mark.slow
 def test_the_methods_paragraph_says_only_what_is_true_of_the_run(kind, words):
     assert words in methods_of(result_of(kind))
     assert words not in methods_of(result_of("regression"))
@@ -106,6 +107,7 @@ def test_many_long_failures_still_fit_one_screen():
     assert "The notes table has" in str(result)
 
 
+@pytest.mark.slow
 def test_printing_a_result_loads_no_matplotlib():
     script = (
         "import sys; from tests.report.cases import result_of; print(result_of('black box')); "
