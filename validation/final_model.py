@@ -1,4 +1,4 @@
-"""Coverage of an external validation's intervals, of CV+, and of nested figures at a horizon."""
+"""Coverage of an external validation's intervals, of CV+, and of a clinical study's figures."""
 
 from functools import cache
 
@@ -12,6 +12,9 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 import nestfold as nf
+from nestfold.analyses.calibration.censored import CensoredRisks
+from nestfold.analyses.calibration.risks import Risks
+from nestfold.design.metrics.horizon import FollowUp
 from validation.tables import markdown
 
 SIGNAL, HORIZON, THRESHOLD, POPULATION = np.array([0.8, 0.5, 0.3, 0, 0]), 0.6, 0.3, 200_000
@@ -112,6 +115,33 @@ def nested_figures(number):
     return result.metrics.assign(truth=np.mean(truth, axis=0))
 
 
+def false_alarms(number):
+    """Two blocks of columns predict equally well, and the hazards are proportional."""
+    random = np.random.default_rng([6, number])
+    X = random.normal(size=(200, 10))
+    y = (random.random(200) < expit(X @ np.tile(SIGNAL, 2) - 1)) * 1
+    ours, rival = (procedure("classes", list(block)) for block in (range(5), range(5, 10)))
+    result = nf.evaluate(ours, X, y, against={"b": rival}, risk_thresholds=THRESHOLD, seed=number)
+    timed = nf.evaluate(procedure("survival"), *draw("survival", 200, 1, 1.5, random), seed=number)
+    return {
+        "a lead in net benefit": result.table("comparators")["p_value"].iloc[-1] < 0.05,
+        "hazards not proportional": nf.calibration(timed).table["p_proportional"].item() < 0.05,
+    }
+
+
+def band_coverage(name, number):
+    """The share of the smooth curve's points whose limits hold the truth, for the true risks."""
+    kind, n_rows, size, facet = EXTERNAL[name]
+    X, y = draw(kind, n_rows, size, facet, np.random.default_rng([7, number]))
+    if kind == "classes":
+        risks = Risks(expit(X @ SIGNAL + facet), y, np.ones(n_rows))
+    else:
+        follow_up = FollowUp(y, np.ones(n_rows), HORIZON)
+        risks = CensoredRisks.of(-np.expm1(-HORIZON * np.exp(X @ SIGNAL)), follow_up)
+    curve = pd.DataFrame(risks.smooth_curve())
+    return curve["predicted"].between(curve["low"], curve["high"]).mean()
+
+
 def _covered(table, truth):
     """The share of samples that hold it, and how many had no interval or a warning."""
     given = table.dropna(subset="low")
@@ -138,3 +168,12 @@ def print_tables(count, jobs):
     found = pd.concat(over(nested_figures, 400)).groupby("label", sort=False)
     rows = [[label, *_covered(own, own["truth"].mean())] for label, own in found]
     print(markdown("Nested figures at a horizon", headings[1:], rows))
+    rows = [
+        [name, f"{np.mean(over(band_coverage, 600, name)):.1%}"]
+        for name, (kind, _, size, _) in EXTERNAL.items()
+        if kind != "numbers" and size == 1
+    ]
+    print(markdown("The calibration curve's band", ["setting", "covered"], rows))
+    shares = pd.DataFrame(over(false_alarms, 600)).mean()
+    rows = [[name, f"{share:.1%}"] for name, share in shares.items()]
+    print(markdown("False alarms at 5%", ["finding", "share"], rows))

@@ -57,12 +57,7 @@ class Questions:
         if levels := checked_levels(by, X, matrix.at_hand(y, "y")):
             extras.append(Subgroups(levels))
         if self.risk_thresholds is not None and (cuts := checked_thresholds(self.risk_thresholds)):
-            extras = [
-                replace(one, threshold=cuts[0])
-                if isinstance(one, Instability) and one.threshold is None
-                else one
-                for one in (*extras, RiskThresholds(cuts))
-            ]
+            extras = [*(_at_thresholds(one, cuts) for one in extras), RiskThresholds(cuts)]
         remarks += [
             note for one in extras if isinstance(one, Comparators) for note in one.remarks()
         ]
@@ -85,3 +80,9 @@ class Questions:
             extras = resolve_extras(self.extras)
         remarks += confound_notes(design) if declared else ()
         return [*with_comparators(extras, against), *controls(design)], remarks
+
+
+def _at_thresholds(extra: Extra, cuts: tuple[float, ...]) -> Extra:
+    if isinstance(extra, Instability) and extra.threshold is None:
+        return replace(extra, threshold=cuts[0])
+    return replace(extra, thresholds=cuts) if isinstance(extra, Comparators) else extra

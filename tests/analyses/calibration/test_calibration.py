@@ -8,7 +8,11 @@ from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 import nestfold as nf
+from nestfold.analyses.calibration.analysis import sections
+from nestfold.analyses.calibration.censored import CensoredRisks
 from nestfold.analyses.calibration.risks import Risks
+from nestfold.data.outcome import survival_outcome
+from nestfold.design.metrics.horizon import FollowUp
 from tests.analyses.plain_refits import run, table, words
 
 
@@ -99,7 +103,7 @@ def test_a_weight_counts_like_so_many_copies_of_a_row():
     weight = np.random.default_rng(1).integers(0, 4, len(y))
     weighted = nf.calibration(given(risk, y, sample_weight=weight), bins=1)
     copied = nf.calibration(given(risk.repeat(weight), y.repeat(weight)), bins=1)
-    for name in ("table", "curve", "decision_curve"):
+    for name in ("table", "curve", "smooth_curve", "decision_curve"):
         one, other = (
             getattr(c, name).drop(columns=["n", "low", "high"], errors="ignore")
             for c in (weighted, copied)
@@ -169,3 +173,51 @@ def test_unusable_bins_and_thresholds_are_refused():
     for thresholds in (0.5, [], [0.0], [1.0], [20], [np.nan], ["0.5"], [[0.5]]):
         with pytest.raises(nf.NestfoldError, match="not a list of probabilities"):
             nf.calibration(result, thresholds=thresholds)
+
+
+PLACES = np.arange(1, 61)
+SPREAD = 0.05 + 0.9 * (PLACES * 37 % 61) / 61
+
+
+def test_the_calibration_index_is_that_of_rs_loess():
+    events = 1.0 * (PLACES * 13 % 10 / 10 < SPREAD**2)
+    # loess(y ~ p, degree = 1, span = 0.75, surface = "direct"), fitted at every row
+    assert Risks(SPREAD, events, np.ones(60)).summary()["ici"] == pytest.approx(0.12244, abs=1e-4)
+
+
+def test_the_band_is_the_robust_interval_of_a_weighted_line_and_stays_open_without_events():
+    regression = pytest.importorskip("statsmodels.regression.linear_model")
+    events = 1.0 * (SPREAD > 0.8) * (PLACES % 3 > 0)
+    curve = pd.DataFrame(Risks(SPREAD, events, np.ones(60)).smooth_curve())
+    assert curve["observed"][0] == curve["low"][0] == 0 < 0.1 < curve["high"][0]
+    last = curve.iloc[-1]
+    offset = SPREAD - last["predicted"]
+    near = (1 - (abs(offset) / np.sort(abs(offset))[44]).clip(max=1) ** 3) ** 3
+    line = regression.WLS(events, np.c_[np.ones(60), offset], near).fit(cov_type="HC0")
+    assert last["observed"] == pytest.approx(line.params[0])
+    assert last["high"] == pytest.approx(line.conf_int()[0, 1])
+
+
+def test_proportional_hazards_are_tested_as_rs_cox_zph_does():
+    y = survival_outcome(PLACES % 4 > 0, np.ceil((PLACES * 17 % 23 + 1) * (1.2 - SPREAD)))
+    found = CensoredRisks.of(SPREAD, FollowUp(y, np.ones(60), 12)).summary()
+    assert [found["slope"], found["p_proportional"]] == pytest.approx([0.6272471874, 0.5479683035])
+
+
+@pytest.mark.parametrize(
+    ("structure", "verdict"),
+    [
+        ({}, "give evidence that the slope changes"),
+        ({"groups": np.arange(200) // 2}, "were not tested"),
+        ({"sample_weight": 1 + np.arange(200) % 2}, "were not tested"),
+    ],
+)
+def test_an_effect_that_wears_off_is_reported_where_cases_are_independent(structure, verdict):
+    trees = pytest.importorskip("sksurv.tree")
+    random = np.random.default_rng(0)
+    X = random.integers(0, 2, (200, 1))
+    early = random.exponential(np.exp(1 - 3 * X[:, 0]))
+    time = np.where(early < 0.1, early, 0.1 + random.exponential(size=200))
+    tree = nf.Procedure(trees.SurvivalTree(), metric="auc_at_horizon", horizon=1.5)
+    result = nf.evaluate(tree, X, survival_outcome(np.ones(200, bool), time), **structure)
+    assert verdict in " ".join(sections(result)[0].paragraphs)

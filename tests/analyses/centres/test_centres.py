@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut
 
 import nestfold as nf
+from nestfold.analyses.calibration.risks import Risks
 from nestfold.analyses.centres.pooling import random_effects
 from tests.analyses.plain_jackknife import deleted, held_out, variance, wilson
 from tests.helpers import classification, logistic, note, regression, ridge
@@ -57,6 +58,19 @@ def test_each_centre_is_an_external_table_and_they_are_pooled_on_their_scales():
     expected = random_effects(*np.array([(np.log(r), variance(v) / r**2) for r, v in ratios]).T)
     assert pooled.loc["observed_expected", columns].tolist() == pytest.approx(np.exp(expected[:5]))
     assert "to expect at a new one" in " ".join(str(result).split())
+
+
+def test_each_large_centre_has_the_calibration_curve_of_its_own_rows():
+    site = np.where((SITE[0] == SITE) & (np.arange(len(Y)) < 60), "small", SITE)
+    result = nf.evaluate(logistic(), X, Y, groups=site, outer="loo", extras=["centres"])
+    figure, rows = nf.figures(result)["centres_calibration"], held_out(result)
+    large = rows.groupby("unit").filter(lambda own: len(own) >= 30)
+    assert set(figure.table["centre"]) == set(large["unit"]) != set(site)
+    for centre, own in large.groupby("unit"):
+        alone = Risks(*own[["proba_1", "y_true", "weight"]].to_numpy(float).T).smooth_curve()
+        found = figure.table[figure.table["centre"] == centre]
+        assert found["observed"].to_numpy() == pytest.approx(alone["observed"])
+    assert f"Only {large['unit'].nunique()} of {len(set(site))} are drawn" in figure.caption
 
 
 def test_r2_is_pooled_below_one():

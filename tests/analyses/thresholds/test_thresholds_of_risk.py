@@ -58,6 +58,32 @@ def test_the_figures_are_scikit_learns_for_the_named_class():
     assert "From a risk of 30%" in str(result)
 
 
+def test_comparators_are_paired_on_net_benefit_also_when_it_is_added_later(tmp_path):
+    against = {"two": nf.grid(LogisticRegression(), columns=[0, 1]), "ridge": RidgeClassifier()}
+    for thresholds in (None, 0.4):
+        result = nf.evaluate(
+            logistic(metric="auc"),
+            X,
+            Y,
+            against=against,
+            risk_thresholds=thresholds,
+            run_dir=tmp_path,
+        )
+    rows = result.table("comparators").query("metric == 'net_benefit_at_0.4'")
+    ours, theirs = (
+        own.sort_values("row").eval("(proba_1 >= 0.4) * (y_true - 0.4) / 0.6").to_numpy()
+        for own in (
+            result.predictions,
+            result.table("comparator_predictions").dropna(subset="proba_1"),
+        )
+    )
+    first, lead = rows.iloc[0], np.mean(ours - theirs)
+    assert [first["estimate"], first["difference"]] == pytest.approx([theirs.mean(), lead])
+    assert lead - first["low"] == pytest.approx(first["high"] - lead)
+    assert first["high"] - lead > 2 * np.std(ours - theirs) / np.sqrt(80)
+    assert rows["unavailable"].tolist() == ["", "It gives no probabilities."]
+
+
 def test_a_threshold_that_nobody_reaches_has_no_ppv():
     timid = nf.Procedure(LogisticRegression(C=1e-4), metric="auc")
     table = (

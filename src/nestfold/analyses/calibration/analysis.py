@@ -20,7 +20,7 @@ from nestfold.analyses.calibration.probabilities import Calibration, calibration
 from nestfold.analyses.calibration.updating import recalibration_words
 from nestfold.analyses.reading import SPLIT, fold_sizes, held_out_units
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, first_rows, forest
-from nestfold.drawing.phrases import event_words, is_external, joined, span, tested
+from nestfold.drawing.phrases import event_words, is_external, joined, p_words, span, tested
 from nestfold.errors import spell
 from nestfold.results import Record
 from nestfold.wording import counted, number
@@ -28,6 +28,7 @@ from nestfold.wording import counted, number
 _HEADINGS = {"label": "Class", "n": "Cases"}
 _BIN_SIZE = 15  # in smaller bins, a calibration curve shows little but noise
 _MOST_SPLITS = 50
+_LEVEL = 0.05
 _FAULTS = {SLOPE: ("too extreme", "too timid"), RATIO: ("too high", "too low")}
 
 
@@ -128,11 +129,33 @@ def _means(result: Record, found: Calibration) -> Iterator[str]:
         f"The mean {tested(result)} risk of {event_words(result)} was {number(predicted)}, and "
         f"{number(observed)} was observed{' by Kaplan-Meier' * (not result.info.classes)}."
     )
+    words += (
+        f" On average the smooth curve lay {number(found.table['ici'].mean())} from the ideal "
+        "(the integrated calibration index, which chance alone keeps above 0)."
+    )
     for reason, count in found.table["undefined"][lambda own: own != ""].value_counts().items():
         where = f" in {count} of {counted(len(found.table), 'repeat')}" * (len(found.table) > 1)
         words += f" The slope is undefined{where}: {reason}."
     yield words
     yield _of_each_model(result)
+    if "p_proportional" in found.table:
+        yield _on_proportional_hazards(found.table["p_proportional"].dropna())
+
+
+def _on_proportional_hazards(p_values: pd.Series) -> str:
+    if p_values.empty:
+        return (
+            "Proportional hazards were not tested: that takes a slope, and independent cases "
+            "of equal weight."
+        )
+    p = p_values.median()
+    return (
+        "Schoenfeld's residuals give "
+        + ("evidence" if p < _LEVEL else "no clear evidence")
+        + " that the slope changes with time before the horizon "
+        f"({'median ' * (len(p_values) > 1)}{p_words(p)}). This tests proportional hazards for the "
+        "risk as a whole, and not for each predictor."
+    )
 
 
 def _shown(figures: pd.DataFrame) -> pd.DataFrame:

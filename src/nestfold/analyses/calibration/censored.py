@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nestfold.analyses.calibration.cox import Cox
 from nestfold.analyses.calibration.risks import CLIP, SAME, Risks, falling_root
 from nestfold.analyses.jackknife.forms import rest_of
 from nestfold.arrays import Array, Floats, Positions
@@ -37,6 +38,11 @@ class CensoredRisks(Risks):
     def certain_but_wrong(self) -> int:
         return int((~self.follow_up.lost & (np.abs(self._cases - self.risk) >= 1 - CLIP)).sum())
 
+    def summary(self) -> dict[str, Any]:
+        slope = self.line[1] * self._spread
+        p_value = self._cox.p_proportional(slope) if np.isfinite(slope) else np.nan
+        return super().summary() | {"p_proportional": p_value}
+
     @cached_property
     def log_hazards(self) -> Floats:
         return np.asarray(np.log(-np.log1p(-self.risk.clip(CLIP, 1 - CLIP))))
@@ -46,10 +52,10 @@ class CensoredRisks(Risks):
         return float(self.log_hazards.std())
 
     @cached_property
-    def _cox(self) -> "_Cox":
+    def _cox(self) -> Cox:
         time = np.where(self.follow_up.control, np.inf, self.follow_up.y["time"])
         x = (self.log_hazards - self.log_hazards.mean()) / self._spread
-        return _Cox(x, np.unique(time, return_inverse=True)[1], self.follow_up.case, self.share)
+        return Cox(x, np.unique(time, return_inverse=True)[1], self.follow_up.case, self.share)
 
     def slopes_without_each(self, member: Positions) -> Floats:
         """One Newton step from the fit on all rows."""
@@ -82,66 +88,3 @@ class CensoredRisks(Risks):
         everyone = self.follow_up.risk - (1 - self.follow_up.risk) * odds
         columns = {"threshold": thresholds, "net_benefit": gains, "treat_all": everyone}
         return columns | {"treat_none": 0.0}
-
-
-@dataclass(frozen=True)
-class _Cox:
-    """On one column, with weights and Efron's ties. scikit-survival's takes no weights."""
-
-    x: Floats
-    rank: Positions  # of each row's time
-    event: Array
-    weight: Floats
-
-    @property
-    def is_separated(self) -> bool:
-        """Whether each event had the highest value of those at risk, or each the lowest."""
-
-        def leads(x: Floats) -> bool:
-            highest = np.full(self.rank.max() + 1, -np.inf)
-            np.maximum.at(highest, self.rank, x)
-            rivals = np.maximum.accumulate(highest[::-1])[::-1][self.rank]
-            return bool((rivals - x)[self.event].max() <= SAME)
-
-        return leads(self.x) or leads(-self.x)
-
-    @cached_property
-    def _ties(self) -> tuple[Positions, Floats, Floats]:
-        """For each event in order: its rank, the share of its ties gone, and their mean weight."""
-        ranks = np.sort(self.rank[self.event])
-        counts = np.bincount(ranks)[ranks]
-        gone = (np.arange(len(ranks)) - np.searchsorted(ranks, ranks)) / counts
-        return ranks, gone, np.bincount(self.rank, self.weight * self.event)[ranks] / counts
-
-    def _at_risk(self, slope: float) -> tuple[Floats, Floats, Floats]:
-        """Each row's hazard ratio, and at each event their total and the mean of x under them."""
-        ranks, gone, _ = self._ties
-        scores = slope * self.x
-        ratio = np.exp((scores - scores.max()).clip(min=-600))
-
-        def total(values: Floats) -> Floats:
-            staying = np.bincount(self.rank, values)[::-1].cumsum()[::-1]
-            tied = np.bincount(self.rank, values * self.event)
-            return np.asarray(staying[ranks] - gone * tied[ranks])
-
-        totals = total(self.weight * ratio)
-        return ratio, totals, total(self.weight * ratio * self.x) / totals
-
-    def gradient(self, slope: float) -> float:
-        return float((self.weight * self.event) @ self.x - self._ties[2] @ self._at_risk(slope)[2])
-
-    def shares(self, slope: float) -> tuple[Floats, Floats]:
-        """Each row's part of the gradient and of the information."""
-        (ranks, gone, weights), (ratio, totals, means) = self._ties, self._at_risk(slope)
-        size = int(self.rank.max()) + 1
-
-        def exposure(power: int) -> Floats:
-            steps = weights / totals * means**power
-            spared = np.bincount(ranks, steps * gone, size)[self.rank] * self.event
-            return np.asarray(np.bincount(ranks, steps, size).cumsum()[self.rank] - spared)
-
-        hazard, first, second = map(exposure, range(3))
-        centre = np.bincount(ranks, means, size) / np.bincount(ranks, minlength=size).clip(min=1)
-        scores = self.event * (self.x - centre[self.rank]) - ratio * (self.x * hazard - first)
-        information = ratio * (self.x**2 * hazard - 2 * self.x * first + second)
-        return self.weight * scores, self.weight * information

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from nestfold.analyses.calibration.probabilities import Calibration
+from nestfold.analyses.calibration.probabilities import Calibration, are_independent
 from nestfold.drawing import GREY, Axes, Chart, marks
 from nestfold.drawing.phrases import event_words, tested
 from nestfold.results import Record
@@ -12,6 +12,7 @@ from nestfold.results import Record
 _MARKERS = "os^Dvp"
 _CLASSES = len(_MARKERS)
 _REPEATS = 20
+_BAND: dict[str, Any] = {"alpha": 0.12, "linewidth": 0, "label": ""}
 
 
 def calibration_chart(result: Record, found: Calibration) -> Chart:
@@ -20,9 +21,7 @@ def calibration_chart(result: Record, found: Calibration) -> Chart:
     highest = max(
         found.curve[["predicted", "observed"]].max(axis=None), found.histogram["to"].max()
     )
-    # The limits of a bin take its rows as independent.
-    has_limits = len(classes) == 1 and (result.info.n_groups is None or result.info.per_group)
-    has_limits &= result.outer.scheme != "forward"
+    has_limits = len(classes) == 1 and are_independent(result)
     end = 1 if highest > 0.5 else max(0.05, 1.1 * highest)
 
     def draw(panels: Any) -> None:
@@ -36,6 +35,8 @@ def calibration_chart(result: Record, found: Calibration) -> Chart:
             if has_limits:
                 first = found.curve[found.curve["repeat"] == repeats[0]]
                 axes.vlines(first["predicted"], first["low"], first["high"], colour, lw=0.7)
+                band = found.smooth_curve[found.smooth_curve["repeat"] == repeats[0]]
+                axes.fill_between("predicted", "low", "high", data=band, **_BAND, color=colour)
             for table, hidden in ((found.curve, {"lw": 0}), (found.smooth_curve, {"marker": ""})):
                 own = table[(table["label"] == label) & table["repeat"].isin(repeats[:_REPEATS])]
                 for _, one in own.groupby("repeat"):
@@ -47,10 +48,10 @@ def calibration_chart(result: Record, found: Calibration) -> Chart:
         below.set(xlabel="Predicted probability", ylabel="Risks", yticks=[])
 
     subject = f" of {event_words(result)}" * (result.info.task != "multiclass")
-    limits = f" with 95% intervals{' for the first repeat' * (len(repeats) > 1)}" * has_limits
+    limits = f", with pointwise 95% limits{' for the first repeat' * (len(repeats) > 1)}"
     caption = (
         f"{tested(result).capitalize()} probabilities{subject} against what happened: in bins by "
-        f"quantile of risk{limits}, and as a smooth curve. Below is their histogram"
+        f"quantile of risk and as a smooth curve{limits * has_limits}. Below is their histogram"
     )
     caption += ", with events above the line and the others under it." if len(classes) == 1 else "."
     if len(repeats) > 1:

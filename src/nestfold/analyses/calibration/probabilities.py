@@ -44,14 +44,17 @@ class Calibration:
     ----------
     table : DataFrame
         `slope`, `intercept`, the mean `predicted` and `observed` risk, `n`, how many predictions
-        of 0 or 1 were `certain_but_wrong`, and why the slope is `undefined`.
+        of 0 or 1 were `certain_but_wrong`, why the slope is `undefined`, and `ici`, the smooth
+        curve's mean distance from the diagonal. For survival, `p_proportional` tests whether the
+        slope holds over time, where cases are independent and weigh alike.
     curve : DataFrame
         A row per bin, with its mean `predicted` and `observed` risk, its size `n`, and limits `low`
         and `high` that take its rows as independent.
     decision_curve : DataFrame
         A row per `threshold`, with the `net_benefit` of the model, `treat_all` and `treat_none`.
     smooth_curve : DataFrame
-        The `observed` risk at each `predicted` one, by local linear regression.
+        The `observed` risk at each `predicted` one, by local linear regression, with pointwise
+        limits `low` and `high` that take the rows as independent.
     histogram : DataFrame
         The `cases` and `others` whose risk lies `from` one value `to` another.
     intervals : DataFrame
@@ -114,14 +117,23 @@ def calibration(
     if not np.issubdtype(type(bins), np.integer) or not 1 <= bins <= _MOST_BINS:
         raise NestfoldError(f"bins={bins!r} is no usable count.", f"Give 1 to {_MOST_BINS:,}.")
     cuts, sets = _CUTS if thresholds is None else _checked(thresholds), list(risks_of(result))
+    table = pd.DataFrame([key | risks.summary() for key, risks in sets])
+    if "p_proportional" in table and not are_independent(result):
+        table["p_proportional"] = np.nan
     return Calibration(
-        pd.DataFrame([key | risks.summary() for key, risks in sets]),
+        table,
         _stacked(sets, lambda risks: risks.curve(bins)),
         _stacked(sets, lambda risks: risks.net_benefit(cuts)),
         _stacked(sets, Risks.smooth_curve),
         _stacked(sets, Risks.histogram),
         pd.DataFrame(intervals_of(result)),
     )
+
+
+def are_independent(result: Record) -> bool:
+    """Whether the cases are, as the curves' limits assume."""
+    info = result.info
+    return (info.n_groups is None or info.per_group) and result.outer.scheme != "forward"
 
 
 def net_benefits(result: Record) -> pd.DataFrame:
@@ -187,11 +199,12 @@ def risks_of(
         for key, own in sets:
             y = survival_outcome(own["event"], own["y_true"])
             follow_up = FollowUp(y, own["weight"].to_numpy(), horizon)
-            risks = CensoredRisks.of(own[EVENT_PROBA].to_numpy(), follow_up)
-            yield {"label": EVENT, "repeat": key[0]}, risks
+            risks: Risks = CensoredRisks.of(own[EVENT_PROBA].to_numpy(), follow_up)
+            yield {"label": EVENT} | dict(zip(by, key, strict=True)), risks
     for label, (key, own) in product(judged_classes(result), sets):
         columns = own[f"proba_{label}"], own["y_true"] == label, own["weight"]
-        yield {"label": label, "repeat": key[0]}, Risks(*(c.to_numpy(float) for c in columns))
+        risks = Risks(*(column.to_numpy(float) for column in columns))
+        yield {"label": label} | dict(zip(by, key, strict=True)), risks
 
 
 def calibration_words(found: Calibration) -> list[str]:

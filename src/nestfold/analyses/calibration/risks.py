@@ -67,6 +67,7 @@ class Risks:
             "n": len(self.risk),
             "certain_but_wrong": self.certain_but_wrong,
             "undefined": self._why_no_slope(),
+            "ici": self._mean_error(),
         }
 
     def _why_no_slope(self) -> str:
@@ -126,20 +127,38 @@ class Risks:
         }
 
     def smooth_curve(self) -> dict[str, Any]:
-        """A local linear fit on the nearest rows (loess), between the outermost percentiles."""
-        least, most = np.percentile(self.risk, [1, 99], method="nearest")
-        predicted, observed = np.unique(np.linspace(least, most, _POINTS)), []
-        for point in predicted:
-            offset = self.risk - point
-            reach = np.quantile(np.abs(offset), _SPAN) * (1 + SAME) + CLIP
-            weight = self.weight * (1 - (np.abs(offset) / reach).clip(max=1) ** 3) ** 3
-            x, y = (np.average(one, weights=weight) for one in (offset, self.event))
-            spread = weight @ (offset - x) ** 2
-            tilts = spread > SAME * weight.sum() * reach**2
-            observed.append(
-                y - (x * (weight @ ((offset - x) * self.event)) / spread if tilts else 0)
-            )
-        return {"predicted": predicted, "observed": np.clip(observed, 0, 1)}
+        """Between the outermost percentiles. Its pointwise limits take the rows as independent."""
+        least, most = self._quantile(self.risk, [0.01, 0.99])
+        predicted = np.unique(np.linspace(least, most, _POINTS))
+        observed, low, high = np.transpose([self._near(point) for point in predicted])
+        return {"predicted": predicted, "observed": observed, "low": low, "high": high}
+
+    def _mean_error(self) -> float:
+        """The integrated calibration index, with the curve found at quantiles of risk."""
+        points = np.unique(self._quantile(self.risk, np.linspace(0, 1, _POINTS)))
+        curve = np.interp(self.risk, points, [self._near(point)[0] for point in points])
+        return float(self.share @ np.abs(curve - self.risk))
+
+    def _quantile(self, values: Floats, share: Any) -> Floats:
+        weights = self.weight if np.ptp(self.weight) else None  # which spares a sort
+        return np.asarray(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+
+    def _near(self, point: float) -> Floats:
+        """A local linear fit on the nearest rows (loess), and its limits."""
+        offset = self.risk - point
+        reach = self._quantile(np.abs(offset), _SPAN) * (1 + SAME) + CLIP
+        weight = self.weight * (1 - (np.abs(offset) / reach).clip(max=1) ** 3) ** 3
+        weight /= weight.sum()
+        x = offset - (centre := weight @ offset)
+        spread = weight @ x**2
+        tilt = weight * x / spread if spread > SAME * reach**2 else 0 * x
+        influence = weight - centre * tilt
+        residuals = self.event - weight @ self.event - x * (tilt @ self.event)
+        fit = float(np.clip(influence @ self.event, 0, 1))
+        margin = _Z * np.linalg.norm(influence * residuals)
+        # Without any event nearby the residuals show no doubt, but Wilson's limits do.
+        low, high = wilson(fit, 1 / (influence @ influence), _Z)
+        return np.array([fit, min(low, fit - margin), max(high, fit + margin)]).clip(0, 1)
 
     def histogram(self) -> dict[str, Any]:
         edges = np.linspace(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nestfold.analyses.base import Analysis
 from nestfold.analyses.calibration.figures import INTERCEPT, RATIO, SLOPE, ideal_of, is_off
+from nestfold.analyses.centres.calibration import calibration_charts
 from nestfold.analyses.centres.figures import CENTRES, POOLED, Centres, findings
 from nestfold.drawing import Paragraph, Place, Section, SummaryLine, forest, marks
 from nestfold.drawing.phrases import span, with_limits
@@ -94,7 +95,8 @@ def sections(result: Record) -> list[Section]:
         "interval), on the logit scale for a figure with two bounds and the log scale for one."
     )
     tables = {"Results at each centre": shown.rename(columns=headings)}
-    return [Section("Centres", words, [chart], tables, methods, items=["12d"])]
+    charts = [chart, *calibration_charts(result)]
+    return [Section("Centres", words, charts, tables, methods, items=["12d"])]
 
 
 def _lines(table: pd.DataFrame, pooled: Any) -> pd.DataFrame:

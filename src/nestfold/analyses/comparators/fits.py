@@ -18,11 +18,12 @@ from nestfold.analyses.jackknife import (
 )
 from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table
+from nestfold.analyses.thresholds.figures import net_benefit_at, response_for_thresholds
 from nestfold.design import Design, Metric, Note, Trait, choose
 from nestfold.design.step_notes import procedure_notes
 from nestfold.engine import Beside, Choice, OuterScores, Refitted, Runner, cross_validate, in_order
 from nestfold.engine.inner_scores import NoEligibleCandidateError
-from nestfold.engine.refit_task import RefitError, RefitTask
+from nestfold.engine.refit_task import RefitError, RefitTask, response_key
 from nestfold.errors import NestfoldError, Option, listing
 from nestfold.results import Schema, Tables, split_columns
 from nestfold.results.tables import PREDICTIONS
@@ -58,11 +59,12 @@ class Comparators(Extra):
 
     families: bool = declared(True)
     against: tuple[Comparator, ...] = declared(())
+    thresholds: tuple[float, ...] = declared(())  # of risk, at which net benefit is compared
 
     @property
     def options(self) -> dict[str, Any]:
         against = [{"name": one.name, "digest": one.digest, **one.facts} for one in self.against]
-        return {"families": self.families, "against": against}
+        return {"families": self.families, "against": against, "thresholds": list(self.thresholds)}
 
     def remarks(self) -> Iterator[Note]:
         """What would have been said of each, had it been run alone."""
@@ -99,7 +101,8 @@ class Comparators(Extra):
         found = [(one.name, DECLARED, _evaluated(one, runner)) for one in self.against]
         for name in design.procedure.families if self.families else ():
             found.append((name, FAMILY, _alone(name, runner, refitted)))
-        ours = [(one, jackknife(one, design.outer)) for one in Judged.of(design, refitted).metrics]
+        figures = compared_figures(Judged.of(design, refitted), self.thresholds)
+        ours = [(one, jackknife(one, design.outer)) for one in figures]
         rows = [row for one in found for row in _compared(design, ours, *one)]
         tables = {COMPARATORS: pd.DataFrame(rows, columns=COMPARATORS.columns.split())}
         done = {name: own for name, _, own in found if not isinstance(own, str)}
@@ -156,9 +159,19 @@ def _compared(
         row = {"comparator": name, "metric": metric.name, "label": metric.label, "kind": kind}
         if isinstance(refitted, str):
             yield row | {"warning": "", "unavailable": refitted}
-            continue
-        theirs = jackknife(OuterScores.of(design.data, scores.scoring, refitted), design.outer)
-        yield row | paired(metric, own, theirs)
+        elif all(response_key(metric) in one.refit.arrays for one in refitted):
+            theirs = OuterScores.of(design.data, scores.scoring, refitted)
+            yield row | paired(metric, own, jackknife(theirs, design.outer))
+        else:
+            yield row | {"warning": "", "unavailable": "It gives no probabilities."}
+
+
+def compared_figures(judged: Judged, thresholds: Sequence[float]) -> list[OuterScores]:
+    """The metrics, and net benefit at each threshold of risk."""
+    return judged.metrics + [
+        judged.pooled(net_benefit_at(cut, response_for_thresholds(judged.data.outcome)))
+        for cut in thresholds
+    ]
 
 
 def paired(metric: Metric, ours: Jackknife, theirs: Jackknife) -> dict[str, Any]:
