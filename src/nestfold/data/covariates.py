@@ -13,7 +13,12 @@ from nestfold.errors import NestfoldError
 
 
 def as_columns(values: Any, name: str) -> pd.DataFrame:
-    """A frame of float64 for numbers and of objects for labels. `name` stands in for none."""
+    """Numbers as float64, and labels as objects or categoricals. `name` stands in for none."""
+    return pd.DataFrame({k: _typed(k, own) for k, own in named_columns(values, name).items()})
+
+
+def named_columns(values: Any, name: str) -> dict[str, pd.Series]:
+    """With their types as they are, and numbered from 0."""
     if is_frame(values):
         if len(set(map(str, values.columns))) < len(values.columns):
             raise NestfoldError(f"Two columns of {name} share a name.", "Give each its own.")
@@ -28,15 +33,17 @@ def as_columns(values: Any, name: str) -> pd.DataFrame:
         columns = {f"{name} {place}": pd.Series(own) for place, own in enumerate(array.T)}
     if not columns:
         raise NestfoldError(f"{name} has no columns.", "Give it some, or leave it out.")
-    return pd.DataFrame({key: _typed(key, own) for key, own in columns.items()})
+    return {key: own.reset_index(drop=True) for key, own in columns.items()}
 
 
 def _typed(name: str, column: pd.Series) -> pd.Series:
-    column = column.infer_objects().reset_index(drop=True)
+    column = column.infer_objects()
     if column.dtype.kind in "mMc":
         raise NestfoldError(
             f"{name!r} holds dates, durations or complex numbers.", "Give numbers or labels."
         )
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind in "fiu":
+        return column.cat.remove_unused_categories()  # as objects, they would next be numbers
     if column.dtype.kind not in "fiu":
         return column.astype(object).where(column.notna(), np.nan)
     numbers = pd.Series(column.to_numpy(np.float64, na_value=np.nan))
@@ -46,7 +53,7 @@ def _typed(name: str, column: pd.Series) -> pd.Series:
 
 
 def holds_labels(column: pd.Series) -> bool:
-    return bool(column.dtype == object)
+    return bool(column.dtype.kind == "O")
 
 
 def outcome_parts(outcome: Outcome) -> list[Array]:

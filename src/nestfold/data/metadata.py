@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from nestfold.arrays import Array, Floats, Matrix, Positions
-from nestfold.data.covariates import as_columns
+from nestfold.data.covariates import named_columns
 from nestfold.data.matrix import as_matrix, at_hand, take_rows
 from nestfold.data.outcome import refuse_missing, refuse_units
 from nestfold.errors import InPython, NestfoldError, Option
@@ -43,7 +43,7 @@ def gather(params: Any, **arguments: Any) -> dict[str, Any]:
     if isinstance(columns, Mapping) or (
         isinstance(columns, pd.DataFrame) and columns.columns.has_duplicates
     ):
-        given[CONFOUNDS] = as_columns(columns, CONFOUNDS)
+        given[CONFOUNDS] = pd.DataFrame(named_columns(columns, CONFOUNDS))
     return {name: at_hand(values, name) for name, values in given.items()}
 
 

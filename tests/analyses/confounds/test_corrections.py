@@ -299,3 +299,21 @@ def test_extras_carry_the_corrections():
     result = everything(extras)
     assert set(extras) <= set(result.info.extras)
     assert not [code for code in result.notes["code"] if "fail" in code]
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, dict])
+def test_coded_categories_are_labels_as_their_names_would_be(container):
+    codes = np.arange(N) // 2 % 7
+    found = [
+        nf.evaluate(
+            behind(nf.RemoveConfounds()),
+            X,
+            Y + 3 * (codes % 2),
+            confounds=container({"site": site, "age": AGE}),
+            outer=KFold(2),
+            extras=UNTESTED,
+        )
+        for site in (pd.Categorical(codes), np.array([*"abcdefg"])[codes])
+    ]
+    assert found[0].estimate == pytest.approx(found[1].estimate)
+    np.testing.assert_allclose(*(one.table("comparators")["estimate"] for one in found))
