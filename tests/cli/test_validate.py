@@ -123,6 +123,8 @@ def test_predict_adds_the_probability_by_a_horizon(nestfold, save):
         )
     other = pd.DataFrame(nestfold("validate study new.csv --horizon 2 --json").json["metrics"])
     assert other["nested"].notna().tolist() == [True] + [False] * 5
+    new.assign(y=new["y"] - 0.5).to_csv("new.csv", index=False)
+    assert "times are negative" in nestfold("validate study new.csv").err
     new.assign(y=new["y"].clip(upper=0.5)).to_csv("new.csv", index=False)
     assert (
         "past the new rows' follow-up, which ends at 0.5" in nestfold("validate study new.csv").err

@@ -229,3 +229,40 @@ def test_what_is_no_fitted_model_is_refused():
     for given, cause in [(nf.Procedure(SVR(), metric="mse"), "not fitted"), (SVR(), "not a SVR")]:
         with pytest.raises(nf.NestfoldError, match=cause):
             nf.equation(given)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_confounds_that_are_removed_linearly_are_further_rows(n_classes):
+    random = np.random.default_rng(n_classes)
+    (X, y), (new, _) = table(random, 90), table(random, 40)
+    y = pd.qcut(y, n_classes, labels=False) if n_classes else y
+    names, known = ["year", "marker"], ["dose", "ward", "whole"]
+    X["whole"], new.loc[::7, "ward"] = pd.Categorical(X["whole"]), np.nan
+    model = linear_model.LogisticRegression() if n_classes else linear_model.Ridge()
+    steps = impute.SimpleImputer(), nf.RemoveConfounds(), preprocessing.StandardScaler(), model
+    options = {"metric": "log_loss" if n_classes else "mse", "inner": 2}
+    options |= {"positive": 0} if n_classes == 2 else {}
+    fitted = nf.Procedure(make_pipeline(*steps), **options).fit(X[names], y, confounds=X[known])
+    found = nf.equation(fitted)
+    if n_classes == 3:
+        sums = [spreadsheet.total(own, new) for _, own in found.groupby("class")]
+        own = softmax(sums, axis=0)[0]
+    else:
+        own = (expit if n_classes else np.asarray)(spreadsheet.total(found, new))
+    predict = fitted.predict_proba if n_classes else fitted.predict
+    expected = predict(new[names], confounds=new[known]).reshape(40, -1)[:, 0]
+    np.testing.assert_allclose(own, expected, rtol=0, atol=1e-8)
+
+
+def test_curves_of_confounds_and_pairs_of_classes_have_no_equation():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    for cause, steps, confounds in [
+        ("removes a curve", [nf.RemoveConfounds("spline")], np.arange(30.0)),
+        ("both a predictor and a confound", [nf.RemoveConfounds()], X[["a"]]),
+        ("each pair of classes", [], None),
+    ]:
+        model = make_pipeline(*steps, SVC(kernel="linear", decision_function_shape="ovo"))
+        fitted = nf.Procedure(model, metric="accuracy", inner=2)
+        fitted.fit(X, np.arange(30) % (2 if steps else 3), confounds=confounds)
+        with pytest.raises(nf.NestfoldError, match=cause):
+            nf.equation(fitted)

@@ -1,6 +1,7 @@
 """A run's final model, with all that a fitted procedure offers."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -11,13 +12,14 @@ from sklearn.utils.metaestimators import available_if
 
 from nestfold.arrays import Array, Estimator, Matrix
 from nestfold.data import Metadata, gather, matrix
-from nestfold.data.covariates import as_columns
+from nestfold.data.covariates import named_columns
 from nestfold.engine.final_model import FinalModel
 from nestfold.engine.input_form import with_names
 from nestfold.engine.model import Params
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, listing
 from nestfold.results import Record
 from nestfold.store.table_file import TrainingTable
+from nestfold.tables.cells.text import Names, as_text
 from nestfold.tables.frames import read_frame
 
 
@@ -30,6 +32,20 @@ def _present(value: Any) -> Any:
     if value is None:
         raise AttributeError("This model has no such attribute, or its run did not keep it.")
     return value
+
+
+def under_names(values: Any, role: str, names: Sequence[str]) -> pd.DataFrame:
+    """Per-row values as training's columns: by name where both have names, else by position."""
+    frame = pd.DataFrame(named_columns(values, role))
+    nameless = not matrix.is_frame(values) or names[0] == f"{role} 0" or len(names) == 1
+    if nameless and frame.shape[1] == len(names):
+        return frame.set_axis(names, axis=1)
+    given = Names(map(as_text, frame), role)
+    if absent := [name for name in names if name not in frame and not given.find(name)]:
+        raise NestfoldError(
+            f"The {role} of the new rows lack {listing(absent)}.", "Give those of training."
+        )
+    return frame
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -57,10 +73,7 @@ class LoadedModel(FinalModel):
         given = dict(values)
         for role, names in self._table.covariates.items() if self._table else ():
             if role in given and self._table:
-                frame = as_columns(given[role], role)
-                frame = (
-                    frame.set_axis(names, axis=1) if frame.shape[1] == len(names) == 1 else frame
-                )
+                frame = under_names(given[role], role, names)
                 given[role] = read_frame(frame, self._table.schema_of(names))[0]
         return given
 

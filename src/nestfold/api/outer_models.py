@@ -12,6 +12,7 @@ from nestfold.analyses.outer_models.cv_plus import KEEP_THEM, check_cv_plus, cv_
 from nestfold.analyses.reading import check_result
 from nestfold.api.final_model import unpickled
 from nestfold.api.loaded_model import LoadedModel
+from nestfold.api.result import Result
 from nestfold.arrays import Matrix
 from nestfold.engine.model import Params
 from nestfold.errors import NestfoldError
@@ -43,6 +44,7 @@ def outer_models(result: Record) -> list[LoadedModel]:
 def _models(result: Record) -> Iterator[LoadedModel]:
     if MODELS.name not in result.table_names:
         raise NestfoldError("This result did not keep its outer models.", KEEP_THEM)
+    table = result._training if isinstance(result, Result) else None
     by_split = result.inner_scores.groupby(["repeat", "fold"])
     for split, row in zip(result.outer.splits, result.table(MODELS.name).itertuples(), strict=True):
         name = f"The model of outer {result.outer.name(split)}"
@@ -50,7 +52,8 @@ def _models(result: Record) -> Iterator[LoadedModel]:
             raise NestfoldError(f"{name} was not kept. {row.failure}", "Mend that candidate.")
         scores = by_split.get_group((split.repeat, split.fold)).iloc[:, 2:].reset_index(drop=True)
         model = unpickled(getattr(row, PICKLE), name, "Use the versions in result.info.versions.")
-        yield LoadedModel(**vars(model) | {"selected": row.selected}, _inner_scores=scores)
+        facts = vars(model) | {"selected": row.selected}
+        yield LoadedModel(**facts, _inner_scores=scores, _table=table)
 
 
 def prediction_intervals(

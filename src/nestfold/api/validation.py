@@ -18,19 +18,20 @@ from nestfold.analyses.reading import check_result, data_of_rows
 from nestfold.analyses.subgroups.levels import checked_levels
 from nestfold.analyses.thresholds.figures import checked_thresholds
 from nestfold.api.final_model import unpickled
-from nestfold.api.loaded_model import LoadedModel
+from nestfold.api.loaded_model import LoadedModel, under_names
 from nestfold.api.procedure import Procedure
 from nestfold.arrays import Matrix
-from nestfold.data import CONFOUNDS, GROUPS, WEIGHT, OutcomeType, gather, matrix
-from nestfold.data.covariates import as_columns
+from nestfold.data import CONFOUNDS, GROUPS, WEIGHT, Metadata, OutcomeType, gather, matrix
 from nestfold.data.metadata import check_pairing, make_metadata
 from nestfold.data.outcome import new_outcomes
 from nestfold.design import Scoring, resolve_metric
 from nestfold.design.metrics.resolve import further_metrics
 from nestfold.design.procedure import make_scorings
+from nestfold.design.requests import refuse_unmet
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, spell
 from nestfold.results import Record
+from nestfold.runs.confounds import ALONE
 from nestfold.store.model_file import PICKLE
 
 
@@ -135,30 +136,36 @@ def validate(
     metadata, ids = dict(make_metadata(given)), matrix.row_names(X)
     predictors = final.predictors(X)
     y = model.labels_as_trained(y) if isinstance(model, LoadedModel) else y
-    outcomes, own_groups = new_outcomes(y, development.task), metadata.pop(GROUPS, None)
+    outcomes, own_groups = new_outcomes(y, development.task), metadata.get(GROUPS)
     overlap = copies_among(development, predictors, outcomes, own_groups)
     new = NewRows(
         predictors, outcomes, own_groups, metadata.pop(WEIGHT, None), metadata, ids, overlap=overlap
     )
     levels = checked_levels({} if by is None else by, X, y)
     cuts = checked_thresholds(() if risk_thresholds is None else risk_thresholds)
-    rivals, remarks = _rivals(model, against, X, metadata.get(CONFOUNDS))
+    rivals, remarks = _rivals(model, against, X, metadata)
     asked = Asked(further_metrics(also), levels, cuts, horizon, rivals, remarks)
     return validate_model(development, final.for_its_predictors(), new, asked)
 
 
 def _rivals(
-    model: Procedure | LoadedModel, against: Any, X: Matrix, confounds: Any
+    model: Procedure | LoadedModel, against: Any, X: Matrix, params: Metadata
 ) -> tuple[Rivals, list[str]]:
     if against is not None and not isinstance(against, Mapping):
         raise NestfoldError("against does not name its models.", "Give a dict of them by name.")
     rivals, remarks = dict[str, tuple[FinalModel, Matrix]](), list[str]()
     if against is None and isinstance(model, LoadedModel) and model._record:
         as_loaded = {"_inner_scores": None, "_table": model._table}
-        known = None if confounds is None else as_columns(confounds, CONFOUNDS)
+        declared = CONFOUNDS in model._record.info.names
 
-        def predictors(own: FinalModel) -> Matrix:
-            source = known if known is not None and {*(own.names or ())} == {*known} else X
+        def predictors(name: str, own: FinalModel) -> Matrix:
+            source = X
+            if declared and name == ALONE and own.names:
+                if CONFOUNDS in params:
+                    source = under_names(params[CONFOUNDS], CONFOUNDS, own.names)
+                elif not (matrix.is_frame(X) and {*own.names} <= {*X.columns}):
+                    raise NestfoldError("The new rows' confounds were not given.")
+            refuse_unmet(own.requested, params, "It")
             return LoadedModel(**vars(own), **as_loaded).predictors(source)  # type: ignore[arg-type]
 
         rivals, remarks = run_comparators(model._record, predictors)
@@ -169,21 +176,20 @@ def _rivals(
 
 
 def run_comparators(
-    result: Record, predictors: Callable[[FinalModel], Matrix]
+    result: Record, predictors: Callable[[str, FinalModel], Matrix]
 ) -> tuple[dict[str, tuple[FinalModel, Matrix]], list[str]]:
     """Those that the new table serves, and why any other is left out. This unpickles them."""
     rivals, remarks = {}, []
     kept = COMPARATOR_MODELS.name in result.table_names
     for row in result.table(COMPARATOR_MODELS.name).to_dict("records") if kept else ():
+        name = row["comparator"]
         try:
             if row["failure"]:
                 raise NestfoldError(row["failure"])
             model = unpickled(row[PICKLE], "Its model", "Use the run's own package versions.")
-            rivals[row["comparator"]] = model.for_its_predictors(), predictors(model)
+            rivals[name] = model.for_its_predictors(), predictors(name, model)
         except NestfoldError as error:
-            remarks.append(
-                f"The comparator {row['comparator']!r} is left out. {spell(error.cause)}"
-            )
+            remarks.append(f"The comparator {name!r} is left out. {spell(error.cause)}")
     return rivals, remarks
 
 

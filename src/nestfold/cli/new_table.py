@@ -3,32 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nestfold.analyses.description.predictors import NUMBER, PREDICTORS, as_label
+from nestfold.analyses.description.predictors import PREDICTORS
 from nestfold.analyses.external.development import Development
 from nestfold.analyses.external.judging import NewRows
 from nestfold.analyses.external.validating import copies_among, in_training_groups
 from nestfold.api.final_model import completed, read_model
-from nestfold.api.result import Result, load
+from nestfold.api.result import Result, as_result, load
 from nestfold.arrays import Array, Matrix
 from nestfold.cli.console import tell
 from nestfold.cli.copies import find_overlap
 from nestfold.cli.flags import NewColumnFlags
+from nestfold.cli.python_run import entry_for, per_row_values, restored
 from nestfold.cli.study.target import target_values
+from nestfold.data import GROUPS, TIME
+from nestfold.data.outcome import new_outcomes
 from nestfold.engine.final_model import FinalModel
-from nestfold.errors import NestfoldError, Option, listing
+from nestfold.errors import NestfoldError, Option
 from nestfold.paths import expanded
 from nestfold.store.table_file import TrainingTable, read_table
 from nestfold.tables.new import other_columns, read_new_table
 from nestfold.tables.options import ReadOptions
 from nestfold.tables.roles import Roles
-from nestfold.tables.table import ColumnFacts, NewTable, as_values
+from nestfold.tables.table import COVARIATES, ColumnFacts, NewTable, as_values
 
 _NO_TARGET = "(target)"
 
@@ -54,7 +56,7 @@ class Applying:
     ) -> "Applying":
         """`by` is None for the run's own subgroups."""
         folder = expanded(folder)
-        result = load(folder)
+        result = as_result(load(folder))  # whose outer models take the table as it is read here
         model = completed(read_model(folder), result)
         training, names = read_table(folder, model.columns or []), result.info.names
         roles: dict[str, Any] = {
@@ -97,18 +99,37 @@ class Applying:
         tell(*table.notices, f"Final model: {self.model.selected}.")
         return table
 
-    def read(self, predictors: Sequence[str]) -> NewTable:
-        schema = self.training.schema_of(predictors) if self.training else self._schema(predictors)
+    def read(self, predictors: Sequence[str], model: FinalModel | None = None) -> NewTable:
+        if self.training:
+            return self._read_by(self.training.schema_of(predictors))
+        return self._read_by(self._schema(predictors, model or self.model))
+
+    def _read_by(self, schema: ColumnFacts) -> NewTable:
         return read_new_table(
             self.data, schema, self.roles, self.options, optional_by=self.optional_by
         )
 
+    def _further(self, table: NewTable) -> NewTable:
+        """Says what is doubtful in columns other than the final model's predictors."""
+        about = "Warning", *map(repr, table.X)
+        doubts = [one for one in table.notices if one.startswith(about) and one not in self._told]
+        self._told.extend(doubts)
+        tell(*doubts)
+        return table
+
     @cached_property
-    def _all_names(self) -> list[str]:
-        """In the table, of all the columns of training's X."""
+    def _told(self) -> list[str]:
+        return [*self.table.notices]
+
+    def _keys(self, model: FinalModel) -> dict[str, Any]:
+        """All the columns of its X, by their names in the table."""
+        if model.names is None:
+            return {name: place for place, name in enumerate(self._nameless)}
+        return {str(name): name for name in model.names}
+
+    @cached_property
+    def _nameless(self) -> list[str]:
         model = self.model
-        if model.names is not None:
-            return [str(name) for name in model.names]
         found = other_columns(self.data, self.roles, self.options)
         if len(found) != model.width:
             raise NestfoldError(
@@ -124,24 +145,20 @@ class Applying:
         return found
 
     def _names_of(self, model: FinalModel) -> list[str]:
-        if model.names is None and model.columns is not None:
-            return [self._all_names[place] for place in model.columns]
-        return self._all_names if model.columns is None else [*map(str, model.columns)]
+        if model.names is not None:
+            return [*map(str, model.columns or ())]
+        return [self._nameless[place] for place in model.columns or range(len(self._nameless))]
 
-    def _schema(self, predictors: Sequence[str]) -> ColumnFacts:
+    def _schema(self, predictors: Sequence[str], model: FinalModel) -> ColumnFacts:
         """As the command would have recorded it, from what a run made from Python keeps."""
-        model, facts = self.model, {}
+        facts = {}
         if PREDICTORS.name in self.result.table_names:
             facts = self.result.table(PREDICTORS.name).set_index("column").to_dict("index")
-        entries, keys = [], dict(zip(self._all_names, model.names or count(), strict=False))
+        entries, keys = [], self._keys(model)
         for name in predictors:
-            key, entry = keys[name], dict[str, Any](name=name, kind="number")
-            known = facts.get(name if model.names else f"x{key}", {})
-            if key in (model.kinds or {}) or known.get("kind", NUMBER) != NUMBER:
-                entry |= {"kind": "text", "labels": known.get("labels") or []}
-            elif known.get("labels"):  # of truth values
-                entry |= {"kind": "text", "labels": known["labels"]}
-            elif np.isfinite(known.get("lowest", np.nan)):
+            entry = entry_for(name, (model.cells or {}).get(keys[name], "number"))
+            known = facts.get(name if model.names else f"x{keys[name]}", {})
+            if entry["kind"] == "number" and np.isfinite(known.get("lowest", np.nan)):
                 entry["range"] = [known["lowest"], known["highest"]]
             entries.append(entry)
         target: dict[str, Any] = {"name": self.roles.target, "kind": "number"}
@@ -155,55 +172,47 @@ class Applying:
         return self.predictors_of(self.model)
 
     def predictors_of(self, model: FinalModel) -> Matrix:
-        if not self.training and model.names and model.names != self.model.names:
-            own = replace(self, model=model)  # the confounds' comparator, which reads none of X
-            return model.predictors(own._as_trained(own.read(own._names_of(model)), model))
-        frame = self._as_trained(self._with(self._names_of(model)), model)
+        frame = self._as_trained(self._names_of(model), model)
         return frame if self.training or model.names is None else model.predictors(frame)
 
-    def all_predictors(self) -> Matrix:
-        """Those of every family, since an outer split's winner may be of another."""
-        sets = [family["columns"] for family in self.result.info.families]
-        some = self.model.names is not None and None not in sets
-        names = [n for n in self._all_names if not some or any(n in own for own in sets)]
-        return self._as_trained(self._with(names), self.model)
+    def all_predictors(self, models: Sequence[FinalModel]) -> Matrix:
+        """Those of all these models, since outer splits' winners may be of several families."""
+        used = {name for model in models for name in self._names_of(model)}
+        names = [one for one in self._keys(self.model) if one in used or not self.model.names]
+        cells = {key: own for model in models for key, own in (model.cells or {}).items()}
+        return self._as_trained(names, replace(self.model, cells=cells))
 
-    def _with(self, names: list[str]) -> NewTable:
-        return self.table if names == list(self.table.X) else self.read(names)
-
-    def _as_trained(self, table: NewTable, model: FinalModel) -> Matrix:
-        """A frame in Python may have had numbers for its names, and any values for its levels."""
-        frame = table.X
+    def _as_trained(self, names: list[str], model: FinalModel) -> Matrix:
+        """A frame in Python may have had numbers for its names, and any values for its labels."""
+        is_read = names == list(self.table.X) and model.cells == self.model.cells
+        frame = (self.table if is_read else self._further(self.read(names, model))).X
         if self.training:
             return frame
-        if model.names is None:
-            return frame.to_numpy()
-        frame = frame.rename(columns=dict(zip(self._all_names, model.names, strict=True)))
-        for name, entry in zip(frame.columns, table.schema["predictors"], strict=True):
-            kind = (model.kinds or {}).get(name)
-            if isinstance(kind, tuple) or (
-                entry.get("labels") == ["False", "True"] and kind != "text"
-            ):
-                levels = kind[0] if isinstance(kind, tuple) else [False, True]
-                by_label = {as_label(level): level for level in levels}
-                frame[name] = [by_label.get(as_label(cell), cell) for cell in frame[name]]
-        return frame
+        frame, cells = frame.rename(columns=self._keys(model)), model.cells or {}
+        for key in cells.keys() & {*frame}:
+            frame[key] = restored(frame[key], cells[key])
+        return frame.to_numpy() if model.names is None else frame
 
     def params_of(self, *models: FinalModel) -> dict[str, Any]:
-        """The confounds and the batch, as far as these models need them to predict."""
-        needed = {name for model in models for name in model.requested}
-        known = self.training.covariates if self.training else {}
-        if unknown := needed - known.keys():
+        """The confounds, batch and other per-row values that these models need to predict."""
+        needed = {role: model for model in models for role in sorted(model.requested)}
+        for role, model in needed.items():
+            if role not in self._covariates:
+                self._covariates[role] = self._per_row(role, model)
+        return {role: self._covariates[role] for role in needed}
+
+    def _per_row(self, role: str, model: FinalModel) -> Any:
+        if self.training and (names := self.training.covariates.get(role)):
+            return as_values(role, self._further(self.read(names)).X)
+        if (form := (model.per_row or {}).get(role)) is None:
             raise NestfoldError(
-                f"The model needs {listing(sorted(unknown))} for each row, which this run took "
-                "from Python and not from a table.",
+                f"The model needs {role!r} for each row, in a form that a table cannot give.",
                 "Apply it in Python, with nestfold.load_model.",
             )
-        for role in sorted(needed - self._covariates.keys()):
-            table = self.read(known[role])
-            tell(*(one for one in table.notices if one.startswith("Warning")))
-            self._covariates[role] = as_values(role, table.X)
-        return {role: self._covariates[role] for role in sorted(needed)}
+        named = {GROUPS: self.roles.group, TIME: self.result.info.names.get(TIME)}.get(role)
+        entries = [entry_for(named or name, cells) for name, cells in form[1].items()]
+        schema = {**self.table.schema, "predictors": entries, COVARIATES: {role: entries}}
+        return per_row_values(role, self._further(self._read_by(schema)).X, form)
 
     @cached_property
     def _covariates(self) -> dict[str, Any]:
@@ -260,7 +269,8 @@ class Applying:
                 f"{self.data} has no outcomes{lack}.",
                 ("If they go by another name, give ", Option("target"), event, "."),
             )
-        rows = NewRows(self.X, self.y, table.groups, table.weight, self.params, table.ids)
+        y = new_outcomes(self.y, self.result.info.task)
+        rows = NewRows(self.X, y, table.groups, table.weight, self.params, table.ids)
         return replace(
             rows, positions=table.positions, left_out=table.left_out, overlap=self.overlap
         )

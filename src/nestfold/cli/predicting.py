@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nestfold.analyses.external.validating import Asked, validate_model
+from nestfold.analyses.intervals.estimation import check_level
 from nestfold.analyses.outer_models.analysis import MODELS
-from nestfold.analyses.outer_models.cv_plus import cv_plus_words
+from nestfold.analyses.outer_models.cv_plus import check_cv_plus, cv_plus_words
 from nestfold.api.outer_models import outer_models, prediction_intervals
 from nestfold.cli.console import show, show_json, tell
 from nestfold.cli.new_table import Applying
@@ -84,10 +85,9 @@ def _intervals(new: Applying, level: float | None) -> pd.DataFrame:
     ):
         return pd.DataFrame()
     try:
-        params = (
-            new.params_of(*outer_models(result)) if new.training and new.training.covariates else {}
-        )
-        X = new.all_predictors()
+        check_cv_plus(result, check_level(0.95 if level is None else level))
+        models = outer_models(result)
+        X, params = new.all_predictors(models), new.params_of(*models)
         limits = prediction_intervals(result, X, level=level or 0.95, params=params)
     except NestfoldError as error:
         if level is not None:

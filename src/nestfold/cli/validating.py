@@ -52,7 +52,7 @@ def validate_table(
     rows, metrics = new.new_rows(), [*map(metric_name, parted(also))]
     params = dict(rows.params)
 
-    def predictors(model: FinalModel) -> Matrix:
+    def predictors(_: str, model: FinalModel) -> Matrix:
         params.update(new.params_of(model))  # a comparator may correct where the model does not
         return new.predictors_of(model)
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import cloudpickle
@@ -27,6 +27,7 @@ from nestfold.design.horizon import HORIZON, checked_horizon
 from nestfold.design.metrics import Truth
 from nestfold.design.metrics.survival import curve_times, harrell
 from nestfold.design.requests import APPLYING, refuse_unmet, requests_of
+from nestfold.engine.cell_values import Cells, PerRow, per_row_cells, predictor_cells
 from nestfold.engine.diagnosis import diagnose
 from nestfold.engine.equation import Equation, equation_of
 from nestfold.engine.fitting import REFIT, Fitter
@@ -60,6 +61,9 @@ class FinalModel(Fitted):
     settings: dict[str, Any] | None = None  # the winner's
     horizon: float | None = None
     pairwise: bool = False  # X is a precomputed kernel
+    # By which the command reads a table for it, where the run was made from Python.
+    cells: dict[Any, Cells] | None = None  # of its predictors
+    per_row: dict[str, PerRow] | None = None  # of what it requests
 
     def predict(self, X: Matrix, *, params: Params = None, confounds: Any = None) -> Array:
         """Labels, values or risks. `params` holds the per-row values that steps request."""
@@ -221,7 +225,7 @@ def fit_final(job: Job, candidate: Candidate, split: Split | None = None) -> Fin
         columns = names if positions is None else [names[position] for position in positions]
     elif procedure.pairwise and split:
         columns = model.train.tolist()
-    return FinalModel(
+    final = FinalModel(
         **{field.name: getattr(model, field.name) for field in fields(Fitted)},
         selected=candidate.label,
         columns=columns,
@@ -233,7 +237,10 @@ def fit_final(job: Job, candidate: Candidate, split: Split | None = None) -> Fin
         settings=candidate.settings,
         horizon=data.outcome.horizon,
         pairwise=procedure.pairwise,
+        cells=predictor_cells(data.X, positions),
     )
+    requested = {name: own for name, own in data.metadata.items() if name in final.requested}
+    return replace(final, per_row=per_row_cells(requested))
 
 
 class ModelTask(Task[Job]):

@@ -46,7 +46,8 @@ def read_new_table(
     if raw.id is None and schema["id"] is not None:
         raw = replace(raw, id=raw.names.find(schema["id"]))
     beside = (entry["name"] for own in schema.get(COVARIATES, {}).values() for entry in own)
-    found = _find_predictors(raw, predictors, "column" if predictors[0] in beside else "predictor")
+    are_covariates = predictors[0] in beside
+    found = _find_predictors(raw, predictors, "column" if are_covariates else "predictor")
     named = _find_roles(raw, roles, set(found))
     entries = dict(zip(found, schema["predictors"], strict=True))
     if "target" in named:
@@ -79,7 +80,11 @@ def read_new_table(
     reading.notices.insert(0, f"Read {counted(len(raw.lines), 'row')}, {outcome} {columns}.")
     X = as_frame({known: values[name] for known, name in zip(predictors, found, strict=True)})
     if gaps := int(X.isna().to_numpy().sum()):
-        reading.tell(f"The predictors have {counted(gaps, 'missing value')}.")
+        lacking = f"Warning: There is no value in {counted(gaps, 'cell')} of "
+        lacking += f"{listing(X.columns[X.isna().any()])}."
+        reading.tell(
+            lacking if are_covariates else f"The predictors have {counted(gaps, 'missing value')}."
+        )
     if len(X) > 1 and len(empty := X.columns[X.isna().all()]):
         reading.tell(f"No row has a value for {listing(empty)}.")
     if strange := [e["name"] for e in schema["predictors"] if _out_of_range(e, X)]:

@@ -19,6 +19,7 @@ from nestfold.analyses.description.characteristics import (
 from nestfold.analyses.description.predictors import (
     NUMBER,
     PREDICTORS,
+    as_label,
     is_a_table,
     predictors_table,
 )
@@ -101,6 +102,24 @@ def _outside(development: Development, data: Dataset) -> pd.Series:
     values = columns.numbers(columns.numeric)
     beyond = (values < ends["lowest"].to_numpy()) | (values > ends["highest"].to_numpy())
     return pd.Series(beyond.sum(axis=0), names)
+
+
+def unseen_labels(
+    development: Development, model: FinalModel, data: Dataset
+) -> dict[str, list[str]]:
+    """By predictor, the label of each new row that has one which training lacked."""
+    trained = development.tables.get(PREDICTORS.name)
+    if trained is None or "labels" not in trained or not is_a_table(data.X):
+        return {}
+    known = dict(zip(trained["column"], trained["labels"], strict=True))
+    columns, names, found = Columns.of(data), model.predictor_names(data.n_features), {}
+    for place in columns.text:
+        labels = known.get(names[place])
+        # Free text is new in most rows.
+        if isinstance(labels, list) and 2 * len(labels) <= len(development.tables["rows"]):
+            own = columns.cells(place).dropna().map(as_label)
+            found[names[place]] = own[~own.isin(labels)].tolist()
+    return {name: own for name, own in found.items() if own}
 
 
 def _as_moments(table: pd.DataFrame, n_rows: int, names: pd.Series) -> pd.DataFrame:

@@ -57,6 +57,11 @@ class NewRows:
     def known(self) -> Array:
         return np.asarray(pd.notna(self.y["time"] if self.y.dtype.names else self.y))
 
+    def for_steps(self, data: Dataset) -> Dataset:
+        """The scored rows with their values as given, whatever scoring makes of the groups."""
+        given = take_metadata(self.params, np.flatnonzero(self.known))
+        return replace(data, metadata={**data.metadata, **given})
+
 
 def scored_rows(
     development: Development, model: FinalModel, new: NewRows, horizon: float | None
@@ -76,7 +81,7 @@ def scored_rows(
     elif development.task == "survival":
         strata = y["event"].astype(np.intp)
         horizon = horizon and checked_horizon(horizon, y, "the new rows' follow-up")
-    metadata = dict(take_metadata(new.params, rows))
+    metadata = {}
     if new.groups is not None or development.per_group:
         metadata[GROUPS] = _needed("group", new.groups, rows).astype(str)
     if new.weight is not None:
@@ -101,7 +106,7 @@ def are_few_centres(data: Dataset, per_group: bool) -> bool:
 
 
 def judge(
-    development: Development, model: FinalModel, data: Dataset, also: Sequence[Any]
+    development: Development, model: FinalModel, data: Dataset, new: NewRows, also: Sequence[Any]
 ) -> tuple[Judged, list[MetricInfo]]:
     """New and training rows are the two sides of one split. Also gives what cannot be scored."""
     further = [resolve_metric(one, development.task) for one in also]
@@ -110,7 +115,7 @@ def judge(
     wanted += [Scoring(metric, "mean", model.positive) for metric in further]
     unscored = [one for one in development.metrics if isinstance(one, MetricInfo)]
     curves = any(one.metric.response == "survival" for one in wanted)
-    responses = responses_of(model, data, curves=curves)
+    responses = responses_of(model, new.for_steps(data), curves=curves)
     unscored += [
         MetricInfo.of(one.metric) for one in wanted if one.metric.response not in responses
     ]

@@ -9,12 +9,12 @@ import pandas as pd
 
 from nestfold.analyses.description.predictors import ROW_DIGESTS, digests, is_a_table
 from nestfold.analyses.external import judging
-from nestfold.analyses.external.case_mix import CASE_MIX, case_mix
+from nestfold.analyses.external.case_mix import CASE_MIX, case_mix, unseen_labels
 from nestfold.analyses.external.development import Development, record_of
 from nestfold.analyses.external.judging import METRICS, NewRows
 from nestfold.analyses.external.overlap import Keys, find_copies, outcome_keys
 from nestfold.analyses.external.rivals import Rivals, rival_tables
-from nestfold.analyses.external.validation import Validation
+from nestfold.analyses.external.validation import Validation, first_few
 from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table, rows_table
 from nestfold.analyses.reading import SPLIT, data_of_rows
@@ -82,7 +82,7 @@ def validate_model(
     data, by = whole, _levels(development, new, asked.by, whole)
     if few_centres := judging.are_few_centres(whole, development.per_group):
         data = replace(whole, metadata={k: v for k, v in whole.metadata.items() if k != GROUPS})
-    judged, unscored = judging.judge(development, model, data, asked.also)
+    judged, unscored = judging.judge(development, model, data, new, asked.also)
     metrics = judging.metrics_table(judged, unscored, development)
     if development.is_in_time_order:
         metrics["warning"] = metrics["warning"].mask(metrics["warning"] == "", _IN_TIME_ORDER)
@@ -98,7 +98,8 @@ def validate_model(
     if asked.against:
         rows = np.flatnonzero(known)
         rivals = {name: (own, take_rows(X, rows)) for name, (own, X) in asked.against.items()}
-        tables |= rival_tables(judged, data, rivals, asked.risk_thresholds, _numbers(new))
+        given = new.for_steps(data)
+        tables |= rival_tables(judged, given, rivals, asked.risk_thresholds, _numbers(new))
     without = None if shared.all() else float(metrics["estimate"].iloc[0])
     worries = [*_overlap_worries(whole, copies, grouped)]
     if shared.any() and not shared.all():
@@ -122,7 +123,7 @@ def validate_model(
             *(("Note", one) for one in asked.remarks),
             *_no_overlap(new, whole, bool((alike | shared).any())),
         ],
-        worries=worries,
+        worries=[*worries, *_label_worries(development, model, data)],
         _tables=tables,
     )
 
@@ -229,6 +230,19 @@ def _overlap_worries(data: Dataset, copies: Array, grouped: Array) -> Iterator[L
             "Warning",
             f"Training had the group of {counted(grouped.sum(), 'row')}: "
             f"{listing(dict.fromkeys(data.groups[grouped]), 4)}. The score is not of new groups.",
+        )
+
+
+def _label_worries(development: Development, model: FinalModel, data: Dataset) -> Iterator[Line]:
+    if unseen := unseen_labels(development, model, data):
+        named = [
+            f"{name} in {counted(len(own), 'row')} ({listing(dict.fromkeys(own), 3)})"
+            for name, own in unseen.items()
+        ]
+        yield (
+            "Warning",
+            f"Labels that training lacked, and whose effect is unknown: {first_few(named)}. "
+            "Check that both tables write them alike.",
         )
 
 

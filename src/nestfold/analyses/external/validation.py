@@ -126,12 +126,12 @@ def scope_words(found: Validation) -> str:
 def warning_lines(found: Validation) -> list[Line]:
     lines = [*found.worries, *((one.heading, one.text) for one in calibrating.lines(found.view))]
     if len(shares := mostly_missing(found.table(CASE_MIX.name))):
-        listed = _first([f"{name} ({share:.0%})" for name, share in shares.items()])
+        listed = first_few([f"{name} ({share:.0%})" for name, share in shares.items()])
         lines.append(("Warning", f"Most rows lack {listed}. The model's rule for that stands in."))
     return lines
 
 
-def _first(items: Sequence[str]) -> str:
+def first_few(items: Sequence[str]) -> str:
     return joined([*items[:_NAMED], *[f"{len(items) - _NAMED:,} more"] * (len(items) > _NAMED)])
 
 
@@ -143,9 +143,9 @@ def case_mix_words(found: Validation) -> str:
     words = f"No predictor of the model differs from training by over {LARGE} standard deviations."
     if len(apart := sizes.index[sizes > LARGE]):
         words = f"The model's predictors that differ from training by over {LARGE} standard "
-        words += f"deviations: {_first(apart.tolist())}."
+        words += f"deviations: {first_few(apart.tolist())}."
     if len(counts := beyond_training(table)):
-        listed = _first([f"{name} in {counted(int(n), 'row')}" for name, n in counts.items()])
+        listed = first_few([f"{name} in {counted(int(n), 'row')}" for name, n in counts.items()])
         words += f" Values beyond training's range, which can sway calibration: {listed}."
     return words
 

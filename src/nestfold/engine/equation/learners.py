@@ -60,7 +60,9 @@ def form_of(model: Estimator, times: Floats | None) -> Form:
 def _calibrated(model: Estimator) -> Form:
     one, *others = model.calibrated_classifiers_
     form = form_of(one.estimator, None)
-    if others or model.method != "sigmoid" or len(form.sums) > 1:
+    if model.method != "sigmoid":
+        raise NoEquationError(model, f"uses {model.method} calibration")
+    if others or len(form.sums) > 1:
         raise NoEquationError(model, "passes the scores through more than one sigmoid curve")
     [curve] = one.calibrators
     return Form([form.sums[0].scaled(-float(curve.a_), -float(curve.b_))], "logit")
@@ -83,6 +85,8 @@ def _plain(model: Estimator, times: Floats | None) -> Form:
     classifies = hasattr(model, "classes_")
     if classifies and not hasattr(model, "decision_function"):
         raise NoEquationError(model, _NOT_LINEAR)
+    if len(slopes) > 1 and getattr(model, "decision_function_shape", None) == "ovo":
+        raise NoEquationError(model, "scores each pair of classes, and not each class")
     method = "decision_function" if classifies else "predict"
 
     def output(method: str, rows: Floats) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from nestfold.arrays import Floats
-from nestfold.engine.equation.learners import Link, form_of
+from nestfold.engine.equation.confounds import with_confounds
+from nestfold.engine.equation.learners import Link
 from nestfold.engine.equation.terms import Levels, NoEquationError, Terms
 from nestfold.engine.model import Fitted
 from nestfold.errors import failure_of
@@ -67,8 +68,11 @@ def equation_of(model: Fitted, names: Sequence[Any] | None, times: Floats | None
 
 
 def _equation(model: Fitted, names: Sequence[Any] | None, times: Floats | None) -> Equation:
-    form, labels = form_of(model.estimator, times), model.known.tolist()
-    names = names or [f"x{place}" for place in range(len(form.sums[0]))]
+    (form, confounds), labels = with_confounds(model.estimator, times), model.known.tolist()
+    names = names or [f"x{place}" for place in range(len(form.sums[0]) - len(confounds))]
+    if both := {*confounds}.intersection(map(str, names)):
+        return Equation(obstacle=f"{min(both)!r} is both a predictor and a confound")
+    names = [*names, *confounds]
     if taken := {INTERCEPT, BASELINE}.intersection(names):
         return Equation(obstacle=f"a predictor has the name of one of its rows, {taken.pop()}")
     if form.link == "softmax":  # only the differences between the classes count

@@ -1,0 +1,56 @@
+"""External validation with confounds, groups that steps read, and labels that training lacked."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import nestfold as nf
+
+_random = np.random.default_rng(0)
+X, SITE = _random.normal(size=(60, 2)), np.arange(60) % 3 + 1
+CONFOUNDS = pd.DataFrame({"age": _random.normal(60, 9, 60), "site": pd.Categorical(SITE)})
+Y = X[:, 0] + 4 * (SITE == 2) + _random.normal(size=60)
+
+
+def test_the_confounds_model_gets_the_confounds_and_never_the_predictors(tmp_path):
+    extras = {"permutation": {"n_permutations": 0}}
+    options = {"metric": "mse", "outer": 2, "extras": extras, "run_dir": tmp_path}
+    nf.evaluate(Ridge(), X[:40], Y[:40], confounds=CONFOUNDS[:40], **options)
+    model, new = nf.load_model(tmp_path), CONFOUNDS[40:]
+    named, bare = (
+        nf.validate(model, X[40:], Y[40:], confounds=one).table("comparators")
+        for one in (new.iloc[:, ::-1], new.to_numpy(float))
+    )
+    pd.testing.assert_frame_equal(named, bare)
+    assert "confounds were not given" in " ".join(str(nf.validate(model, X[40:], Y[40:])).split())
+
+
+class AddsItsGroup(RegressorMixin, BaseEstimator):
+    __metadata_request__predict = {"groups": True}  # noqa: RUF012
+
+    def fit(self, X, y):
+        self.fitted_ = True
+        return self
+
+    def predict(self, X, groups=None):
+        return X[:, 0] + 4 * (groups == 2)
+
+
+@pytest.mark.parametrize("groups", [np.arange(60) % 12, np.full(60, 2)])
+def test_a_step_gets_the_new_groups_as_they_were_given(groups):
+    model = nf.Procedure(AddsItsGroup(), metric="mse", inner=2).fit(X, Y, groups=SITE)
+    errors = X[:, 0] + 4 * (groups == 2) - Y
+    assert nf.validate(model, X, Y, groups=groups).estimate == pytest.approx(np.mean(errors**2))
+
+
+def test_labels_that_training_lacked_are_warned_of():
+    ward = pd.DataFrame({"ward": np.array(["east", "west", "north"])[SITE - 1]})
+    steps = make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge())
+    model = nf.Procedure(steps, metric="mse", inner=2).fit(ward, Y)
+    assert "training lacked" not in str(nf.validate(model, ward, Y))
+    words = " ".join(str(nf.validate(model, ward.replace("west", "W"), Y)).split())
+    assert "training lacked, and whose effect is unknown: ward in 20 rows ('W')" in words
