@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 
 import nestfold as nf
+from nestfold.runs.evaluation import carry_out
 
 RUN = "run cohort.csv --drop patient --models lasso --outer 3 --inner 2"
 
@@ -39,3 +40,17 @@ def test_an_analyte_among_the_points_of_a_spectrum_is_named(nestfold, save):
     )
     assert "in name: 'water'" in nestfold("plan s.csv --target fat").err
     assert "in name" not in nestfold("plan s.csv --target fat,water").err
+
+
+def test_targets_with_the_same_rows_hold_one_copy_of_the_predictors(nestfold, monkeypatch):
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 4)), columns=list("abuv"))
+    frame.to_csv("s.csv", index=False)
+    held = []
+
+    def note(design, *_):
+        held.append(design.data.numbers)
+        return carry_out(design, *_)
+
+    monkeypatch.setattr("nestfold.runs.several.carry_out", note)
+    nestfold("run s.csv --target a,b --models ridge --outer 2 --inner 2")
+    assert held[0] is held[1] is not None

@@ -1,16 +1,18 @@
 """One procedure, evaluated for each of several outcomes."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.model_selection import PredefinedSplit
 
 from nestfold.analyses.several.results import Results
+from nestfold.analyses.subgroups.levels import checked_levels
 from nestfold.api.evaluation import PER_ROW, Call, evaluate
 from nestfold.api.result import Result, as_result, load
 from nestfold.arrays import Array, Matrix, Positions
@@ -18,9 +20,9 @@ from nestfold.data import gather, is_survival, matrix
 from nestfold.data.metadata import check_pairing
 from nestfold.design import Design
 from nestfold.design.whole import for_outcome
-from nestfold.errors import NestfoldError, listing, suggest
+from nestfold.errors import CALL, NestfoldError, listing, suggest
 from nestfold.paths import expanded
-from nestfold.runs.several import Asked, carry_out_each
+from nestfold.runs.several import Asked, carry_out_each, naming_outcome
 from nestfold.store.outcomes import outcome_folders
 from nestfold.tables.table import NO_OUTCOME
 
@@ -59,30 +61,37 @@ def evaluate_each(procedure: Any, X: Matrix, Y: Any, **options: Any) -> Results[
     for name in options.keys() - defaults.keys():
         raise TypeError(f"evaluate_each has no argument {name!r}. {suggest(name, defaults)}")
     X, options, outcomes = matrix.as_matrix(X), defaults | options, _columns(Y)
+    if isinstance(options["outer"], Iterator):  # which the first outcome would use up
+        options["outer"] = list(options["outer"])
     given = gather(options["params"], **{name: options[name] for name in PER_ROW})
-    check_pairing(X, X.shape[0], list(given.items()))
+    labelled = [(f"Y[{name!r}]", y) for name, y in outcomes.items()]
+    for column in labelled:
+        check_pairing(X, X.shape[0], [*given.items(), labelled[0], column])
     asked: dict[str, Asked] = {}
     firsts: dict[bytes, tuple[Call, Design]] = {}
     for name, y in outcomes.items():
-        try:
-            check_pairing(X, X.shape[0], [("y", y)])
+        with naming_outcome(name):
             rows = np.flatnonzero(_is_known(y))
-            y = y if len(rows) == len(y) else _known_part(y, rows)
             call, first = firsts.get(rows.tobytes(), (None, None))
-            call = replace(call, y=y) if call else _call_on(rows, procedure, X, y, options)
-            design = (first and for_outcome(first, y)) or _design(call, X, rows)
+            call = call or _on_rows(Call(procedure, X, y, options), rows)
+            call = replace(call, y=y if len(rows) == len(y) else _known_part(y, rows))
+            design = (first and for_outcome(first, call.y)) or _design(call, X, rows)
             firsts.setdefault(rows.tobytes(), (call, design))
             asked[name] = call.asked(replace(design, names=design.names | {"target": name}))
-        except NestfoldError as error:
-            raise NestfoldError((f"The outcome {name!r}: ", error.message)) from error
-    _refuse_as_predictors(outcomes, X, design)
+    _refuse_as_predictors(outcomes, _names_in(Y), X, asked[name])
     records = carry_out_each(asked, Call(procedure, X, Y, options).resources)
     return Results({name: as_result(record) for name, record in records.items()})
 
 
 def load_each(run_dir: str | PathLike[str]) -> Results[Result]:
     """Read the results of a finished run of several outcomes."""
-    return Results({name: load(own) for name, own in outcome_folders(expanded(run_dir)).items()})
+    folders = outcome_folders(expanded(run_dir))
+    if waiting := [name for name, own in folders.items() if not own.exists()]:
+        raise NestfoldError(
+            f"The run in {run_dir} has not finished: it has nothing yet for {listing(waiting)}.",
+            ("Repeat the ", CALL, " that began it to resume."),
+        )
+    return Results({name: load(own) for name, own in folders.items()})
 
 
 def _columns(Y: Any) -> dict[str, Any]:
@@ -122,27 +131,34 @@ def _known_part(y: Any, rows: Positions) -> Any:
     return part.infer_objects() if isinstance(part, pd.Series) else part
 
 
-def _call_on(rows: Positions, procedure: Any, X: Matrix, y: Any, options: dict[str, Any]) -> Call:
+def _on_rows(call: Call, rows: Positions) -> Call:
+    """With only these rows of X, and of all that goes with it."""
+    X, options = call.X, call.options
     if len(rows) == X.shape[0]:
-        return Call(procedure, X, y, options)
+        return call
+    if options["by"] is not None:
+        checked_levels(options["by"], X, call.y)  # once it is cut, a mismatch may not show
 
     def part(values: Any) -> Any:
         if isinstance(values, Mapping):
             return {name: part(own) for name, own in values.items()}
-        if values is None or np.ndim(values) == 0 or len(values) != X.shape[0]:
-            return values  # which its own check refuses
-        return matrix.take_rows(_sliceable(values), rows)
+        if values is None:
+            return None
+        keeps_names = isinstance(values, pd.Series | pd.Categorical) or matrix.is_polars(values)
+        return matrix.take_rows(values if keeps_names else matrix.as_matrix(values), rows)
 
     outer = options["outer"]
-    if isinstance(outer, PredefinedSplit):
+    if isinstance(outer, PredefinedSplit) and len(outer.test_fold) == X.shape[0]:
         outer = PredefinedSplit(outer.test_fold[rows])
-    elif hasattr(outer, "__iter__") and not hasattr(outer, "split"):
+    elif isinstance(outer, PredefinedSplit) or (
+        hasattr(outer, "__iter__") and not hasattr(outer, "split")
+    ):
         raise NestfoldError(
             "It is missing in some rows, which the list of outer splits counts.",
-            "Give outer as a count or a splitter.",
+            "Give outer as a count, a splitter, or a PredefinedSplit of all rows.",
         )
     parts = {name: part(options[name]) for name in (*PER_ROW, "params", "by")}
-    return Call(procedure, matrix.take_rows(X, rows), y, options | parts | {"outer": outer})
+    return replace(call, X=matrix.take_rows(X, rows), options={**options, **parts, "outer": outer})
 
 
 def _design(call: Call, X: Matrix, rows: Positions) -> Design:
@@ -154,27 +170,48 @@ def _design(call: Call, X: Matrix, rows: Positions) -> Design:
     return replace(design, left_out=((NO_OUTCOME, count),), ids=ids)
 
 
-def _refuse_as_predictors(outcomes: Mapping[str, Any], X: Matrix, design: Design) -> None:
-    sets, names = list(design.procedure.columns.values()), design.data.feature_names
-    if hasattr(X, "tocsr") or len(X.shape) != 2:
+def _names_in(Y: Any) -> set[str]:
+    """Those that the user gave. Two tables may both number their columns."""
+    names = Y.columns if matrix.is_frame(Y) else Y if isinstance(Y, Mapping) else ()
+    return {name for name in names if isinstance(name, str)}
+
+
+def _refuse_as_predictors(
+    outcomes: Mapping[str, Any], named: Set[str], X: Matrix, asked: Asked
+) -> None:
+    (design, extras), framed = asked, matrix.is_frame(X)
+    if len(X.shape) != 2:
         return
-    places = (
-        np.arange(len(names))
-        if None in sets
-        else np.unique([at for own in sets for at in own or ()])
-    )
-    cells = np.asarray(matrix.as_pandas(X) if matrix.is_frame(X) else X)
-    used, found = {names[place] for place in places} if matrix.is_frame(X) else set(), []
+    names, others = design.data.feature_names, (d for one in extras for d in one.designs.values())
+    readers = [one for one in (design, *others) if one.data.X is design.data.X]
+    used = np.zeros(len(names), bool)
+    for columns in (own for one in readers for own in one.procedure.columns.values()):
+        used[slice(None) if columns is None else list(columns)] = True
+    places = np.flatnonzero(used)
+    by_name = {names[place] for place in places} & named if framed else set()
+    cells = X.tocsr() if sparse.issparse(X) else np.asarray(matrix.as_pandas(X) if framed else X)
+    found = {name: name for name in outcomes if name in by_name}
     for name, y in outcomes.items():
-        rows, alike = np.flatnonzero(_is_known(y)), places[: 0 if is_survival(y) else None]
-        for row, value in zip(rows, np.asarray(y)[rows], strict=True):
-            if len(alike):
-                alike = alike[pd.notna(own := cells[row, alike])]
-                alike = alike[own[pd.notna(own)] == value]
-        found += [name] * bool(name in used or len(alike))
+        for place in () if is_survival(y) else _copies(cells, places, y)[:1]:
+            found[name] = names[place]
     if found:
         raise NestfoldError(
             f"X holds the outcome {listing(found)}, which would then predict itself and the "
             "others.",
-            "Take every outcome out of X.",
+            f"Take every outcome out of X: {listing(found.values())}.",
         )
+
+
+def _copies(cells: Matrix, places: Positions, y: Any) -> Positions:
+    """The columns that equal an outcome wherever it is known, if only in single precision."""
+    rows = np.flatnonzero(_is_known(y))
+    for row, value in zip(rows, np.asarray(y)[rows], strict=True):
+        own = (cells[[row]].toarray()[0] if sparse.issparse(cells) else cells[row])[places]
+        places, own = places[known := pd.notna(own)], own[known]
+        same = own == value
+        if isinstance(value, float):
+            with np.errstate(over="ignore"):
+                same |= own == float(np.float32(value))
+        if not len(places := places[same]):
+            break
+    return places

@@ -121,8 +121,13 @@ class Dataset:
     def with_outcome(self, outcome: Outcome, metadata: Metadata | None = None) -> "Dataset":
         """The same rows and groups, and so whatever is already known of X."""
         other = Dataset(self.X, outcome, self.metadata if metadata is None else metadata)
-        vars(other).update(numbers=self.numbers, group_codes=self.group_codes, _of_X=self._of_X)
+        vars(other).update(group_codes=self.group_codes)
+        other.take_over(self)
         return other
+
+    def take_over(self, other: "Dataset") -> None:
+        """Share all that is or becomes known of X with another that has the same X."""
+        vars(self).update(numbers=other.numbers, _of_X=other._of_X)
 
     @cached_property
     def _of_X(self) -> dict[Hashable, Any]:

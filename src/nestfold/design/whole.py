@@ -115,6 +115,9 @@ def for_outcome(design: Design, y: Any) -> Design | None:
     if not (blind and numbers) or design.settings.origin != "procedure":
         return None
     data = data.with_outcome(make_outcome(y, "regression"))
+    if len(np.unique(data.outcome.values)) == 2:  # which a preset may take for classes
+        return None
+    make_scorings(data, design.settings)
     levels_needed(data, procedure.examples)
     check_folds(data, procedure.scoring, design.outer, "outer")
     splits = tuple(split.on(data) for split in design.splits)

@@ -13,6 +13,7 @@ from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import Dataset, Outcome, Rows
 from nestfold.design import Split
 from nestfold.design.metrics import Truth
+from nestfold.design.metrics.base import always_defined
 from nestfold.design.metrics.resolve import is_built_in
 from nestfold.engine.descent import letting_go, visiting
 from nestfold.engine.fitting import Fitter
@@ -133,9 +134,13 @@ class Outcomes:
         nodes, n_tested = models.nodes, len(held.y)
         with self.job.timed(len(nodes)):
             ready = walk.first_half(models.shortcut, nodes, train, held)
-        alignment = walk.fitter.alignment(nodes[0].step, train)
+        # Outcomes are coded alike only where their training rows hold every class.
+        classes = self.stack.classes
+        alignment = replace(walk.fitter.alignment(nodes[0].step, train), known=classes)
+        for code in range(len(classes)):
+            numbers = numbers[(self.stack.coded[numbers][:, train.positions] == code).any(axis=1)]
         size = max(1, _BLOCK_VALUES // (len(nodes) * n_tested))
-        for own in np.split(numbers, range(size, len(numbers), size)):
+        for own in (numbers[start : start + size] for start in range(0, len(numbers), size)):
             outputs, doubtful = ready.solve_each(self.stack.values[own][:, train.positions])
             if doubtful.any():
                 own, outputs = own[~doubtful], {k: v[:, ~doubtful] for k, v in outputs.items()}
@@ -157,7 +162,8 @@ class Outcomes:
             if data.outcome.type == "regression":
                 with np.errstate(all="ignore"):
                     found = scoring.metric.compute(truth, responses)
-                return np.where(np.isfinite(found) & (np.ptp(y, axis=1) > 0), found, np.nan)
+                defined = (y != y[:, :1]).any(axis=1) | (scoring.metric.undefined is always_defined)
+                return np.where(np.isfinite(found) & defined, found, np.nan)
             if data.outcome.classifies and not np.ptp(np.sort(y), axis=0).any():
                 return self._of_equal_classes(split, numbers, y, responses)
         each = zip(numbers.tolist(), responses.swapaxes(0, 1), strict=True)

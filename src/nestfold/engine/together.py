@@ -19,7 +19,7 @@ from sklearn.pipeline import Pipeline
 
 from nestfold.arrays import Array, Estimator
 from nestfold.data import Dataset, Outcome, Rows, digest, matrix
-from nestfold.design import Design, Step, choose, short_digest
+from nestfold.design import Candidate, Design, NestedSplit, Standings, Step, choose, short_digest
 from nestfold.engine.fitting import REFIT, Fitter
 from nestfold.engine.inner_scores import score_candidates, splits_per_task
 from nestfold.engine.inner_task import MOST_RESPONSES, InnerTask
@@ -29,6 +29,7 @@ from nestfold.engine.model import as_model, fit_transformers
 from nestfold.engine.refit_task import RefitTask
 from nestfold.engine.responses import Alignment
 from nestfold.engine.work import Runner
+from nestfold.errors import NestfoldError
 from nestfold.execution.task import Task
 from nestfold.shortcuts.base import obstacle_in
 from nestfold.shortcuts.linear.ridge import RidgeShortcut
@@ -51,30 +52,35 @@ def work_together(runner: Runner, designs: Sequence[Design]) -> list[Known]:
     block, known = splits_per_task(job, splits), [Known() for _ in designs]
     outcomes = [design.data.outcome for design in designs]
     inner = [task for split in splits for task in next(score_candidates(job, split, block))]
+    # A closed form is quicker alone.
+    inner = [one for one in inner if isinstance(one, InnerTask) and not one.in_closed_form(job)]
     _share(runner, [dict.fromkeys(range(len(designs)), task) for task in inner], outcomes, known)
     refits: dict[object, dict[int, Task[Job]]] = {}
-    for number, design in enumerate(designs):
+    shows_models = Fitter(job.data, job.procedure, REFIT).shows_models
+    for number, design in () if shows_models else enumerate(designs):
+        own = replace(job, data=design.data)
         for split in design.splits:
-            scoring = score_candidates(replace(job, data=design.data), split, block)
-            try:
-                scoring.send([known[number][task.key] for task in next(scoring)])
-            except KeyError:
+            if (winner := _winner(own, split, block, known[number])) is None:
                 continue
-            except StopIteration as done:
-                standings = done.value[0]
-                task = RefitTask(split, standings.candidates[choose(standings, job.procedure.rule)])
-                *before, _ = (winner := task.candidate).steps
-                blind = all(step.ignores_outcome for step in before)
-                if blind and not Fitter(job.data, job.procedure, REFIT).shows_models:
-                    alike = (
-                        split.name,
-                        winner.family_name,
-                        winner.needs_names,
-                        *(one.key for one in before),
-                    )
-                    refits.setdefault(alike, {})[number] = task
+            before = winner.steps[:-1]
+            if all(step.ignores_outcome for step in before):
+                keys = (step.key for step in before)
+                alike = split.name, winner.family_name, winner.needs_names, *keys
+                refits.setdefault(alike, {})[number] = RefitTask(split, winner)
     _share(runner, list(refits.values()), outcomes, known)
     return known
+
+
+def _winner(job: Job, split: NestedSplit, block: int, known: Known) -> Candidate | None:
+    """None where the loop has more to fit, or an error to report."""
+    scoring = score_candidates(job, split, block)
+    with suppress(KeyError, NestfoldError):
+        try:
+            scoring.send([known[task.key] for task in next(scoring)])
+        except StopIteration as done:
+            standings: Standings = done.value[0]
+            return standings.candidates[choose(standings, job.procedure.rule)]
+    return None
 
 
 def _share(
@@ -152,9 +158,6 @@ def _scored(outcomes: Outcomes, task: InnerTask) -> dict[int, TaskResult]:
     return {
         at: TaskResult({k: v[at] for k, v in arrays.items()}, shortcuts=outcomes.uses(at))
         for at in np.flatnonzero(answered == len(task.splits) * len(branch.candidates)).tolist()
-        if job.procedure.scoring.skips
-        or "responses" in arrays
-        or not np.isnan(arrays["scores"][at]).any()
     }
 
 

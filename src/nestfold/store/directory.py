@@ -17,6 +17,7 @@ from nestfold.store.files import PARTIAL, FileError, read_if_there, write_whole,
 from nestfold.store.ledger import RESULT, place_in_ledger
 from nestfold.store.manifest import (
     MANIFEST,
+    OUTCOMES,
     Manifest,
     UnreadableManifestError,
     pack_manifest,
@@ -181,7 +182,7 @@ def check_folder(folder: Path) -> None:
         names = {path.name for path in folder.iterdir()} - _NOBODYS if folder.exists() else set()
         names = {name for name in names if not Path(name).match(PARTIAL)}
         begun = (folder / MANIFEST).exists()  # asked second, since a rival may just have begun
-    if begun or (RESULT in names and _finished(folder)):
+    if begun or OUTCOMES in names or (RESULT in names and _finished(folder)):
         with _telling_damage(folder):
             read_manifest(folder)
     elif names:

@@ -42,6 +42,11 @@ def begin_outcomes(folder: Path, names: Sequence[str]) -> dict[str, Path]:
     return outcome_folders(folder)
 
 
+def shared_work_folder(own: Path) -> Path:
+    """For the work that an outcome shares with others. Its own would forget a crash if reopened."""
+    return own.parent.parent / "together" / own.name
+
+
 def outcome_folders(folder: Path) -> dict[str, Path]:
     if (content := read_if_there(folder / OUTCOMES)) is None:
         one = InPython("nestfold.load", "nestfold report")

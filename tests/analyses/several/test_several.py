@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Lasso, Ridge, RidgeClassifier
@@ -9,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nestfold as nf
+from nestfold.analyses.several import words
 from nestfold.engine import together
 from tests.helpers import Fussy
 
@@ -21,7 +24,8 @@ ALPHAS = [0.1, 30, 3000]
 
 def procedure(*steps, values=ALPHAS, metric="mse", **options):
     pipeline = make_pipeline(StandardScaler(), *(steps or [Ridge()]))
-    family = nf.grid(pipeline, {f"{pipeline.steps[-1][0]}__alpha": values})
+    name = f"{pipeline.steps[-1][0]}__alpha"
+    family = nf.grid(pipeline, {name: values}, simpler={name: "high"})
     return nf.Procedure(family, metric=metric, **{"inner": 3} | options)
 
 
@@ -67,6 +71,47 @@ def test_classes_share_folds_only_where_those_are_not_stratified(outer):
     assert_as_alone(results["b"], nf.evaluate(given, X, labels["b"], outer=outer))
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"undefined_folds": "skip"}, {"metric": "rmse", "aggregate": "pooled", "rule": "one_se"}],
+)
+def test_a_fold_of_equal_outcomes_has_an_error(options):
+    given, floored = procedure(inner=8, **options), Y.clip(lower=1.2)[["a", "b"]]
+    results = nf.evaluate_each(given, X, floored, outer=2)
+    assert_as_alone(results["b"], nf.evaluate(given, X, floored["b"], outer=2))
+
+
+def test_a_class_that_one_outcome_lacks_in_training_does_not_recode_another():
+    labels = {"rare": np.r_[1, 1, (X[2:, 0] > 0) * 2], "even": np.digitize(X[:, 1], [-0.5, 0.5])}
+    given = procedure(RidgeClassifier(), metric="accuracy", inner=KFold(3))
+    for name, result in nf.evaluate_each(given, X[:, :4], labels, outer=KFold(2)).items():
+        assert_as_alone(result, nf.evaluate(given, X[:, :4], labels[name], outer=KFold(2)))
+
+
+def test_a_later_outcome_is_designed_as_it_would_be_alone(monkeypatch):
+    groups = np.arange(N) // 2
+    with pytest.raises(nf.NestfoldError, match="'b': One vote per group"):
+        nf.evaluate_each(procedure(per_group=True), X, {"a": groups, "b": Y["b"]}, groups=groups)
+    asked, own = {}, nf.metric(lambda y, p: np.abs(y - p).mean(), direction="lower", name="own")
+    monkeypatch.setattr("nestfold.api.each.carry_out_each", lambda a, _: asked.update(a) or {})
+    nf.evaluate_each(nf.preset("lasso"), X, {"a": Y["a"], "b": groups % 2}, metric=own)
+    assert [design.data.outcome.type for design, _ in asked.values()] == ["regression", "binary"]
+
+
+def test_numbered_columns_and_a_generator_of_splits_serve():
+    frames = pd.DataFrame(X[:, :3]), pd.DataFrame(Y.to_numpy()[:, :2])
+    results = nf.evaluate_each(procedure(), *frames, outer=KFold(2).split(X))
+    assert results[1].estimate == pytest.approx(
+        nf.evaluate(procedure(), X[:, :3], Y["b"], outer=KFold(2)).estimate
+    )
+
+
+def test_leave_one_out_keeps_its_closed_form(monkeypatch):
+    monkeypatch.setattr(together.ForEach, "compute", None)
+    given = nf.Procedure(nf.grid(Ridge(), {"alpha": ALPHAS}), metric="mse", inner="loo")
+    nf.evaluate_each(given, X, Y[["a", "b"]], outer=2)
+
+
 def test_the_scaler_and_ridge_are_fitted_once_for_all_outcomes(monkeypatch):
     fits = []
     for kind in (StandardScaler, Ridge):
@@ -98,6 +143,20 @@ def test_p_values_are_adjusted_as_statsmodels_does():
     assert table["p_holm"][0] < 0.01 < 0.2 < table["p_value"][2]
 
 
+def test_a_procedure_that_is_the_baseline_has_a_p_of_one():
+    table = nf.evaluate_each(DummyRegressor(), X, Y[["a"]], metric="mse", outer=2).table
+    assert table["p_holm"].tolist() == [1]
+
+
+def test_errors_on_different_scales_are_drawn_against_their_baselines():
+    results = nf.evaluate_each(procedure(), X[:, :4], {"a": Y["a"], "b": Y["a"] * 1e6}, outer=2)
+    [axes] = nf.figures(results)["outcomes"].figure.axes
+    assert "share of the baseline" in axes.get_xlabel()
+    assert axes.get_xlim()[1] < 3
+    assert "can hold the baseline" not in str(words.details(results, results.table))
+    assert "can hold the baseline" in str(words.details(results, results.table.assign(high=1e99)))
+
+
 def test_too_few_permutations_for_the_adjustment_are_warned_of():
     extras = {"permutation": {"n_permutations": 19}}
     results = nf.evaluate_each(procedure(), X[:, :4], Y, extras=extras, outer=3)
@@ -106,9 +165,12 @@ def test_too_few_permutations_for_the_adjustment_are_warned_of():
 
 
 @pytest.mark.parametrize(
-    ("predictors", "outcomes", "words"),
+    ("predictors", "outcomes", "message"),
     [
         (np.c_[X, Y["b"]], Y, "X holds the outcome 'b'"),
+        (np.c_[X, Y["b"]].astype(np.float32), Y, "out of X: 'x60'"),
+        (sparse.csc_array(np.c_[X, Y["b"]]), Y, "X holds the outcome 'b'"),
+        (X, {"a": Y["a"], "b": Y["b"][::-1]}, "different order"),
         (pd.DataFrame(X).assign(a=0.5).rename(columns=str), Y, "X holds the outcome 'a'"),
         (X, Y.assign(b=1.0), "The outcome 'b'"),
         (X, Y.assign(b=np.nan), "no values"),
@@ -116,10 +178,45 @@ def test_too_few_permutations_for_the_adjustment_are_warned_of():
         (X, Y[:-1], "different lengths"),
     ],
 )
-def test_bad_outcomes_are_refused_before_any_fit(predictors, outcomes, words, monkeypatch):
+def test_bad_outcomes_are_refused_before_any_fit(predictors, outcomes, message, monkeypatch):
     monkeypatch.setattr("nestfold.api.each.carry_out_each", None)
-    with pytest.raises(nf.NestfoldError, match=words):
+    with pytest.raises(nf.NestfoldError, match=message):
         nf.evaluate_each(procedure(), predictors, outcomes)
+
+
+def test_a_comparator_may_not_read_an_outcome():
+    given = nf.Procedure(nf.grid(Ridge(), {"alpha": ALPHAS}, columns=[0, 1]), metric="mse")
+    with pytest.raises(nf.NestfoldError, match="X holds the outcome 'b'"):
+        nf.evaluate_each(given, np.c_[X, Y["b"]], Y, against={"all": Ridge()})
+
+
+def test_subgroups_are_paired_with_all_rows():
+    gappy = Y.mask(np.tile(np.arange(N) < 8, (3, 1)).T)
+    with pytest.raises(nf.NestfoldError, match="different lengths"):
+        nf.evaluate_each(procedure(), X, gappy, by={"s": np.arange(N - 8) % 2})
+
+
+def test_a_changed_call_is_refused_before_another_outcome_is_begun(tmp_path, monkeypatch):
+    outcomes = {"a": Y["a"], "b": Y["b"].mask(Y["a"] > 3)}
+    with monkeypatch.context() as patch:
+        patch.setattr("nestfold.runs.evaluation._fit_everything", None)
+        with pytest.raises(TypeError):
+            nf.evaluate_each(procedure(), X, outcomes, run_dir=tmp_path)
+    with pytest.raises(nf.NestfoldError, match=r"'a': .* holds a different run"):
+        nf.evaluate_each(procedure(inner=2), X, dict(reversed(outcomes.items())), run_dir=tmp_path)
+    assert not (tmp_path / "outcomes" / "b").exists()
+    with pytest.raises(nf.NestfoldError, match="several outcomes"):
+        nf.evaluate(procedure(), X, Y["a"], run_dir=tmp_path)
+
+
+def test_a_run_that_cannot_be_resumed_can_still_be_kept(tmp_path):
+    def error(y, predicted, unreadable=(n for n in ())):
+        return np.abs(y - predicted).mean()
+
+    given = procedure(metric=nf.metric(error, direction="lower"))
+    with pytest.warns(UserWarning, match="cannot be resumed"):
+        nf.evaluate_each(given, X[:, :2], Y[["a", "b"]], outer=2, run_dir=tmp_path)
+    assert list(nf.load_each(tmp_path)) == ["a", "b"]
 
 
 def test_a_folder_resumes_loads_and_reports(tmp_path, monkeypatch):
@@ -128,6 +225,8 @@ def test_a_folder_resumes_loads_and_reports(tmp_path, monkeypatch):
         patch.setattr("nestfold.runs.several.carry_out", None)
         with pytest.raises(TypeError):
             nf.evaluate_each(procedure(), X, named, outer=3, run_dir=folder)
+    with pytest.raises(nf.NestfoldError, match="has not finished"):
+        nf.load_each(folder)
     monkeypatch.setattr(together.ForEach, "compute", None)  # that work is kept
     results = nf.evaluate_each(procedure(), X, named, outer=3, run_dir=folder)
     pd.testing.assert_frame_equal(nf.load_each(folder).table, results.table)

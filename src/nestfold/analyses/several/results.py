@@ -31,12 +31,12 @@ class Results(Mapping[str, R], Generic[R]):
         self._results = dict(results)
 
     def __getitem__(self, name: str) -> R:
-        if name not in self._results:
+        if name not in self:
             raise KeyError(f"There is no outcome {name!r}. {suggest(name, self._results)}")
-        return self._results[name]
+        return self._results[str(name)]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._results
+        return str(name) in self._results  # a column of Y may be numbered
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._results)

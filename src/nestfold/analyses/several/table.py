@@ -12,6 +12,7 @@ from nestfold.analyses.comparison.compare import holm
 from nestfold.analyses.intervals.estimation import interval
 from nestfold.analyses.intervals.held_out import HeldOut
 from nestfold.analyses.jackknife import difference_figure, jackknife
+from nestfold.analyses.jackknife.limits import NO_DIFFERENCE
 from nestfold.analyses.permutation.significance import GIVEN, PERMUTATION_TEST
 from nestfold.analyses.predictions import stored_scores
 from nestfold.analyses.reading import known_scoring
@@ -62,5 +63,7 @@ def _tested(result: Record) -> tuple[float, str]:
     baseline = replace(scores, responses=baseline_responses(scores.data, metric, result.outer))
     lead = HeldOut(result).jackknife().less(jackknife(baseline, result.outer), metric.direction)
     figure, two_sided = difference_figure(lead, metric)
+    if figure.unavailable == NO_DIFFERENCE and figure.estimate <= 0:  # as when it is the baseline
+        return 1.0, BASELINE
     p_value = two_sided / 2 if figure.estimate > 0 else 1 - two_sided / 2
     return p_value, "" if np.isnan(p_value) else BASELINE

@@ -18,6 +18,11 @@ SCOPE = (
     "Each outcome had its own selection, and no outcome was a predictor of another. An estimate is "
     "of that whole procedure on new rows. The best of many is flattered by being the best."
 )
+_FDR = "FDR is the false discovery rate by Benjamini and Hochberg."
+_APART = (
+    "An interval can hold the baseline although p is small: it says how uncertain the score is, "
+    "and the test does not rest on it."
+)
 _SHOWN, _NAMED = 20, 5
 _TESTS = {
     BASELINE: "a one-sided jackknife test of the lead over the baseline, which is approximate",
@@ -54,11 +59,17 @@ def details(results: Each, table: pd.DataFrame) -> list[Line]:
     method = {"corrected_t": "corrected t"}.get(
         own := next(iter(results.values())).info.interval, own
     )
+    tests = _passed(table), tests_words(table), _APART * _seem_at_odds(table)
     return [
         ("Intervals", f"95%, {method}, and not adjusted for their number."),
-        ("Tests", f"{_passed(table)} {tests_words(table)}".strip()),
+        ("Tests", " ".join(filter(None, tests))),
         ("Folds", _folds(table)),
     ]
+
+
+def _seem_at_odds(table: pd.DataFrame) -> bool:
+    holds_baseline = table["baseline"].between(table["low"], table["high"])
+    return bool((holds_baseline & (table["p_value"] <= LEVEL)).any())
 
 
 def _passed(table: pd.DataFrame) -> str:
@@ -115,17 +126,10 @@ def worries(results: Each, table: pd.DataFrame) -> Iterator[str]:
 
 
 def sections(results: Each, table: pd.DataFrame, metrics: pd.DataFrame) -> list[Section]:
-    by_metric = metrics.groupby("metric", sort=False)
-    panels = [
-        forest.Panel(
-            marks.capitalised(own["label"].iloc[0]),
-            own.assign(name=own["outcome"]),
-            own["baseline"].iloc[0] if own["baseline"].nunique() == 1 else float("nan"),
-        )
-        for _, own in by_metric
-    ]
+    selecting = metrics.drop_duplicates("outcome")
+    panels = [_panel(own) for _, own in selecting.groupby("metric", sort=False)]
     caption = "Each outcome's estimate, with its 95% interval."
-    chart = forest.forest_chart("outcomes", caption, metrics, panels)
+    chart = forest.forest_chart("outcomes", caption, selecting, panels)
     p_values = table[["p_value", "p_holm", "p_fdr"]].map(_p_cell, "ignore")
     main = pd.DataFrame(
         {
@@ -139,8 +143,8 @@ def sections(results: Each, table: pd.DataFrame, metrics: pd.DataFrame) -> list[
             "FDR": p_values["p_fdr"],
         }
     ).dropna(axis=1, how="all")
-    words = [tests_words(table), "FDR is the false discovery rate by Benjamini and Hochberg."]
-    found = [Section("Performance", words[: 1 + ("FDR" in main)], [chart], {"The outcomes": main})]
+    words = [tests_words(table), *[_FDR] * ("FDR" in main), *[_APART] * _seem_at_odds(table)]
+    found = [Section("Performance", words, [chart], {"The outcomes": main})]
     if len(metrics) > len(table):
         cells = metrics.assign(
             cell=forest.cells(metrics), label=metrics["label"].map(marks.capitalised)
@@ -157,10 +161,21 @@ def sections(results: Each, table: pd.DataFrame, metrics: pd.DataFrame) -> list[
     )
     words = [
         "The gap is how much worse the winners scored on held-out rows than in tuning. Each "
-        "outcome "
-        "has a full report of its own, with its final model."
+        "outcome has a full report of its own, with its final model."
     ]
     return [*found, Section("Selection", words, tables={"What the inner folds chose": chosen})]
+
+
+def _panel(own: pd.DataFrame) -> forest.Panel:
+    """Errors in different outcomes' units can share an axis only as shares of their baselines'."""
+    label, baseline = marks.capitalised(own["label"].iloc[0]), own["baseline"]
+    lines = own.assign(name=own["outcome"])
+    if baseline.nunique() == 1:
+        return forest.Panel(label, lines, baseline.iloc[0])
+    if ((own["units"] != "") & (own["direction"] == "lower") & (baseline > 0)).all():
+        shares = {column: lines[column] / baseline for column in ("estimate", "low", "high")}
+        return forest.Panel(f"{label}, as a share of the baseline's", lines.assign(**shares), 1.0)
+    return forest.Panel(label, lines)
 
 
 def _p_cell(p_value: float) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from nestfold.analyses.base import Extra
 from nestfold.analyses.description.words import RECODED
 from nestfold.cli.console import tell
@@ -45,10 +47,13 @@ ONE_ROW_METRICS = DEFAULT_METRICS | {
 
 
 def assemble(
-    study: StudyKeys, other_targets: Sequence[str] = ()
+    study: StudyKeys, other_targets: Sequence[str] = (), earlier: Sequence[StudyTable] = ()
 ) -> tuple[StudyTable, Design, list[Extra]]:
+    """`earlier` are the tables of other targets, with which one copy of X may do."""
     roles = replace(study.roles, outcomes=tuple(other_targets))
     table = read_study_table(study.data, roles, study.read_options, study.quantities)
+    same = (one.X for one in earlier if np.array_equal(one.lines, table.lines))
+    table = replace(table, X=next(filter(table.X.equals, same), table.X))
     tell(*table.notices, *_strangers(table, study))
     task, reason = choose_task(table, study)
     tell(reason)

@@ -8,6 +8,7 @@ from nestfold.cli.study.assembly import assemble
 from nestfold.cli.study.keys import StudyKeys
 from nestfold.design import Design
 from nestfold.errors import NestfoldError, Option
+from nestfold.runs.several import naming_outcome
 from nestfold.tables.lists import listed_columns
 from nestfold.tables.loading import load_samples
 from nestfold.tables.options import Reading
@@ -32,12 +33,11 @@ def assemble_each(study: StudyKeys) -> dict[str, tuple[StudyTable, Design, list[
             ("There are several targets, but only one ", Option("event"), "."),
             "Run each survival outcome by itself, and drop the others' columns.",
         )
-    assembled = {}
+    assembled: dict[str, tuple[StudyTable, Design, list[Extra]]] = {}
     with telling_once():
         for name in targets:
             own = study.model_copy(update={"target": [name]})
-            try:
-                assembled[name] = assemble(own, [one for one in targets if one != name])
-            except NestfoldError as error:
-                raise NestfoldError((f"The outcome {name!r}: ", error.message)) from error
+            earlier = [table for table, _, _ in assembled.values()]
+            with naming_outcome(name):
+                assembled[name] = assemble(own, [one for one in targets if one != name], earlier)
     return assembled
