@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -54,3 +56,21 @@ def test_labels_that_training_lacked_are_warned_of():
     assert "training lacked" not in str(nf.validate(model, ward, Y))
     words = " ".join(str(nf.validate(model, ward.replace("west", "W"), Y)).split())
     assert "training lacked, and whose effect is unknown: ward in 20 rows ('W')" in words
+
+
+def test_a_metric_gets_the_values_that_it_requests_or_names_them():
+    def cost(y, predicted, price):
+        return np.mean(price * abs(y - predicted))
+
+    with config_context(enable_metadata_routing=True):
+        metric = make_scorer(cost, greater_is_better=False).set_score_request(price=True)
+    model = nf.Procedure(Ridge(), metric=metric, inner=2).fit(X, Y, params={"price": SITE})
+    found = nf.validate(model, X, np.r_[np.nan, Y[1:]], params={"price": SITE})
+    assert found.estimate == pytest.approx(cost(Y[1:], model.predict(X[1:]), SITE[1:]))
+    with pytest.raises(nf.NestfoldError, match="'cost' requests 'price'"):
+        nf.validate(model, X, Y)
+
+
+def test_a_class_that_the_new_rows_lack_is_named():
+    model = nf.Procedure(LogisticRegression(), metric="balanced_accuracy", inner=2).fit(X, SITE)
+    assert "No row has the class 3," in str(nf.validate(model, X[SITE < 3], SITE[SITE < 3]))

@@ -21,6 +21,7 @@ from nestfold.design import Scoring, make_scoring, resolve_metric
 from nestfold.design.baseline import baseline_responses
 from nestfold.design.folds.chance import are_centres
 from nestfold.design.horizon import checked_horizon, refuse_without_horizon
+from nestfold.design.requests import refuse_unmet
 from nestfold.engine import OuterScores
 from nestfold.engine.final_model import FinalModel
 from nestfold.errors import NestfoldError, failure_of, listing
@@ -81,7 +82,7 @@ def scored_rows(
     elif development.task == "survival":
         strata = y["event"].astype(np.intp)
         horizon = horizon and checked_horizon(horizon, y, "the new rows' follow-up")
-    metadata = {}
+    metadata = dict(take_metadata(new.params, rows))
     if new.groups is not None or development.per_group:
         metadata[GROUPS] = _needed("group", new.groups, rows).astype(str)
     if new.weight is not None:
@@ -125,6 +126,8 @@ def judge(
             wanted.append(Scoring(usual, "mean", model.positive))
     scorings: dict[str, Scoring] = {}
     for one in (one for one in wanted if one.metric.response in responses):
+        requested = (name for _, name in one.metric.requests)
+        refuse_unmet(requested, data.metadata, f"The metric {one.metric.name!r}", [GROUPS])
         own = make_scoring(one.metric, data, "mean", one.positive, development.per_group)
         scorings.setdefault(one.metric.name, own)
     if not scorings:

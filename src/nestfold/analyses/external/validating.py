@@ -272,6 +272,8 @@ def _remarks(
         )
     if data.weight is None and "weight" in trained:
         yield "Note", "Training had weights and this table has none, so its figures are unweighted."
+    if absent := [one for one in data.outcome.classes if one not in data.outcome.values]:
+        yield "Note", f"No row has the class {listing(absent)}, so no figure tells how it fares."
     if by_chance:
         matching = f"{counted(by_chance, 'row')} with the predictor values of a training row"
         yield "Note", f"Not counted as overlap: {matching}. Chance gives as many."
