@@ -81,5 +81,5 @@ def test_python_reads_markers_and_dated_confounds_as_the_command_did(nestfold, s
     for confounds in (known, dict(known.items()), known.to_numpy()):
         own = nf.load_model("run").predict(new, confounds=confounds)
         np.testing.assert_allclose(found["y_pred"], own)
-    limits = nf.prediction_intervals(nf.load("run"), new, confounds=known)
-    np.testing.assert_allclose(found[["low", "high"]], limits)
+    limits = nf.prediction_intervals(nf.load("run"), new[::-1], confounds=known[::-1])
+    np.testing.assert_allclose(found[["low", "high"]], limits.loc[new.index])

@@ -78,7 +78,7 @@ def prediction_intervals(
     Returns
     -------
     DataFrame
-        `low` and `high` for each row.
+        `low` and `high` for each row, under the index of X if it has one.
 
     Examples
     --------
@@ -94,6 +94,6 @@ def prediction_intervals(
     check_result(result, "prediction_intervals needs a result, not")
     check_cv_plus(result, level := check_level(level))
     first = islice(_models(result), sum(split.repeat == 0 for split in result.outer.splits))
-    return cv_plus(
-        result, [model.predict(X, params=params, confounds=confounds) for model in first], level
-    )
+    predicted = [model.predict(X, params=params, confounds=confounds) for model in first]
+    limits = cv_plus(result, predicted, level)
+    return limits.set_axis(X.index) if isinstance(X, pd.DataFrame) else limits
