@@ -18,10 +18,10 @@ from nestfold.arrays import Array, Floats, Positions
 from nestfold.data import CONFOUNDS, Dataset, Outcome
 from nestfold.data.covariates import as_columns, holds_labels
 from nestfold.data.form import Form
-from nestfold.data.outcome import survival_outcome
-from nestfold.errors import NestfoldError, require
+from nestfold.errors import NestfoldError
 from nestfold.estimators.confounds import ConfoundTerms
 from nestfold.estimators.elastic_net_logistic import ElasticNetLogistic
+from nestfold.solvers.ridge_cox import ridge_cox
 
 CELLS, RESIDUALS, SWAPS = "cells", "residuals", "swaps"
 STEPS = 50
@@ -174,12 +174,10 @@ def _of_classes(terms: Floats, y: Positions, known: Array) -> tuple[Floats, Floa
 
 def _of_survival(terms: Floats, y: Array, known: Array) -> tuple[Floats, Floats]:
     """A Cox model of the event and one of censoring, since the confounds may bear on both."""
-    cox = require("sksurv.linear_model", "survival", "Survival analysis").CoxPHSurvivalAnalysis
     effects, statistics = [], []
     for ended in (y["event"], ~y["event"]):
         if ended[known].any():
-            model = cox(_PENALTY).fit(terms[known], survival_outcome(ended, y["time"])[known])
-            risk, hazard = model.predict(terms), model.cum_baseline_hazard_
-            effects += [risk, np.exp(risk)]
-            statistics += [1.0 * ended, -hazard(y["time"].clip(*hazard.domain))]
+            slopes, hazard = ridge_cox(terms[known], ended[known], y["time"][known], _PENALTY)
+            effects += [terms @ slopes, np.exp(terms @ slopes)]
+            statistics += [1.0 * ended, -hazard(y["time"])]
     return np.transpose(effects), np.transpose(statistics)
