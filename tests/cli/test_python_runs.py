@@ -77,9 +77,13 @@ def test_python_reads_markers_and_dated_confounds_as_the_command_did(nestfold, s
     new = save(**NEW, change=marked)
     asked = "--missing 999 --confound day,stage --adjust --permutations 0 --extras models"
     nestfold(f"run cohort.csv --target y --models ridge --outer 2 --inner 2 --out run {asked}")
-    found, known = predicted(nestfold), new[["day", "stage"]]
-    for confounds in (known, dict(known.items()), known.to_numpy()):
-        own = nf.load_model("run").predict(new, confounds=confounds)
-        np.testing.assert_allclose(found["y_pred"], own)
-    limits = nf.prediction_intervals(nf.load("run"), new[::-1], confounds=known[::-1])
-    np.testing.assert_allclose(found[["low", "high"]], limits.loc[new.index])
+    found, model, new = predicted(nestfold)[::-1], nf.load_model("run"), new[::-1]
+    known = new[["day", "stage"]]
+    arrays = {name: own.to_numpy() for name, own in known.items()}
+    for confounds in (known, dict(known.items()), arrays, known.to_numpy()):
+        np.testing.assert_allclose(found["y_pred"], model.predict(new, confounds=confounds))
+    for confounds in (known, dict(known.items())):
+        with pytest.raises(nf.NestfoldError, match="in a different order"):
+            model.predict(new.sort_index(), confounds=confounds)
+    limits = nf.prediction_intervals(nf.load("run"), new, confounds=known)
+    pd.testing.assert_frame_equal(found[["low", "high"]], limits)

@@ -65,10 +65,7 @@ class LoadedModel(FinalModel):
             warnings.warn(doubt, stacklevel=2)
         return read
 
-    def _inputs(self, X: Matrix, params: Params) -> tuple[Matrix, Metadata]:
-        return super()._inputs(X, self.as_trained(gather(params)))
-
-    def as_trained(self, values: Metadata) -> dict[str, Any]:
+    def as_trained(self, values: Metadata) -> Metadata:
         """Confounds and batches too are read as the command read them."""
         given = dict(values)
         for role, names in self._table.covariates.items() if self._table else ():

@@ -132,8 +132,7 @@ def validate(
         matrix.at_hand(y, "y"),
     )
     check_pairing(X, X.shape[0], [("y", y), *given.items()])
-    given = model.as_trained(given) if isinstance(model, LoadedModel) else given
-    metadata, ids = dict(make_metadata(given)), matrix.row_names(X)
+    metadata, ids = dict(make_metadata(final.as_trained(given))), matrix.row_names(X)
     predictors = final.predictors(X)
     y = model.labels_as_trained(y) if isinstance(model, LoadedModel) else y
     outcomes, own_groups = new_outcomes(y, development.task), metadata.get(GROUPS)

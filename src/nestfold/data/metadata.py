@@ -43,8 +43,16 @@ def gather(params: Any, **arguments: Any) -> dict[str, Any]:
     if isinstance(columns, Mapping) or (
         isinstance(columns, pd.DataFrame) and columns.columns.has_duplicates
     ):
-        given[CONFOUNDS] = pd.DataFrame(named_columns(columns, CONFOUNDS))
+        given[CONFOUNDS] = _as_frame(columns)
     return {name: at_hand(values, name) for name, values in given.items()}
+
+
+def _as_frame(columns: Any) -> pd.DataFrame:
+    """Under the columns' own index, or else one that no X shares, and so pairs by position."""
+    frame = pd.DataFrame(named_columns(columns, CONFOUNDS))
+    check_pairing(None, len(frame), [(str(name), own) for name, own in columns.items()])
+    indexes = (own.index for _, own in columns.items() if isinstance(own, pd.Series))
+    return frame.set_axis(next(indexes, pd.RangeIndex(-len(frame), 0)))
 
 
 def check_pairing(X: Any, n_rows: int, columns: Sequence[tuple[str, Any]]) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nestfold.arrays import Array, Positions
 from nestfold.data import CONFOUNDS
-from nestfold.errors import NestfoldError
+from nestfold.errors import NestfoldError, Option
 from nestfold.tables.cells.coding import Coding
 from nestfold.tables.cells.raw import Exclusion
 from nestfold.tables.cells.text import Names
@@ -53,15 +53,16 @@ class Table(Generic[Target]):
         reasons = [(f"where {one.condition}", one.count) for one in self.exclusions]
         return tuple(one for one in (*reasons, (NO_OUTCOME, self.n_without_target)) if one[1])
 
-    def resolve(self, typed: Iterable[str]) -> list[str]:
+    def resolve(self, typed: Iterable[str], option: str) -> list[str]:
         """The predictors that a user means by these names."""
         listed = (name for one in typed for name in parted(one, self.names.find))
         found = list(dict.fromkeys(map(self.names.resolve, listed)))
         for name in found:
             if name not in self.X.columns:
                 raise NestfoldError(
-                    f"Column {name!r} is not a predictor: it has a role or was set aside.",
-                    "Leave it out of the list.",
+                    f"Column {name!r} is not a predictor: it has a role, such as target, group or "
+                    "confound, or was set aside.",
+                    ("Leave it out of ", Option(option), "."),
                 )
         return found
 

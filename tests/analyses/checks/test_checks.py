@@ -134,6 +134,12 @@ def test_undeclared_groups(name, values, y, status):
     assert_finds(findings(frame(**{name: values}), y), "undeclared-group", status, words)
 
 
+def test_a_site_that_the_folds_balance_is_only_noted():
+    site = np.where(Y + NOISE > 0, "north", "south")
+    table = findings(frame(site=site), Y, stratify=site)
+    assert_finds(table, "undeclared-group", "note", "'site'")
+
+
 def test_a_declared_group_passes():
     table = findings(frame(patient=PATIENTS), DIAGNOSES, groups=PATIENTS)
     assert table.loc["undeclared-group", "status"] == "passed"

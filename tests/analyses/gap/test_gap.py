@@ -31,6 +31,11 @@ def test_three_repeats_of_two_splits():
     assert not any(hasattr(gap, name) for name in ("p_value", "standard_error", "corrected"))
 
 
+def test_gaps_of_zero_are_not_read_as_better():
+    gap = nf.gap_from_scores([0.9, 1, 1, 1], [1, 1, 1, 1], metric="accuracy")
+    assert gap.reading.startswith("The gap is zero in 3 of 4 splits. In the others, scores were")
+
+
 @pytest.mark.parametrize(
     ("inner", "outer", "described", "expected"),
     [

@@ -94,6 +94,7 @@ def test_in_time_order_there_are_figures_of_the_tested_rows_but_no_intervals():
         ({"sex": SEX[:9]}, "different lengths"),
         ({"sex": "sex"}, "one value for each row"),
         ({"age": X[:, 0]}, "160 values, past the limit"),
+        ({"age": np.arange(160) % 40}, "40 values, and most are in under 10 rows"),
         ({"sex": ["f"] * 160}, "no subgroups"),
         ({"sex": X[:, :2] > 0}, "one label for each row"),
         ({"sex": pd.Series(SEX)[::-1]}, "different order"),

@@ -204,10 +204,10 @@ def test_survival_drops_rows_that_lack_either_half(read):
 
 def test_typed_names_resolve_unless_ambiguous(read):
     table = read("Body Mass,cd4,CD4,y\n1,2,3,4\n")
-    assert table.resolve([" body  mass", "CD4"]) == ["Body Mass", "CD4"]
+    assert table.resolve([" body  mass", "CD4"], "keep") == ["Body Mass", "CD4"]
     for name, message in {"Cd4": "any of", "y": "not a predictor", "cd5": "Did you"}.items():
         with refused(message):
-            table.resolve([name])
+            table.resolve([name], "keep")
 
 
 @pytest.mark.parametrize(

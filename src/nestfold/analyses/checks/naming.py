@@ -1,12 +1,14 @@
 """Columns that name things: single rows, or groups that the folds divide."""
 
 import numpy as np
+import pandas as pd
 
 from nestfold.analyses.checks import stems
 from nestfold.analyses.checks.evidence import Evidence, Finding, noted, passed, unchecked
 from nestfold.analyses.checks.names import names_a_group
 from nestfold.analyses.checks.strength import CHANCE, FEWEST_ROWS, MANY_LEVELS
 from nestfold.arrays import Positions
+from nestfold.data import STRATIFY
 from nestfold.errors import listing
 
 _NEARLY_ALL = 0.95
@@ -58,7 +60,7 @@ def check_groups(evidence: Evidence) -> Finding:
         codes = evidence.columns.codes(place)
         if evidence.share_seen(codes) > 0:
             found.append(f"{name!r} ({codes.max() + 1:,} values)")
-            worrying |= (
+            worrying |= not _is_stratified_on(evidence, codes) and (
                 codes.max() + 1 >= MANY_LEVELS or evidence.explained_by(sampled)[1] < _DIFFERS
             )
     # Someone who declared groups or time has already said what new data will be.
@@ -74,6 +76,12 @@ def check_groups(evidence: Evidence) -> Finding:
         "is often worse, declare the column as the group.",
         worrying=worrying,
     )
+
+
+def _is_stratified_on(evidence: Evidence, codes: Positions) -> bool:
+    """Whoever spreads a site over the folds has said that new rows come from known sites."""
+    data = evidence.data
+    return STRATIFY in data.metadata and np.array_equal(pd.factorize(data.stratifier)[0], codes)
 
 
 def _fixes_outcome(evidence: Evidence, place: int, codes: Positions) -> bool:

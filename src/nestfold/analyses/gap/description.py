@@ -91,7 +91,11 @@ class Gap:
             return _READINGS["near zero"]
         if (np.sign(gaps) == np.sign(self.mean)).sum() < _MOSTLY * (gaps != 0).sum():
             return _READINGS["mixed"]
-        return _READINGS["positive" if self.mean > 0 else "negative"]
+        words = _READINGS["positive" if self.mean > 0 else "negative"]
+        if (np.sign(gaps) == np.sign(self.mean)).mean() < _MOSTLY:
+            zeros = f"The gap is zero in {(gaps == 0).sum()} of {len(gaps)} splits."
+            return f"{zeros} In the others, {words[0].lower()}{words[1:]}"
+        return words
 
     @property
     def headline(self) -> str:

@@ -16,6 +16,7 @@ from nestfold.drawing.phrases import (
     joined,
 )
 from nestfold.results import Record
+from nestfold.wording import counted
 
 _LINES_SHOWN = 8
 _HEADINGS = {"name": "Subgroup", "n_rows": "Rows", "n_events": "Events"}
@@ -35,7 +36,7 @@ def lines(result: Record) -> Iterator[SummaryLine]:
     table, metric = _named(result), result.info.metric
     rows = table[table["metric"] == metric.name]
     words = [
-        f"{row.name} ({row.n_rows:,} rows): {metric.label} {cell}"
+        f"{row.name} ({counted(row.n_rows, 'row')}): {metric.label} {cell}"
         + f". {row.unavailable}" * (bool(row.unavailable) and rows["unavailable"].nunique() > 1)
         for row, cell in zip(rows.itertuples(), forest.cells(rows), strict=True)
     ]

@@ -13,6 +13,7 @@ from nestfold.data.metadata import check_pairing
 from nestfold.errors import InPython, NestfoldError, Option, listing
 
 MOST_LEVELS, MOST_COLUMNS = 50, 50
+_MANY, _SMALL = 10, 10  # so many levels of under so many rows are those of a measurement
 MISSING = "(missing)"
 _BY = Option("by")
 
@@ -61,11 +62,18 @@ def _levels(name: str, values: Any) -> Levels:
             f"by[{name!r}] holds values that are no labels.", "Give text or numbers."
         ) from None
     labels = [_plain(label) for label in found.tolist()] + [MISSING] * bool((codes < 0).any())
+    cut = InPython("pandas.cut", ("cut points, as in ", Option("by", f"{name}:50:65")))
+    remedy = "Merge some, or part numbers into bands with ", cut, "."
     if len(labels) > MOST_LEVELS:
-        cut = InPython("pandas.cut", ("cut points, as in ", Option("by", f"{name}:50:65")))
         raise NestfoldError(
             f"{name!r} has {len(labels):,} values, past the limit of {MOST_LEVELS} subgroups.",
-            ("Merge some, or part numbers into bands with ", cut, "."),
+            remedy,
+        )
+    if len(labels) > _MANY and np.median(np.bincount(codes[codes >= 0])) < _SMALL:
+        raise NestfoldError(
+            f"{name!r} has {len(labels)} values, and most are in under {_SMALL} rows: too few to "
+            "judge a subgroup by.",
+            remedy,
         )
     if len(set(map(str, labels))) < len(labels):
         raise NestfoldError(

@@ -114,11 +114,13 @@ def assemble(
 def _comparator(
     name: str, keys: ComparatorKeys, design: Design, maker: FamilyMaker
 ) -> tuple[str, Callable[[], ProcedureSettings]]:
-    name = " + ".join(maker.table.resolve(keys.columns or ())) if name == UNNAMED else name
+    name = (
+        " + ".join(maker.table.resolve(keys.columns or (), "against")) if name == UNNAMED else name
+    )
 
     def settings() -> ProcedureSettings:
         if keys.is_simple:
-            return simple_model(design, maker.table.resolve(keys.columns or ()))
+            return simple_model(design, maker.table.resolve(keys.columns or (), "against"))
         return selecting_alike(design, {name: maker.one(name, keys, None)})
 
     return name, settings
@@ -126,7 +128,7 @@ def _comparator(
 
 def _strangers(table: StudyTable, study: StudyKeys) -> Iterator[str]:
     """Fractional amounts beside a spectrum may be its other analytes. Age and sex are not."""
-    meant = {*table.resolve(study.keep), table.roles.stratify}
+    meant = {*table.resolve(study.keep, "keep"), table.roles.stratify}
     found = [
         name
         for name in (strangers(list(table.X)) if table.y.dtype.kind == "f" else ())

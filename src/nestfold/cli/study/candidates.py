@@ -63,7 +63,7 @@ class FamilyMaker:
     def one(self, name: str, keys: FamilyKeys, study: StudyKeys | None) -> Family:
         """A comparator gets no `study`, and so nothing that it does not ask for itself."""
         table = self.table
-        columns = keys.columns and table.resolve(keys.columns)
+        columns = keys.columns and table.resolve(keys.columns, "columns")
         X = table.X[columns] if columns else table.X
         if keys.preset:
             family = self._preset(name, keys, study, columns)
@@ -89,7 +89,7 @@ class FamilyMaker:
                 getattr(study, key, ()) if getattr(keys, key) is None else getattr(keys, key)
             )
 
-        table, keep = self.table, self.table.resolve(setting("keep"))
+        table, keep = self.table, self.table.resolve(setting("keep"), "keep")
         if keys.keep is None and columns:
             keep = [one for one in keep if one in columns]
         if set(setting("adjust")) - {"none"} and not table.roles.confound:
