@@ -178,7 +178,10 @@ class FinalModel(Fitted):
         given, predictors = gather(params), self.predictors(X)
         refuse_unmet(self.requested, given, "To predict, a step", arguments=())
         check_pairing(X, predictors.shape[0], list(given.items()))
-        return predictors, make_metadata(given)
+        return predictors, make_metadata(self.as_trained(given))
+
+    def as_trained(self, values: Metadata) -> Metadata:
+        return values
 
     def predictors(self, X: Matrix) -> Matrix:
         X = matrix.as_matrix(X)
@@ -202,6 +205,11 @@ class FinalModel(Fitted):
 class _Prepared(FinalModel):
     def predictors(self, X: Matrix) -> Matrix:
         return X
+
+    def _inputs(self, X: Matrix, params: Params) -> tuple[Matrix, Metadata]:
+        """They were paired before reading gave some of them a new index."""
+        refuse_unmet(self.requested, params or {}, "To predict, a step", arguments=())
+        return X, params or {}
 
 
 def fit_final(job: Job, candidate: Candidate, split: Split | None = None) -> FinalModel:

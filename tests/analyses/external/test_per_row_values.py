@@ -74,3 +74,15 @@ def test_a_metric_gets_the_values_that_it_requests_or_names_them():
 def test_a_class_that_the_new_rows_lack_is_named():
     model = nf.Procedure(LogisticRegression(), metric="balanced_accuracy", inner=2).fit(X, SITE)
     assert "No row has the class 3," in str(nf.validate(model, X[SITE < 3], SITE[SITE < 3]))
+
+
+def test_shuffled_rows_keep_their_confounds(tmp_path):
+    frame, extras = pd.DataFrame(X, columns=["a", "b"]), {"permutation": {"n_permutations": 0}}
+    steps, order = make_pipeline(nf.RemoveConfounds(), Ridge()), np.arange(60)[::-1]
+    options = {"metric": "mse", "outer": 2, "extras": extras, "run_dir": tmp_path}
+    nf.evaluate(steps, frame.iloc[order], Y[order], confounds={"site": SITE[order]}, **options)
+    found = [
+        nf.validate(nf.load_model(tmp_path), frame.iloc[at], Y[at], confounds={"site": SITE[at]})
+        for at in (order, np.sort(order))
+    ]
+    assert found[0].estimate == pytest.approx(found[1].estimate)
