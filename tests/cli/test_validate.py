@@ -34,7 +34,11 @@ def test_a_study_goes_from_its_table_to_both_pages(nestfold, save):
         == old.loc[held_out["row"], ["name", "patient"]].to_numpy().tolist()
     )
 
-    found = nestfold("validate study new.csv --out external.html --json").json
+    Path("external/tables").mkdir(parents=True)
+    Path("external/tables/earlier.csv").touch()
+    printed = nestfold("validate study new.csv --out external.html --json")
+    assert "also holds 'tables/earlier.csv', which" in printed.err
+    found = printed.json
     predicted = pd.read_csv("external/tables/predictions.csv")
     assert predicted["id"].tolist() == new["name"].tolist()
     total = spreadsheet.total(

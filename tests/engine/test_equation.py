@@ -252,6 +252,8 @@ def test_confounds_that_are_removed_linearly_are_further_rows(n_classes):
     predict = fitted.predict_proba if n_classes else fitted.predict
     expected = predict(new[names], confounds=new[known]).reshape(40, -1)[:, 0]
     np.testing.assert_allclose(own, expected, rtol=0, atol=1e-8)
+    assert set(found["column"][found["confound"]]) == set(known)
+    assert found[found["confound"]].filter(["odds_ratio"]).isna().all(axis=None)
 
 
 def test_curves_of_confounds_and_pairs_of_classes_have_no_equation():

@@ -19,7 +19,7 @@ from nestfold.cli.new_table import Applying
 from nestfold.cli.study.fields import metric_name
 from nestfold.cli.study.keys import risks
 from nestfold.engine.final_model import FinalModel
-from nestfold.errors import NestfoldError, spell
+from nestfold.errors import NestfoldError, listing, spell
 from nestfold.paths import expanded
 from nestfold.store.manifest import MANIFEST
 
@@ -73,8 +73,11 @@ def validate_table(
     from nestfold.report.export import write_with_files  # matplotlib is slow to load
 
     folder, cores = page.with_suffix(""), joblib.effective_n_jobs(-1)
-    write_with_files(found, page, folder, cores, "repeat the command.")
+    others = write_with_files(found, page, folder, cores, "repeat the command.")
     tell(f"\nReport: {page}, with its figures and tables in {folder}")
+    if others:
+        names = listing([f"{one.parent.name}/{one.name}" for one in others])
+        tell(f"That folder also holds {names}, which this validation did not write.")
 
 
 def _levels(new: Applying) -> Iterator[Levels]:

@@ -36,13 +36,17 @@ def write_outputs(result: Reportable, folder: str | PathLike[str], cores: int = 
         Option("out"),
         " it writes the page elsewhere.",
     )
-    return write_with_files(result, folder / "report.html", folder, cores, again)
+    write_with_files(result, page := folder / "report.html", folder, cores, again)
+    return page
 
 
 def write_with_files(
     result: Reportable, page: Path, folder: Path, cores: int, again: Message
-) -> Path:
-    """The page, with figures/ and tables/ in a folder. `again` says how to retry."""
+) -> list[Path]:
+    """The page, with figures/ and tables/ in a folder. Gives the other files that those hold.
+
+    `again` says how to retry.
+    """
     contents = contents_of(result)
     files = {folder / "tables" / f"{name}.csv": as_csv(own) for name, own in _tables(result)}
     charts = charts_of(contents.sections)
@@ -52,7 +56,7 @@ def write_with_files(
     svgs = {chart.name: forms[chart.name]["svg"].decode() for chart in charts}
     files[page] = render_page(contents, svgs).encode()
     write_whole(files, then=again)
-    return page
+    return sorted({*folder.glob("figures/[!.]*"), *folder.glob("tables/[!.]*")} - files.keys())
 
 
 def _tables(result: Reportable) -> Iterable[tuple[str, pd.DataFrame]]:

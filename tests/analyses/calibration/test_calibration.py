@@ -221,3 +221,10 @@ def test_an_effect_that_wears_off_is_reported_where_cases_are_independent(struct
     tree = nf.Procedure(trees.SurvivalTree(), metric="auc_at_horizon", horizon=1.5)
     result = nf.evaluate(tree, X, survival_outcome(np.ones(200, bool), time), **structure)
     assert verdict in " ".join(sections(result)[0].paragraphs)
+
+
+def test_only_a_figure_whose_interval_excludes_one_is_called_off_for_sure():
+    result = given(*simulated(150, slope=0.7, intercept=2))
+    said = " ".join(str(result).split())
+    assert "are miscalibrated: perhaps too extreme (calibration slope" in said
+    assert "and too low (observed/expected" in said

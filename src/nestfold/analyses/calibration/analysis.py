@@ -48,14 +48,15 @@ def _verdict(result: Record, intervals: pd.DataFrame) -> Iterator[SummaryLine]:
     if off.empty:
         return
     labels = calibration_figures(result.info.task)
+    is_sure = (off["low"] > 1) | (off["high"] < 1) | off["low"].isna()
     faults = joined(
-        f"{_FAULTS[row.metric][row.estimate > 1]} ({labels[row.metric].label} "
+        "perhaps " * bool(is_sure.any() and not sure)
+        + f"{_FAULTS[row.metric][row.estimate > 1]} ({labels[row.metric].label} "
         + number(row.estimate)
         + (f", 95% interval {span(row.low, row.high)})" if pd.notna(row.low) else ")")
-        for row in off.itertuples()
+        for row, sure in zip(off.itertuples(), is_sure, strict=True)
     )
-    is_sure = bool(((off["low"] > 1) | (off["high"] < 1) | off["low"].isna()).any())
-    words = f"The probabilities {'are' if is_sure else 'may be'} miscalibrated: {faults}."
+    words = f"The probabilities {'are' if is_sure.any() else 'may be'} miscalibrated: {faults}."
     yield SummaryLine(Place.WARNING, "Calibration", f"{words} {_blind_selection(result)}".strip())
 
 

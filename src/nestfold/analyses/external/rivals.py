@@ -10,6 +10,7 @@ from nestfold.analyses.comparators.fits import (
     COMPARATOR_PREDICTIONS,
     COMPARATORS,
     DECLARED,
+    compared_figures,
     paired,
     stacked,
 )
@@ -17,7 +18,6 @@ from nestfold.analyses.external.judging import responses_of
 from nestfold.analyses.jackknife import jackknife
 from nestfold.analyses.parts import Judged
 from nestfold.analyses.predictions import predictions_table
-from nestfold.analyses.thresholds.figures import net_benefit_at, response_for_thresholds
 from nestfold.arrays import Array, Matrix
 from nestfold.data import Dataset
 from nestfold.engine.final_model import FinalModel
@@ -30,9 +30,7 @@ def rival_tables(
     judged: Judged, data: Dataset, rivals: Rivals, thresholds: Sequence[float], numbers: Array
 ) -> dict[str, pd.DataFrame]:
     """`numbers` are those of the scored rows, in their table."""
-    ours, rows, predictions = judged.metrics, [], []
-    for cut in thresholds:
-        ours.append(judged.pooled(net_benefit_at(cut, response_for_thresholds(data.outcome))))
+    ours, rows, predictions = compared_figures(judged, thresholds), [], []
     own = [jackknife(one, judged.outer) for one in ours]
     for name, (model, X) in rivals.items():
         try:

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nestfold.analyses.description.characteristics import ALL, CHARACTERISTICS
 from nestfold.analyses.description.predictors import PREDICTORS, as_label
-from nestfold.drawing.phrases import event_words
+from nestfold.drawing.phrases import event_words, joined
 from nestfold.engine.equation import BASELINE, INTERCEPT, MISSING, OTHER, RATIOS, Equation, Link
 from nestfold.results import Record, Schema, Tables
 from nestfold.wording import counted
 
-_OPTIONAL = "odds_ratio hazard_ratio ratio class"
+_OPTIONAL = "odds_ratio hazard_ratio ratio confound class"
 EQUATION = Schema("equation", f"column level coefficient if_missing {_OPTIONAL}", _OPTIONAL)
 FORM = Schema("equation_form", "link unavailable")
 SHARE_INSTEAD = (
@@ -51,12 +52,19 @@ def paragraphs(result: Record) -> Iterator[str]:
     subjects = {"target": info.names.get("target", "outcome"), "event": "the class that has it"}
     if info.task != "multiclass":
         subjects["event"] = event_words(result) if info.classes else "an earlier event"
+    confounds = terms["column"][_is_confound(terms)].unique()
     yield (
-        f"Its equation has {counted(terms['column'].nunique(), 'predictor')}, in the table's own "
-        "units. To predict, add to the intercept each number times its coefficient, and the "
-        f"coefficient of each level that applies. {_READINGS[link].format(**subjects)}"
+        f"Its equation has {counted(terms['column'].nunique() - len(confounds), 'predictor')}, in "
+        "the table's own units. To predict, add to the intercept each number times its "
+        "coefficient, and the coefficient of each level that applies. "
+        + _READINGS[link].format(**subjects)
         + _on_missing_values(terms)
     )
+    if len(confounds):
+        yield (
+            f"The terms for {joined(confounds)} take those confounds' share out of the predictors. "
+            "Add them like any other. They are not the confounds' effects on the outcome."
+        )
     yield (
         "The coefficients have no p-values or intervals: the same rows chose the model and any "
         "penalty, which shrinks them. They serve prediction, and are not causal effects."
@@ -66,6 +74,10 @@ def paragraphs(result: Record) -> Iterator[str]:
         * (len(table) > _MOST_SHOWN)
         + " Every digit is in tables/equation.csv."
     )
+
+
+def _is_confound(table: pd.DataFrame) -> pd.Series:
+    return table.reindex(columns=["confound"])["confound"].eq(True)
 
 
 def _on_missing_values(terms: pd.DataFrame) -> str:
@@ -92,7 +104,7 @@ def as_shown(table: pd.DataFrame, result: Record) -> pd.DataFrame | None:
     near_one = is_baseline & (table["coefficient"] > 0.99)
     cells = {"Class": table["class"].map(str)} if "class" in table else {}
     cells |= {
-        "Predictor": table["column"].map(str),
+        "Predictor": table["column"].map(str) + np.where(_is_confound(table), " (removed)", ""),
         "Level": levels.mask(is_baseline, "at " + levels),
         "Coefficient": digits.mask(near_one, table["coefficient"].map("{:.12g}".format)),
     }

@@ -80,7 +80,7 @@ def conditional_shuffle(data: Dataset, wanted: str, seed: int) -> Shuffle:
     """Rows or groups that lack a confound keep their outcomes: they could not be matched."""
     columns = as_columns(data.metadata[CONFOUNDS], CONFOUNDS)
     few = [name for name, own in columns.items() if own.nunique() <= _MOST_LEVELS]
-    columns = columns.astype(dict.fromkeys(few, object))
+    columns = columns.astype(dict.fromkeys(few, "category"))
     labels = columns[[name for name, own in columns.items() if holds_labels(own)]]
     complete = columns.notna().all(axis=1).to_numpy()
     whole = _plain(data, wanted)

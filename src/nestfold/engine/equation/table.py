@@ -36,6 +36,7 @@ class Equation:
     link: Link | None = None
     rows: Sequence[Row] = ()
     classes: Sequence[Any] = ()  # each row's, where there are more than two
+    confounds: Sequence[str] = ()  # columns whose terms undo their share in the predictors
     obstacle: str = ""  # why there is none
 
     def table(self) -> pd.DataFrame:
@@ -43,9 +44,11 @@ class Equation:
         table = pd.DataFrame(self.rows, columns=columns, dtype=object)
         table["coefficient"] = table["coefficient"].astype(np.float64)
         if self.link in RATIOS:
-            of_predictors = table["coefficient"].mask(table["column"].isin([INTERCEPT, BASELINE]))
+            others = table["column"].isin([INTERCEPT, BASELINE, *self.confounds])
             with np.errstate(over="ignore"):
-                table[RATIOS[self.link]] = np.exp(of_predictors)
+                table[RATIOS[self.link]] = np.exp(table["coefficient"].mask(others))
+        if self.confounds:
+            table["confound"] = table["column"].isin(self.confounds)
         return table.assign(**{"class": self.classes}) if self.classes else table
 
     def packed(self) -> bytes:
@@ -85,10 +88,9 @@ def _equation(model: Fitted, names: Sequence[Any] | None, times: Floats | None) 
         rows += [
             (BASELINE, time, alive, None) for time, alive in np.c_[times, form.baseline].tolist()
         ]
-    if len(model.classes) <= 2:
-        return Equation(form.link, rows)
     owners = labels[-len(parts) :]  # of three classes, the training rows may have held two
-    return Equation(form.link, rows, [c for c, own in zip(owners, parts, strict=True) for _ in own])
+    classes = [label for label, own in zip(owners, parts, strict=False) for _ in own]
+    return Equation(form.link, rows, classes if len(model.classes) > 2 else (), confounds)
 
 
 def _rows(terms: Terms, names: Sequence[Any]) -> list[Row]:
