@@ -36,9 +36,9 @@ class Schema:
         return pd.DataFrame(dict(zip(self.columns.split(), columns, strict=True)))
 
     def checked(self, table: pd.DataFrame) -> pd.DataFrame:
-        declared = self.columns.split()
-        further = {one for one in table if one not in declared and one.startswith(self.prefix)}
-        found = [self.prefix if self.prefix and title in further else title for title in table]
+        declared, titles = self.columns.split(), table.columns.tolist()
+        further = {one for one in titles if one not in declared and one.startswith(self.prefix)}
+        found = [self.prefix if self.prefix and title in further else title for title in titles]
         absent = {self.prefix, *self.optional.split()} - set(found)
         if list(dict.fromkeys(found)) != [title for title in declared if title not in absent]:
             raise TypeError(f"the table {self.name!r} has undeclared columns: {list(table)}")

@@ -148,7 +148,7 @@ def _record(
     scores = [OuterScores.of(design.data, one, refitted) for one in scorings]
     tables = core_tables(design, refitted, scores) | further
     info = make_info(design, {extra.name: extra.options for extra in extras})
-    record = Record(info, design.outer, design.splits[0].inner, by_name(tables))
+    record = Record(info, design.outer, design.splits[0].inner, named := by_name(tables))
     found, advice = findings(design, refitted, record)
     notes = [
         *design.notes,
@@ -157,4 +157,4 @@ def _record(
         *fit_notes([one.choice for one in refitted], [one.refit for one in refitted]),
         *advice,
     ]
-    return replace(record, _tables=by_name(tables | found | {NOTES: notes_table(notes)}))
+    return replace(record, _tables=named | by_name(found | {NOTES: notes_table(notes)}))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ def score_notes(main: OuterScores, metrics: pd.DataFrame) -> Iterator[Note]:
             "The procedure did no better than the baseline, which ignores the predictors.",
             "warning",
         )
-    for label in metrics["label"][metrics["estimate"].isna()]:
+    for label in compress(metrics["label"], np.isnan(metrics["estimate"].to_numpy())):
         yield Note("metric-undefined", f"{label} is undefined on some outer folds.")
     if Trait.POOL_IF_RARE in main.scoring.metric.traits and first["aggregate"] != "pooled":
         truths = (main.scoring.truth(main.data, split.test) for split in main.splits)

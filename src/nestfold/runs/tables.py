@@ -62,11 +62,10 @@ def _folds_table(
                 "gap_unavailable": _why_no_gap(main, one.split, inner_score, outer_score),
             }
         )
-    table = pd.DataFrame(rows)
     titles = tables.FOLDS.titles(own.scoring.metric.name for own in further)
-    for title, own in zip(titles, further, strict=True):
-        table[title] = own.by_split
-    return table.assign(baseline=baseline.by_split)
+    others = {title: own.by_split for title, own in zip(titles, further, strict=True)}
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    return pd.DataFrame(columns | others | {"baseline": baseline.by_split})
 
 
 def _why_no_gap(scores: OuterScores, split: Split, inner: float, outer: float) -> str:

@@ -1,6 +1,7 @@
 """One predictor, or a few together, that all but give the outcome away."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -55,7 +56,10 @@ def _from_numbers(evidence: Evidence) -> Iterator[Clue]:
     columns, rows = evidence.columns, evidence.rows
     if not len(columns.numeric):
         return
-    screened = [strength.screen(block, evidence.directions) for block in columns.blocks(rows)]
+    screened = []
+    for number, block in enumerate(columns.blocks(rows)):
+        spread = evidence.data.once((strength.spreads, number), partial(strength.spreads, block))
+        screened.append(strength.screen(block, spread, evidence.directions))
     by_value, by_absence = np.hstack(screened) * evidence.used[columns.numeric]
     tried = len(by_value)
     if by_absence.max() >= _ALONE:

@@ -67,8 +67,8 @@ def _candidates(evidence: Evidence, near: Neighbours) -> Iterator[Array]:
     # Noise narrows the gap, but a fixed number of replicates leaves it at one rank.
     unusual = chances[:, :_MOST_NOISY_COPIES] < _UNUSUAL_GAP
     rank = unusual.sum(axis=0).argmax()
-    needed = max(_AT_ONE_RANK * len(gaps), binom.isf(_RARE, len(gaps), _UNUSUAL_GAP))
-    if unusual[:, rank].sum() > needed:
+    seen, count = unusual[:, rank].sum(), len(gaps)
+    if seen > _AT_ONE_RANK * count and seen > binom.isf(_RARE, count, _UNUSUAL_GAP):
         yield unusual[:, [rank]] & (ranks <= rank)
     if classifies and _only_the_nearest_agree(evidence.outcomes, near):
         yield np.broadcast_to(ranks == 0, near.rows.shape)

@@ -16,23 +16,25 @@ _MOST_TERMS = 4
 _MISPLACED = 0.04  # of the smaller class
 
 
-def screen(block: Floats, directions: Floats) -> Floats:
-    """Two rows: the share of variance along the outcome of each column, and of its gaps."""
-    shares = np.zeros((2, block.shape[1]))
-    shares[0] = _shares(block, directions)
-    if (gappy := np.isnan(shares[0])).any():
-        part = block[:, gappy]
-        shares[0, gappy] = _shares(standardised(part), directions)
-        shares[1, gappy] = _shares(np.isnan(part).astype(np.float64), directions)
-    return np.nan_to_num(shares, posinf=0.0)
-
-
-def _shares(block: Floats, directions: Floats) -> Floats:
-    """From raw moments, which take no copy. NaN where they are not finite."""
-    sums = np.vstack([np.ones(len(block)), directions.T]) @ block
+def spreads(block: Floats) -> Floats:
+    """Sums of squares about the means, from raw moments, which take no copy. NaN if not finite."""
     squares = np.einsum("ij,ij->j", block, block)
-    spread = squares - sums[0] ** 2 / len(block)
-    return np.where(spread <= 1e-13 * squares, 0.0, (sums[1:] ** 2).sum(axis=0) / spread)
+    spread = squares - (np.ones(len(block)) @ block) ** 2 / len(block)
+    return np.where(spread <= 1e-13 * squares, np.inf, spread)  # a constant has no share
+
+
+def screen(block: Floats, spread: Floats, directions: Floats) -> Floats:
+    """Two rows: the share of variance along the outcome of each column, and of its gaps."""
+
+    def shares(columns: Floats, spread: Floats) -> Floats:
+        return np.asarray(((directions.T @ columns) ** 2).sum(axis=0) / spread)
+
+    found = np.zeros((2, block.shape[1]))
+    found[0] = shares(block, spread)
+    if (gappy := np.isnan(found[0])).any():
+        parts = standardised(block[:, gappy]), np.isnan(block[:, gappy]).astype(np.float64)
+        found[:, gappy] = [shares(part, spreads(part)) for part in parts]
+    return np.where(np.isfinite(found), found, 0.0)
 
 
 def standardised(block: Floats) -> Floats:

@@ -42,6 +42,9 @@ def kernel_solver(
         solve = shifted_solver(weighted, alphas, limit)
 
         def predict(targets: Floats) -> tuple[Floats, Array]:
+            if targets.shape[1] > len(cross):  # the system is symmetric, so solve for the fewer
+                weights, ill = solve(cross.T * root)
+                return weights.transpose(0, 2, 1) @ (targets * root), ill
             duals, ill = solve(targets * root)
             return _each(cross, duals * root), ill
 
