@@ -141,6 +141,10 @@ def p_words(p_value: float) -> str:
     return f"p = {p_value:.3f}" if p_value >= 0.001 else f"p = {p_value:.2g}"
 
 
+def p_cell(p_value: float) -> str:
+    return f"{p_value:.3f}" if p_value >= 0.001 else "<0.001"
+
+
 def percent(level: float) -> str:
     return f"{100 * level:g}%"
 

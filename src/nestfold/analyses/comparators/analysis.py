@@ -19,6 +19,7 @@ from nestfold.drawing.phrases import (
     is_external,
     joined,
     model_noun,
+    p_cell,
     with_limits,
 )
 from nestfold.engine import Refitted
@@ -121,7 +122,7 @@ def _shown(table: pd.DataFrame) -> pd.DataFrame:
             "Metric": table["label"].map(marks.capitalised),
             "Its estimate": [with_limits(*row) for row in own],
             "Difference": forest.cells(table, "difference", signed=True),
-            "p": table["p_value"].map(lambda p: f"{p:.3f}" if p >= 0.001 else "<0.001", "ignore"),
+            "p": table["p_value"].map(p_cell, "ignore"),
         }
     )
 

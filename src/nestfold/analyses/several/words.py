@@ -8,7 +8,7 @@ from nestfold.analyses.intervals.estimation import interval
 from nestfold.analyses.permutation.significance import PERMUTATIONS
 from nestfold.analyses.several.table import BASELINE, CONDITIONAL, PERMUTATION
 from nestfold.drawing import Line, Section, forest, marks
-from nestfold.drawing.phrases import first_lines, joined, p_words, with_limits
+from nestfold.drawing.phrases import first_lines, joined, p_cell, p_words, with_limits
 from nestfold.results import Record
 from nestfold.wording import counted, number
 
@@ -130,7 +130,7 @@ def sections(results: Each, table: pd.DataFrame, metrics: pd.DataFrame) -> list[
     panels = [_panel(own) for _, own in selecting.groupby("metric", sort=False)]
     caption = "Each outcome's estimate, with its 95% interval."
     chart = forest.forest_chart("outcomes", caption, selecting, panels)
-    p_values = table[["p_value", "p_holm", "p_fdr"]].map(_p_cell, "ignore")
+    p_values = table[["p_value", "p_holm", "p_fdr"]].map(p_cell, "ignore")
     main = pd.DataFrame(
         {
             "Outcome": table["outcome"],
@@ -176,7 +176,3 @@ def _panel(own: pd.DataFrame) -> forest.Panel:
         shares = {column: lines[column] / baseline for column in ("estimate", "low", "high")}
         return forest.Panel(f"{label}, as a share of the baseline's", lines.assign(**shares), 1.0)
     return forest.Panel(label, lines)
-
-
-def _p_cell(p_value: float) -> str:
-    return f"{p_value:.3f}" if p_value >= 0.001 else "<0.001"
